@@ -1,0 +1,46 @@
+"""Muon for the hidden convolutions and Adam for the rest."""
+
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.95
+MUON_RATE_OVER_ADAM = 5.0
+WEIGHT_DECAY = 0.02
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Pushes every singular value towards 1, by the Newton-Schulz iteration that Muon uses."""
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = x @ x.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
+    return x
+
+
+class Optimiser:
+    def __init__(self, hidden: list[Tensor], others: list[Tensor]) -> None:
+        on_gpu = others[0].is_cuda
+        # A tensor, so that a captured CUDA graph sees it change.
+        self.rate = torch.zeros((), device=others[0].device)
+        self.adam = torch.optim.Adam(others, self.rate, (0.9, 0.99), capturable=on_gpu, fused=True)
+        self.groups = [list(group) for _, group in groupby(hidden, lambda weight: weight.shape)]
+        self.momenta = [torch.zeros_like(torch.stack(group)) for group in self.groups]
+        self.parameters = hidden + others
+
+    @torch.no_grad()
+    def step(self, gradients: tuple[Tensor, ...]) -> None:
+        """Takes one gradient for each of `parameters`."""
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            # One overflow in half precision must not end a run.
+            parameter.grad = gradient.contiguous().nan_to_num(0, 0, 0)
+        self.adam.step()
+        rate = self.rate * MUON_RATE_OVER_ADAM
+        for group, momentum in zip(self.groups, self.momenta, strict=True):
+            gradient = torch.stack([weight.grad for weight in group if weight.grad is not None])
+            momentum.lerp_(gradient, 1 - MOMENTUM)
+            direction = orthogonalise(gradient.lerp(momentum, MOMENTUM).flatten(2))
+            change = (direction.view_as(momentum) + WEIGHT_DECAY * torch.stack(group)) * rate
+            torch._foreach_sub_(group, list(change))

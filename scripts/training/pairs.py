@@ -1,0 +1,43 @@
+"""Turns crops into (small, large) pairs. No step waits for the host, so a CUDA graph holds them."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def to_levels(picture: Tensor) -> Tensor:
+    return (picture.clamp(0, 1) * 255).round() / 255
+
+
+def shrink(picture: Tensor, scale: int) -> Tensor:
+    size = (picture.shape[2] // scale, picture.shape[3] // scale)
+    return to_levels(F.interpolate(picture, size, mode="bicubic", antialias=True))
+
+
+def luma(picture: Tensor) -> Tensor:
+    return 0.299 * picture[:, :1] + 0.587 * picture[:, 1:2] + 0.114 * picture[:, 2:]
+
+
+def random_views(crops: Tensor, count: int, side: int) -> Tensor:
+    """Squares from random crops: shifted, flipped, turned, and with their channels rotated."""
+    device, full = crops.device, crops.shape[2]
+
+    def pick(choices: int) -> Tensor:
+        return torch.randint(choices, (count, 1, 1, 1), device=device)
+
+    def axis() -> Tensor:
+        along = torch.arange(side, device=device)
+        return pick(full - side + 1) + torch.where(pick(2) == 0, along, side - 1 - along)
+
+    turned = pick(2) == 0
+    across = axis() * torch.where(turned, full, 1)
+    down = axis() * torch.where(turned, 1, full)
+    channel = (pick(3) + torch.arange(3, device=device).view(1, 3, 1, 1)) % 3
+    plane = (pick(len(crops)) * 3 + channel) * full * full
+    return crops.take((plane + down.mT) + across) / 255
+
+
+def vary_tone(picture: Tensor) -> Tensor:
+    contrast, brightness = torch.rand(2, len(picture), 1, 1, 1, device=picture.device)
+    gain = 0.8 + 0.5 * contrast
+    return (picture * gain + (0.5 - 0.5 * gain + 0.1 * (brightness - 0.5))).clamp(0, 1)
