@@ -1,0 +1,108 @@
+//! Keeps the committed SPIR-V in step with the GLSL.
+//!
+//! shaderc is slow to build and needs cmake, so an ordinary build only checks that the sources are
+//! the ones the SPIR-V was made from. The feature `compile-shaders` makes it afresh.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const SOURCE_FOLDERS: [&str; 2] = ["shaders", "shaders/include"];
+const FINGERPRINT_FILE: &str = "shaders/spirv/fingerprint";
+
+fn main() {
+    println!("cargo::rerun-if-changed=shaders");
+    let sources = source_files();
+    let fingerprint = format!("{:016x}", fingerprint(&sources));
+
+    #[cfg(feature = "compile-shaders")]
+    {
+        compile::all(&sources);
+        compile::write_if_changed(Path::new(FINGERPRINT_FILE), fingerprint.as_bytes());
+    }
+
+    if fs::read_to_string(FINGERPRINT_FILE).unwrap_or_default().trim() != fingerprint {
+        println!("cargo::error=shaders/spirv is older than the GLSL: run scripts/compile-shaders.sh");
+    }
+    println!("cargo::rustc-env=SHADER_FINGERPRINT={fingerprint}");
+}
+
+fn source_files() -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = SOURCE_FOLDERS
+        .iter()
+        .flat_map(|folder| fs::read_dir(folder).expect("the shader folders are part of the package"))
+        .map(|entry| entry.expect("a shader folder can be listed").path())
+        .filter(|path| matches!(extension(path), "comp" | "vert" | "frag" | "glsl"))
+        .collect();
+    files.sort();
+    files
+}
+
+fn extension(path: &Path) -> &str {
+    path.extension().and_then(|extension| extension.to_str()).unwrap_or("")
+}
+
+/// Git may have changed the line endings on checkout.
+fn read_source(path: &Path) -> String {
+    let text = fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    text.replace('\r', "")
+}
+
+/// FNV-1a, because the standard library's hash may change between Rust releases.
+fn fingerprint(sources: &[PathBuf]) -> u64 {
+    let bytes = sources.iter().flat_map(|path| read_source(path).into_bytes());
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[cfg(feature = "compile-shaders")]
+mod compile {
+    use super::*;
+    use shaderc::{
+        CompileOptions, Compiler, EnvVersion, OptimizationLevel, ResolvedInclude, ShaderKind, TargetEnv,
+    };
+
+    /// Compiles each shader once for every word of its `// builds:` line, with that word defined.
+    pub fn all(sources: &[PathBuf]) {
+        let compiler = Compiler::new().expect("shaderc starts");
+        for path in sources {
+            let kind = match extension(path) {
+                "comp" => ShaderKind::Compute,
+                "vert" => ShaderKind::Vertex,
+                "frag" => ShaderKind::Fragment,
+                _ => continue,
+            };
+            let source = read_source(path);
+            let name = path.file_stem().expect("it has an extension").to_string_lossy();
+            let builds = source.lines().find_map(|line| line.strip_prefix("// builds:"));
+            for build in builds.unwrap_or_else(|| panic!("{name} has no builds line")).split_whitespace() {
+                let file = path.to_string_lossy();
+                match compiler.compile_into_spirv(&source, kind, &file, "main", Some(&options(build))) {
+                    Ok(spirv) => {
+                        let target = PathBuf::from(format!("shaders/spirv/{name}.{build}.spv"));
+                        write_if_changed(&target, spirv.as_binary_u8());
+                    }
+                    Err(error) => error.to_string().lines().for_each(|line| println!("cargo::error={line}")),
+                }
+            }
+        }
+    }
+
+    fn options(build: &str) -> CompileOptions<'static> {
+        let mut options = CompileOptions::new().expect("shaderc starts");
+        options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
+        options.set_optimization_level(OptimizationLevel::Performance);
+        options.set_warnings_as_errors();
+        options.add_macro_definition(&build.to_uppercase(), None);
+        options.set_include_callback(|name, _, includer, _| {
+            let path = Path::new(includer).with_file_name(name);
+            Ok(ResolvedInclude { content: read_source(&path), resolved_name: path.to_string_lossy().into() })
+        });
+        options
+    }
+
+    /// Leaves an unchanged file's date alone, or cargo would run this script on every build.
+    pub fn write_if_changed(path: &Path, bytes: &[u8]) {
+        if fs::read(path).ok().as_deref() != Some(bytes) {
+            fs::write(path, bytes).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        }
+    }
+}

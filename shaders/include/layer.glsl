@@ -1,0 +1,26 @@
+// What the layer-by-layer stages have in common. Define BLOCK as the type of one channel block.
+#include "activation.glsl"
+
+layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
+layout(constant_id = 3) const uint FILTER_SIZE = 3;
+layout(constant_id = 4) const uint IN_BLOCKS = 1;
+layout(constant_id = 5) const uint OUT_BLOCKS = 1;
+layout(constant_id = 6) const uint ACTIVATION = IDENTITY;
+layout(constant_id = 7) const bool HAS_RESIDUAL = false;
+
+layout(binding = 0) readonly buffer Source { BLOCK source[]; };
+layout(binding = 1) readonly buffer Weights { BLOCK weights[]; };
+layout(binding = 2) readonly buffer Channels { Channel channels[]; };
+layout(binding = 3) readonly buffer Residual { BLOCK residual[]; };
+layout(binding = 4) writeonly buffer Result { BLOCK result[]; };
+
+layout(push_constant) uniform Geometry {
+    uvec2 size; // of the result
+    View source_view;
+    View residual_view;
+};
+
+void store(uint block, uvec2 at, BLOCK value) {
+    if (HAS_RESIDUAL) value += residual[pixel_index(residual_view, block, at)];
+    result[pixel_index(whole(size), block, at)] = value;
+}

@@ -1,0 +1,35 @@
+// How a layer's features lie in memory. Channels are grouped in blocks, and a block is stored as
+// a whole picture: [block][y][x][channel in block]. Blocks of 1 give planes, blocks of 4 give
+// vec4 pixels, and one block of every channel gives what matrix units want.
+#extension GL_EXT_control_flow_attributes : require
+
+#ifdef FP16
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_EXT_shader_16bit_storage : require
+#define real float16_t
+#define real4 f16vec4
+#else
+#define real float
+#define real4 vec4
+#endif
+
+// The part of a tensor that a dispatch reads, measured in pixels. The picture was padded once,
+// before the first layer, so a view always holds every pixel that a filter reaches.
+struct View {
+    uint origin;
+    uint pitch;
+    uint plane;
+};
+
+uint pixel_index(View view, uint block, uvec2 at) {
+    return view.origin + block * view.plane + at.y * view.pitch + at.x;
+}
+
+uint element_index(View view, uint block_size, uint channel, uvec2 at) {
+    return pixel_index(view, channel / block_size, at) * block_size + channel % block_size;
+}
+
+// A view of all of a tensor.
+View whole(uvec2 size) {
+    return View(0, size.x, size.x * size.y);
+}

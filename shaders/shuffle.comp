@@ -1,0 +1,37 @@
+#version 460
+// The pixel shuffle: FACTOR x FACTOR channels of one pixel become a square of pixels.
+//
+// builds: fp32 fp16
+#include "include/tensor.glsl"
+
+layout(local_size_x = 32, local_size_y = 4) in;
+layout(constant_id = 0) const uint FACTOR = 3;
+layout(constant_id = 1) const uint CHANNELS = 1;
+layout(constant_id = 2) const uint STORED_CHANNELS = 1;
+layout(constant_id = 3) const uint SOURCE_BLOCK_SIZE = 1;
+layout(constant_id = 4) const uint RESULT_BLOCK_SIZE = 1;
+// How far apart, among the source's channels, are the result's channels and a square's pixels.
+layout(constant_id = 5) const uint CHANNEL_STEP = 9;
+layout(constant_id = 6) const uint PIXEL_STEP = 1;
+
+layout(binding = 0) readonly buffer Source { real source[]; };
+layout(binding = 1) writeonly buffer Result { real result[]; };
+
+layout(push_constant) uniform Geometry {
+    uvec2 size; // of the result
+    View source_view;
+    uint skipped; // pixels of the first squares that lie outside the result
+};
+
+void main() {
+    const uvec2 at = gl_GlobalInvocationID.xy;
+    if (any(greaterThanEqual(at, size))) return;
+
+    const uvec2 square = (at + skipped) / FACTOR, within = (at + skipped) % FACTOR;
+    for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
+        const uint from = channel * CHANNEL_STEP + (within.y * FACTOR + within.x) * PIXEL_STEP;
+        real value = real(0);
+        if (channel < CHANNELS) value = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
+        result[element_index(whole(size), RESULT_BLOCK_SIZE, channel, at)] = value;
+    }
+}

@@ -1,0 +1,47 @@
+//! The most arithmetic that the device can do, measured rather than taken from a data sheet.
+
+use serde::Serialize;
+
+use crate::Result;
+use crate::engine::Gpu;
+use crate::kernel::Element;
+use crate::kernel::peak::{self, PeakLoop};
+use crate::plan::Plan;
+
+/// In TFLOP/s.
+#[derive(Default, Serialize)]
+pub(crate) struct Peaks {
+    pub fma_fp32: Option<f64>,
+    pub fma_fp16: Option<f64>,
+    pub matrix_fp16: Option<f64>,
+}
+
+pub(super) fn measure(gpu: &mut Gpu) -> Result<Peaks> {
+    let caps = gpu.caps().clone();
+    let mut tflops = |peak: Option<PeakLoop>| peak.map_or(Ok(None), |peak| time(gpu, peak));
+    Ok(Peaks {
+        fma_fp32: tflops(peak::fma(Element::F32, &caps))?,
+        fma_fp16: tflops(peak::fma(Element::F16, &caps))?,
+        matrix_fp16: tflops(peak::matrix(&caps))?,
+    })
+}
+
+/// Lengthens the loop until starting it no longer counts.
+fn time(gpu: &mut Gpu, peak: PeakLoop) -> Result<Option<f64>> {
+    const LONG_ENOUGH_MS: f64 = 3.0;
+    let mut plan =
+        Plan { buffer_bytes: vec![16, peak.result_bytes], dispatches: vec![peak.dispatch], network: 0..1 };
+    let mut rounds = 16;
+    loop {
+        plan.dispatches[0].push = vec![rounds];
+        let mut session = gpu.start(&plan)?;
+        let mut once = || session.run_in_place().and_then(|()| session.timing());
+        once()?;
+        let Some(timing) = once()? else { return Ok(None) };
+        if timing.network_ms >= LONG_ENOUGH_MS || rounds >= 1 << 14 {
+            let times = super::sample(once)?.into_iter().flatten().map(|timing| timing.network_ms);
+            return Ok(Some(peak.flops_per_round * f64::from(rounds) / super::median(times) / 1e9));
+        }
+        rounds *= 2;
+    }
+}

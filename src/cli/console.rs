@@ -1,0 +1,58 @@
+//! Results go to stdout, and everything else to stderr.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write, stderr, stdout};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Messages")]
+pub(super) struct Console {
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Say more
+    #[arg(short, long, global = true, conflicts_with = "quiet")]
+    pub verbose: bool,
+    /// Say nothing but errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+impl Console {
+    /// Prints `value` as JSON, or else what `text` makes of it.
+    pub fn result<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        let text = if self.json { format!("{:#}\n", serde_json::json!(value)) } else { text(value) };
+        match stdout().write_all(text.as_bytes()) {
+            // A reader such as `head` has all that it wants.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Error::file(Path::new("standard output"), error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn error(self, error: &Error) {
+        say(format_args!("error: {error}"));
+    }
+
+    pub fn notice(self, message: impl Display) {
+        if !self.quiet {
+            say(message);
+        }
+    }
+
+    pub fn detail(self, message: impl Display) {
+        if self.verbose {
+            say(message);
+        }
+    }
+}
+
+/// Unlike `eprintln!`, this survives a closed stderr.
+fn say(message: impl Display) {
+    let _ = writeln!(stderr(), "{message}");
+}

@@ -1,0 +1,83 @@
+//! Chooses a variant, and trusts it only after it has matched the CPU on this device and driver.
+
+use super::{Gpu, Job};
+use crate::caps::Caps;
+use crate::frame::{Depth, Frame, PixelFormat, Size};
+use crate::kernel::Element;
+use crate::plan::{Plan, Task};
+use crate::store::{self, CacheEntry};
+use crate::{Edge, Error, Model, Result, Variant};
+
+/// Wide enough to cross from one of the fused kernel's strips into the next.
+const PATCH: Size = Size::new(67, 13);
+/// In levels. Rounding stays far below this, and a broken driver lands far above.
+const TOLERANCE: u16 = 8;
+
+/// Why `variant` cannot run `model` within these limits, if it cannot. Touches no device.
+pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Result<(), String> {
+    let task = Task { variant, tile: PATCH, input: PixelFormat::RGB8, output: PixelFormat::RGB8 };
+    Plan::new(&model.graph, task, caps).map(drop)
+}
+
+impl Gpu {
+    /// The variant `wanted`, never another; or, for `None`, the fastest that passes.
+    pub fn choose(&mut self, model: &Model, wanted: Option<Variant>, depth: Depth) -> Result<Variant> {
+        // Half precision has eleven bits, too few for a 16-bit picture.
+        let is_precise_enough =
+            |variant: &Variant| depth == Depth::Eight || variant.kernel().element == Element::F32;
+        let candidates: Vec<Variant> = match wanted {
+            Some(variant) => vec![variant],
+            None => Variant::all().rev().filter(is_precise_enough).collect(),
+        };
+        let mut refusal = Error::Device("no variant can run".into());
+        for variant in candidates {
+            match self.approve(model, variant)? {
+                Ok(()) => return Ok(variant),
+                Err(why) => refusal = self.refusal(model, variant, &why),
+            }
+        }
+        Err(refusal)
+    }
+
+    /// The outer error is a failure of the device; the inner one a verdict on the variant.
+    fn approve(&mut self, model: &Model, variant: Variant) -> Result<Result<(), String>> {
+        let key = (model.fingerprint, variant);
+        if !self.verdicts.contains_key(&key) {
+            let verdict = match check_support(model, variant, self.caps()) {
+                Ok(()) => self.compare_with_cpu(model, variant)?,
+                refused => refused,
+            };
+            self.verdicts.insert(key, verdict);
+        }
+        Ok(self.verdicts[&key].clone())
+    }
+
+    fn compare_with_cpu(&mut self, model: &Model, variant: Variant) -> Result<Result<(), String>> {
+        let release = (env!("CARGO_PKG_VERSION"), env!("SHADER_FINGERPRINT"));
+        let key = store::hash((&self.caps().identity, release, model.fingerprint, variant.name()));
+        let passed = CacheEntry::named(&format!("checked-{key:016x}"));
+        if passed.load().is_some() {
+            return Ok(Ok(()));
+        }
+        let patch = test_patch();
+        let job = Job { model, variant: Some(variant), edge: Edge::Clamp, tile: None };
+        let expected = job.on_cpu(&patch)?;
+        let error = job.to_frame(&mut super::Worker::Gpu(self, variant), &patch)?.max_difference(&expected);
+        if error > TOLERANCE {
+            return Ok(Err(format!("its result is {error} levels away from the CPU's")));
+        }
+        passed.save(&[]);
+        Ok(Ok(()))
+    }
+}
+
+/// Ramps and hard-edged squares.
+fn test_patch() -> Frame {
+    let mut patch = Frame::blank(PATCH, PixelFormat::RGB8);
+    for (index, pixel) in (0..).zip(patch.data_mut().chunks_exact_mut(3)) {
+        let (x, y) = (index % PATCH.width, index / PATCH.width);
+        let square = if (x / 7 + y / 5) % 2 == 0 { 0 } else { 120 };
+        pixel.copy_from_slice(&[2 * x + square, 10 * y + square, 255 - x - square].map(|level| level as u8));
+    }
+    patch
+}

@@ -1,0 +1,60 @@
+//! Runs plans: opens a device, records and submits work, and feeds it tiles.
+
+mod approval;
+mod choice;
+mod gpu;
+mod job;
+mod session;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use approval::check_support;
+pub use choice::DeviceChoice;
+pub(crate) use gpu::Gpu;
+pub(crate) use job::{Job, Worker};
+pub(crate) use session::{Session, Timing};
+
+use crate::frame::PixelFormat;
+use crate::vk::Device;
+use crate::{Error, Result, cpu};
+
+pub(crate) enum Backend {
+    /// Holds the last model's packed weights, with its fingerprint.
+    Cpu(Option<(u64, cpu::Network)>),
+    Gpu(Box<Gpu>),
+}
+
+impl Backend {
+    pub fn open(choice: &DeviceChoice) -> Result<Self> {
+        Ok(match choice.adapter()? {
+            Some(adapter) => Self::Gpu(Box::new(Gpu::new(Device::open(&adapter, &[])?)?)),
+            None => Self::Cpu(None),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Cpu(_) => "cpu",
+            Self::Gpu(gpu) => &gpu.caps().name,
+        }
+    }
+
+    pub fn worker(&mut self, job: &Job, format: PixelFormat) -> Result<Worker<'_>> {
+        let model = job.model;
+        match (self, job.variant) {
+            (Self::Gpu(gpu), wanted) => {
+                let variant = gpu.choose(model, wanted, format.depth)?;
+                Ok(Worker::Gpu(gpu, variant))
+            }
+            (Self::Cpu(_), Some(variant)) => Err(Error::Device(format!(
+                "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"
+            ))),
+            (Self::Cpu(loaded), None) => {
+                loaded.take_if(|loaded| loaded.0 != model.fingerprint);
+                let (_, network) =
+                    loaded.get_or_insert_with(|| (model.fingerprint, cpu::Network::new(&model.graph)));
+                Ok(Worker::Cpu(network))
+            }
+        }
+    }
+}

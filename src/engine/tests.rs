@@ -1,0 +1,86 @@
+//! Every variant, and the CPU, against the oracle. The validation layer is on throughout.
+
+use super::Job;
+use crate::bench::sample_picture;
+use crate::frame::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::kernel::Element;
+use crate::testing::{Backends, job, noise, oracle};
+use crate::{Edge, Model, Variant};
+
+fn fast(scale: u32) -> Model {
+    Model::bundled("fast", scale).unwrap()
+}
+
+/// In 8-bit levels.
+fn tolerance(variant: Option<Variant>) -> u16 {
+    if variant.is_some_and(|variant| variant.kernel().element == Element::F16) { 2 } else { 1 }
+}
+
+fn assert_all_match_oracle(backends: &mut Backends, model: &Model, frame: &Frame, edge: Edge) {
+    let expected = oracle::upscale(&model.graph, frame, edge);
+    let on_cpu = backends.run(Job { edge, ..job(model, None) }, frame);
+    for variant in backends.paths(model) {
+        let result = backends.run(Job { edge, ..job(model, variant) }, frame);
+        let error = result.max_difference(&expected).max(result.max_difference(&on_cpu));
+        assert!(error <= tolerance(variant), "{variant:?} is {error} levels out on {frame:?} with {model:?}");
+    }
+}
+
+#[test]
+fn every_variant_matches_the_oracle_on_odd_sizes() {
+    let mut backends = Backends::open();
+    for (width, height) in [(1, 1), (2, 3), (1, 37), (61, 1), (29, 17), (123, 11)] {
+        let size = Size::new(width, height);
+        assert_all_match_oracle(&mut backends, &fast(3), &noise(size, PixelFormat::RGB8, 7), Edge::Clamp);
+    }
+    assert_all_match_oracle(&mut backends, &fast(3), &sample_picture(Size::new(97, 61)), Edge::Clamp);
+}
+
+#[test]
+fn every_variant_matches_the_oracle_in_every_layout_of_channels() {
+    let mut backends = Backends::open();
+    for channels in [Channels::Grey, Channels::GreyAlpha, Channels::Rgba] {
+        let frame = noise(Size::new(19, 9), PixelFormat::new(channels, Depth::Eight), 3);
+        assert_all_match_oracle(&mut backends, &fast(3), &frame, Edge::Wrap);
+    }
+}
+
+#[test]
+fn fp32_keeps_sixteen_bits() {
+    let (mut backends, model) = (Backends::open(), fast(3));
+    for channels in [Channels::Grey, Channels::Rgb, Channels::Rgba] {
+        let frame = noise(Size::new(13, 7), PixelFormat::new(channels, Depth::Sixteen), 5);
+        let expected = oracle::upscale(&model.graph, &frame, Edge::Clamp);
+        for variant in [None, Some(Variant::Naive), Some(Variant::Packed)] {
+            assert!(backends.run(job(&model, variant), &frame).max_difference(&expected) <= 1, "{variant:?}");
+        }
+    }
+}
+
+#[test]
+fn tiles_never_change_a_byte() {
+    let (mut backends, model) = (Backends::open(), fast(3));
+    let frame = noise(Size::new(97, 61), PixelFormat::RGB8, 11);
+    for variant in backends.paths(&model) {
+        let whole = backends.run(job(&model, variant), &frame);
+        for side in [16, 33] {
+            let tiled = backends.run(Job { tile: Some(side), ..job(&model, variant) }, &frame);
+            assert_eq!(tiled.max_difference(&whole), 0, "{variant:?} in tiles of {side}");
+        }
+    }
+}
+
+#[test]
+fn a_flat_colour_stays_flat_to_the_border() {
+    let (mut backends, model) = (Backends::open(), fast(3));
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut colours =
+        vec![[0; 3], [255; 3], [1; 3], [254; 3], [128; 3], [255, 0, 0], [0, 255, 0], [0, 0, 255]];
+    colours.extend((0..24).map(|_| [random.u8(..), random.u8(..), random.u8(..)]));
+    for variant in backends.paths(&model) {
+        for colour in &colours {
+            let frame = Frame::new(3, 2, PixelFormat::RGB8, colour.repeat(6)).unwrap();
+            assert_eq!(backends.run(job(&model, variant), &frame).data(), colour.repeat(54), "{variant:?}");
+        }
+    }
+}

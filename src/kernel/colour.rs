@@ -1,0 +1,70 @@
+//! The two ends of every plan: pixels to features, and features to pixels.
+
+use super::tensor::{Tensor, cover};
+use super::{Binding, Dispatch, shader};
+use crate::frame::{PixelFormat, Size};
+use crate::model::graph::CHROMA_REACH;
+
+const WORKGROUP: [u32; 2] = [32, 4];
+
+fn bits(format: PixelFormat) -> u32 {
+    8 * format.depth.bytes() as u32
+}
+
+/// `aside` receives each pixel's chroma and alpha, unless this is the pass `for_alpha`.
+pub(crate) fn prepare(
+    pixels: usize,
+    format: PixelFormat,
+    for_alpha: bool,
+    features: &Tensor,
+    aside: &Tensor,
+) -> Dispatch {
+    Dispatch {
+        shader: shader!("prepare", features.element),
+        constants: vec![
+            format.channel_count() as u32,
+            bits(format),
+            (features.shape.channels == 3).into(),
+            for_alpha.into(),
+            features.block_size,
+            features.stored_channels(),
+        ],
+        subgroup: None,
+        bindings: vec![Binding::Buffer(pixels), features.into(), aside.into()],
+        push: features.geometry(&[]),
+        groups: cover(features.size, WORKGROUP),
+    }
+}
+
+/// The bytes from one row of the composed picture to the next: rows hold whole fours of pixels.
+pub(crate) fn composed_pitch(size: Size, format: PixelFormat) -> usize {
+    (size.width as usize).next_multiple_of(4) * format.bytes()
+}
+
+/// `formats` are those of the picture that came in and of the one that goes out.
+pub(crate) fn compose(
+    colour: &Tensor,
+    alpha: Option<&Tensor>,
+    aside: &Tensor,
+    [from, to]: [PixelFormat; 2],
+    pixels: usize,
+) -> Dispatch {
+    let scale = colour.shape.scale;
+    let (width, height) = (colour.size.width / scale, colour.size.height / scale);
+    Dispatch {
+        shader: shader!("compose", colour.element),
+        constants: vec![
+            to.channel_count() as u32,
+            bits(to),
+            (colour.shape.channels == 3).into(),
+            from.has_colour().into(),
+            alpha.is_some().into(),
+            colour.block_size,
+            scale,
+        ],
+        subgroup: None,
+        bindings: vec![colour.into(), alpha.unwrap_or(colour).into(), aside.into(), Binding::Buffer(pixels)],
+        push: [&[width, height][..], &aside.view(CHROMA_REACH)].concat(),
+        groups: cover(Size::new(colour.size.width.div_ceil(4), height), WORKGROUP),
+    }
+}

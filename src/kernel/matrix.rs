@@ -1,0 +1,47 @@
+//! What the matrix kernels share. Mirrors `shaders/include/matrix.glsl`.
+
+use super::shader::indices;
+use crate::caps::{Caps, MatrixShape};
+
+/// Halves in the 16 bytes that matrix loads are aligned to.
+pub(super) const UNIT: u32 = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct MatrixUnit {
+    pub shape: MatrixShape,
+    pub subgroup: u32,
+}
+
+impl MatrixUnit {
+    pub fn of(caps: &Caps) -> Result<Self, String> {
+        let unit = caps.matrix.zip(caps.subgroup).map(|(shape, subgroup)| Self { shape, subgroup });
+        unit.ok_or_else(|| "the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
+    }
+
+    /// The specialization constants of a workgroup of `subgroups`, followed by the kernel's `own`.
+    pub fn constants(self, subgroups: u32, own: &[u32]) -> Vec<u32> {
+        let MatrixShape { m, n, k } = self.shape;
+        [&[subgroups * self.subgroup, self.subgroup, m, n, k], own].concat()
+    }
+
+    /// One matrix of weights, from a function of its output column and its input row.
+    pub fn filters(self, weight: impl Fn(u32, u32) -> f32) -> impl Iterator<Item = f32> {
+        indices([self.shape.n, self.shape.k]).map(move |[column, row]| weight(column, row))
+    }
+}
+
+/// How many rows each workgroup should walk down.
+///
+/// A workgroup spends `overhead` rows' worth of time before its first result, which favours long
+/// walks; but workgroups run in waves of `at_once`, and a part-filled wave takes as long as any.
+pub(super) fn rows_per_workgroup(height: u32, across: u32, at_once: u32, overhead: u32) -> u32 {
+    let cost = |&rows: &u32| {
+        u64::from((across * height.div_ceil(rows)).div_ceil(at_once)) * u64::from(rows + overhead)
+    };
+    (1..=height.min(256)).map(|down| height.div_ceil(down)).min_by_key(cost).unwrap_or(height)
+}
+
+/// A guess, where the driver does not say. Too high a guess costs less than too low a one.
+pub(super) fn multiprocessors(caps: &Caps) -> u32 {
+    caps.multiprocessors.unwrap_or(if caps.kind == crate::caps::DeviceKind::Software { 4 } else { 64 })
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    vkupscale::run_command_line()
+}

@@ -1,0 +1,52 @@
+//! Tensors whose values are known while loading: weights, and sizes.
+
+use half::f16;
+
+use super::proto;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Constant {
+    pub dims: Vec<usize>,
+    /// Integers too: those that matter here are sizes, far below 2^24.
+    pub values: Vec<f32>,
+}
+
+const FLOAT: i32 = 1;
+const INT32: i32 = 6;
+const INT64: i32 = 7;
+const FLOAT16: i32 = 10;
+const DOUBLE: i32 = 11;
+
+impl Constant {
+    pub fn decode(tensor: &proto::Tensor) -> Result<Self, String> {
+        fn either<T: Copy, const N: usize>(
+            tensor: &proto::Tensor,
+            listed: &[T],
+            from_bytes: impl Fn([u8; N]) -> T,
+            convert: impl Fn(T) -> f32,
+        ) -> Vec<f32> {
+            let raw = tensor.raw.as_chunks().0.iter().map(|&bytes| from_bytes(bytes));
+            listed.iter().copied().chain(raw).map(convert).collect()
+        }
+
+        let name = &tensor.name;
+        if tensor.is_external {
+            return Err(format!("tensor '{name}' is kept in another file; export the model as one file"));
+        }
+        let half_bits = |bytes| i32::from(u16::from_le_bytes(bytes));
+        let values = match tensor.data_type {
+            FLOAT => either(tensor, &tensor.floats, f32::from_le_bytes, |value| value),
+            INT32 => either(tensor, &tensor.int32s, i32::from_le_bytes, |value| value as f32),
+            INT64 => either(tensor, &tensor.int64s, i64::from_le_bytes, |value| value as f32),
+            FLOAT16 => either(tensor, &tensor.int32s, half_bits, |bits| f16::from_bits(bits as u16).into()),
+            DOUBLE => either(tensor, &tensor.doubles, f64::from_le_bytes, |value| value as f32),
+            other => return Err(format!("tensor '{name}' has the unsupported data type {other}")),
+        };
+        let dims: Vec<usize> =
+            tensor.dims.iter().map(|&size| size.try_into().unwrap_or(usize::MAX)).collect();
+        if dims.iter().try_fold(1usize, |count, &size| count.checked_mul(size)) != Some(values.len()) {
+            return Err(format!("tensor '{name}' does not hold the number of values that it claims"));
+        }
+        Ok(Self { dims, values })
+    }
+}

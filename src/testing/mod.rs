@@ -1,0 +1,54 @@
+//! What the unit tests share.
+
+pub(crate) mod oracle;
+
+use crate::engine::{Backend, Job, check_support};
+use crate::frame::{Frame, PixelFormat, Size};
+use crate::{DeviceChoice, Edge, Model, Variant};
+
+/// lavapipe, unless `VKUPSCALE_TEST_DEVICE` names another.
+pub(crate) fn device_choice() -> DeviceChoice {
+    let Ok(choice) = std::env::var("VKUPSCALE_TEST_DEVICE").as_deref().unwrap_or("llvmpipe").parse();
+    choice
+}
+
+pub(crate) fn noise(size: Size, format: PixelFormat, seed: u64) -> Frame {
+    let mut frame = Frame::blank(size, format);
+    fastrand::Rng::with_seed(seed).fill(frame.data_mut());
+    frame
+}
+
+/// The CPU and the test device.
+pub(crate) struct Backends {
+    cpu: Backend,
+    gpu: Backend,
+}
+
+impl Backends {
+    pub fn open() -> Self {
+        let gpu = Backend::open(&device_choice()).expect("a test device; scripts/test.sh installs one");
+        Self { cpu: Backend::Cpu(None), gpu }
+    }
+
+    /// `None`, for the CPU, and then every variant that can run `model`.
+    pub fn paths(&self, model: &Model) -> Vec<Option<Variant>> {
+        let Backend::Gpu(gpu) = &self.gpu else { panic!("the test device must be a Vulkan device") };
+        let needs_matrices = std::env::var_os("VKUPSCALE_TEST_MATRICES").is_some();
+        assert!(gpu.caps().fp16 && (gpu.caps().matrix.is_some() || !needs_matrices), "{:?}", gpu.caps());
+        let runs = |&variant: &Variant| match check_support(model, variant, gpu.caps()) {
+            Ok(()) => true,
+            Err(why) if why.contains("no fp16 matrix units") || why.contains("only the four-layer") => false,
+            Err(why) => panic!("{variant}: {why}"),
+        };
+        [None].into_iter().chain(Variant::all().filter(runs).map(Some)).collect()
+    }
+
+    pub fn run(&mut self, job: Job, frame: &Frame) -> Frame {
+        let backend = if job.variant.is_some() { &mut self.gpu } else { &mut self.cpu };
+        job.to_frame(&mut backend.worker(&job, frame.format()).unwrap(), frame).unwrap()
+    }
+}
+
+pub(crate) fn job(model: &Model, variant: Option<Variant>) -> Job<'_> {
+    Job { model, variant, edge: Edge::Clamp, tile: None }
+}

@@ -1,0 +1,228 @@
+//! Compute pipelines, their cache on disk, and their descriptors.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ash::{khr, vk};
+
+use super::{Buffer, Device, Named, lavapipe, text};
+use crate::Result;
+use crate::store::CacheEntry;
+
+/// Every kernel has the same interface: this many storage buffers, and these push constants.
+const BINDINGS: u32 = 6;
+const PUSH_BYTES: u32 = 128;
+
+/// Lives as long as the [`Pipelines`] that made it.
+#[derive(Clone, Copy)]
+pub(crate) struct Pipeline {
+    pub(super) raw: vk::Pipeline,
+    pub(super) layout: vk::PipelineLayout,
+}
+
+/// A shader's name, its specialization constants and its subgroup size.
+type Key = (&'static str, Vec<u32>, Option<u32>);
+
+pub(crate) struct Pipelines {
+    device: Arc<Device>,
+    set_layout: vk::DescriptorSetLayout,
+    layout: vk::PipelineLayout,
+    cache: vk::PipelineCache,
+    stored: CacheEntry,
+    stored_bytes: usize,
+    built: HashMap<Key, vk::Pipeline>,
+}
+
+impl Pipelines {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let stored = CacheEntry::named(&format!(
+            "pipelines-{}-{}",
+            device.caps().identity,
+            env!("SHADER_FINGERPRINT")
+        ));
+        let contents = stored.load().unwrap_or_default();
+        let mut pipelines = Self {
+            device: device.clone(),
+            set_layout: Default::default(),
+            layout: Default::default(),
+            cache: Default::default(),
+            stored,
+            stored_bytes: contents.len(),
+            built: HashMap::new(),
+        };
+        let stage = vk::ShaderStageFlags::COMPUTE;
+        let binding = vk::DescriptorSetLayoutBinding::default()
+            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+            .descriptor_count(1)
+            .stage_flags(stage);
+        let bindings: Vec<_> = (0..BINDINGS).map(|index| binding.binding(index)).collect();
+        let push = [vk::PushConstantRange::default().stage_flags(stage).size(PUSH_BYTES)];
+        // SAFETY: the cache's contents passed their checksum, and came from this driver.
+        unsafe {
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            pipelines.set_layout =
+                device.raw.create_descriptor_set_layout(&info, None).named("vkCreateDescriptorSetLayout")?;
+            let sets = [pipelines.set_layout];
+            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&push);
+            pipelines.layout =
+                device.raw.create_pipeline_layout(&info, None).named("vkCreatePipelineLayout")?;
+            let info = vk::PipelineCacheCreateInfo::default().initial_data(&contents);
+            pipelines.cache = device.raw.create_pipeline_cache(&info, None).named("vkCreatePipelineCache")?;
+        }
+        Ok(pipelines)
+    }
+
+    pub fn get(
+        &mut self,
+        name: &'static str,
+        spirv: &[u8],
+        constants: &[u32],
+        subgroup: Option<u32>,
+    ) -> Result<Pipeline> {
+        let key = (name, constants.to_vec(), subgroup);
+        if !self.built.contains_key(&key) {
+            let built = self.build(spirv, constants, subgroup)?;
+            self.built.insert(key.clone(), built);
+        }
+        Ok(Pipeline { raw: self.built[&key], layout: self.layout })
+    }
+
+    fn build(&self, spirv: &[u8], constants: &[u32], subgroup: Option<u32>) -> Result<vk::Pipeline> {
+        let module = ShaderModule::new(&self.device, spirv)?;
+        let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 };
+        let entries: Vec<_> = (0..constants.len() as u32).map(entry).collect();
+        let specialization =
+            vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(constants));
+        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        let mut stage = module.stage(vk::ShaderStageFlags::COMPUTE).specialization_info(&specialization);
+        if let Some(size) = subgroup {
+            required.required_subgroup_size = size;
+            stage = stage
+                .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
+                .push_next(&mut required);
+        }
+        let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        if self.has_statistics() {
+            info = info.flags(vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR);
+        }
+        // SAFETY: the planner chose the shader and its constants within the device's limits.
+        let built = unsafe { self.device.raw.create_compute_pipelines(self.cache, &[info], None) };
+        Ok(built.map_err(|(_, status)| status).named("vkCreateComputePipelines")?[0])
+    }
+
+    /// Writes the cache to disk, if it has learnt anything.
+    pub fn save(&mut self) {
+        // SAFETY: the cache is alive.
+        let contents = unsafe { self.device.raw.get_pipeline_cache_data(self.cache) }.unwrap_or_default();
+        if contents.len() > self.stored_bytes {
+            self.stored.save(&contents);
+            self.stored_bytes = contents.len();
+        }
+    }
+
+    fn has_statistics(&self) -> bool {
+        self.device.adapter.offers(khr::pipeline_executable_properties::NAME)
+    }
+
+    /// What the driver's compiler says of a pipeline, such as its registers and spills.
+    pub fn statistics(&self, pipeline: Pipeline) -> Vec<(String, u32)> {
+        if !self.has_statistics() {
+            return Vec::new();
+        }
+        let extension = khr::pipeline_executable_properties::Device::new(
+            &self.device.adapter.instance.raw,
+            &self.device.raw,
+        );
+        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline.raw);
+        // SAFETY: the pipeline captured statistics, and each value is read in its stated format.
+        unsafe {
+            let all = extension.get_pipeline_executable_statistics(&info).unwrap_or_default();
+            let counts =
+                all.iter().filter(|entry| entry.format == vk::PipelineExecutableStatisticFormatKHR::UINT64);
+            // NVIDIA leaves junk in the upper half of some counts.
+            counts.map(|entry| (text(entry.name_as_c_str()), entry.value.u64 as u32)).collect()
+        }
+    }
+}
+
+impl Drop for Pipelines {
+    fn drop(&mut self) {
+        let device = &self.device.raw;
+        // SAFETY: see the module's note on waiting. Null handles, from a failed `new`, are ignored.
+        unsafe {
+            self.built.values().for_each(|&pipeline| device.destroy_pipeline(pipeline, None));
+            device.destroy_pipeline_cache(self.cache, None);
+            device.destroy_pipeline_layout(self.layout, None);
+            device.destroy_descriptor_set_layout(self.set_layout, None);
+        }
+    }
+}
+
+pub(super) struct ShaderModule<'a>(&'a Device, vk::ShaderModule);
+
+impl<'a> ShaderModule<'a> {
+    pub fn new(device: &'a Device, spirv: &[u8]) -> Result<Self> {
+        let words = spirv.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let words = lavapipe::adapt(words, device.caps());
+        // SAFETY: the code is our own compiled SPIR-V.
+        let module = unsafe {
+            device.raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
+        };
+        Ok(Self(device, module.named("vkCreateShaderModule")?))
+    }
+
+    pub fn stage(&self, stage: vk::ShaderStageFlags) -> vk::PipelineShaderStageCreateInfo<'_> {
+        vk::PipelineShaderStageCreateInfo::default().stage(stage).module(self.1).name(c"main")
+    }
+}
+
+impl Drop for ShaderModule<'_> {
+    fn drop(&mut self) {
+        // SAFETY: a pipeline does not need its module once it is built.
+        unsafe { self.0.raw.destroy_shader_module(self.1, None) };
+    }
+}
+
+/// One descriptor set for each of a list of dispatches.
+pub(crate) struct Descriptors {
+    device: Arc<Device>,
+    pool: vk::DescriptorPool,
+    pub(super) sets: Vec<vk::DescriptorSet>,
+}
+
+impl Descriptors {
+    /// The buffers must outlive every use of the sets.
+    pub fn new(pipelines: &Pipelines, bindings: &[Vec<&Buffer>]) -> Result<Self> {
+        let device = &pipelines.device;
+        let (kind, count) = (vk::DescriptorType::STORAGE_BUFFER, bindings.len() as u32);
+        let sizes = [vk::DescriptorPoolSize { ty: kind, descriptor_count: count * BINDINGS }];
+        // SAFETY: the pool is sized for these sets, and nothing uses them while they are written.
+        unsafe {
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
+            let pool = device.raw.create_descriptor_pool(&info, None).named("vkCreateDescriptorPool")?;
+            let mut descriptors = Self { device: device.clone(), pool, sets: Vec::new() };
+            let layouts = vec![pipelines.set_layout; bindings.len()];
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+            descriptors.sets =
+                device.raw.allocate_descriptor_sets(&info).named("vkAllocateDescriptorSets")?;
+            for (&set, buffers) in descriptors.sets.iter().zip(bindings) {
+                for (binding, buffer) in (0..).zip(buffers) {
+                    let whole =
+                        [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: buffer.bytes }];
+                    let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding);
+                    device
+                        .raw
+                        .update_descriptor_sets(&[write.descriptor_type(kind).buffer_info(&whole)], &[]);
+                }
+            }
+            Ok(descriptors)
+        }
+    }
+}
+
+impl Drop for Descriptors {
+    fn drop(&mut self) {
+        // SAFETY: see the module's note on waiting.
+        unsafe { self.device.raw.destroy_descriptor_pool(self.pool, None) };
+    }
+}

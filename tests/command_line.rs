@@ -1,0 +1,126 @@
+//! One picture through the real program, and the commands around it.
+
+mod common;
+
+use common::{Workspace, device, expect, max_difference, photo};
+
+const NO_DRIVER: [(&str, &str); 2] = [("VK_ICD_FILENAMES", "none.json"), ("VK_DRIVER_FILES", "none.json")];
+
+fn with_photo() -> Workspace {
+    let space = Workspace::new();
+    space.save("in.png", photo(31, 17));
+    space
+}
+
+#[test]
+fn png_and_jpeg_of_any_size_come_out_three_times_larger() {
+    let space = Workspace::new();
+    for (name, width, height) in [("a.png", 1, 1), ("b.jpg", 1, 1), ("c.jpg", 33, 18), ("d.png", 2, 77)] {
+        space.save(name, photo(width, height));
+        space.run(name);
+        let result = space.open(name.replace('.', "_x3."));
+        assert_eq!((result.width(), result.height()), (3 * width, 3 * height));
+    }
+}
+
+#[test]
+fn with_no_vulkan_the_cpu_does_the_work_and_says_so() {
+    let space = with_photo();
+    expect(0, space.command("in.png -o cpu.png").envs(NO_DRIVER)).says("the CPU is doing the work");
+    space.run(&format!("in.png -o gpu.png -g {}", device()));
+    assert!(max_difference(space.open("cpu.png").as_bytes(), space.open("gpu.png").as_bytes()) <= 2);
+    expect(3, space.command("in.png -o out.png -g 0").envs(NO_DRIVER)).says("no Vulkan driver");
+    assert!(expect(0, space.command("devices").envs(NO_DRIVER)).stdout.starts_with(b"cpu"));
+}
+
+#[test]
+fn a_bad_input_is_named_with_its_cause() {
+    let space = with_photo();
+    space.save("whole.jpg", photo(64, 64));
+    space.write("cut.jpg", &space.read("whole.jpg")[..900]);
+    space.write("cut.png", &space.read("in.png")[..300]);
+    space.write("notes.png", "not a picture at all");
+    space.write("bad.onnx", "not a model");
+    space.fail(1, "missing.png").says("missing.png").says("No such file");
+    space.fail(1, "cut.jpg").says("cut.jpg").says("cut off");
+    space.fail(1, "cut.png").says("cut.png");
+    space.fail(1, "notes.png").says("notes.png").says("not a");
+    space.fail(1, "in.png -n bad.onnx").says("bad.onnx").says("not an ONNX model");
+}
+
+#[test]
+fn an_input_is_never_replaced() {
+    let space = with_photo();
+    let before = space.read("in.png");
+    space.fail(1, "in.png -o ./in.png").says("never replaced");
+    assert_eq!(space.read("in.png"), before);
+}
+
+#[test]
+fn wrong_usage_and_impossible_requests_have_their_own_statuses() {
+    let space = with_photo();
+    space.fail(2, "in.png --variant quickest").says("zsplit");
+    space.fail(2, "bench --size 0x5").says("WIDTHxHEIGHT");
+    space.fail(3, "in.png -g cpu --variant fused").says("needs a Vulkan device");
+    space.fail(3, "in.png -g no-such-gpu").says("no-such-gpu");
+}
+
+#[test]
+fn each_variant_runs_or_is_refused_just_as_devices_says() {
+    let space = with_photo();
+    space.run("in.png -o cpu.png -g cpu");
+    let devices = space.run("devices --json").json();
+    let is_ours =
+        |entry: &&serde_json::Value| entry["name"].as_str().unwrap().to_lowercase().contains(&device());
+    let entry = devices.as_array().unwrap().iter().find(is_ours).unwrap();
+    let variants = entry["variants"].as_array().unwrap();
+    let command = |variant: &serde_json::Value| {
+        format!("in.png -o out.png -v -g {} --variant {}", entry["index"], variant.as_str().unwrap())
+    };
+    for refusal in entry["unsupported"].as_array().unwrap() {
+        space.fail(3, &command(&refusal["variant"])).says(refusal["reason"].as_str().unwrap());
+    }
+    assert!(variants.len() >= 5);
+    for variant in variants {
+        space.run(&command(variant)).says(variant.as_str().unwrap());
+        assert!(max_difference(space.open("cpu.png").as_bytes(), space.open("out.png").as_bytes()) <= 2);
+    }
+    space.run(&command(&"auto".into())).says(variants.last().unwrap().as_str().unwrap());
+}
+
+#[test]
+fn pipelines_are_cached_and_a_damaged_cache_is_made_again() {
+    let space = with_photo();
+    let command = format!("in.png -o out.png --variant naive -g {}", device());
+    space.run(&command);
+    let first = space.read("out.png");
+    let entries: Vec<_> =
+        std::fs::read_dir(space.path(".cache")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(entries.iter().any(|path| path.to_string_lossy().contains("pipelines-")));
+    entries.iter().for_each(|path| space.write(path, [7; 100]));
+    space.run(&command);
+    assert_eq!(space.read("out.png"), first);
+    assert!(entries.iter().all(|path| space.read(path) != [7; 100]));
+}
+
+#[test]
+fn bench_reports_times_errors_and_a_chart() {
+    let space = Workspace::new();
+    let arguments = "--size 48x20 --variant naive,packed --json --chart chart.svg --peer a<b=2.5";
+    let report = space.run(&format!("bench -g {} {arguments}", device())).json();
+    assert_eq!(
+        (&report["model"], &report["width"], &report["height"]),
+        (&"fast".into(), &48.into(), &20.into())
+    );
+    assert!(report["peak_tflops"]["fma_fp16"].as_f64().unwrap() > 0.0);
+    for (index, name) in ["naive", "packed"].into_iter().enumerate() {
+        let row = &report["variants"][index];
+        let [network, gpu, tflops, error] =
+            ["network_ms", "gpu_ms", "tflops", "max_error"].map(|field| row[field].as_f64().unwrap());
+        assert_eq!(row["variant"], name);
+        assert!(0.0 < network && network <= gpu && error <= 1.0, "{row}");
+        assert!((tflops * network * 1e9 / (48.0 * 20.0) - 2.0 * 59_488.0).abs() < 1.0);
+    }
+    let chart = String::from_utf8(space.read("chart.svg")).unwrap();
+    assert!(chart.contains(">packed<") && chart.contains(">a&lt;b<") && chart.contains("400 (2.500 ms)"));
+}

@@ -1,0 +1,125 @@
+//! Runs the real program in a folder of its own.
+#![allow(dead_code)] // Each test file uses its own share of this.
+
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use image::{DynamicImage, RgbImage};
+
+pub struct Workspace(tempfile::TempDir);
+
+pub struct Outcome {
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.stdout).expect("stdout is JSON")
+    }
+
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Self {
+        assert!(self.stderr.contains(words), "expected {words:?} in {:?}", self.stderr);
+        self
+    }
+}
+
+/// lavapipe, unless `VKUPSCALE_TEST_DEVICE` names another.
+pub fn device() -> String {
+    std::env::var("VKUPSCALE_TEST_DEVICE").unwrap_or("llvmpipe".into())
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A piece of the sample photograph.
+pub fn photo(width: u32, height: u32) -> RgbImage {
+    image::open(in_repository("assets/guitar.png")).unwrap().crop_imm(40, 60, width, height).into_rgb8()
+}
+
+pub fn max_difference(a: &[u8], b: &[u8]) -> u8 {
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(b).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+}
+
+/// Runs `command` and insists on its status, and that it neither panicked nor upset the validator.
+#[track_caller]
+pub fn expect(status: i32, command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{stderr}");
+    assert!(!stderr.contains("panicked") && !stderr.contains("validation:"), "{stderr}");
+    Outcome { stdout: output.stdout, stderr }
+}
+
+impl Workspace {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// `arguments` are split at spaces.
+    pub fn process(&self, arguments: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_vkupscale"));
+        command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        command.env("VKUPSCALE_VALIDATE", "1").env("VKUPSCALE_CACHE_DIR", self.path(".cache"));
+        command
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        Command::from_std(self.process(arguments))
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> Outcome {
+        expect(0, &mut self.command(arguments))
+    }
+
+    /// Also insists that the failure left the folder as it was.
+    #[track_caller]
+    pub fn fail(&self, status: i32, arguments: &str) -> Outcome {
+        let before = self.files();
+        let outcome = expect(status, &mut self.command(arguments));
+        assert_eq!(self.files(), before);
+        outcome
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: impl AsRef<Path>) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn save(&self, name: impl AsRef<Path>, picture: impl Into<DynamicImage>) {
+        self.write(&name, []);
+        picture.into().save(self.path(name)).unwrap();
+    }
+
+    pub fn open(&self, name: impl AsRef<Path>) -> DynamicImage {
+        image::ImageReader::open(self.path(name)).unwrap().with_guessed_format().unwrap().decode().unwrap()
+    }
+
+    /// Every file, at any depth, apart from the cache.
+    pub fn files(&self) -> Vec<String> {
+        let (mut files, mut folders) = (Vec::new(), vec![self.0.path().to_owned()]);
+        while let Some(folder) = folders.pop() {
+            for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                if !path.is_dir() {
+                    files.push(path.strip_prefix(self.0.path()).unwrap().to_string_lossy().into_owned());
+                } else if !path.ends_with(".cache") {
+                    folders.push(path);
+                }
+            }
+        }
+        files.sort();
+        files
+    }
+}

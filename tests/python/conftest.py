@@ -1,0 +1,36 @@
+"""Tests against other runtimes and other people's data. `.ci/run` sets them up and runs them."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("VKUPSCALE_TEST_DATA", ROOT.parent / "shared" / "data"))
+    assert folder.is_dir(), f"{folder} is missing"
+    return folder
+
+
+@pytest.fixture
+def vkupscale(tmp_path):
+    binary = os.environ.get("VKUPSCALE", ROOT / "target" / "release" / "vkupscale")
+
+    def run(*arguments, status=0):
+        environment = {**os.environ, "VKUPSCALE_VALIDATE": "1"}
+        command = [binary, *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert status is None or done.returncode == status, done.stderr
+        assert "panicked" not in done.stderr and "validation:" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def device():
+    return os.environ.get("VKUPSCALE_TEST_DEVICE", "llvmpipe")
