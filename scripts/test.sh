@@ -3,8 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# lavapipe (Vulkan on the CPU) and the validation layer.
-packages=(libvulkan1 mesa-vulkan-drivers vulkan-validationlayers)
+packages=(
+    libvulkan1 mesa-vulkan-drivers vulkan-validationlayers            # Vulkan on the CPU, and its checker
+    xvfb xdotool weston libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 # displays for the window
+)
 
 if command -v dpkg-query >/dev/null; then
     missing=()

@@ -51,6 +51,8 @@ const uint TAIL_OUTPUTS = N / 3;
 const uint TAIL_GROUPS = (SCALE * SCALE + BACK_SLICES * TAIL_OUTPUTS - 1) / (BACK_SLICES * TAIL_OUTPUTS);
 const uint TAIL_DEPTH = 32 / K;
 const uint TAIL_ROW = 3 * TAIL_DEPTH;
+// The centre tap is often as large as the result itself. Added last, it rounds the others least.
+const uint TAIL_ORDER[3] = {0, 2, 1};
 const uint END_MATRICES = TAIL_GROUPS * TAIL_ROW; // never fewer than HEAD_MATRICES
 const uint LANE_PIXELS = (HALF_SPAN + SUBGROUP - 1) / SUBGROUP;
 
@@ -129,7 +131,7 @@ void tail_multiply(uint group, uint from, uint scratch) {
     sums[1] = sums[0];
     [[unroll]] for (uint i = 0; i < TAIL_ROW; i++) {
         [[unroll]] for (uint block = 0; block < HALF_BLOCKS; block++) {
-            const uint pixel = block * M + i / TAIL_DEPTH;
+            const uint pixel = block * M + TAIL_ORDER[i / TAIL_DEPTH];
             Pixels features;
             coopMatLoad(features, line, from + pixel * RECORD + i % TAIL_DEPTH * K_UNITS, RECORD, BY_ROW);
             sums[block] = coopMatMulAdd(features, ends[group * TAIL_ROW + i], sums[block]);

@@ -14,6 +14,8 @@
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 #![deny(unsafe_code)]
+// The lower tiers have a few parts that only the window uses.
+#![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
 mod bench;
 mod caps;
@@ -26,11 +28,14 @@ mod frame;
 mod kernel;
 mod model;
 mod plan;
+mod resample;
 mod store;
 #[cfg(test)]
 mod testing;
 mod tile;
 mod upscaler;
+#[cfg(feature = "viewer")]
+mod viewer;
 #[allow(unsafe_code)]
 mod vk;
 

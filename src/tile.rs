@@ -36,6 +36,15 @@ impl Rect {
         Self { x: 0, y: 0, size }
     }
 
+    pub fn scaled(self, factor: u32) -> Self {
+        Self { x: self.x * factor, y: self.y * factor, size: self.size.scaled(factor) }
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        (self.x <= other.x && other.x + other.size.width <= self.x + self.size.width)
+            && (self.y <= other.y && other.y + other.size.height <= self.y + self.size.height)
+    }
+
     /// Tiles that cover this rectangle, row by row. Those on the far sides may be smaller.
     pub fn tiles(self, tile: Size) -> impl Iterator<Item = Rect> {
         let Size { width, height } = self.size;

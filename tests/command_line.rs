@@ -2,9 +2,7 @@
 
 mod common;
 
-use common::{Workspace, device, expect, max_difference, photo};
-
-const NO_DRIVER: [(&str, &str); 2] = [("VK_ICD_FILENAMES", "none.json"), ("VK_DRIVER_FILES", "none.json")];
+use common::{NO_DRIVER, Workspace, device, expect, max_difference, photo};
 
 fn with_photo() -> Workspace {
     let space = Workspace::new();

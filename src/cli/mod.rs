@@ -5,6 +5,8 @@ mod console;
 mod devices;
 mod shared;
 mod upscale;
+#[cfg(feature = "viewer")]
+mod view;
 
 use std::process::ExitCode;
 
@@ -32,6 +34,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch upscaling live in a window, and compare variants and models
+    #[cfg(feature = "viewer")]
+    View(view::Arguments),
     /// Time the variants, and check each one's pixels
     Bench(bench::Arguments),
     /// List the devices, and the variants that each can run
@@ -43,6 +48,8 @@ pub fn run_command_line() -> ExitCode {
     let Arguments { command, upscale, console } = Arguments::parse();
     let outcome: Result<()> = match command {
         None => upscale::run(upscale, console),
+        #[cfg(feature = "viewer")]
+        Some(Command::View(arguments)) => view::run(arguments, console),
         Some(Command::Bench(arguments)) => bench::run(arguments, console),
         Some(Command::Devices) => devices::run(console),
     };

@@ -33,12 +33,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let (model, input) = (arguments.model.load()?, arguments.input.unwrap_or_default());
-    let output = arguments.output.unwrap_or_else(|| {
-        let mut name = input.file_stem().unwrap_or_default().to_owned();
-        name.push(format!("_x{}.", model.scale()));
-        name.push(input.extension().unwrap_or("png".as_ref()));
-        input.with_file_name(name)
-    });
+    let output = arguments.output.unwrap_or_else(|| beside(&input, model.scale()));
     let frame = codec::read(&input)?;
     if output.canonicalize().ok() == input.canonicalize().ok() {
         return Err(Error::file(&output, "an input is never replaced"));
@@ -61,4 +56,11 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         upscaler.device_name()
     ));
     codec::write(&output, &upscaler.upscale(&frame)?)
+}
+
+pub(super) fn beside(input: &std::path::Path, scale: u32) -> PathBuf {
+    let mut name = input.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("_x{scale}."));
+    name.push(input.extension().unwrap_or("png".as_ref()));
+    input.with_file_name(name)
 }

@@ -64,3 +64,8 @@ fn encode(path: &Path, frame: &Frame, file: impl Write) -> Result<(), Box<dyn st
     writer.write_image_data(frame.data())?;
     Ok(writer.finish()?)
 }
+
+pub(crate) fn is_named_as_picture(path: &Path) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden && image::ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
+}

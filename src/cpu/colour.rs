@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::features::{Features, View};
 use crate::frame::PixelFormat;
 use crate::model::graph::CHROMA_REACH;
+use crate::resample::catmull_rom;
 
 const RED_SHARE: f32 = 0.299;
 const BLUE_SHARE: f32 = 0.114;
@@ -32,13 +33,8 @@ pub(super) fn prepare(window: View, for_alpha: bool, features: &mut Features) {
 
 /// Catmull-Rom's weights around an input pixel, for each of the output pixels that it covers.
 fn cubic_phases(scale: usize) -> Vec<[f32; TAPS]> {
-    let weight = |phase: usize, tap: usize| match (tap as f32 - CHROMA_REACH as f32 + 0.5
-        - (phase as f32 + 0.5) / scale as f32)
-        .abs()
-    {
-        d @ ..1.0 => (1.5 * d - 2.5) * d * d + 1.0,
-        d @ ..2.0 => ((-0.5 * d + 2.5) * d - 4.0) * d + 2.0,
-        _ => 0.0,
+    let weight = |phase: usize, tap: usize| {
+        catmull_rom(tap as f32 - CHROMA_REACH as f32 + 0.5 - (phase as f32 + 0.5) / scale as f32)
     };
     (0..scale).map(|phase| std::array::from_fn(|tap| weight(phase, tap))).collect()
 }

@@ -70,7 +70,7 @@ impl Job<'_> {
             let window =
                 |size| Window { frame, tile: Rect { size, ..rect }, halo: graph.halo(), edge: self.edge };
             let scale = graph.scale();
-            let place = Rect { x: rect.x * scale, y: rect.y * scale, size: rect.size.scaled(scale) };
+            let place = rect.scaled(scale);
             let pixel_bytes = format.bytes();
             match worker {
                 Worker::Cpu(network) => {

@@ -123,6 +123,15 @@ impl Session {
         self.compute.run(None)
     }
 
+    /// Runs the plan and then `commands`, which may read [`Self::output`].
+    pub fn run_then(&mut self, commands: &mut Commands) -> Result<()> {
+        commands.run(Some(&mut self.compute))
+    }
+
+    pub fn output(&self) -> &Buffer {
+        &self.buffers[Plan::OUTPUT]
+    }
+
     /// Of the last run, if the device has a clock.
     pub fn timing(&self) -> Result<Option<Timing>> {
         Ok(self.timestamps.read()?.map(|times| Timing { network_ms: times[2] - times[1], gpu_ms: times[3] }))

@@ -10,6 +10,7 @@ pub(super) const KERNEL: Kernel =
     Kernel { element: Element::F16, packing: Packing::Planes, method: Method::Whole(network), speed: 20 };
 
 const HALO: u32 = 5;
+const TAIL_ORDER: [u32; 3] = [0, 2, 1];
 const RECORD_UNITS: u32 = 41;
 /// The pipeline's nine steps of lag, and about two for loading the weights.
 const OVERHEAD_ROWS: u32 = 11;
@@ -123,7 +124,8 @@ impl<'a> Packer<'a> {
         for group in 0..self.tail_groups {
             let first = (group * self.back_slices + slice) * outputs;
             let channel = |column: u32| (first + column % outputs).min(conv.outputs - 1);
-            for [kx, depth] in indices([3, 32 / k]) {
+            for [turn, depth] in indices([3, 32 / k]) {
+                let kx = TAIL_ORDER[turn as usize];
                 self.weights.extend(self.unit.filters(|column, row| match column / outputs {
                     ky @ 0..3 => conv.weight(channel(column), depth * k + row, ky, kx),
                     _ => 0.0,

@@ -42,14 +42,14 @@ pub enum Variant {
     Fused,
 }
 
-/// From the slowest to the fastest.
-const TABLE: &[(Variant, &str, &Kernel)] = &[
-    (Variant::Naive, "naive", &naive::KERNEL),
-    (Variant::Packed, "packed", &packed::KERNEL),
-    (Variant::Fp16, "fp16", &fp16::KERNEL),
-    (Variant::Shared, "shared", &shared::KERNEL),
-    (Variant::Zsplit, "zsplit", &zsplit::KERNEL),
-    (Variant::Fused, "fused", &fused::KERNEL),
+/// From the slowest to the fastest, each with the number of its shader.
+const TABLE: &[(Variant, u8, &str, &Kernel)] = &[
+    (Variant::Naive, 1, "naive", &naive::KERNEL),
+    (Variant::Packed, 2, "packed", &packed::KERNEL),
+    (Variant::Fp16, 3, "fp16", &fp16::KERNEL),
+    (Variant::Shared, 4, "shared", &shared::KERNEL),
+    (Variant::Zsplit, 5, "zsplit", &zsplit::KERNEL),
+    (Variant::Fused, 9, "fused", &fused::KERNEL),
 ];
 
 pub(crate) struct Kernel {
@@ -75,18 +75,23 @@ impl Variant {
 
     /// As `--variant` spells it.
     pub fn name(self) -> &'static str {
+        self.entry().2
+    }
+
+    /// Its shader's number, which is also its key in the window.
+    pub(crate) fn stage(self) -> u8 {
         self.entry().1
     }
 
     pub(crate) fn kernel(self) -> &'static Kernel {
-        self.entry().2
+        self.entry().3
     }
 
     pub(crate) fn uses_matrices(self) -> bool {
         self == Self::Fused
     }
 
-    fn entry(self) -> &'static (Variant, &'static str, &'static Kernel) {
+    fn entry(self) -> &'static (Variant, u8, &'static str, &'static Kernel) {
         TABLE.iter().find(|entry| entry.0 == self).expect("every variant is in the table")
     }
 }

@@ -1,6 +1,7 @@
 //! Networks, and the files they come from.
 
 pub(crate) mod builder;
+pub(crate) mod filters;
 pub(crate) mod graph;
 mod onnx;
 
@@ -30,6 +31,14 @@ impl Model {
             Error::Usage(format!("no bundled model is called {name} and has scale {scale}"))
         })?;
         Self::from_onnx(Path::new(name), bytes)
+    }
+
+    pub(crate) fn all_bundled() -> impl Iterator<Item = Self> {
+        BUNDLED.iter().map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
+    }
+
+    pub(crate) fn is_named_as_model(path: &Path) -> bool {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"))
     }
 
     /// Reads an ONNX file.

@@ -147,6 +147,7 @@ fn read_caps(
         identity: format!("{:016x}", crate::store::hash(identity)),
         memory_bytes: heaps.map(|heap| heap.size).max().unwrap_or(0),
         max_buffer_bytes: properties11.max_memory_allocation_size.min(limits.max_storage_buffer_range.into()),
+        max_image_side: limits.max_image_dimension2_d,
         shared_bytes: limits.max_compute_shared_memory_size,
         max_invocations: limits.max_compute_work_group_invocations,
         max_workgroup: limits.max_compute_work_group_size,

@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// A command buffer that can be run again and again.
 pub(crate) struct Commands {
     device: Arc<Device>,
-    pool: vk::CommandPool,
+    pub(super) pool: vk::CommandPool,
     raw: vk::CommandBuffer,
     finished: vk::Fence,
 }

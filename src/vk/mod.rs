@@ -8,13 +8,16 @@ mod adapter;
 mod buffer;
 mod commands;
 mod device;
+#[cfg(feature = "viewer")]
+pub(crate) mod draw;
+mod fault;
 mod instance;
 mod lavapipe;
 mod pipeline;
 
 pub(crate) use adapter::Adapter;
 pub(crate) use buffer::{Buffer, Memory};
-pub(crate) use commands::{Commands, Timestamps};
+pub(crate) use commands::{Commands, Recorder, Timestamps};
 pub(crate) use device::Device;
 pub(crate) use instance::{Instance, check_validation};
 pub(crate) use pipeline::{Descriptors, Pipeline, Pipelines};

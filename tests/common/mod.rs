@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use assert_cmd::Command;
 use image::{DynamicImage, RgbImage};
 
+pub const NO_DRIVER: [(&str, &str); 2] =
+    [("VK_ICD_FILENAMES", "none.json"), ("VK_DRIVER_FILES", "none.json")];
+
 pub struct Workspace(tempfile::TempDir);
 
 pub struct Outcome {

@@ -1,0 +1,43 @@
+//! The classical resamplers as one-layer networks, so that they can be shown beside real ones.
+
+use super::Model;
+use super::builder::Builder;
+use super::graph::{Activation, Conv, Shuffle, ShuffleOrder};
+use crate::resample::catmull_rom;
+use crate::store;
+
+/// Leaves a picture as it is.
+pub(crate) fn identity() -> Model {
+    filter("nearest", 1, 1, |_| 1.0)
+}
+
+/// Only luma goes through the layer, but chroma is bicubic anyway.
+pub(crate) fn bicubic(scale: u32) -> Model {
+    filter("bicubic", scale, 5, catmull_rom)
+}
+
+/// `weight` takes the distance from an output pixel to an input pixel.
+fn filter(name: &str, scale: u32, size: u32, weight: fn(f32) -> f32) -> Model {
+    let along = |phase: u32, tap: u32| {
+        weight(tap as f32 - (size / 2) as f32 + 0.5 - (phase as f32 + 0.5) / scale as f32)
+    };
+    let outputs = scale * scale;
+    let weights = (0..outputs).flat_map(|output| {
+        (0..size * size).map(move |tap| along(output / scale, tap / size) * along(output % scale, tap % size))
+    });
+    let conv = Conv {
+        inputs: 1,
+        outputs,
+        size,
+        weights: weights.collect(),
+        bias: vec![0.0; outputs as usize],
+        activation: Activation::Identity,
+    };
+    let graph = Builder::new(1).and_then(|mut builder| {
+        let filtered = builder.conv(Builder::INPUT, conv)?;
+        let output =
+            builder.shuffle(filtered, Shuffle { factor: scale, order: ShuffleOrder::ChannelFirst })?;
+        builder.finish(output)
+    });
+    Model::from_graph(name, graph.expect("any model's scale is a valid shuffle"), store::hash((name, scale)))
+}

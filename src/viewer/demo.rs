@@ -1,0 +1,42 @@
+//! What plays when no file is given: the bundled samples, drifting.
+
+use crate::bench::SAMPLE;
+use crate::codec;
+use crate::frame::{Frame, PixelFormat, Size};
+use crate::tile::{Edge, Rect, Window};
+
+const SECOND_SAMPLE: &[u8] = include_bytes!("../../assets/circuit.png");
+
+pub(super) struct Demo {
+    /// Two by two samples, which repeat.
+    sheet: Frame,
+    size: Size,
+}
+
+impl Demo {
+    pub fn new(size: Size) -> Self {
+        let samples =
+            [SAMPLE, SECOND_SAMPLE].map(|bytes| codec::decode(bytes).expect("the bundled samples are valid"));
+        let side = samples[0].width();
+        // Wider than a frame, so that most of a frame's row is one copy.
+        let mut sheet = Frame::blank(
+            Size::new((size.width + 2 * side).next_multiple_of(2 * side), 2 * side),
+            PixelFormat::RGB8,
+        );
+        let width = sheet.width();
+        for (index, pixel) in (0..).zip(sheet.data_mut().chunks_exact_mut(3)) {
+            let (x, y) = (index % width, index / width);
+            pixel.copy_from_slice(samples[((x / side + y / side) % 2) as usize].pixel(x % side, y % side));
+        }
+        Self { sheet, size }
+    }
+
+    pub fn frame(&self, seconds: f64) -> Frame {
+        let period = f64::from(self.sheet.height());
+        let (x, y) = (30.0 * seconds, 180.0 + 60.0 * (seconds / 4.0).sin());
+        let tile = Rect { x: (x % period) as u32, y: y as u32, size: self.size };
+        let mut frame = Frame::blank(self.size, PixelFormat::RGB8);
+        Window { frame: &self.sheet, tile, halo: 0, edge: Edge::Wrap }.copy_to(frame.data_mut());
+        frame
+    }
+}

@@ -1,0 +1,136 @@
+//! A private X server with the viewer on it, driven by xdotool.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use image::{Rgb, RgbImage};
+
+use crate::common::{Workspace, device};
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A child process that does not outlive its test.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(value) = attempt() {
+            return Some(value);
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    None
+}
+
+pub struct Desktop<'a> {
+    viewer: Process,
+    _server: Process,
+    space: &'a Workspace,
+    pub display: String,
+    window: String,
+}
+
+impl<'a> Desktop<'a> {
+    pub fn open(space: &'a Workspace, arguments: &str, environment: &[(&str, &str)]) -> Self {
+        std::fs::create_dir_all(space.path(".cache")).unwrap();
+        let mut command = Command::new("Xvfb");
+        command
+            .args("-displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset -nocursor -fbdir".split(' '))
+            .arg(space.path(".cache"));
+        let mut server =
+            Process(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb is installed"));
+        let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let display = format!(":{number}");
+
+        let mut command = space.process(&format!("view -g {} {arguments}", device()));
+        command.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY").env("WINIT_X11_SCALE_FACTOR", "1");
+        command
+            .envs(environment.iter().copied())
+            .stderr(std::fs::File::create(space.path(".cache/stderr")).unwrap());
+        let mut desktop = Self {
+            viewer: Process(command.spawn().unwrap()),
+            _server: server,
+            space,
+            display,
+            window: String::new(),
+        };
+        let found = eventually(|| {
+            assert!(desktop.viewer.0.try_wait().unwrap().is_none(), "{}", desktop.stderr());
+            desktop.xdotool("search --onlyvisible --name vkupscale").lines().next().map(String::from)
+        });
+        desktop.window = found.expect("the window opens");
+        desktop.xdotool("windowfocus --sync WINDOW");
+        desktop
+    }
+
+    /// `WINDOW` stands for the viewer's.
+    pub fn xdotool(&self, arguments: &str) -> String {
+        let arguments = arguments.replace("WINDOW", &self.window);
+        let output =
+            Command::new("xdotool").env("DISPLAY", &self.display).args(arguments.split(' ')).output();
+        String::from_utf8(output.expect("xdotool is installed").stdout).unwrap()
+    }
+
+    /// Presses, waits for the window to have seen that, moves and lets go.
+    pub fn drag(&self, (x, y): (u32, u32), (to_x, to_y): (u32, u32)) {
+        self.xdotool(&format!(
+            "mousemove {x} {y} sleep 0.7 mousedown 1 sleep 0.7 mousemove {to_x} {to_y} sleep 0.7 mouseup 1"
+        ));
+    }
+
+    fn stderr(&self) -> String {
+        String::from_utf8_lossy(&self.space.read(".cache/stderr")).into_owned()
+    }
+
+    /// Xvfb keeps its screen in an XWD file, which ends with the pixels as BGRX.
+    pub fn screenshot(&self) -> RgbImage {
+        let file = self.space.read(".cache/Xvfb_screen0");
+        let pixels: &[[u8; 4]] = file[file.len() - 1280 * 720 * 4..].as_chunks().0;
+        RgbImage::from_fn(1280, 720, |x, y| {
+            let [blue, green, red, _] = pixels[(y * 1280 + x) as usize];
+            Rgb([red, green, blue])
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_for<T>(&self, what: &str, look: impl Fn(&RgbImage) -> Option<T>) -> T {
+        eventually(|| look(&self.screenshot())).unwrap_or_else(|| {
+            let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{what}.png"));
+            self.screenshot().save(&path).unwrap();
+            panic!("the window never showed {what}; see {}\n{}", path.display(), self.stderr())
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, holds: impl Fn(&RgbImage) -> bool) {
+        self.wait_for(what, |screen| holds(screen).then_some(()));
+    }
+
+    #[track_caller]
+    pub fn wait_for_title(&self, part: &str) {
+        self.wait_until(part, |_| self.xdotool("getwindowname WINDOW").contains(part));
+    }
+
+    /// The processor time that the viewer has used, in the kernel's ticks.
+    pub fn ticks(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/stat", self.viewer.0.id())).unwrap();
+        status.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum()
+    }
+
+    /// Also insists that the validation layer, like everything else, stayed silent.
+    pub fn quit(mut self, key: &str) {
+        self.xdotool(&format!("key {key}"));
+        let status = eventually(|| self.viewer.0.try_wait().unwrap()).expect("the viewer quits");
+        assert!(status.success() && !self.stderr().contains("validation"), "{status}\n{}", self.stderr());
+    }
+}

@@ -1,0 +1,184 @@
+//! The real window, on a virtual display.
+#![cfg(all(feature = "viewer", target_os = "linux"))]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod desktop;
+
+use std::ops::Range;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use common::{Workspace, device, expect, photo};
+use desktop::{Desktop, Process, eventually};
+use image::{Rgb, RgbImage, Rgba, RgbaImage};
+
+const BACKGROUND: Rgb<u8> = Rgb([18; 3]);
+const PROBLEM: Rgb<u8> = Rgb([0x8c, 0x22, 0x28]);
+
+/// Whether `columns` of `picture`, with its corner at `at`, are on the screen to within one level.
+fn shows(screen: &RgbImage, picture: &RgbImage, at: (u32, u32), columns: Range<u32>) -> bool {
+    let mut pixels = picture.enumerate_pixels().filter(|(x, ..)| columns.contains(x));
+    pixels.all(|(x, y, pixel)| common::max_difference(&pixel.0, &screen.get_pixel(at.0 + x, at.1 + y).0) <= 1)
+}
+
+/// Where `picture` lies in a window this wide. The toolbar's height is left to be found.
+fn find(screen: &RgbImage, picture: &RgbImage, window_width: u32, columns: Range<u32>) -> Option<(u32, u32)> {
+    let corners = (0..720 - picture.height()).map(|y| ((window_width - picture.width()) / 2, y));
+    corners.into_iter().find(|&at| shows(screen, picture, at, columns.clone()))
+}
+
+fn count(screen: &RgbImage, colour: Rgb<u8>) -> usize {
+    screen.pixels().filter(|pixel| **pixel == colour).count()
+}
+
+fn flat(colour: [u8; 3]) -> RgbImage {
+    RgbImage::from_pixel(24, 16, Rgb(colour))
+}
+
+#[test]
+fn a_whole_visit_shows_and_saves_what_the_command_line_makes() {
+    let space = Workspace::new();
+    space.save("in.png", photo(80, 60));
+    space.run(&format!("in.png -o expected.png --variant zsplit -g {}", device()));
+    let expected = space.open("expected.png").into_rgb8();
+    let desktop = Desktop::open(&space, "in.png", &[]);
+    desktop.wait_for_title("in.png");
+    desktop
+        .wait_until("the picture", |screen| screen.pixels().filter(|pixel| pixel[0] > 200).count() > 20_000);
+
+    desktop.xdotool("key 5 z");
+    desktop.wait_for_title("zsplit");
+    let at = desktop.wait_for("the right side at 1:1", |screen| find(screen, &expected, 1280, 140..240));
+    assert!(!shows(&desktop.screenshot(), &expected, at, 0..100), "the left side is bicubic");
+
+    desktop.drag((640, 200), (300, 200));
+    desktop.wait_until("all of the network's result", |screen| shows(screen, &expected, at, 0..240));
+
+    desktop.xdotool(&format!("mousemove 640 {} click --repeat 8 4", at.1 + 90));
+    desktop.wait_until("large crisp pixels", |screen| {
+        let row: Vec<_> = (340..940).map(|x| *screen.get_pixel(x, at.1 + 90)).collect();
+        let is_from_result = |pixel: &Rgb<u8>| expected.pixels().any(|made| made == pixel);
+        row.iter().all(is_from_result) && row.windows(2).filter(|pair| pair[0] == pair[1]).count() > 300
+    });
+
+    desktop.xdotool("sleep 1 key f z windowsize WINDOW 1000 600");
+    desktop
+        .wait_for("the picture centred in a smaller window", |screen| find(screen, &expected, 1000, 0..240));
+
+    desktop.xdotool("key s");
+    eventually(|| space.path("in_x3.png").exists().then_some(())).expect("the picture is saved");
+    assert_eq!(space.read("in_x3.png"), space.read("expected.png"));
+
+    let rests = || {
+        let before = desktop.ticks();
+        std::thread::sleep(Duration::from_secs(1));
+        desktop.ticks() == before
+    };
+    eventually(|| rests().then_some(())).expect("a picture at rest uses no processor time");
+    desktop.xdotool("key e sleep 1");
+    assert!(!rests(), "run every frame keeps it working");
+    desktop.quit("q");
+}
+
+#[test]
+fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
+    let space = Workspace::new();
+    let [red, green] = [[200, 40, 40], [30, 180, 90]];
+    space.save("pictures/a.png", flat(red));
+    space.write("pictures/b.png", "not a picture");
+    space.save("pictures/c.png", RgbaImage::from_pixel(24, 16, Rgba([9, 9, 9, 0])));
+    let desktop = Desktop::open(&space, "pictures", &[]);
+    let fills = |screen: &RgbImage, colour| count(screen, Rgb(colour)) > 500_000;
+    desktop.wait_until("the first picture", |screen| fills(screen, red));
+
+    space.save("pictures/a.png", flat(green));
+    desktop.wait_until("the changed file", |screen| fills(screen, green));
+    desktop.xdotool("key Right");
+    desktop.wait_until("a message over the last picture", |screen| {
+        count(screen, PROBLEM) > 2000 && fills(screen, green)
+    });
+    desktop.xdotool("key Right");
+    desktop.wait_until("a checkerboard", |screen| {
+        [153, 204].iter().all(|&grey| count(screen, Rgb([grey; 3])) > 200_000)
+    });
+    desktop.xdotool("key Right c");
+    desktop.wait_until("two whole pictures side by side", |screen| {
+        [(5, 380), (1275, 380)].iter().all(|&(x, y)| screen.get_pixel(x, y).0 == green)
+            && *screen.get_pixel(900, 120) == BACKGROUND
+    });
+    desktop.xdotool("key c");
+    desktop.wait_until("no difference", |screen| fills(screen, [0; 3]));
+    desktop.quit("Escape");
+}
+
+#[test]
+fn the_demo_keeps_moving_through_a_lost_surface_and_being_hidden() {
+    let space = Workspace::new();
+    let desktop = Desktop::open(&space, "", &[("VKUPSCALE_FAULT", "out-of-date=2,surface-lost=4")]);
+    let row = |screen: &RgbImage| (700..1200).map(|x| *screen.get_pixel(x, 300)).collect::<Vec<_>>();
+    let wait_for_movement = || {
+        let before = row(&desktop.screenshot());
+        desktop.wait_until("movement", |screen| row(screen) != before);
+    };
+    (0..3).for_each(|_| wait_for_movement());
+    desktop.xdotool("windowunmap --sync WINDOW sleep 0.5 windowmap --sync WINDOW windowfocus --sync WINDOW");
+    (0..2).for_each(|_| wait_for_movement());
+    desktop.quit("q");
+}
+
+#[test]
+fn the_window_answers_while_a_slow_variant_works_on_a_large_picture() {
+    let space = Workspace::new();
+    let blue = [40, 90, 200];
+    space.save("large.png", RgbImage::from_pixel(5000, 3000, Rgb(blue)));
+    let desktop = Desktop::open(&space, "large.png --variant naive", &[]);
+    desktop.wait_until("the overview", |screen| count(screen, Rgb(blue)) > 500_000);
+    // On lavapipe, `naive` needs minutes for what this brings into sight.
+    desktop.xdotool("key z minus minus minus minus minus minus minus minus sleep 1 key question");
+    desktop.wait_until("the keys", |screen| screen.get_pixel(720, 235).0[2] < 100);
+    desktop.quit("q");
+}
+
+#[test]
+fn it_opens_on_wayland() {
+    let space = Workspace::new();
+    let mut weston = Command::new("weston");
+    weston
+        .args(["--backend=headless-backend.so", "--use-pixman", "--socket=test"])
+        .env("XDG_RUNTIME_DIR", space.path(""));
+    let _compositor = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
+    eventually(|| space.path("test").exists().then_some(())).expect("weston starts");
+
+    let mut command = space.process(&format!("view -g {}", device()));
+    command.env_remove("DISPLAY").env("WAYLAND_DISPLAY", space.path("test")).env("WAYLAND_DEBUG", "client");
+    let mut viewer =
+        Process(command.stderr(std::fs::File::create(space.path("log")).unwrap()).spawn().unwrap());
+    let log = || String::from_utf8_lossy(&space.read("log")).into_owned();
+    let shown = eventually(|| {
+        assert!(viewer.0.try_wait().unwrap().is_none(), "{}", log());
+        (log().contains("set_title(\"demo") && log().matches(".attach(wl_buffer").count() > 25).then_some(())
+    });
+    assert!(shown.is_some() && !log().contains("validation:"), "{}", log());
+}
+
+#[test]
+fn with_no_display_or_no_driver_it_says_what_to_install() {
+    let space = Workspace::new();
+    expect(3, space.command("view").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY")).says("install xvfb");
+    let desktop = Desktop::open(&space, "", &[]);
+    let mut command = space.command("view");
+    command.env("DISPLAY", &desktop.display).env_remove("WAYLAND_DISPLAY").envs(common::NO_DRIVER);
+    expect(3, &mut command).says("mesa-vulkan-drivers");
+}
+
+#[test]
+fn the_benchmark_draws_the_same_frames_off_screen() {
+    let space = Workspace::new();
+    let pace =
+        space.run(&format!("view --benchmark 60x100 --screenshot last.png --json -g {}", device())).json();
+    assert!(pace["frames"].as_u64().unwrap() >= 2);
+    let last = space.open("last.png").into_rgb8();
+    assert_eq!(last.dimensions(), (180, 300));
+    assert!(last.pixels().collect::<std::collections::HashSet<_>>().len() > 1000, "a photograph was drawn");
+}
