@@ -45,7 +45,7 @@ fn a_whole_visit_shows_and_saves_what_the_command_line_makes() {
     let desktop = Desktop::open(&space, "in.png", &[]);
     desktop.wait_for_title("in.png");
     desktop
-        .wait_until("the picture", |screen| screen.pixels().filter(|pixel| pixel[0] > 200).count() > 20_000);
+        .wait_until("the picture", |screen| (100_000..400_000).contains(&count(screen, BACKGROUND)));
 
     desktop.xdotool("key 5 z");
     desktop.wait_for_title("zsplit");
@@ -176,9 +176,9 @@ fn with_no_display_or_no_driver_it_says_what_to_install() {
 fn the_benchmark_draws_the_same_frames_off_screen() {
     let space = Workspace::new();
     let pace =
-        space.run(&format!("view --benchmark 60x100 --screenshot last.png --json -g {}", device())).json();
+        space.run(&format!("view --benchmark 120x100 --screenshot last.png --json -g {}", device())).json();
     assert!(pace["frames"].as_u64().unwrap() >= 2);
     let last = space.open("last.png").into_rgb8();
-    assert_eq!(last.dimensions(), (180, 300));
-    assert!(last.pixels().collect::<std::collections::HashSet<_>>().len() > 1000, "a photograph was drawn");
+    assert_eq!(last.dimensions(), (360, 300));
+    assert!(last.pixels().collect::<std::collections::HashSet<_>>().len() > 2000, "a photograph was drawn");
 }
