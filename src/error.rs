@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a job failed. Each message names the file or device, and the cause.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A picture or a model cannot be read, or an output cannot be written.
@@ -27,9 +27,22 @@ pub enum Error {
     /// The device ran out of memory.
     #[error("{0}")]
     DeviceMemory(String),
+    /// A picture does not fit in the host's memory.
+    #[error("{0}")]
+    HostMemory(String),
 }
 
 impl Error {
+    /// Whether the next picture would fail in the same way.
+    pub(crate) fn is_of_device(&self) -> bool {
+        matches!(self, Self::Device(_) | Self::DeviceMemory(_))
+    }
+
+    /// Names the picture in an error that is its own but does not say so.
+    pub(crate) fn concerning(self, path: &Path) -> Self {
+        if let Self::HostMemory(cause) = self { Self::file(path, cause) } else { self }
+    }
+
     pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
     }

@@ -1,5 +1,7 @@
 //! Pictures in host memory.
 
+use rayon::prelude::*;
+
 use crate::{Error, Result};
 
 /// The channels of a pixel, in the order they are stored. Alpha is straight, not premultiplied.
@@ -145,6 +147,20 @@ impl Frame {
         Self { size, format, data: vec![0; size.area() * format.bytes()] }
     }
 
+    /// For sizes that a file or a user chose.
+    pub(crate) fn try_blank(size: Size, format: PixelFormat) -> Result<Self> {
+        let data = bytemuck::allocation::try_zeroed_vec(size.area().saturating_mul(format.bytes()));
+        Ok(Self {
+            size,
+            format,
+            data: data.map_err(|()| Error::HostMemory(format!("{size} pixels do not fit in memory")))?,
+        })
+    }
+
+    pub(crate) fn into_rows(self) -> impl Rows {
+        Whole { frame: self, is_taken: false }
+    }
+
     /// In pixels.
     pub fn width(&self) -> u32 {
         self.size.width
@@ -192,15 +208,15 @@ impl Frame {
     }
 
     /// A picture whose every pixel is the one of this picture that `source` names.
-    pub(crate) fn remapped(&self, size: Size, source: impl Fn(u32, u32) -> (u32, u32)) -> Self {
-        let mut data = Vec::with_capacity(size.area() * self.format.bytes());
-        for y in 0..size.height {
-            for x in 0..size.width {
-                let (x, y) = source(x, y);
-                data.extend_from_slice(self.pixel(x, y));
+    pub(crate) fn remapped(&self, size: Size, source: impl Fn(u32, u32) -> (u32, u32) + Sync) -> Self {
+        let (mut result, bytes) = (Self::blank(size, self.format), self.format.bytes());
+        result.data.par_chunks_exact_mut(size.width as usize * bytes).enumerate().for_each(|(y, row)| {
+            for (x, pixel) in (0..).zip(row.chunks_exact_mut(bytes)) {
+                let (x, y) = source(x, y as u32);
+                pixel.copy_from_slice(self.pixel(x, y));
             }
-        }
-        Self { size, format: self.format, data }
+        });
+        result
     }
 
     /// The largest difference in any channel between two pictures of one size and format.
@@ -215,6 +231,33 @@ impl Frame {
 impl std::fmt::Debug for Frame {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "Frame({} in {:?})", self.size, self.format)
+    }
+}
+
+/// A picture that arrives from the top, a band of whole rows at a time.
+pub(crate) trait Rows {
+    fn size(&self) -> Size;
+    fn format(&self) -> PixelFormat;
+    /// The band is the caller's to spoil until the next call.
+    fn next_band(&mut self) -> Result<Option<&mut [u8]>>;
+}
+
+struct Whole {
+    frame: Frame,
+    is_taken: bool,
+}
+
+impl Rows for Whole {
+    fn size(&self) -> Size {
+        self.frame.size
+    }
+
+    fn format(&self) -> PixelFormat {
+        self.frame.format
+    }
+
+    fn next_band(&mut self) -> Result<Option<&mut [u8]>> {
+        Ok((!std::mem::replace(&mut self.is_taken, true)).then_some(&mut self.frame.data))
     }
 }
 

@@ -17,7 +17,9 @@
 // The lower tiers have a few parts that only the window uses.
 #![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
+mod batch;
 mod bench;
+mod bleed;
 mod caps;
 mod cli;
 mod codec;
@@ -33,6 +35,7 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod tile;
+mod turn;
 mod upscaler;
 #[cfg(feature = "viewer")]
 mod viewer;

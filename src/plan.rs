@@ -17,6 +17,13 @@ pub(crate) struct Task {
     pub output: PixelFormat,
 }
 
+impl Task {
+    /// With the same format going out as coming in.
+    pub fn new(variant: Variant, tile: Size, format: PixelFormat) -> Self {
+        Self { variant, tile, input: format, output: format }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub buffer_bytes: Vec<u64>,

@@ -43,7 +43,8 @@ pub(crate) struct Measurement {
 
 /// The bundled sample, mirrored until it covers `size`.
 pub(crate) fn sample_picture(size: Size) -> Frame {
-    let sample = codec::decode(SAMPLE).expect("the bundled sample is a valid picture");
+    let sample =
+        codec::decode(SAMPLE, codec::MAX_PIXELS).expect("the bundled sample is a valid picture").frame;
     let mirror =
         |position: u32, length: u32| (position % (2 * length)).min(2 * length - 1 - position % (2 * length));
     sample.remapped(size, |x, y| (mirror(x, sample.width()), mirror(y, sample.height())))

@@ -32,7 +32,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let model = arguments.model.load()?;
+    let model = arguments.model.one_model()?;
     let mut backend = Backend::open(&arguments.device)?;
     let mut variants = Vec::new();
     for VariantChoice(wanted) in arguments.variant {

@@ -3,6 +3,7 @@
 mod bench;
 mod console;
 mod devices;
+mod report;
 mod shared;
 mod upscale;
 #[cfg(feature = "viewer")]
@@ -10,9 +11,9 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Error, Result, vk};
+use crate::{Error, Result, store, vk};
 use console::Console;
 
 /// Makes pictures larger with a neural network, on any Vulkan GPU or on the CPU.
@@ -41,30 +42,46 @@ enum Command {
     Bench(bench::Arguments),
     /// List the devices, and the variants that each can run
     Devices,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the `vkupscale` program on this process's arguments.
 pub fn run_command_line() -> ExitCode {
     let Arguments { command, upscale, console } = Arguments::parse();
-    let outcome: Result<()> = match command {
+    // A program that has a handler of its own keeps it.
+    let _ = ctrlc::set_handler(|| store::abandon_and_exit(INTERRUPTED));
+    let outcome = match command {
         None => upscale::run(upscale, console),
-        #[cfg(feature = "viewer")]
-        Some(Command::View(arguments)) => view::run(arguments, console),
-        Some(Command::Bench(arguments)) => bench::run(arguments, console),
-        Some(Command::Devices) => devices::run(console),
+        Some(command) => run(command, console).map(|()| 0),
     };
-    match outcome.and_then(|()| vk::check_validation()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+    ExitCode::from(outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(
+        |error| {
             console.error(&error);
-            ExitCode::from(exit_status(&error))
+            exit_status(&error)
+        },
+    ))
+}
+
+fn run(command: Command, console: Console) -> Result<()> {
+    match command {
+        #[cfg(feature = "viewer")]
+        Command::View(arguments) => view::run(arguments, console),
+        Command::Bench(arguments) => bench::run(arguments, console),
+        Command::Devices => devices::run(console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "vkupscale", &mut script);
+            console.result(&String::from_utf8_lossy(&script), |script| script.to_string())
         }
     }
 }
 
+const INTERRUPTED: i32 = 130;
+
 fn exit_status(error: &Error) -> u8 {
     match error {
-        Error::File { .. } => 1,
+        Error::File { .. } | Error::HostMemory(_) => 1,
         Error::Usage(_) => 2,
         Error::Device(_) | Error::DeviceMemory(_) => 3,
     }

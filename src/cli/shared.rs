@@ -1,32 +1,71 @@
 //! Arguments that several commands take.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::batch::{Recipe, Target};
+use crate::codec::{Format, MAX_PIXELS};
+use crate::model::Family;
 use crate::{Error, Model, Result, Variant};
 
 #[derive(Clone, clap::Args)]
 pub(super) struct ModelArguments {
+    /// How many times larger: any number from 1 up [default: 3, or a model file's own]
+    #[arg(short, long, value_parser = parse_scale)]
+    pub scale: Option<f64>,
     /// `fast`, or an .onnx file
     #[arg(short = 'n', long, default_value = "fast")]
     pub model: PathBuf,
-    /// How many times larger [default: 3, or a model file's own]
-    #[arg(short, long)]
-    pub scale: Option<u32>,
+}
+
+fn parse_scale(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|scale: &f64| scale.is_finite() && *scale >= 1.0)
+        .ok_or("expected a number from 1 up".into())
 }
 
 impl ModelArguments {
-    pub fn load(&self) -> Result<Model> {
-        let model = if self.model == Path::new("fast") {
-            Model::bundled("fast", 3)?
-        } else {
-            Model::load(&self.model)?
-        };
+    pub fn family(&self) -> Result<Family> {
+        Family::find(&self.model)
+    }
+
+    /// For commands that run a network as it is, and do not resample its result.
+    pub fn one_model(&self) -> Result<Model> {
+        let family = self.family()?;
+        let model = family.nearest(self.scale.unwrap_or(family.default_scale().into()));
         match self.scale {
-            Some(scale) if scale != model.scale() => {
-                Err(Error::Usage(format!("{model:?} cannot scale by {scale}")))
-            }
-            _ => Ok(model),
+            Some(scale) if scale != f64::from(model.scale()) => Err(Error::Usage(format!(
+                "{} has no scale {scale}; its nearest is {}",
+                model.name(),
+                model.scale()
+            ))),
+            _ => Ok(model.clone()),
         }
+    }
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct WritingArguments {
+    /// The format, where the output's name does not give one [default: the input's]
+    #[arg(short, long, ignore_case = true, help_heading = "Output")]
+    pub format: Option<Format>,
+    /// JPEG quality
+    #[arg(long, default_value_t = 92, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
+    pub quality: u8,
+    /// Write no metadata, and convert the colours to sRGB
+    #[arg(long, help_heading = "Output")]
+    pub strip: bool,
+    /// Replace outputs whose names were derived, instead of skipping them
+    #[arg(long, help_heading = "Output")]
+    pub overwrite: bool,
+    /// Refuse a picture or a result with more pixels than this
+    #[arg(long, value_name = "N", default_value_t = MAX_PIXELS, help_heading = "Output")]
+    pub max_pixels: u64,
+}
+
+impl WritingArguments {
+    pub fn recipe(self, family: Family, target: Target) -> Recipe {
+        Recipe { family, target, quality: self.quality, strip: self.strip, max_pixels: self.max_pixels }
     }
 }
 

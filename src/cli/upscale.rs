@@ -1,66 +1,131 @@
-//! `vkupscale INPUT`
+//! `vkupscale INPUT...`: its arguments, and running them.
 
 use std::path::PathBuf;
 
-use super::Console;
-use super::shared::{ModelArguments, VariantChoice};
-use crate::{DeviceChoice, Edge, Error, Options, Result, Upscaler, codec};
+use clap::value_parser;
+
+use super::shared::{ModelArguments, VariantChoice, WritingArguments};
+use super::{Console, report};
+use crate::batch::{self, Devices, Fate, Item, Naming, Target};
+use crate::frame::Size;
+use crate::{DeviceChoice, Edge, Error, Options, Result};
 
 #[derive(clap::Args)]
 #[group(id = "upscale")]
 pub(super) struct Arguments {
-    /// A PNG or JPEG picture
-    #[arg(required = true)]
-    input: Option<PathBuf>,
-    /// Where to write [default: beside the input, as NAME_x3.EXT]
+    /// Pictures and folders; `-` is standard input
+    #[arg(value_name = "INPUT", required_unless_present = "input")]
+    inputs: Vec<PathBuf>,
+    /// Another way to name an input
+    #[arg(short, long)]
+    input: Vec<PathBuf>,
+    /// A file or a folder; `-` is standard output [default: beside the input, as NAME_x3.EXT]
     #[arg(short, long)]
     output: Option<PathBuf>,
     #[command(flatten)]
     model: ModelArguments,
-    /// The GPU kernel
-    #[arg(long, default_value = "auto")]
-    variant: VariantChoice,
-    /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
-    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
-    device: DeviceChoice,
-    /// Tile edge in input pixels; 0 is automatic
-    #[arg(short, long, default_value_t = 0)]
-    tile: u32,
+    /// The result's width, instead of a scale
+    #[arg(long, conflicts_with = "scale", value_parser = value_parser!(u32).range(1..))]
+    width: Option<u32>,
+    /// The result's height. With --width too, the picture is stretched to both
+    #[arg(long, conflicts_with = "scale", value_parser = value_parser!(u32).range(1..))]
+    height: Option<u32>,
     /// What lies beyond the picture's border
     #[arg(long, default_value = "clamp")]
     edge: Edge,
+    /// Average the results of all eight flips and turns
+    #[arg(short = 'x', long)]
+    tta: bool,
+    #[command(flatten)]
+    writing: WritingArguments,
+    /// Look in subfolders too, and mirror them in the output
+    #[arg(short, long, help_heading = "Folders")]
+    recursive: bool,
+    /// Do only the Ith of N equal parts, counting from 1
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Folders")]
+    shard: Option<(usize, usize)>,
+    /// How many pictures to work on at once; LOAD:PROC:SAVE is added up [default: one a core]
+    #[arg(short, long, value_name = "N", value_parser = parse_jobs, help_heading = "Folders")]
+    jobs: Option<usize>,
+    /// `auto`, `cpu`, or a number or part of a name from `vkupscale devices`; several with commas
+    #[arg(
+        short = 'g',
+        long,
+        default_value = "auto",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        help_heading = "Device"
+    )]
+    device: Vec<DeviceChoice>,
+    /// The GPU kernel
+    #[arg(long, default_value = "auto", help_heading = "Device")]
+    variant: VariantChoice,
+    /// Tile edge in input pixels, 0 for automatic; one for all devices, or one for each
+    #[arg(short, long, default_value = "0", value_delimiter = ',', help_heading = "Device")]
+    tile: Vec<u32>,
 }
 
-pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let (model, input) = (arguments.model.load()?, arguments.input.unwrap_or_default());
-    let output = arguments.output.unwrap_or_else(|| beside(&input, model.scale()));
-    let frame = codec::read(&input)?;
-    if output.canonicalize().ok() == input.canonicalize().ok() {
-        return Err(Error::file(&output, "an input is never replaced"));
-    }
-    let is_automatic = arguments.device == DeviceChoice::Auto;
-    let options = Options {
-        device: arguments.device,
-        variant: arguments.variant.0,
-        edge: arguments.edge,
-        tile: arguments.tile,
+fn parse_shard(text: &str) -> Result<(usize, usize), String> {
+    let parts =
+        text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    parts
+        .filter(|&(index, count)| (1..=count).contains(&index))
+        .ok_or("expected I/N, with I from 1 to N".into())
+}
+
+fn parse_jobs(text: &str) -> Result<usize, String> {
+    let counts: Option<usize> = text
+        .split([':', ','])
+        .map(|count| count.parse::<u8>().ok().filter(|&count| count > 0).map(usize::from))
+        .sum();
+    counts.ok_or("expected N or LOAD:PROC:SAVE, each from 1 to 255".into())
+}
+
+pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
+    let family = arguments.model.family()?;
+    let target = match (arguments.width, arguments.height) {
+        (Some(width), Some(height)) => Target::Exactly(Size::new(width, height)),
+        (Some(width), None) => Target::Width(width),
+        (None, Some(height)) => Target::Height(height),
+        (None, None) => Target::Scale(arguments.model.scale.unwrap_or(family.default_scale().into())),
     };
-    let mut upscaler = Upscaler::new(model, options)?;
-    let variant = upscaler.variant_for(&frame)?;
-    if is_automatic && upscaler.is_on_cpu() {
-        console.notice("no Vulkan GPU was found, so the CPU is doing the work");
+    let Arguments { writing, recursive, .. } = arguments;
+    let naming = Naming {
+        output: arguments.output.as_deref(),
+        format: writing.format,
+        target,
+        recursive,
+        overwrite: writing.overwrite,
+    };
+    let (index, count) = arguments.shard.unwrap_or((1, 1));
+    let items: Vec<Item> = naming
+        .plan(&[arguments.inputs, arguments.input].concat())?
+        .into_iter()
+        .skip(index - 1)
+        .step_by(count)
+        .collect();
+    if items.iter().any(|item| item.output == std::path::Path::new("-"))
+        && (console.json || std::io::IsTerminal::is_terminal(&std::io::stdout()))
+    {
+        return Err(Error::Usage("a picture on standard output needs a pipe or a file to itself".into()));
     }
-    console.detail(format_args!(
-        "{} on {}",
-        variant.map_or("fp32", |variant| variant.name()),
-        upscaler.device_name()
-    ));
-    codec::write(&output, &upscaler.upscale(&frame)?)
-}
 
-pub(super) fn beside(input: &std::path::Path, scale: u32) -> PathBuf {
-    let mut name = input.file_stem().unwrap_or_default().to_owned();
-    name.push(format!("_x{scale}."));
-    name.push(input.extension().unwrap_or("png".as_ref()));
-    input.with_file_name(name)
+    let is_automatic = arguments.device == [DeviceChoice::Auto];
+    let devices = Devices::new(arguments.device.into_iter().zip(arguments.tile.into_iter().cycle()).map(
+        |(device, tile)| Options {
+            device,
+            variant: arguments.variant.0,
+            edge: arguments.edge,
+            tile,
+            average_turns: arguments.tta,
+        },
+    ));
+    let wanted: Vec<&Item> = items.iter().filter(|item| matches!(item.fate, Fate::Upscale)).collect();
+    let reporter = report::Reporter::start(console, &items, wanted.len(), is_automatic);
+    let threads =
+        arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
+    let outcomes = batch::run(&wanted, &writing.recipe(family, target), &devices, threads, &|event| {
+        reporter.hear(event)
+    });
+    reporter.finish(&items, outcomes)
 }

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Console;
-use super::shared::{ModelArguments, VariantChoice};
+use super::shared::{ModelArguments, VariantChoice, WritingArguments};
+use crate::batch::{self, Devices, Fate, Naming, Target};
+use crate::codec::{Encoder, Encoding, Format, Metadata};
 use crate::frame::Size;
 use crate::viewer::{self, Config, SaveRequest};
-use crate::{DeviceChoice, Model, Options, Result, Upscaler, codec};
+use crate::{DeviceChoice, Error, Model, Options, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -21,6 +23,8 @@ pub(super) struct Arguments {
     /// `auto`, or a number or part of a name from `vkupscale devices`
     #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
     device: DeviceChoice,
+    #[command(flatten)]
+    writing: WritingArguments,
     /// Open no window: play the demo off screen at this input size, and report frames a second
     #[arg(long, value_name = "WIDTHxHEIGHT", conflicts_with = "inputs")]
     benchmark: Option<Size>,
@@ -30,16 +34,17 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let mut models = vec![arguments.model.load()?];
+    let mut models = vec![arguments.model.one_model()?];
     let first = models[0].fingerprint;
-    models.extend(Model::all_bundled().filter(|model| model.fingerprint != first));
-    let device = arguments.device.clone();
-    let save = Arc::new(move |request| save(request, &device));
+    models.extend(Model::bundled_where(|_| true).filter(|model| model.fingerprint != first));
+    let (device, writing) = (arguments.device.clone(), arguments.writing);
+    let save = Arc::new(move |request| save(request, &device, writing));
     let config = Config {
         inputs: arguments.inputs,
         models,
         variant: arguments.variant.0,
         device: arguments.device,
+        max_pixels: writing.max_pixels,
         save,
     };
     let Some(size) = arguments.benchmark else { return viewer::run(config) };
@@ -48,17 +53,37 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     console.result(&pace, |pace| {
         format!("{:.1} frames a second at {size} on {}\n", pace.frames_per_second, pace.device)
     })?;
-    arguments.screenshot.map_or(Ok(()), |path| codec::write(&path, &last_frame))
+    let Some(path) = arguments.screenshot else { return Ok(()) };
+    let encoding = Encoding {
+        format: Format::of_name(&path).unwrap_or(Format::Png),
+        quality: writing.quality,
+        strip: false,
+    };
+    Encoder::new(encoding, last_frame.format(), Metadata::default()).write(&path, &mut last_frame.into_rows())
 }
 
-fn save(request: SaveRequest, device: &DeviceChoice) -> Result<PathBuf> {
+fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) -> Result<PathBuf> {
     // Left to itself the command line may pick the CPU, which has no variants.
     let needs_this_device = *device == DeviceChoice::Auto && request.variant.is_some();
     let device = if needs_this_device { DeviceChoice::Name(request.device_name) } else { device.clone() };
-    let output =
-        request.output.unwrap_or_else(|| super::upscale::beside(&request.input, request.model.scale()));
-    let mut upscaler =
-        Upscaler::new(request.model, Options { device, variant: request.variant, ..Options::default() })?;
-    codec::write(&output, &upscaler.upscale(&codec::read(&request.input)?)?)?;
-    Ok(output)
+    let devices = Devices::new([Options { device, variant: request.variant, ..Options::default() }]);
+    let target = Target::Scale(request.model.scale().into());
+    let naming = Naming {
+        output: request.output.as_deref(),
+        format: writing.format,
+        target,
+        recursive: false,
+        overwrite: writing.overwrite,
+    };
+    let item = naming.plan(&[request.input])?.remove(0);
+    match &item.fate {
+        Fate::Upscale => {}
+        Fate::Skip => {
+            return Err(Error::file(&item.output, "it exists already; Shift+S saves under any name"));
+        }
+        Fate::Fail(error) => return Err(error.clone()),
+    }
+    let outcomes = batch::run(&[&item], &writing.recipe(request.model.into(), target), &devices, 1, &|_| ());
+    outcomes.into_iter().flatten().try_for_each(|outcome| outcome.map(drop))?;
+    Ok(item.output)
 }

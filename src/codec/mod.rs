@@ -1,71 +1,57 @@
-//! Picture files.
+//! Picture files: their pixels, and all that says how the pixels should look.
 
-use std::io::Write;
+mod colour;
+mod decode;
+mod encode;
+mod exif;
+mod format;
+mod jpeg;
+mod metadata;
+mod png;
+mod tiff;
+
 use std::path::Path;
 
-use image::DynamicImage;
+pub(crate) use decode::{MAX_PIXELS, decode};
+pub(crate) use encode::{Encoder, Encoding};
+pub(crate) use format::{Format, is_picture};
+pub(crate) use metadata::Metadata;
 
-use crate::frame::{Channels, Depth, Frame, PixelFormat};
-use crate::store::PendingFile;
+use crate::frame::Frame;
 use crate::{Error, Result};
 
-pub(crate) fn read(path: &Path) -> Result<Frame> {
-    let bytes = std::fs::read(path).map_err(|error| Error::file(path, error))?;
-    decode(&bytes).map_err(|cause| Error::file(path, cause))
+/// Why a file cannot be read or written. The caller adds its name.
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// A decoded file. Its pixels are upright.
+pub(crate) struct Picture {
+    pub frame: Frame,
+    pub metadata: Metadata,
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Result<Frame, String> {
-    let format = image::guess_format(bytes).map_err(|_| "not a PNG or JPEG picture")?;
-    // The JPEG decoder would fill in what is missing with grey.
-    if format == image::ImageFormat::Jpeg && !bytes.windows(2).any(|pair| pair == [0xff, 0xd9]) {
-        return Err("the file is cut off".into());
+impl Picture {
+    /// The pixels as a display that assumes sRGB should get them.
+    pub fn into_srgb(mut self) -> Frame {
+        if let Some(convert) = colour::to_srgb(&self.metadata.colour, self.frame.format()) {
+            convert(self.frame.data_mut());
+        }
+        self.frame
     }
-    let image = image::load_from_memory_with_format(bytes, format).map_err(|error| error.to_string())?;
-    let (width, height) = (image.width(), image.height());
-    let (channels, image): (_, DynamicImage) = match (image.color().has_color(), image.color().has_alpha()) {
-        (false, false) => (Channels::Grey, image.into_luma8().into()),
-        (false, true) => (Channels::GreyAlpha, image.into_luma_alpha8().into()),
-        (true, false) => (Channels::Rgb, image.into_rgb8().into()),
-        (true, true) => (Channels::Rgba, image.into_rgba8().into()),
-    };
-    Frame::new(width, height, PixelFormat::new(channels, Depth::Eight), image.into_bytes())
-        .map_err(|error| error.to_string())
 }
 
-pub(crate) fn write(path: &Path, frame: &Frame) -> Result<()> {
-    let write = || -> Result<(), Box<dyn std::error::Error>> {
-        let mut file = PendingFile::create(path)?;
-        encode(path, frame, &mut file)?;
-        Ok(file.commit()?)
+/// `-` is standard input.
+pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
+    use std::io::Read;
+    let read = || -> Result<Picture, Cause> {
+        let mut source: Box<dyn Read> =
+            if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        // What is no picture may be huge or endless, so its start is judged first.
+        let mut bytes = Vec::new();
+        source.by_ref().take(32).read_to_end(&mut bytes)?;
+        if Format::of_content(&bytes).is_some() {
+            source.read_to_end(&mut bytes)?;
+        }
+        decode(&bytes, max_pixels)
     };
-    write().map_err(|cause| Error::file(path, cause))
-}
-
-fn encode(path: &Path, frame: &Frame, file: impl Write) -> Result<(), Box<dyn std::error::Error>> {
-    let (png, jpeg) = match frame.format().channels {
-        Channels::Grey => (png::ColorType::Grayscale, Some(jpeg_encoder::ColorType::Luma)),
-        Channels::GreyAlpha => (png::ColorType::GrayscaleAlpha, None),
-        Channels::Rgb => (png::ColorType::Rgb, Some(jpeg_encoder::ColorType::Rgb)),
-        Channels::Rgba => (png::ColorType::Rgba, None),
-    };
-    if image::ImageFormat::from_path(path)? == image::ImageFormat::Jpeg {
-        let (width, height) = (frame.width().try_into()?, frame.height().try_into()?);
-        return Ok(jpeg_encoder::Encoder::new(file, 92).encode(
-            frame.data(),
-            width,
-            height,
-            jpeg.ok_or("JPEG has no alpha")?,
-        )?);
-    }
-    let mut encoder = png::Encoder::new(file, frame.width(), frame.height());
-    encoder.set_color(png);
-    encoder.set_compression(png::Compression::Fast);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(frame.data())?;
-    Ok(writer.finish()?)
-}
-
-pub(crate) fn is_named_as_picture(path: &Path) -> bool {
-    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !is_hidden && image::ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
+    read().map_err(|cause| Error::file(path, cause))
 }

@@ -15,7 +15,7 @@ const TOLERANCE: u16 = 8;
 
 /// Why `variant` cannot run `model` within these limits, if it cannot. Touches no device.
 pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Result<(), String> {
-    let task = Task { variant, tile: PATCH, input: PixelFormat::RGB8, output: PixelFormat::RGB8 };
+    let task = Task::new(variant, PATCH, PixelFormat::RGB8);
     Plan::new(&model.graph, task, caps).map(drop)
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::caps::Caps;
-use crate::plan::{Plan, Task};
+use crate::frame::Size;
+use crate::model::graph::Graph;
+use crate::plan::{self, Plan, Task};
 use crate::vk::{Device, Pipelines};
 use crate::{Error, Model, Result, Variant};
 
@@ -17,6 +19,8 @@ pub(crate) struct Gpu {
     sessions: Vec<((u64, Task), Session)>,
     pipelines: Pipelines,
     device: Arc<Device>,
+    /// Lowered each time that memory runs out.
+    max_tile_pixels: usize,
     /// What [`Gpu::approve`] found, by model and variant.
     pub(super) verdicts: HashMap<(u64, Variant), Result<(), String>>,
 }
@@ -27,12 +31,23 @@ impl Gpu {
             sessions: Vec::new(),
             pipelines: Pipelines::new(&device)?,
             device,
+            max_tile_pixels: usize::MAX,
             verdicts: HashMap::new(),
         })
     }
 
     pub fn caps(&self) -> &Caps {
         self.device.caps()
+    }
+
+    pub fn fits(&self, graph: &Graph, task: Task) -> bool {
+        task.tile.area() <= self.max_tile_pixels && plan::fits(graph, task, self.caps())
+    }
+
+    /// After running out of memory on `tile`: frees all that it can, and keeps to smaller tiles.
+    pub fn make_do_with_less(&mut self, tile: Size) {
+        self.sessions.clear();
+        self.max_tile_pixels = tile.area() / 2;
     }
 
     pub fn session(&mut self, model: &Model, task: Task) -> Result<&mut Session> {

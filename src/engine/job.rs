@@ -1,13 +1,18 @@
 //! One pass of a model over a picture, tile by tile, on either back end.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::{Backend, Gpu, Timing};
-use crate::frame::{Frame, Size};
+use crate::frame::{Frame, PixelFormat, Size};
 use crate::kernel::colour::composed_pitch;
-use crate::plan::{self, Task};
+use crate::plan::Task;
 use crate::tile::{Rect, Window, largest_tile};
 use crate::{Edge, Error, Model, Result, Variant, cpu};
+
+/// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
+const SMALLEST_TILE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
@@ -25,64 +30,91 @@ pub(crate) enum Worker<'a> {
     Gpu(&'a mut Gpu, Variant),
 }
 
-/// An upscaled tile, still in its worker's memory.
-pub(crate) struct Finished<'a> {
-    /// Where it belongs in the result.
-    pub place: Rect,
-    pixels: &'a [u8],
-    pitch: usize,
-    pixel_bytes: usize,
-}
-
-impl Finished<'_> {
-    /// Copies the tile into `rows`, full-width rows of the result that start at the tile's top.
-    pub fn copy_into(&self, rows: &mut [u8], row_bytes: usize) {
-        let (start, length) =
-            (self.place.x as usize * self.pixel_bytes, self.place.size.width as usize * self.pixel_bytes);
-        // One core cannot copy as fast as the bus delivers.
-        let rows = rows.par_chunks_exact_mut(row_bytes).zip(self.pixels.par_chunks_exact(self.pitch));
-        rows.take(self.place.size.height as usize)
-            .with_min_len((1 << 19) / length + 1)
-            .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
-    }
+/// Copies a finished tile into its place among full-width `rows`.
+fn copy_tile(tile: &[u8], pitch: usize, place: Rect, format: PixelFormat, rows: &mut [u8], row_bytes: usize) {
+    let (start, length) = (place.x as usize * format.bytes(), place.size.width as usize * format.bytes());
+    let rows = rows[place.y as usize * row_bytes..]
+        .par_chunks_exact_mut(row_bytes)
+        .zip(tile.par_chunks_exact(pitch));
+    // One core cannot copy as fast as the bus delivers.
+    rows.take(place.size.height as usize)
+        .with_min_len((1 << 19) / length + 1)
+        .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
 }
 
 impl Job<'_> {
-    /// Hands `accept` every tile, row by row. Returns the device's time, if it has a clock.
-    pub fn run(
+    fn tile(&self, worker: &Worker, frame: &Frame) -> Result<Size> {
+        let graph = &self.model.graph;
+        let fits = |tile| match worker {
+            Worker::Cpu(_) => cpu::Network::fits(graph, tile),
+            Worker::Gpu(gpu, variant) => gpu.fits(graph, Task::new(*variant, tile, frame.format())),
+        };
+        let limit = self.tile.map_or(frame.size(), |side| frame.size().min(Size::new(side, side)));
+        largest_tile(limit, fits)
+            .ok_or_else(|| Error::Device(format!("{} is too large for this device", self.model.name())))
+    }
+
+    /// How many input rows, from `top`, make one row of tiles.
+    pub fn band_height(&self, worker: &Worker, frame: &Frame, top: u32) -> Result<u32> {
+        Ok(self.tile(worker, frame)?.height.min(frame.height() - top))
+    }
+
+    /// Upscales `rows` of the input into the start of `result`, in smaller tiles if memory runs
+    /// out. Returns the device's time, if it has a clock.
+    pub fn fill_rows(
         &self,
         worker: &mut Worker,
         frame: &Frame,
-        mut accept: impl FnMut(Finished) -> Result<()>,
+        rows: Range<u32>,
+        result: &mut [u8],
     ) -> Result<Option<Timing>> {
-        let (graph, format) = (&self.model.graph, frame.format());
-        let task = |variant, tile| Task { variant, tile, input: format, output: format };
-        let fits = |tile| match worker {
-            Worker::Cpu(_) => cpu::Network::fits(graph, tile),
-            Worker::Gpu(gpu, variant) => plan::fits(graph, task(*variant, tile), gpu.caps()),
-        };
-        let limit = self.tile.map_or(frame.size(), |side| frame.size().min(Size::new(side, side)));
-        let tile = largest_tile(limit, fits)
-            .ok_or_else(|| Error::Device(format!("{} is too large for this device", self.model.name())))?;
+        let band = Rect { x: 0, y: rows.start, size: Size::new(frame.width(), rows.end - rows.start) };
+        loop {
+            let tile = self.tile(worker, frame)?;
+            match (self.fill_band(worker, frame, band, tile, result), &mut *worker) {
+                (Err(Error::DeviceMemory(_)), Worker::Gpu(gpu, _)) if tile.area() > SMALLEST_TILE => {
+                    gpu.make_do_with_less(tile)
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
 
-        let mut total = None;
-        for rect in Rect::whole(frame.size()).tiles(tile) {
-            let window =
-                |size| Window { frame, tile: Rect { size, ..rect }, halo: graph.halo(), edge: self.edge };
-            let scale = graph.scale();
-            let place = rect.scaled(scale);
-            let pixel_bytes = format.bytes();
+    fn fill_band(
+        &self,
+        worker: &mut Worker,
+        frame: &Frame,
+        band: Rect,
+        tile: Size,
+        result: &mut [u8],
+    ) -> Result<Option<Timing>> {
+        let (format, scale) = (frame.format(), self.model.scale());
+        let (row_bytes, mut total) = (frame.row_bytes() * scale as usize, None);
+        for rect in band.tiles(tile) {
+            let window = |size| Window {
+                frame,
+                tile: Rect { size, ..rect },
+                halo: self.model.graph.halo(),
+                edge: self.edge,
+            };
+            let place = Rect { y: rect.y - band.y, ..rect }.scaled(scale);
             match worker {
                 Worker::Cpu(network) => {
-                    let pitch = place.size.width as usize * pixel_bytes;
-                    accept(Finished { place, pixels: network.run(&window(rect.size)), pitch, pixel_bytes })?;
+                    let pitch = place.size.width as usize * format.bytes();
+                    copy_tile(network.run(&window(rect.size)), pitch, place, format, result, row_bytes);
                 }
                 Worker::Gpu(gpu, variant) => {
                     // Every tile is run at full size, so that one session serves them all.
-                    let session = gpu.session(self.model, task(*variant, tile))?;
+                    let session = gpu.session(self.model, Task::new(*variant, tile, format))?;
                     window(tile).copy_to(session.input());
-                    let pitch = composed_pitch(tile.scaled(scale), format);
-                    accept(Finished { place, pixels: session.run()?, pitch, pixel_bytes })?;
+                    copy_tile(
+                        session.run()?,
+                        composed_pitch(tile.scaled(scale), format),
+                        place,
+                        format,
+                        result,
+                        row_bytes,
+                    );
                     if let Some(timing) = session.timing()? {
                         *total.get_or_insert_default() += timing;
                     }
@@ -94,11 +126,7 @@ impl Job<'_> {
 
     /// `result` must have the input's format, and its size times the model's scale.
     pub fn fill(&self, worker: &mut Worker, frame: &Frame, result: &mut Frame) -> Result<Option<Timing>> {
-        let row_bytes = result.row_bytes();
-        self.run(worker, frame, |tile| {
-            tile.copy_into(&mut result.data_mut()[tile.place.y as usize * row_bytes..], row_bytes);
-            Ok(())
-        })
+        self.fill_rows(worker, frame, 0..frame.height(), result.data_mut())
     }
 
     pub fn to_frame(self, worker: &mut Worker, frame: &Frame) -> Result<Frame> {

@@ -1,6 +1,7 @@
 //! Networks, and the files they come from.
 
 pub(crate) mod builder;
+mod family;
 pub(crate) mod filters;
 pub(crate) mod graph;
 mod onnx;
@@ -9,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::{Error, Result, store};
+pub(crate) use family::Family;
 use graph::Graph;
 
 /// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
@@ -33,8 +35,11 @@ impl Model {
         Self::from_onnx(Path::new(name), bytes)
     }
 
-    pub(crate) fn all_bundled() -> impl Iterator<Item = Self> {
-        BUNDLED.iter().map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
+    pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
+        BUNDLED
+            .iter()
+            .filter(move |entry| has_name(entry.0))
+            .map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
     }
 
     pub(crate) fn is_named_as_model(path: &Path) -> bool {

@@ -1,6 +1,11 @@
 //! The public way to upscale a picture.
 
-use crate::engine::{Backend, Job, Worker};
+mod enlarger;
+
+use std::borrow::Cow;
+
+pub(crate) use enlarger::Enlarger;
+
 use crate::{DeviceChoice, Edge, Error, Frame, Model, Result, Variant};
 
 /// How to upscale. Start from the default and set what you need.
@@ -15,30 +20,32 @@ pub struct Options {
     pub edge: Edge,
     /// The longest side of a tile in input pixels; 0 is automatic. It never changes the result.
     pub tile: u32,
+    /// Average the results of all eight flips and turns: a little cleaner, and eight times the work.
+    pub average_turns: bool,
 }
 
 /// A model on a device. Keep it between pictures: opening a device takes far longer than using it.
 pub struct Upscaler {
-    backend: Backend,
+    enlarger: Enlarger,
     model: Model,
-    options: Options,
 }
 
 impl Upscaler {
     /// Opens the device that `options` names.
     pub fn new(model: Model, options: Options) -> Result<Self> {
-        Ok(Self { backend: Backend::open(&options.device)?, model, options })
+        Ok(Self { enlarger: Enlarger::open(options)?, model })
     }
 
     /// The GPU's name, or `cpu`.
     pub fn device_name(&self) -> &str {
-        self.backend.name()
+        &self.enlarger.device_name
     }
 
     /// Makes `frame` larger by the model's scale, in the same pixel format.
     pub fn upscale(&mut self, frame: &Frame) -> Result<Frame> {
-        let (job, mut worker) = self.prepare(frame)?;
-        job.to_frame(&mut worker, frame)
+        let mut result = Frame::try_blank(frame.size().scaled(self.model.scale()), frame.format())?;
+        self.upscale_into(frame, &mut result)?;
+        Ok(result)
     }
 
     /// Like [`Self::upscale`], but reuses `result`, which must have the right size and format.
@@ -50,25 +57,6 @@ impl Upscaler {
                 frame.format()
             )));
         }
-        let (job, mut worker) = self.prepare(frame)?;
-        job.fill(&mut worker, frame, result).map(drop)
-    }
-
-    pub(crate) fn is_on_cpu(&self) -> bool {
-        matches!(self.backend, Backend::Cpu(_))
-    }
-
-    /// The variant that `frame` would get; `None` on the CPU.
-    pub(crate) fn variant_for(&mut self, frame: &Frame) -> Result<Option<Variant>> {
-        Ok(match self.prepare(frame)?.1 {
-            Worker::Gpu(_, variant) => Some(variant),
-            Worker::Cpu(_) => None,
-        })
-    }
-
-    fn prepare(&mut self, frame: &Frame) -> Result<(Job<'_>, Worker<'_>)> {
-        let Options { variant, edge, tile, .. } = self.options;
-        let job = Job { model: &self.model, variant, edge, tile: (tile > 0).then_some(tile) };
-        Ok((job, self.backend.worker(&job, frame.format())?))
+        self.enlarger.pass(&self.model, Cow::Borrowed(frame), result, &|_| ())
     }
 }

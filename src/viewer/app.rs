@@ -71,7 +71,7 @@ impl App {
             device: device.clone(),
             painter,
             interface: Interface { primitives: Vec::new(), pixels_per_point: 1.0 },
-            loader: Loader::start(waker()),
+            loader: Loader::start(config.max_pixels, waker()),
             playlist: Playlist::default(),
             is_loading: false,
             picture: None,

@@ -8,7 +8,7 @@ use crate::caps::{Caps, DeviceKind};
 use crate::engine::{Gpu, Timing};
 use crate::frame::{Frame, PixelFormat, Size};
 use crate::kernel::colour::composed_pitch;
-use crate::plan::{self, Task};
+use crate::plan::Task;
 use crate::tile::{Rect, Window, largest_tile};
 use crate::vk::draw::Image;
 use crate::vk::{Commands, Device};
@@ -85,7 +85,7 @@ impl Canvas {
             } else {
                 region.size.min(Size::new(side, side))
             };
-            let tile = largest_tile(limit, |tile| plan::fits(&model.graph, task(tile), self.gpu.caps()))
+            let tile = largest_tile(limit, |tile| self.gpu.fits(&model.graph, task(tile)))
                 .unwrap_or(Size::new(1, 1));
             let band = Rect {
                 y: region.y + done,

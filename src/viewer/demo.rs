@@ -15,8 +15,9 @@ pub(super) struct Demo {
 
 impl Demo {
     pub fn new(size: Size) -> Self {
-        let samples =
-            [SAMPLE, SECOND_SAMPLE].map(|bytes| codec::decode(bytes).expect("the bundled samples are valid"));
+        let samples = [SAMPLE, SECOND_SAMPLE].map(|bytes| {
+            codec::decode(bytes, codec::MAX_PIXELS).expect("the bundled samples are valid").frame
+        });
         let side = samples[0].width();
         // Wider than a frame, so that most of a frame's row is one copy.
         let mut sheet = Frame::blank(

@@ -1,13 +1,16 @@
 //! The files that the arrow keys step through, loaded and watched in the background.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use notify::{EventKind, RecursiveMode, Watcher};
 
+use crate::bleed::bleed;
+use crate::codec::{self, Picture};
 use crate::frame::Frame;
-use crate::{Error, Result, codec};
+use crate::{Edge, Error, Result};
 
 /// How long a changing file must be left alone before it is read.
 const SETTLING_TIME: Duration = Duration::from_millis(120);
@@ -23,11 +26,8 @@ impl Playlist {
     pub fn new(paths: &[PathBuf]) -> Result<Self> {
         let pictures_in = |folder: &Path| -> Result<Vec<PathBuf>> {
             let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
-            let mut files: Vec<_> = entries
-                .flatten()
-                .map(|entry| entry.path())
-                .filter(|path| codec::is_named_as_picture(path))
-                .collect();
+            let mut files: Vec<_> =
+                entries.flatten().map(|entry| entry.path()).filter(|path| codec::is_picture(path)).collect();
             files.sort();
             Ok(files)
         };
@@ -73,7 +73,7 @@ pub(super) struct Loader {
 }
 
 impl Loader {
-    pub fn start(wake: impl Fn() + Send + 'static) -> Self {
+    pub fn start(max_pixels: u64, wake: impl Fn() + Send + 'static) -> Self {
         let ((orders, inbox), (outbox, loaded)) = (channel(), channel());
         let changes = orders.clone();
         std::thread::spawn(move || {
@@ -95,7 +95,9 @@ impl Loader {
                     let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
                 }
                 current = path;
-                let _ = outbox.send((current.clone(), codec::read(&current)));
+                let for_display =
+                    |picture: Picture| bleed(Cow::Owned(picture.into_srgb()), Edge::Clamp).into_owned();
+                let _ = outbox.send((current.clone(), codec::read(&current, max_pixels).map(for_display)));
                 wake();
             }
         });

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ash::vk;
 
-use super::{Buffer, Descriptors, Device, Named, Pipeline, check_validation};
+use super::{Buffer, Descriptors, Device, Named, Pipeline, check_validation, fault};
 use crate::caps::DeviceKind;
 use crate::{Error, Result};
 
@@ -59,6 +59,7 @@ impl Commands {
     }
 
     fn submit(&mut self, batch: vk::SubmitInfo) -> Result<()> {
+        fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).named("vkQueueSubmit")?;
         let device = &self.device;
         let patience =
             if device.caps().kind == DeviceKind::Software { u64::MAX } else { PATIENCE.as_nanos() as u64 };

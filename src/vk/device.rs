@@ -10,7 +10,7 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
 
-use super::{Adapter, Named};
+use super::{Adapter, Named, fault};
 use crate::caps::Caps;
 use crate::{Error, Result};
 
@@ -102,6 +102,7 @@ impl Device {
         location: MemoryLocation,
         linear: bool,
     ) -> Result<Allocation> {
+        fault::on_allocation(requirements.size).named("vkAllocateMemory")?;
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
         self.allocator

@@ -32,3 +32,12 @@ pub(super) fn on_call(name: &str, status: vk::Result) -> VkResult<()> {
         _ => Ok(()),
     }
 }
+
+/// Fails for any allocation of more bytes than the fault gives.
+pub(super) fn on_allocation(bytes: u64) -> VkResult<()> {
+    if find("memory").is_some_and(|fault| bytes > fault.number) {
+        Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
+    } else {
+        Ok(())
+    }
+}

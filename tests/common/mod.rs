@@ -126,3 +126,35 @@ impl Workspace {
         files
     }
 }
+
+/// A colour in Display P3, and the same in sRGB, worked out from the two sets of primaries.
+pub const P3_COLOUR: [u8; 3] = [200, 100, 80];
+pub const P3_IN_SRGB: [u8; 3] = [215, 93, 73];
+
+pub fn display_p3() -> Vec<u8> {
+    // Made once, since a profile holds the time that it was made.
+    static PROFILE: std::sync::LazyLock<Vec<u8>> =
+        std::sync::LazyLock::new(|| moxcms::ColorProfile::new_display_p3().encode().unwrap());
+    PROFILE.clone()
+}
+
+/// A PNG file with the header that `describe` leaves. `picture` holds its raw rows.
+pub fn png_with(picture: &RgbImage, describe: impl FnOnce(&mut png::Info)) -> Vec<u8> {
+    let mut info = png::Info::with_size(picture.width(), picture.height());
+    info.color_type = png::ColorType::Rgb;
+    describe(&mut info);
+    png_of(info, picture)
+}
+
+pub fn png_of(info: png::Info, rows: &[u8]) -> Vec<u8> {
+    let (mut file, cicp) = (Vec::new(), info.coding_independent_code_points);
+    let mut writer = png::Encoder::with_info(&mut file, info).unwrap().write_header().unwrap();
+    if let Some(codes) = cicp {
+        writer
+            .write_chunk(png::chunk::cICP, &[codes.color_primaries, codes.transfer_function, 0, 1])
+            .unwrap();
+    }
+    writer.write_image_data(rows).unwrap();
+    writer.finish().unwrap();
+    file
+}

@@ -44,8 +44,7 @@ fn a_whole_visit_shows_and_saves_what_the_command_line_makes() {
     let expected = space.open("expected.png").into_rgb8();
     let desktop = Desktop::open(&space, "in.png", &[]);
     desktop.wait_for_title("in.png");
-    desktop
-        .wait_until("the picture", |screen| (100_000..400_000).contains(&count(screen, BACKGROUND)));
+    desktop.wait_until("the picture", |screen| (100_000..400_000).contains(&count(screen, BACKGROUND)));
 
     desktop.xdotool("key 5 z");
     desktop.wait_for_title("zsplit");
@@ -88,6 +87,12 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
     space.save("pictures/a.png", flat(red));
     space.write("pictures/b.png", "not a picture");
     space.save("pictures/c.png", RgbaImage::from_pixel(24, 16, Rgba([9, 9, 9, 0])));
+    space.write(
+        "pictures/d.png",
+        common::png_with(&flat(common::P3_COLOUR), |info| {
+            info.icc_profile = Some(common::display_p3().into())
+        }),
+    );
     let desktop = Desktop::open(&space, "pictures", &[]);
     let fills = |screen: &RgbImage, colour| count(screen, Rgb(colour)) > 500_000;
     desktop.wait_until("the first picture", |screen| fills(screen, red));
@@ -101,6 +106,10 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
     desktop.xdotool("key Right");
     desktop.wait_until("a checkerboard", |screen| {
         [153, 204].iter().all(|&grey| count(screen, Rgb([grey; 3])) > 200_000)
+    });
+    desktop.xdotool("key Right");
+    desktop.wait_until("Display P3 converted to sRGB", |screen| {
+        common::max_difference(&screen.get_pixel(900, 400).0, &common::P3_IN_SRGB) <= 1
     });
     desktop.xdotool("key Right c");
     desktop.wait_until("two whole pictures side by side", |screen| {

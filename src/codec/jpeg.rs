@@ -1,0 +1,114 @@
+//! JPEG.
+
+use std::io::Write;
+
+use jpeg_encoder::{ColorType, PixelDensity, PixelDensityUnit, SamplingFactor};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::decode::{CUT_OFF, allocate};
+use super::exif::Exif;
+use super::metadata::Density;
+use super::{Cause, Metadata, Picture, colour};
+use crate::frame::{Channels, Depth, PixelFormat, Size};
+
+const JFIF: u8 = 0xe0;
+const ADOBE: u8 = 0xee;
+const END_OF_IMAGE: u8 = 0xd9;
+/// What fits in one segment, after its length and its name.
+pub(super) const MAX_EXIF_BYTES: usize = 65_527;
+
+/// Each segment's marker and contents, or `None` if the file ends before the picture does.
+fn segments(mut rest: &[u8]) -> Option<Vec<(u8, &[u8])>> {
+    let mut segments = Vec::new();
+    loop {
+        // Compressed data holds no marker, other than restarts.
+        let at = rest
+            .windows(2)
+            .position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff))?;
+        if rest[at + 1] == END_OF_IMAGE {
+            return Some(segments);
+        }
+        let end = at + 2 + usize::from(u16::from_be_bytes(*rest[at + 2..].first_chunk()?));
+        segments.push((rest[at + 1], rest.get(at + 4..end)?));
+        rest = &rest[end..];
+    }
+}
+
+pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let segments = segments(bytes).ok_or(CUT_OFF)?;
+    let segment = |marker, name: &[u8]| {
+        segments.iter().find_map(|&(own, contents)| contents.strip_prefix(name).filter(|_| own == marker))
+    };
+    // Harmless faults in the headers are common, but damaged pixels must not be passed off as grey.
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(false));
+    decoder.decode_headers()?;
+    let (space, channels) = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => (ColorSpace::Luma, Channels::Grey),
+        Some(ColorSpace::CMYK | ColorSpace::YCCK) => (ColorSpace::CMYK, Channels::Rgb),
+        _ => (ColorSpace::RGB, Channels::Rgb),
+    };
+    decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(space));
+    let size = decoder
+        .info()
+        .map(|info| Size::new(info.width.into(), info.height.into()))
+        .ok_or("it has no frame header")?;
+    let mut frame = allocate(size, PixelFormat::new(channels, Depth::Eight), max_pixels)?;
+    // Each block of 64 pixels takes at least one bit.
+    if size.area() / 64 > bytes.len() * 8 {
+        return Err(CUT_OFF.into());
+    }
+
+    let mut metadata = Metadata { exif: decoder.exif().cloned().and_then(Exif::new), ..Metadata::default() };
+    metadata.colour.icc = decoder.icc_profile();
+    if space == ColorSpace::CMYK {
+        let mut inks = decoder.decode()?;
+        // Adobe's files, which nearly all are, count 0 as full ink.
+        if segment(ADOBE, b"Adobe").is_some() {
+            inks.iter_mut().for_each(|ink| *ink = !*ink);
+        }
+        colour::cmyk_to_rgb(&inks, metadata.colour.icc.take().as_deref(), frame.data_mut());
+    } else {
+        decoder.decode_into(frame.data_mut())?;
+    }
+    if let Some(&[_, _, unit, x0, x1, y0, y1, ..]) = segment(JFIF, b"JFIF\0") {
+        let to_inch = if unit == 2 { 2.54 } else { 1.0 };
+        metadata.density = Density::new(
+            [[x0, x1], [y0, y1]].map(|value| f64::from(u16::from_be_bytes(value)) * to_inch),
+            unit != 0,
+        );
+    }
+    Ok(Picture { frame, metadata })
+}
+
+/// `pixels` are eight-bit grey or RGB.
+pub(super) fn encode(
+    pixels: &[u8],
+    size: Size,
+    format: PixelFormat,
+    metadata: &Metadata,
+    quality: u8,
+    output: impl Write,
+) -> Result<(), Cause> {
+    let mut encoder = jpeg_encoder::Encoder::new(output, quality);
+    // Upscaled chroma has no detail at the output's size, so halving it loses next to nothing.
+    encoder.set_sampling_factor(if quality >= 95 {
+        SamplingFactor::R_4_4_4
+    } else {
+        SamplingFactor::R_4_2_0
+    });
+    encoder.set_chroma_subsampling_method(jpeg_encoder::ChromaSubsamplingMethod::Average);
+    if let Some(density) = metadata.density {
+        let [across, down] = density.across_and_down.map(|value| (value.round() as u16).max(1));
+        let unit =
+            if density.is_per_inch { PixelDensityUnit::Inches } else { PixelDensityUnit::PixelAspectRatio };
+        encoder.set_density(PixelDensity { density: (across, down), unit });
+    }
+    metadata.exif.iter().try_for_each(|exif| encoder.add_exif_metadata(exif.bytes()))?;
+    metadata.colour.icc.iter().try_for_each(|icc| encoder.add_icc_profile(icc))?;
+    let colour = if format.has_colour() { ColorType::Rgb } else { ColorType::Luma };
+    Ok(encoder.encode(pixels, size.width.try_into()?, size.height.try_into()?, colour)?)
+}

@@ -1,0 +1,87 @@
+//! The models that one name stands for, and which of them reach a given size.
+
+use std::path::Path;
+
+use super::Model;
+use crate::Result;
+
+const DEFAULT_SCALE: u32 = 3;
+
+/// One model at each of its scales, from the smallest. Never empty.
+#[derive(Clone, Debug)]
+pub(crate) struct Family(Vec<Model>);
+
+impl From<Model> for Family {
+    fn from(model: Model) -> Self {
+        Self(vec![model])
+    }
+}
+
+impl Family {
+    /// `name` is a bundled model's, or a file's path.
+    pub fn find(name: &Path) -> Result<Self> {
+        let bundled: Vec<Model> = Model::bundled_where(|own| name == own).collect();
+        if bundled.is_empty() { Model::load(name).map(Self::from) } else { Ok(Self(bundled)) }
+    }
+
+    /// The scale when none is asked for: 3 if there is a choice, or else the model's own.
+    pub fn default_scale(&self) -> u32 {
+        if self.0.len() > 1 { DEFAULT_SCALE } else { self.0[0].scale() }
+    }
+
+    /// The model with the nearest scale at or above `factor`, or else the largest.
+    pub fn nearest(&self, factor: f64) -> &Model {
+        self.0.iter().find(|model| f64::from(model.scale()) >= factor).unwrap_or(&self.0[self.0.len() - 1])
+    }
+
+    /// The fewest passes that enlarge by at least `factor`, overshooting as little as they can.
+    pub fn passes(&self, factor: f64) -> Vec<Model> {
+        let largest = f64::from(self.nearest(f64::INFINITY).scale());
+        if factor < 1.0 {
+            return Vec::new();
+        }
+        if factor <= largest || largest == 1.0 {
+            return vec![self.nearest(factor).clone()];
+        }
+        let starting_with =
+            |first: &Model| [vec![first.clone()], self.passes(factor / f64::from(first.scale()))].concat();
+        // Only the last few passes are worth choosing, which keeps the search small.
+        let firsts = if factor > largest.powi(3) { &self.0[self.0.len() - 1..] } else { &self.0[..] };
+        let options = firsts.iter().filter(|model| model.scale() > 1).map(starting_with);
+        options
+            .min_by_key(|passes| {
+                (
+                    passes.len(),
+                    passes.iter().fold(1u64, |product, model| product.saturating_mul(model.scale().into())),
+                )
+            })
+            .unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::filters::bicubic;
+
+    #[test]
+    fn passes_are_few_and_overshoot_little() {
+        let scales = |own: &[u32], factor| {
+            let family = Family(own.iter().map(|&scale| bicubic(scale)).collect());
+            family.passes(factor).iter().map(Model::scale).collect::<Vec<_>>()
+        };
+        for (factor, expected) in [
+            (0.5, &[][..]),
+            (1.0, &[2]),
+            (1.5, &[2]),
+            (2.5, &[3]),
+            (4.0, &[4]),
+            (5.0, &[2, 3]),
+            (9.0, &[3, 3]),
+        ] {
+            assert_eq!(scales(&[2, 3, 4], factor), expected, "{factor}");
+        }
+        assert_eq!(scales(&[3], 10.0), [3, 3, 3]);
+        assert_eq!(scales(&[1], 2.0), [1]);
+    }
+}

@@ -1,0 +1,154 @@
+//! A device that threads share, and the steps from a picture to one of any size.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+use super::Options;
+use crate::bleed::bleed;
+use crate::engine::{Backend, Job, Worker};
+use crate::frame::{Frame, PixelFormat, Rows, Size};
+use crate::turn::Turn;
+use crate::{Model, Result, Variant, resample};
+
+/// Hears of each further share of the work that is done. The shares add up to 1.
+pub(crate) type Progress<'a> = &'a dyn Fn(f64);
+
+pub(crate) struct Enlarger {
+    /// Locked for one band of rows at a time.
+    backend: Mutex<Backend>,
+    options: Options,
+    pub device_name: String,
+}
+
+impl Enlarger {
+    pub fn open(options: Options) -> Result<Self> {
+        let backend = Backend::open(&options.device)?;
+        Ok(Self { device_name: backend.name().into(), backend: Mutex::new(backend), options })
+    }
+
+    /// The variant that such a picture gets; `None` on the CPU.
+    pub fn variant(&self, model: &Model, format: PixelFormat) -> Result<Option<Variant>> {
+        self.with_worker(model, format, |_, worker| {
+            Ok(if let Worker::Gpu(_, variant) = worker { Some(*variant) } else { None })
+        })
+    }
+
+    fn with_worker<T>(
+        &self,
+        model: &Model,
+        format: PixelFormat,
+        work: impl FnOnce(Job, &mut Worker) -> Result<T>,
+    ) -> Result<T> {
+        let Options { variant, edge, tile, .. } = self.options;
+        let job = Job { model, variant, edge, tile: (tile > 0).then_some(tile) };
+        work(job, &mut self.backend.lock().unwrap_or_else(PoisonError::into_inner).worker(&job, format)?)
+    }
+
+    /// Runs `passes` one after another, then resamples to `size` if they missed it. Where it can,
+    /// it leaves the last pass to run as its rows are asked for, a band at a time, in `band`.
+    pub fn enlarge<'a>(
+        &'a self,
+        mut frame: Frame,
+        passes: &'a [Model],
+        size: Size,
+        band: &'a mut Vec<u8>,
+        progress: Progress<'a>,
+    ) -> Result<Box<dyn Rows + 'a>> {
+        let edge = self.options.edge;
+        for (index, model) in passes.iter().enumerate() {
+            let (next, is_last) = (frame.size().scaled(model.scale()), index + 1 == passes.len());
+            if is_last && next == size && !self.options.average_turns {
+                let frame = bleed(Cow::Owned(frame), edge).into_owned();
+                return Ok(Box::new(Bands { enlarger: self, model, frame, done: 0, band, progress }));
+            }
+            let mut result = Frame::try_blank(next, frame.format())?;
+            // The last pass has many times the pixels of all the others.
+            self.pass(model, Cow::Owned(frame), &mut result, if is_last { progress } else { &|_| () })?;
+            frame = result;
+        }
+        if frame.size() != size {
+            frame = resample::resize(&bleed(Cow::Owned(frame), edge), size, edge)?;
+        }
+        Ok(Box::new(frame.into_rows()))
+    }
+
+    pub(super) fn pass(
+        &self,
+        model: &Model,
+        frame: Cow<Frame>,
+        result: &mut Frame,
+        progress: Progress,
+    ) -> Result<()> {
+        let frame = bleed(frame, self.options.edge);
+        if !self.options.average_turns {
+            return self.fill(model, &frame, result, progress);
+        }
+        let depth = frame.format().depth;
+        let mut sums = vec![0u32; result.data().len() / depth.bytes()];
+        for turn in Turn::all() {
+            let turned = turn.apply(&frame);
+            let mut large = Frame::try_blank(turned.size().scaled(model.scale()), frame.format())?;
+            self.fill(model, &turned, &mut large, &|share| progress(share / 8.0))?;
+            let upright = turn.inverse().apply(&large);
+            sums.iter_mut()
+                .enumerate()
+                .for_each(|(index, sum)| *sum += u32::from(depth.level(upright.data(), index)));
+        }
+        for (index, sum) in sums.into_iter().enumerate() {
+            depth.set_level(result.data_mut(), index, (sum as f32 / 8.0).round_ties_even() as u16);
+        }
+        Ok(())
+    }
+
+    fn fill(&self, model: &Model, frame: &Frame, result: &mut Frame, progress: Progress) -> Result<()> {
+        let (mut done, bytes_an_input_row) = (0, result.row_bytes() * model.scale() as usize);
+        while done < frame.height() {
+            let rest = &mut result.data_mut()[done as usize * bytes_an_input_row..];
+            let rows = self.with_worker(model, frame.format(), |job, worker| {
+                let rows = job.band_height(worker, frame, done)?;
+                job.fill_rows(worker, frame, done..done + rows, rest).map(|_| rows)
+            })?;
+            done += rows;
+            progress(f64::from(rows) / f64::from(frame.height()));
+        }
+        Ok(())
+    }
+}
+
+/// A pass whose result is never in memory all at once.
+struct Bands<'a> {
+    enlarger: &'a Enlarger,
+    model: &'a Model,
+    frame: Frame,
+    /// Input rows.
+    done: u32,
+    band: &'a mut Vec<u8>,
+    progress: Progress<'a>,
+}
+
+impl Rows for Bands<'_> {
+    fn size(&self) -> Size {
+        self.frame.size().scaled(self.model.scale())
+    }
+
+    fn format(&self) -> PixelFormat {
+        self.frame.format()
+    }
+
+    fn next_band(&mut self) -> Result<Option<&mut [u8]>> {
+        let Self { enlarger, model, ref frame, done, .. } = *self;
+        if done == frame.height() {
+            return Ok(None);
+        }
+        let rows = enlarger
+            .with_worker(model, frame.format(), |job, worker| job.band_height(worker, frame, done))?;
+        // Sized while the device is free for others: fresh memory is slow to come by.
+        self.band.resize(rows as usize * frame.row_bytes() * model.scale().pow(2) as usize, 0);
+        enlarger.with_worker(model, frame.format(), |job, worker| {
+            job.fill_rows(worker, frame, done..done + rows, self.band)
+        })?;
+        self.done += rows;
+        (self.progress)(f64::from(rows) / f64::from(frame.height()));
+        Ok(Some(self.band))
+    }
+}

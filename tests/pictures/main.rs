@@ -1,0 +1,10 @@
+//! The same picture, only bigger: every kind of file through the real program.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod metadata;
+mod pixels;
+mod refusals;
+
+/// Those that can be written.
+const EXTENSIONS: [&str; 6] = ["png", "jpg", "webp", "tiff", "bmp", "tga"];

@@ -1,0 +1,67 @@
+"""Other people's files: each must come out as Pillow's reading of it does, or be refused by name."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps
+
+REFUSED = {"anim.webp": "animated", "mixed-disposal.gif": "animated"}
+
+
+def as_seen(path):
+    """Premultiplied eight-bit RGBA, so that the colours of invisible pixels do not count."""
+    picture = ImageOps.exif_transpose(Image.open(path))
+    if picture.mode == "CMYK" and "icc_profile" in picture.info:
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(picture.info["icc_profile"]))
+        picture = ImageCms.profileToProfile(
+            picture, profile, ImageCms.createProfile("sRGB"), outputMode="RGB"
+        )
+    if picture.mode == "L" and "transparency" in picture.info:
+        # Pillow scales four-bit pixels up to eight, but not the level that stands for transparent.
+        picture.info["transparency"] *= 255 // (2 ** Path(path).read_bytes()[24] - 1)
+    if picture.mode.startswith("I;16"):
+        levels = np.asarray(picture)
+        alpha = np.where(levels == picture.info.get("transparency"), 0, 255)
+        picture = Image.fromarray(np.dstack([levels >> 8, alpha]).astype(np.uint8))
+    return picture.convert("RGBA")
+
+
+def premultiplied(picture):
+    return np.asarray(picture.convert("RGBa"), float)
+
+
+def test_every_file_has_the_right_colours_or_a_reason(vkupscale, tmp_path, data):
+    summary = json.loads(
+        vkupscale(data / "formats", "-r", "-o", "out", "-f", "png", "--json", status=1).stdout
+    )
+    pictures = [path for path in (data / "formats").rglob("*.*") if path.suffix not in (".txt", ".tsv")]
+    assert sorted(file["input"] for file in summary["files"]) == sorted(map(str, pictures))
+
+    (tmp_path / "plain").mkdir()
+    done = {}
+    for file in summary["files"]:
+        name = file["input"].rsplit("/", 1)[1]
+        if name in REFUSED:
+            assert REFUSED[name] in file["error"]
+        else:
+            assert file["status"] == "upscaled", file
+            as_seen(file["input"]).save(tmp_path / "plain" / f"{name}.png", icc_profile=None)
+            done[name] = file
+    vkupscale("plain", "-o", "expected")
+
+    wrong = {}
+    for name, file in done.items():
+        result, source = Image.open(tmp_path / file["output"]), Image.open(file["input"])
+        expected = Image.open(tmp_path / "expected" / f"{name}.png")
+        # Decoders round differently, and the network magnifies that a little.
+        error = np.abs(premultiplied(as_seen(tmp_path / file["output"])) - premultiplied(expected)).mean()
+        profile = None if source.mode == "CMYK" else source.info.get("icc_profile")
+        if (
+            error > 1
+            or result.info.get("icc_profile") != profile
+            or result.info.get("gamma") != source.info.get("gamma")
+        ):
+            wrong[name] = error
+    assert not wrong
