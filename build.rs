@@ -31,7 +31,7 @@ fn source_files() -> Vec<PathBuf> {
         .iter()
         .flat_map(|folder| fs::read_dir(folder).expect("the shader folders are part of the package"))
         .map(|entry| entry.expect("a shader folder can be listed").path())
-        .filter(|path| matches!(extension(path), "comp" | "vert" | "frag" | "glsl"))
+        .filter(|path| matches!(extension(path), "comp" | "glsl"))
         .collect();
     files.sort();
     files
@@ -63,19 +63,19 @@ mod compile {
     /// Compiles each shader once for every word of its `// builds:` line, with that word defined.
     pub fn all(sources: &[PathBuf]) {
         let compiler = Compiler::new().expect("shaderc starts");
-        for path in sources {
-            let kind = match extension(path) {
-                "comp" => ShaderKind::Compute,
-                "vert" => ShaderKind::Vertex,
-                "frag" => ShaderKind::Fragment,
-                _ => continue,
-            };
+        for path in sources.iter().filter(|path| extension(path) == "comp") {
             let source = read_source(path);
             let name = path.file_stem().expect("it has an extension").to_string_lossy();
             let builds = source.lines().find_map(|line| line.strip_prefix("// builds:"));
             for build in builds.unwrap_or_else(|| panic!("{name} has no builds line")).split_whitespace() {
                 let file = path.to_string_lossy();
-                match compiler.compile_into_spirv(&source, kind, &file, "main", Some(&options(build))) {
+                match compiler.compile_into_spirv(
+                    &source,
+                    ShaderKind::Compute,
+                    &file,
+                    "main",
+                    Some(&options(build)),
+                ) {
                     Ok(spirv) => {
                         let target = PathBuf::from(format!("shaders/spirv/{name}.{build}.spv"));
                         write_if_changed(&target, spirv.as_binary_u8());

@@ -97,9 +97,8 @@ def main() -> None:
             save_photograph(folder / "huge.png", width, height)
             seconds, megabytes = measure(*program, folder / "huge.png", "-o", folder / "huger.png")
             pace = (seconds - driver) / (width * height / 1e6)
-            print(
-                f"{width}x{height} PNG: {seconds:.2f} s, {pace:.3f} s a megapixel after start-up, {megabytes:.0f} MB"
-            )
+            print(f"{width}x{height} PNG: {seconds:.2f} s, {megabytes:.0f} MB", end=", ")
+            print(f"{pace:.3f} s a megapixel after start-up")
 
 
 if __name__ == "__main__":

@@ -226,18 +226,21 @@ void main() {
     barrier();
 
     // Until the pipeline has filled, the later layers work on junk whose results nobody keeps.
-    [[dont_unroll]] for (uint step = 0; step < rows + LAG; step++) {
-        const uint put = step & 1, get = put ^ 1;
-        if (in_front) {
-            if (step < rows + 7) front_step(put, get);
-        } else {
-            const uint below = load_luma(column, step + 5); // Asked for now, needed last.
-            if (step >= 4) back_step(put, get, step - LAG);
-            if (feeds) {
-                const uvec4 taps = line[COLUMNS + get * COLUMN_COUNT + column];
-                line[COLUMNS + put * COLUMN_COUNT + column] = slide_down(taps, below);
+    // Two steps a turn make every offset in `line` a constant.
+    [[dont_unroll]] for (uint pair = 0; pair < rows + LAG; pair += 2) {
+        [[unroll]] for (uint put = 0; put < 2; put++) {
+            const uint step = pair + put, get = put ^ 1;
+            if (in_front) {
+                front_step(put, get);
+            } else {
+                const uint below = load_luma(column, step + 5); // Asked for now, needed last.
+                back_step(put, get, step - LAG);
+                if (feeds) {
+                    const uvec4 taps = line[COLUMNS + get * COLUMN_COUNT + column];
+                    line[COLUMNS + put * COLUMN_COUNT + column] = slide_down(taps, below);
+                }
             }
+            barrier();
         }
-        barrier();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use jpeg_encoder::{ColorType, PixelDensity, PixelDensityUnit, SamplingFactor};
+use libjpeg_turbo_rs::{Encoder, PixelFormat as Layout, Subsampling};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -91,24 +91,25 @@ pub(super) fn encode(
     format: PixelFormat,
     metadata: &Metadata,
     quality: u8,
-    output: impl Write,
+    mut output: impl Write,
 ) -> Result<(), Cause> {
-    let mut encoder = jpeg_encoder::Encoder::new(output, quality);
+    let layout = if format.has_colour() { Layout::Rgb } else { Layout::Grayscale };
     // Upscaled chroma has no detail at the output's size, so halving it loses next to nothing.
-    encoder.set_sampling_factor(if quality >= 95 {
-        SamplingFactor::R_4_4_4
-    } else {
-        SamplingFactor::R_4_2_0
-    });
-    encoder.set_chroma_subsampling_method(jpeg_encoder::ChromaSubsamplingMethod::Average);
+    let subsampling =
+        if quality >= 95 || !format.has_colour() { Subsampling::S444 } else { Subsampling::S420 };
+    let mut encoder = Encoder::new(pixels, size.width as usize, size.height as usize, layout)
+        .quality(quality)
+        .force_baseline(true)
+        .subsampling(subsampling);
     if let Some(density) = metadata.density {
         let [across, down] = density.across_and_down.map(|value| (value.round() as u16).max(1));
-        let unit =
-            if density.is_per_inch { PixelDensityUnit::Inches } else { PixelDensityUnit::PixelAspectRatio };
-        encoder.set_density(PixelDensity { density: (across, down), unit });
+        encoder = encoder.density(density.is_per_inch.into(), across, down);
     }
-    metadata.exif.iter().try_for_each(|exif| encoder.add_exif_metadata(exif.bytes()))?;
-    metadata.colour.icc.iter().try_for_each(|icc| encoder.add_icc_profile(icc))?;
-    let colour = if format.has_colour() { ColorType::Rgb } else { ColorType::Luma };
-    Ok(encoder.encode(pixels, size.width.try_into()?, size.height.try_into()?, colour)?)
+    if let Some(exif) = &metadata.exif {
+        encoder = encoder.exif_data(exif.bytes());
+    }
+    if let Some(icc) = &metadata.colour.icc {
+        encoder = encoder.icc_profile(icc);
+    }
+    Ok(output.write_all(&encoder.encode()?)?)
 }

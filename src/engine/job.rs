@@ -38,7 +38,7 @@ fn copy_tile(tile: &[u8], pitch: usize, place: Rect, format: PixelFormat, rows: 
         .zip(tile.par_chunks_exact(pitch));
     // One core cannot copy as fast as the bus delivers.
     rows.take(place.size.height as usize)
-        .with_min_len((1 << 19) / length + 1)
+        .with_min_len((1 << 18) / length + 1)
         .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
 }
 
@@ -107,14 +107,19 @@ impl Job<'_> {
                     // Every tile is run at full size, so that one session serves them all.
                     let session = gpu.session(self.model, Task::new(*variant, tile, format))?;
                     window(tile).copy_to(session.input());
-                    copy_tile(
-                        session.run()?,
-                        composed_pitch(tile.scaled(scale), format),
-                        place,
-                        format,
-                        result,
-                        row_bytes,
-                    );
+                    let pitch = composed_pitch(tile.scaled(scale), format);
+                    session.run(pitch, |first, rows| {
+                        if let Some(height) =
+                            place.size.height.checked_sub(first as u32).filter(|&height| height > 0)
+                        {
+                            let rest = Rect {
+                                y: place.y + first as u32,
+                                size: Size { height, ..place.size },
+                                ..place
+                            };
+                            copy_tile(rows, pitch, rest, format, result, row_bytes);
+                        }
+                    })?;
                     if let Some(timing) = session.timing()? {
                         *total.get_or_insert_default() += timing;
                     }

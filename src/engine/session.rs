@@ -8,6 +8,9 @@ use crate::kernel::Binding;
 use crate::plan::Plan;
 use crate::vk::{Buffer, Commands, Descriptors, Device, Memory, Pipeline, Pipelines, Timestamps};
 
+/// A result comes down in parts of about this size.
+const DOWNLOAD_BYTES: usize = 6 << 20;
+
 /// Times on the device's clock.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Timing {
@@ -28,7 +31,7 @@ pub(crate) struct Session {
     device: Arc<Device>,
     compute: Commands,
     /// Made on first use, since a result that is only drawn never leaves the device.
-    download: Option<(Commands, Buffer)>,
+    download: Option<(Vec<Commands>, Buffer)>,
     timestamps: Timestamps,
     _descriptors: Descriptors,
     upload: Buffer,
@@ -100,22 +103,36 @@ impl Session {
         self.upload.mapped_mut()
     }
 
-    /// Runs the plan and brings its output to the host.
-    pub fn run(&mut self) -> Result<&[u8]> {
-        let (commands, buffer) = match &mut self.download {
+    /// Runs the plan and brings its output, rows of `pitch` bytes, to the host. `accept` gets each
+    /// run of rows, with the number of its first, while the next is still on the bus.
+    pub fn run(&mut self, pitch: usize, mut accept: impl FnMut(usize, &[u8])) -> Result<()> {
+        let (total, part_bytes) = (self.output_bytes as usize, DOWNLOAD_BYTES.next_multiple_of(pitch));
+        let span = |part: usize| part * part_bytes..total.min((part + 1) * part_bytes);
+        let (parts, buffer) = match &mut self.download {
             Some(download) => download,
             empty => {
                 let buffer = Buffer::new(&self.device, self.output_bytes, Memory::Host)?;
-                let mut commands = Commands::new(&self.device)?;
-                commands.record(|commands| {
-                    commands.copy(&self.buffers[Plan::OUTPUT], 0, &buffer);
-                    commands.barrier();
-                })?;
-                empty.insert((commands, buffer))
+                let record = |Range { start, end }: Range<usize>| {
+                    let mut commands = Commands::new(&self.device)?;
+                    commands.record(|commands| {
+                        commands.copy_spans(
+                            &self.buffers[Plan::OUTPUT],
+                            &buffer,
+                            [[start, start, end - start].map(|n| n as u64)],
+                        );
+                        commands.barrier();
+                    })?;
+                    Ok(commands)
+                };
+                empty.insert((
+                    (0..total.div_ceil(part_bytes)).map(span).map(record).collect::<Result<_>>()?,
+                    buffer,
+                ))
             }
         };
-        commands.run(Some(&mut self.compute))?;
-        Ok(buffer.mapped())
+        Commands::run_in_turn(Some(&mut self.compute), parts, |part| {
+            accept(span(part).start / pitch, &buffer.mapped()[span(part)])
+        })
     }
 
     /// Runs the plan and leaves its output on the device.

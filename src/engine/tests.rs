@@ -71,6 +71,21 @@ fn tiles_never_change_a_byte() {
 }
 
 #[test]
+fn a_result_that_comes_down_in_parts_is_whole() {
+    let (mut backends, model) = (Backends::open(), crate::model::filters::bicubic(4));
+    let frame = noise(Size::new(501, 703), PixelFormat::RGB8, 1);
+    let expected = backends.run(job(&model, None), &frame);
+    for tile in [None, Some(480)] {
+        assert!(
+            backends
+                .run(Job { tile, ..job(&model, Some(Variant::Packed)) }, &frame)
+                .max_difference(&expected)
+                <= 1
+        );
+    }
+}
+
+#[test]
 fn a_flat_colour_stays_flat_to_the_border() {
     let (mut backends, model) = (Backends::open(), fast(3));
     let mut random = fastrand::Rng::with_seed(2);

@@ -25,7 +25,10 @@ impl Builder {
 
     pub fn conv(&mut self, source: ValueId, conv: Conv) -> Result<ValueId, String> {
         let shape = self.shapes[source];
-        if conv.inputs != shape.channels || conv.bias.len() != conv.outputs as usize || conv.size % 2 == 0 {
+        if conv.inputs != shape.channels
+            || conv.bias.len() != conv.outputs as usize
+            || conv.size.is_multiple_of(2)
+        {
             return Err("its weights do not fit its input".into());
         }
         let channels = conv.outputs;

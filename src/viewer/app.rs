@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::demo::Demo;
 use super::library::{Loader, Playlist};
+use super::scene::Screen;
 use super::stage::Stage;
 use super::state::{Action, Effect, Message, Offer, RIGHT, Source, State};
 use super::{Config, SaveRequest, ui};
@@ -37,7 +38,7 @@ pub(super) struct App {
     context: egui::Context,
     config: Config,
     device: Arc<Device>,
-    painter: Painter,
+    screen: Screen,
     interface: Interface,
     loader: Loader,
     playlist: Playlist,
@@ -69,7 +70,7 @@ impl App {
             state: State::new(offers, None),
             context: context.clone(),
             device: device.clone(),
-            painter,
+            screen: Screen::new(device, painter)?,
             interface: Interface { primitives: Vec::new(), pixels_per_point: 1.0 },
             loader: Loader::start(config.max_pixels, waker()),
             playlist: Playlist::default(),
@@ -112,7 +113,7 @@ impl App {
         };
         let mut output =
             self.context.run_ui(input, |ui| ui::show(ui, &mut self.state, &status, &mut actions));
-        self.painter.update_textures(&mut output.textures_delta)?;
+        self.screen.painter.update_textures(&mut output.textures_delta)?;
         let pixels_per_point = output.pixels_per_point;
         self.interface = Interface {
             primitives: self.context.tessellate(output.shapes, pixels_per_point),
@@ -135,7 +136,7 @@ impl App {
     }
 
     pub fn draw(&mut self, target: Target) -> Result<()> {
-        self.painter.draw(target, self.stage.scene(&self.state).as_ref(), &self.interface)
+        self.screen.draw(target, &self.stage.scene(), &self.state.view, &self.interface)
     }
 
     fn is_live(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Upscales part of a picture into an image that stays on the device.
+//! Upscales part of a picture into pixels that stay on the device.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,8 +10,7 @@ use crate::frame::{Frame, PixelFormat, Size};
 use crate::kernel::colour::composed_pitch;
 use crate::plan::Task;
 use crate::tile::{Rect, Window, largest_tile};
-use crate::vk::draw::Image;
-use crate::vk::{Commands, Device};
+use crate::vk::{Buffer, Commands, Device, Memory};
 use crate::{Edge, Model, Result, Variant};
 
 /// The window's own frames share the queue, and wait this long at worst.
@@ -19,20 +18,25 @@ const SUBMISSION_MS: f64 = 40.0;
 /// The tile for a variant whose speed is not known yet.
 const FIRST_TILE_PIXELS: f64 = 1024.0;
 
-#[derive(Clone)]
+/// Eight-bit RGBA, in rows of whole fours of pixels.
+pub(super) struct Pixels {
+    pub buffer: Buffer,
+    pub size: Size,
+}
+
 pub(super) struct Layer {
-    pub image: Arc<Image>,
+    pub pixels: Arc<Pixels>,
     /// The part of the picture that it shows.
     pub region: Rect,
     pub variant: Variant,
     pub timing: Timing,
 }
 
-/// Whether one image can hold `region` at `scale`, and leave room for the few others in use.
+/// Whether one buffer can hold `region` at `scale`, and leave room for the few others in use.
 pub(super) fn can_hold(region: Size, scale: u32, caps: &Caps) -> bool {
     let size = region.scaled(scale);
-    size.width.max(size.height) <= caps.max_image_side
-        && size.area() as u64 <= (caps.memory_bytes / 128).min(40 << 20)
+    let bytes = composed_pitch(size, PixelFormat::RGBA8).saturating_mul(size.height as usize);
+    bytes as u64 <= (caps.memory_bytes / 32).min(caps.max_buffer_bytes).min(160 << 20)
 }
 
 pub(super) struct Canvas {
@@ -40,7 +44,7 @@ pub(super) struct Canvas {
     copy: Commands,
     gpu: Gpu,
     /// Reused once the window has let go of them.
-    images: Vec<Arc<Image>>,
+    buffers: Vec<Arc<Pixels>>,
     /// Input pixels a millisecond, by model and variant.
     speeds: HashMap<(u64, Variant), f64>,
 }
@@ -51,7 +55,7 @@ impl Canvas {
             device: device.clone(),
             copy: Commands::new(device)?,
             gpu: Gpu::new(device.clone())?,
-            images: Vec::new(),
+            buffers: Vec::new(),
             speeds: HashMap::new(),
         })
     }
@@ -69,18 +73,18 @@ impl Canvas {
         let on_software = (self.gpu.caps().kind == DeviceKind::Software).then_some(Variant::Packed);
         let variant = self.gpu.choose(model, variant.or(on_software), frame.format().depth)?;
         let (key, scale) = ((model.fingerprint, variant), model.scale());
-        let image = self.image(region.size.scaled(scale))?;
+        let pixels = self.buffer(region.size.scaled(scale))?;
         let task = |tile| Task { variant, tile, input: frame.format(), output: PixelFormat::RGBA8 };
 
         let (mut timing, mut done) = (Timing::default(), 0);
         while done < region.size.height {
             // A power of four, so that the tile, and with it the session, seldom changes.
-            let pixels = self
+            let budget = self
                 .speeds
                 .get(&key)
                 .map_or(FIRST_TILE_PIXELS, |speed| 4f64.powf((speed * SUBMISSION_MS).log(4.0).floor()));
-            let side = pixels.max(FIRST_TILE_PIXELS).sqrt() as u32;
-            let limit = if region.size.area() as f64 <= pixels {
+            let side = budget.max(FIRST_TILE_PIXELS).sqrt() as u32;
+            let limit = if region.size.area() as f64 <= budget {
                 region.size
             } else {
                 region.size.min(Size::new(side, side))
@@ -106,8 +110,11 @@ impl Canvas {
                 .copy_to(session.input());
                 let place =
                     Rect { x: rect.x - region.x, y: rect.y - region.y, size: rect.size }.scaled(scale);
-                let pitch = composed_pitch(tile.scaled(scale), PixelFormat::RGBA8);
-                self.copy.record(|commands| image.fill(commands, place, session.output(), pitch))?;
+                let pitches = [tile.scaled(scale), pixels.size]
+                    .map(|size| composed_pitch(size, PixelFormat::RGBA8) as u64);
+                self.copy.record(|commands| {
+                    commands.copy_spans(session.output(), &pixels.buffer, spans(place, pixels.size, pitches))
+                })?;
                 let start = Instant::now();
                 session.run_then(&mut self.copy)?;
                 let wall_ms = start.elapsed().as_secs_f64() * 1e3;
@@ -117,15 +124,30 @@ impl Canvas {
             }
             done += band.size.height;
         }
-        Ok(Some(Layer { image, region, variant, timing }))
+        Ok(Some(Layer { pixels, region, variant, timing }))
     }
 
-    fn image(&mut self, size: Size) -> Result<Arc<Image>> {
-        let is_free = |image: &Arc<Image>| Arc::strong_count(image) == 1;
-        if let Some(image) = self.images.iter().find(|image| is_free(image) && image.size == size) {
-            return Ok(image.clone());
+    fn buffer(&mut self, size: Size) -> Result<Arc<Pixels>> {
+        let is_free = |pixels: &Arc<Pixels>| Arc::strong_count(pixels) == 1;
+        if let Some(pixels) = self.buffers.iter().find(|pixels| is_free(pixels) && pixels.size == size) {
+            return Ok(pixels.clone());
         }
-        self.images.retain(|image| !is_free(image));
-        Ok(self.images.push_mut(Arc::new(Image::new(&self.device, size)?)).clone())
+        self.buffers.retain(|pixels| !is_free(pixels));
+        let bytes = composed_pitch(size, PixelFormat::RGBA8) as u64 * u64::from(size.height);
+        Ok(self
+            .buffers
+            .push_mut(Arc::new(Pixels { buffer: Buffer::new(&self.device, bytes, Memory::Device)?, size }))
+            .clone())
     }
+}
+
+/// The copies that put a tile in its place: one for each row, or just one if it spans the layer.
+fn spans(place: Rect, layer: Size, [from, to]: [u64; 2]) -> impl Iterator<Item = [u64; 3]> {
+    let (start, rows) = (u64::from(place.y) * to + u64::from(place.x) * 4, u64::from(place.size.height));
+    let (count, bytes) = if place.size.width == layer.width && from == to {
+        (1, rows * to)
+    } else {
+        (rows, u64::from(place.size.width) * 4)
+    };
+    (0..count).map(move |row| [row * from, start + row * to, bytes])
 }

@@ -9,6 +9,7 @@ mod canvas;
 mod demo;
 mod library;
 pub(crate) mod offscreen;
+mod scene;
 mod stage;
 mod state;
 mod ui;

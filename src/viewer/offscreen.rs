@@ -30,7 +30,9 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
     let adapter = config.device.pick(Adapter::all(&Instance::new(&[])?)?, |_| true)?;
     let device = Device::open(&adapter, &[])?;
     let scale = config.models[0].scale();
-    if !super::canvas::can_hold(size, scale, device.caps()) {
+    if !super::canvas::can_hold(size, scale, device.caps())
+        || size.width.max(size.height) * scale > device.caps().max_image_side
+    {
         return Err(Error::Device(format!("{size} is too large to show on {}", device.caps().name)));
     }
     let target = Image::new(&device, size.scaled(scale))?;
@@ -51,7 +53,7 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
                 time: Some(opened.elapsed().as_secs_f64()),
                 ..Default::default()
             })?;
-            app.draw((&target).into())?;
+            app.draw(target.target())?;
             if let Some(Message::Problem(problem)) = &app.state.message {
                 return Err(Error::Device(problem.clone()));
             }

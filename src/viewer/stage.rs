@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::canvas::{Layer, can_hold};
+use super::scene::Scene;
 use super::state::{Message, Source, State};
 use super::worker::{Race, Reply, Request, Worker};
 use crate::frame::{Frame, Size};
 use crate::model::filters;
 use crate::tile::Rect;
 use crate::vk::Device;
-use crate::vk::draw::Scene;
 use crate::{Error, Result, Variant};
 
 /// A picture up to this size is upscaled whole, so that panning never has to wait.
@@ -184,17 +184,10 @@ impl Stage {
         state.shows_overlay = true;
     }
 
-    pub fn scene(&self, state: &State) -> Option<Scene<'_>> {
-        let (frame, overview) = self.shown.as_ref()?;
-        Some(Scene {
-            picture_size: frame.size(),
-            overview: &overview.image,
-            sides: self
-                .layers
-                .each_ref()
-                .map(|layer| layer.as_ref().map(|layer| (&*layer.image, layer.region))),
-            zoom: state.view.zoom(),
-            panes: state.view.panes(),
-        })
+    pub fn scene(&self) -> Scene<'_> {
+        Scene {
+            overview: self.shown.as_ref().map(|(frame, layer)| (layer, frame.size())),
+            sides: self.layers.each_ref().map(Option::as_ref),
+        }
     }
 }

@@ -4,7 +4,6 @@ use egui::{Pos2, Rect, Vec2, pos2, vec2};
 
 use crate::frame::Size;
 use crate::tile;
-use crate::vk::draw::{Content, Pane};
 
 /// In window pixels for each input pixel.
 const MAX_ZOOM: f32 = 192.0;
@@ -107,18 +106,12 @@ impl View {
         self.split = ((x - self.area.min.x) / self.area.width().max(1.0)).clamp(0.0, 1.0);
     }
 
-    pub fn panes(&self) -> Vec<Pane> {
+    /// Where the picture's top left corner lies, on each side of the divider.
+    pub fn origins(&self) -> [Pos2; 2] {
+        let frames = self.frames();
         // Whole pixels, so that at 1:1 each of the picture's lands on one of the window's.
-        let origin = |frame: &Rect| (frame.center() - self.centre().to_vec2() * self.zoom()).round();
-        let origins: Vec<Pos2> = self.frames().iter().map(origin).collect();
-        if self.layout == Layout::Difference {
-            return vec![Pane { clip: self.area, origin: origins[0], content: Content::Difference }];
-        }
-        let (left, right) = self.area.split_left_right_at_x(self.divider());
-        vec![
-            Pane { clip: left, origin: origins[0], content: Content::Left },
-            Pane { clip: right, origin: origins[origins.len() - 1], content: Content::Right },
-        ]
+        [frames[0], frames[frames.len() - 1]]
+            .map(|frame| (frame.center() - self.centre().to_vec2() * self.zoom()).round())
     }
 
     /// The part of the picture in sight, grown on each side by `slack` times its size.
@@ -149,9 +142,9 @@ mod tests {
     #[test]
     fn a_fitted_picture_is_centred_and_follows_the_window() {
         let mut view = view(200, 200);
-        assert_eq!((view.zoom(), view.panes()[0].origin), (3.0, pos2(200.0, 40.0)));
+        assert_eq!((view.zoom(), view.origins()[0]), (3.0, pos2(200.0, 40.0)));
         view.area.max.x = 400.0;
-        assert_eq!((view.zoom(), view.panes()[0].origin), (2.0, pos2(0.0, 140.0)));
+        assert_eq!((view.zoom(), view.origins()[0]), (2.0, pos2(0.0, 140.0)));
     }
 
     #[test]
@@ -161,8 +154,7 @@ mod tests {
             for _ in 0..100 {
                 let mut view = View { layout, ..view(500, 600) };
                 let cursor = pos2(260.0 + 480.0 * random.f32(), 50.0 + 580.0 * random.f32());
-                let origin =
-                    |view: &View| view.panes().iter().find(|pane| pane.clip.contains(cursor)).unwrap().origin;
+                let origin = |view: &View| view.origins()[usize::from(cursor.x >= view.divider())];
                 let point = (cursor - origin(&view)) / view.zoom();
                 view.zoom_about(cursor, 1.0 + random.f32());
                 assert!((origin(&view) + point * view.zoom()).distance(cursor) < 2.2);
@@ -174,7 +166,7 @@ mod tests {
     fn the_picture_cannot_be_dragged_out_of_sight() {
         let mut view = view(200, 200);
         view.pan(vec2(1e6, -1e6));
-        assert_eq!(view.panes()[0].origin, pos2(500.0, -260.0));
+        assert_eq!(view.origins()[0], pos2(500.0, -260.0));
         assert!(tile::Rect::whole(Size::new(200, 200)).contains(view.visible(0.0)));
     }
 
@@ -190,7 +182,7 @@ mod tests {
     fn the_divider_moves_only_in_the_split() {
         let mut view = view(200, 200);
         view.move_divider(250.0);
-        assert_eq!(view.panes().iter().map(|pane| pane.clip.width()).collect::<Vec<_>>(), [250.0, 750.0]);
+        assert_eq!(view.divider(), 250.0);
         view.layout = Layout::SideBySide;
         assert_eq!(view.divider(), 500.0);
     }

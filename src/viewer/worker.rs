@@ -14,7 +14,7 @@ use crate::tile::Rect;
 use crate::vk::Device;
 use crate::{Model, Result, Variant};
 
-/// Every device can hold an image this large.
+/// Every device can hold a layer this large.
 const OVERVIEW_SIDE: u32 = 4096;
 
 pub(super) struct Request {
@@ -86,7 +86,9 @@ impl Worker {
     }
 
     fn send(&self, order: Order) {
-        let _ = self.orders.as_ref().map(|orders| orders.send(order));
+        if let Some(orders) = &self.orders {
+            let _ = orders.send(order);
+        }
     }
 }
 

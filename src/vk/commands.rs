@@ -54,25 +54,47 @@ impl Commands {
 
     /// Submits `first` and then this as one batch, and waits for them.
     pub fn run(&mut self, first: Option<&mut Self>) -> Result<()> {
-        let buffers: Vec<_> = first.map(|first| first.raw).into_iter().chain([self.raw]).collect();
-        self.submit(vk::SubmitInfo::default().command_buffers(&buffers))
+        Self::run_in_turn(first, std::slice::from_mut(self), |_| ())
     }
 
-    fn submit(&mut self, batch: vk::SubmitInfo) -> Result<()> {
+    /// Submits `first` and all of `parts`, and calls `finished` with each part's index as it ends.
+    pub fn run_in_turn(
+        mut first: Option<&mut Self>,
+        parts: &mut [Self],
+        mut finished: impl FnMut(usize),
+    ) -> Result<()> {
+        let mut submitted = 0;
+        let outcome = parts
+            .iter()
+            .try_for_each(|part| part.submit(first.take().as_deref()).inspect(|()| submitted += 1));
+        for (index, part) in parts[..submitted].iter().enumerate() {
+            part.wait()?;
+            finished(index);
+        }
+        outcome.and_then(|()| check_validation())
+    }
+
+    fn submit(&self, first: Option<&Self>) -> Result<()> {
         fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).named("vkQueueSubmit")?;
+        let buffers: Vec<_> = first.map(|first| first.raw).into_iter().chain([self.raw]).collect();
+        let batch = vk::SubmitInfo::default().command_buffers(&buffers);
+        // SAFETY: the buffers are recorded, and the caller borrows them until it has waited.
+        unsafe { self.device.raw.queue_submit(*self.device.queue(), &[batch], self.finished) }
+            .named("vkQueueSubmit")
+    }
+
+    fn wait(&self) -> Result<()> {
         let device = &self.device;
         let patience =
             if device.caps().kind == DeviceKind::Software { u64::MAX } else { PATIENCE.as_nanos() as u64 };
-        // SAFETY: the buffers are recorded, and borrowed until the fence says they are done.
+        // SAFETY: the fence was submitted, and is reset only once it has signalled.
         unsafe {
-            device.raw.queue_submit(*device.queue(), &[batch], self.finished).named("vkQueueSubmit")?;
             match device.raw.wait_for_fences(&[self.finished], true, patience) {
                 Err(vk::Result::TIMEOUT) => Err(Error::Device("the device stopped responding".into())),
                 status => status.named("vkWaitForFences"),
             }?;
-            device.raw.reset_fences(&[self.finished]).named("vkResetFences")?;
+            device.raw.reset_fences(&[self.finished]).named("vkResetFences")
         }
-        check_validation()
     }
 }
 
@@ -130,10 +152,18 @@ impl Recorder<'_> {
 
     /// Fills `target` from `source`, starting `offset` bytes in.
     pub fn copy(&self, source: &Buffer, offset: u64, target: &Buffer) {
-        assert!(offset + target.bytes <= source.bytes);
-        let region = vk::BufferCopy { src_offset: offset, dst_offset: 0, size: target.bytes };
-        // SAFETY: the buffer is recording, and the region was checked.
-        unsafe { self.device.cmd_copy_buffer(self.raw, source.raw, target.raw, &[region]) };
+        self.copy_spans(source, target, [[offset, 0, target.bytes]]);
+    }
+
+    /// Each span is an offset in `source`, an offset in `target` and a length.
+    pub fn copy_spans(&self, source: &Buffer, target: &Buffer, spans: impl IntoIterator<Item = [u64; 3]>) {
+        let region = |[src_offset, dst_offset, size]: [u64; 3]| {
+            assert!(src_offset + size <= source.bytes && dst_offset + size <= target.bytes);
+            vk::BufferCopy { src_offset, dst_offset, size }
+        };
+        let regions: Vec<_> = spans.into_iter().map(region).collect();
+        // SAFETY: the buffer is recording, and the regions were checked.
+        unsafe { self.device.cmd_copy_buffer(self.raw, source.raw, target.raw, &regions) };
     }
 
     pub fn dispatch(

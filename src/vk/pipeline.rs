@@ -158,7 +158,7 @@ impl Drop for Pipelines {
     }
 }
 
-pub(super) struct ShaderModule<'a>(&'a Device, vk::ShaderModule);
+struct ShaderModule<'a>(&'a Device, vk::ShaderModule);
 
 impl<'a> ShaderModule<'a> {
     pub fn new(device: &'a Device, spirv: &[u8]) -> Result<Self> {

@@ -225,6 +225,24 @@ fn averaging_the_eight_turns_makes_turning_irrelevant() {
 }
 
 #[test]
+fn jpeg_quality_trades_size_for_accuracy() {
+    let space = Workspace::new();
+    space.save("in.png", photo(43, 29));
+    space.run("in.png -o exact.png");
+    let [low, usual, best] = [1, 92, 100].map(|quality| {
+        space.run(&format!("in.png -o out.jpg --quality {quality}"));
+        (
+            space.read("out.jpg").len(),
+            max_difference(space.open("out.jpg").as_bytes(), space.open("exact.png").as_bytes()),
+        )
+    });
+    assert!(
+        low.0 < usual.0 && usual.0 < best.0 && low.1 > usual.1 && best.1 <= 5,
+        "{low:?} {usual:?} {best:?}"
+    );
+}
+
+#[test]
 fn pipes_carry_pictures_both_ways() {
     let space = Workspace::new();
     space.save("in.jpg", photo(9, 7));

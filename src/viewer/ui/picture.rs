@@ -1,8 +1,9 @@
 //! What lies over the picture itself: the mouse, the divider and the sides' names.
 
-use egui::{Align2, Color32, CursorIcon, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
+use egui::{Align2, Color32, CursorIcon, Event, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
 
 use super::{GAP, Status, card};
+use crate::viewer::scene::DIFFERENCE_GAIN;
 use crate::viewer::state::{Action, LEFT, RIGHT, Source, State};
 use crate::viewer::view::Layout;
 
@@ -42,7 +43,7 @@ pub(super) fn show(ui: &Ui, state: &State, status: &Status, actions: &mut Vec<Ac
             ui,
             pos2(x, top),
             Align2::CENTER_TOP,
-            format!("8 × the difference between {} and {}", name(LEFT), name(RIGHT)),
+            format!("{DIFFERENCE_GAIN} × the difference between {} and {}", name(LEFT), name(RIGHT)),
         );
     }
     tag(ui, pos2(x - GAP, top), Align2::RIGHT_TOP, name(LEFT));
@@ -53,7 +54,14 @@ pub(super) fn show(ui: &Ui, state: &State, status: &Status, actions: &mut Vec<Ac
         let grip = ui
             .interact(grip, "divider".into(), Sense::DRAG)
             .on_hover_and_drag_cursor(CursorIcon::ResizeHorizontal);
-        actions.extend(grip.interact_pointer_pos().map(|cursor| Action::MoveDivider(cursor.x * density)));
+        // In a slow frame the mouse may have moved on since it let go.
+        let release = |event: &Event| {
+            if let Event::PointerButton { pos, pressed: false, .. } = event { Some(*pos) } else { None }
+        };
+        let cursor = grip
+            .interact_pointer_pos()
+            .map(|latest| ui.input(|input| input.events.iter().find_map(release)).unwrap_or(latest));
+        actions.extend(cursor.map(|cursor| Action::MoveDivider(cursor.x * density)));
         let centre = pos2(x, area.center().y);
         ui.painter().circle_filled(centre, 14.0, Color32::WHITE);
         for direction in [-1.0, 1.0] {

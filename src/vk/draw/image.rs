@@ -1,4 +1,4 @@
-//! Pictures in device memory that can be sampled or drawn to.
+//! Images to draw frames into.
 
 use std::sync::Arc;
 
@@ -8,8 +8,7 @@ use gpu_allocator::vulkan::Allocation;
 
 use crate::Result;
 use crate::frame::Size;
-use crate::tile::Rect;
-use crate::vk::{Buffer, Commands, Device, Named, Recorder};
+use crate::vk::{Buffer, Device, Named, Recorder};
 
 const COLOUR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
 const ALL_OF_IT: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
@@ -25,7 +24,7 @@ pub(crate) struct Image {
     device: Arc<Device>,
     raw: vk::Image,
     allocation: Allocation,
-    pub(super) view: vk::ImageView,
+    view: vk::ImageView,
     pub size: Size,
 }
 
@@ -45,10 +44,7 @@ pub(super) fn create_view(device: &Device, image: vk::Image, format: vk::Format)
 
 impl Image {
     pub(super) const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
-    /// Its layout between submissions.
-    pub(super) const RESTING: Layout = Layout::SHADER_READ_ONLY_OPTIMAL;
 
-    /// It starts out clear.
     pub fn new(device: &Arc<Device>, size: Size) -> Result<Self> {
         use vk::ImageUsageFlags as Usage;
         let info = vk::ImageCreateInfo::default()
@@ -58,7 +54,7 @@ impl Image {
             .mip_levels(1)
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(Usage::SAMPLED | Usage::COLOR_ATTACHMENT | Usage::TRANSFER_DST | Usage::TRANSFER_SRC);
+            .usage(Usage::COLOR_ATTACHMENT | Usage::TRANSFER_DST | Usage::TRANSFER_SRC);
         // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
         let mut image = unsafe {
             let raw = device.raw.create_image(&info, None).named("vkCreateImage")?;
@@ -81,65 +77,48 @@ impl Image {
             image
         };
         image.view = create_view(device, image.raw, Self::FORMAT)?;
-        let mut commands = Commands::new(device)?;
-        commands.record(|commands| image.initialise(commands))?;
-        commands.run(None)?;
         Ok(image)
     }
 
-    fn initialise(&self, commands: &Recorder) {
-        self.change_layout(commands, Layout::UNDEFINED, Layout::TRANSFER_DST_OPTIMAL);
-        // SAFETY: the buffer is recording, and the image is in this layout.
-        unsafe {
-            commands.device.cmd_clear_color_image(
-                commands.raw,
-                self.raw,
-                Layout::TRANSFER_DST_OPTIMAL,
-                &Default::default(),
-                &[ALL_OF_IT],
-            )
-        };
-        self.change_layout(commands, Layout::TRANSFER_DST_OPTIMAL, Self::RESTING);
-    }
-
-    /// Records a copy into `place` from rows of RGBA that lie `pitch` bytes apart.
-    pub fn fill(&self, commands: &Recorder, place: Rect, source: &Buffer, pitch: usize) {
-        let (region, layout) = (self.region(place, source, pitch), Layout::TRANSFER_DST_OPTIMAL);
-        self.change_layout(commands, Self::RESTING, layout);
-        // SAFETY: the buffer is recording, and the region was checked.
-        unsafe {
-            commands.device.cmd_copy_buffer_to_image(commands.raw, source.raw, self.raw, layout, &[region])
-        };
-        self.change_layout(commands, layout, Self::RESTING);
-    }
-
-    /// Records a copy of the whole image into `target`.
-    pub fn read(&self, commands: &Recorder, target: &Buffer) {
-        let region = self.region(Rect::whole(self.size), target, self.size.width as usize * 4);
-        self.change_layout(commands, Self::RESTING, Layout::TRANSFER_SRC_OPTIMAL);
-        // SAFETY: as in `fill`.
+    /// Records a copy of the last frame into `buffer`.
+    pub fn read(&self, commands: &Recorder, buffer: &Buffer) {
+        let region = whole_region(self.size, buffer);
+        // SAFETY: the buffer is recording, and a drawn frame is left in this layout.
         unsafe {
             commands.device.cmd_copy_image_to_buffer(
                 commands.raw,
                 self.raw,
                 Layout::TRANSFER_SRC_OPTIMAL,
-                target.raw,
+                buffer.raw,
                 &[region],
             )
         };
-        self.change_layout(commands, Layout::TRANSFER_SRC_OPTIMAL, Self::RESTING);
     }
 
-    fn change_layout(&self, commands: &Recorder, from: Layout, to: Layout) {
-        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+    pub fn target(&self) -> Target {
+        Target { image: self.raw, view: self.view, size: self.size }
+    }
+}
+
+/// An image of the window's, or an [`Image`].
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub(super) image: vk::Image,
+    pub(super) view: vk::ImageView,
+    pub size: Size,
+}
+
+impl Target {
+    /// Records replacing all of the image with `buffer`'s rows, which leaves it a copy's destination.
+    pub(super) fn fill(self, commands: &Recorder, buffer: &Buffer) {
+        let (all, layout) = (vk::PipelineStageFlags::ALL_COMMANDS, Layout::TRANSFER_DST_OPTIMAL);
         let barrier = vk::ImageMemoryBarrier::default()
-            .image(self.raw)
+            .image(self.image)
             .subresource_range(ALL_OF_IT)
-            .old_layout(from)
-            .new_layout(to)
+            .new_layout(layout)
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
-            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
-        // SAFETY: the buffer is recording, and the image is in the layout `from`.
+            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE);
+        // SAFETY: the buffer is recording, and the region was checked.
         unsafe {
             commands.device.cmd_pipeline_barrier(
                 commands.raw,
@@ -149,21 +128,22 @@ impl Image {
                 &[],
                 &[],
                 &[barrier],
-            )
-        };
+            );
+            commands.device.cmd_copy_buffer_to_image(
+                commands.raw,
+                buffer.raw,
+                self.image,
+                layout,
+                &[whole_region(self.size, buffer)],
+            );
+        }
     }
+}
 
-    fn region(&self, place: Rect, buffer: &Buffer, pitch: usize) -> vk::BufferImageCopy {
-        assert!(
-            Rect::whole(self.size).contains(place)
-                && pitch as u64 * u64::from(place.size.height) <= buffer.bytes
-        );
-        vk::BufferImageCopy::default()
-            .buffer_row_length(pitch as u32 / 4)
-            .image_subresource(vk::ImageSubresourceLayers::default().aspect_mask(COLOUR).layer_count(1))
-            .image_offset(vk::Offset3D { x: place.x as i32, y: place.y as i32, z: 0 })
-            .image_extent(extent(place.size).into())
-    }
+fn whole_region(size: Size, buffer: &Buffer) -> vk::BufferImageCopy {
+    assert!(size.area() as u64 * 4 <= buffer.bytes);
+    let layers = vk::ImageSubresourceLayers::default().aspect_mask(COLOUR).layer_count(1);
+    vk::BufferImageCopy::default().image_subresource(layers).image_extent(extent(size).into())
 }
 
 impl Drop for Image {

@@ -2,9 +2,8 @@
 
 mod image;
 mod painter;
-mod pane_pipeline;
 mod swapchain;
 
-pub(crate) use image::Image;
-pub(crate) use painter::{Content, Interface, Painter, Pane, Scene, Target};
+pub(crate) use image::{Image, Target};
+pub(crate) use painter::{Interface, Painter};
 pub(crate) use swapchain::{Surface, Swapchain};

@@ -1,4 +1,4 @@
-//! Draws a frame of the window: the picture's panes, then the controls over them.
+//! Draws a frame of the window: a backdrop of finished pixels, then the controls over it.
 
 use std::sync::Arc;
 
@@ -7,55 +7,9 @@ use egui_ash_renderer::allocator::DefaultAllocator;
 use egui_ash_renderer::{RenderMode, Renderer, RendererError};
 
 use super::image::extent;
-use super::pane_pipeline::PanePipeline;
-use super::{Image, Swapchain};
-use crate::frame::Size;
-use crate::tile::Rect;
-use crate::vk::{Commands, Device, Named};
+use super::{Image, Swapchain, Target};
+use crate::vk::{Buffer, Commands, Device, Named, Recorder};
 use crate::{Error, Result};
-
-/// The window's background, in sRGB.
-const BACKGROUND: f32 = 0.07;
-
-/// An image to draw a frame into.
-#[derive(Clone, Copy)]
-pub(crate) struct Target {
-    pub(super) view: vk::ImageView,
-    pub(super) size: Size,
-}
-
-impl From<&Image> for Target {
-    fn from(image: &Image) -> Self {
-        Self { view: image.view, size: image.size }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
-    Left,
-    Right,
-    Difference,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Pane {
-    /// In the window's pixels.
-    pub clip: egui::Rect,
-    /// Where the picture's top left corner lies.
-    pub origin: egui::Pos2,
-    pub content: Content,
-}
-
-pub(crate) struct Scene<'a> {
-    pub picture_size: Size,
-    /// All of the picture, perhaps shrunk. It shows wherever a side has nothing.
-    pub overview: &'a Image,
-    /// Each side's image, and the part of the picture that it covers.
-    pub sides: [Option<(&'a Image, Rect)>; 2],
-    /// Window pixels for each input pixel.
-    pub zoom: f32,
-    pub panes: Vec<Pane>,
-}
 
 /// What egui wants drawn.
 pub(crate) struct Interface {
@@ -67,9 +21,8 @@ pub(crate) struct Painter {
     device: Arc<Device>,
     commands: Commands,
     controls: Renderer<DefaultAllocator>,
-    panes: PanePipeline,
     pass: RenderPass,
-    is_srgb: bool,
+    format: vk::Format,
 }
 
 fn renderer_error(error: RendererError) -> Error {
@@ -81,7 +34,7 @@ impl Painter {
     pub fn new(device: &Arc<Device>, swapchain: Option<&Swapchain>) -> Result<Self> {
         let (format, layout) = match swapchain {
             Some(swapchain) => (swapchain.format(), vk::ImageLayout::PRESENT_SRC_KHR),
-            None => (Image::FORMAT, Image::RESTING),
+            None => (Image::FORMAT, vk::ImageLayout::TRANSFER_SRC_OPTIMAL),
         };
         let is_srgb = matches!(format, vk::Format::B8G8R8A8_SRGB | vk::Format::R8G8B8A8_SRGB);
         let pass = RenderPass::new(device, format, layout)?;
@@ -95,14 +48,7 @@ impl Painter {
             options,
         )
         .map_err(renderer_error)?;
-        Ok(Self {
-            device: device.clone(),
-            commands: Commands::new(device)?,
-            controls,
-            panes: PanePipeline::new(device, pass.raw, is_srgb)?,
-            pass,
-            is_srgb,
-        })
+        Ok(Self { device: device.clone(), commands: Commands::new(device)?, controls, pass, format })
     }
 
     /// Takes up egui's changes to its textures. It sends each only once, drawn or not.
@@ -117,8 +63,19 @@ impl Painter {
         changes.free.drain().try_for_each(|id| self.controls.free_texture(id)).map_err(renderer_error)
     }
 
-    /// Returns when the frame is finished.
-    pub fn draw(&mut self, target: Target, scene: Option<&Scene>, interface: &Interface) -> Result<()> {
+    /// The order of a backdrop's bytes.
+    pub fn is_blue_first(&self) -> bool {
+        matches!(self.format, vk::Format::B8G8R8A8_UNORM | vk::Format::B8G8R8A8_SRGB)
+    }
+
+    /// `paint` records the making of `backdrop`. Returns when the frame is finished.
+    pub fn draw(
+        &mut self,
+        target: Target,
+        backdrop: &Buffer,
+        interface: &Interface,
+        paint: impl FnOnce(&Recorder),
+    ) -> Result<()> {
         let (device, views, size) = (&self.device.raw, [target.view], extent(target.size));
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(self.pass.raw)
@@ -128,20 +85,19 @@ impl Painter {
             .layers(1);
         // SAFETY: the target has the pass's format.
         let framebuffer = unsafe { device.create_framebuffer(&info, None) }.named("vkCreateFramebuffer")?;
-        let grey = if self.is_srgb { egui::ecolor::linear_from_gamma(BACKGROUND) } else { BACKGROUND };
-        let clear = [vk::ClearValue { color: vk::ClearColorValue { float32: [grey, grey, grey, 1.0] } }];
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(self.pass.raw)
             .framebuffer(framebuffer)
-            .render_area(size.into())
-            .clear_values(&clear);
+            .render_area(size.into());
 
         let mut controls = Ok(());
         let recorded = self.commands.record(|commands| {
             commands.barrier();
+            paint(commands);
+            commands.barrier();
+            target.fill(commands, backdrop);
             // SAFETY: the buffer is recording.
             unsafe { device.cmd_begin_render_pass(commands.raw, &begin, vk::SubpassContents::INLINE) };
-            scene.inspect(|scene| self.panes.draw(commands, target.size, scene, interface.pixels_per_point));
             controls =
                 self.controls.cmd_draw(commands.raw, size, interface.pixels_per_point, &interface.primitives);
             // SAFETY: the pass was begun above.
@@ -164,13 +120,14 @@ impl RenderPass {
         let attachments = [vk::AttachmentDescription::default()
             .format(format)
             .samples(vk::SampleCountFlags::TYPE_1)
-            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .initial_layout(vk::ImageLayout::TRANSFER_DST_OPTIMAL)
+            .load_op(vk::AttachmentLoadOp::LOAD)
             .store_op(vk::AttachmentStoreOp::STORE)
             .final_layout(final_layout)];
         let colour =
             [vk::AttachmentReference { attachment: 0, layout: vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL }];
         let subpasses = [vk::SubpassDescription::default().color_attachments(&colour)];
-        // Orders the change of layout after whatever last used the target.
+        // Orders the change of layout after the copy of the backdrop.
         let dependencies = [vk::SubpassDependency::default()
             .src_subpass(vk::SUBPASS_EXTERNAL)
             .src_stage_mask(vk::PipelineStageFlags::ALL_COMMANDS)

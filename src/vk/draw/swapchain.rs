@@ -10,8 +10,8 @@ use ash::{khr, vk};
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::Window;
 
+use super::Target;
 use super::image::{create_view, extent};
-use super::painter::Target;
 use crate::frame::Size;
 use crate::vk::{Adapter, Device, Instance, Named, fault};
 use crate::{Error, Result};
@@ -78,7 +78,7 @@ pub(crate) struct Swapchain {
     surface: Option<Surface>,
     format: vk::SurfaceFormatKHR,
     raw: vk::SwapchainKHR,
-    views: Vec<vk::ImageView>,
+    targets: Vec<Target>,
     size: Size,
     /// The window's size when the images were made.
     wanted: Size,
@@ -94,7 +94,7 @@ impl Swapchain {
         let formats =
             unsafe { surface.functions.get_physical_device_surface_formats(device.adapter.raw, surface.raw) }
                 .named("vkGetPhysicalDeviceSurfaceFormatsKHR")?;
-        // A plain format passes our sRGB pixels through untouched.
+        // egui blends best in a plain format.
         let preferred = [
             vk::Format::B8G8R8A8_UNORM,
             vk::Format::R8G8B8A8_UNORM,
@@ -113,7 +113,7 @@ impl Swapchain {
             surface: Some(surface),
             format,
             raw: Default::default(),
-            views: Vec::new(),
+            targets: Vec::new(),
             size: Size::new(0, 0),
             wanted: Size::new(0, 0),
             // SAFETY: plain creation on a live device.
@@ -132,7 +132,7 @@ impl Swapchain {
         if self.damage != Damage::None || window_size != self.wanted {
             self.rebuild(window_size)?;
         }
-        if self.views.is_empty() {
+        if self.targets.is_empty() {
             return Ok(self.damage == Damage::Surface);
         }
         let acquired = fault::on_call("surface-lost", vk::Result::ERROR_SURFACE_LOST_KHR)
@@ -147,7 +147,7 @@ impl Swapchain {
             self.device.raw.wait_for_fences(&[self.acquired], true, u64::MAX).named("vkWaitForFences")?;
             self.device.raw.reset_fences(&[self.acquired]).named("vkResetFences")?;
         }
-        draw(Target { view: self.views[index as usize], size: self.size })?;
+        draw(self.targets[index as usize])?;
 
         self.surface.iter().for_each(|surface| surface.window.pre_present_notify());
         let (swapchains, indices) = ([self.raw], [index]);
@@ -201,7 +201,7 @@ impl Swapchain {
             .image_color_space(self.format.color_space)
             .image_extent(extent(self.size))
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT)
+            .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_DST)
             .pre_transform(limits.current_transform)
             // The lowest bit is "opaque", where that is offered.
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(1 << alphas.trailing_zeros()))
@@ -213,7 +213,11 @@ impl Swapchain {
         self.raw = raw;
         // SAFETY: the swapchain is alive.
         for image in unsafe { self.functions.get_swapchain_images(raw) }.named("vkGetSwapchainImagesKHR")? {
-            self.views.push(create_view(&self.device, image, self.format.format)?);
+            self.targets.push(Target {
+                image,
+                view: create_view(&self.device, image, self.format.format)?,
+                size: self.size,
+            });
         }
         self.damage = Damage::None;
         Ok(())
@@ -223,7 +227,7 @@ impl Swapchain {
         // SAFETY: the queue is idle, or its device is lost, before anything is destroyed.
         unsafe {
             let _ = self.device.raw.queue_wait_idle(*self.device.queue());
-            self.views.drain(..).for_each(|view| self.device.raw.destroy_image_view(view, None));
+            self.targets.drain(..).for_each(|target| self.device.raw.destroy_image_view(target.view, None));
             self.functions.destroy_swapchain(std::mem::take(&mut self.raw), None);
         }
     }
