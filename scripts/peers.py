@@ -42,6 +42,8 @@ class Network:
 
 NETWORKS = {
     "fast": Network("fast", 3, [(64, 1, 5), (64, 64, 3), (32, 64, 3), (9, 32, 3)]),
+    # The peers get ReLU for its PReLU and skip adding the input back, both in their favour.
+    "animevideo": Network("realesr-animevideov3", 4, [(64, 3, 3), *[(64, 64, 3)] * 16, (48, 64, 3)]),
 }
 
 

@@ -1,5 +1,6 @@
 #version 460
 // The pixel shuffle: FACTOR x FACTOR channels of one pixel become a square of pixels.
+// Many networks then add their enlarged input, which is done here too.
 //
 // builds: fp32 fp16
 #include "include/tensor.glsl"
@@ -13,13 +14,16 @@ layout(constant_id = 4) const uint RESULT_BLOCK_SIZE = 1;
 // How far apart, among the source's channels, are the result's channels and a square's pixels.
 layout(constant_id = 5) const uint CHANNEL_STEP = 9;
 layout(constant_id = 6) const uint PIXEL_STEP = 1;
+layout(constant_id = 7) const uint BASE_BLOCK_SIZE = 0; // zero if nothing is added
 
 layout(binding = 0) readonly buffer Source { real source[]; };
-layout(binding = 1) writeonly buffer Result { real result[]; };
+layout(binding = 1) readonly buffer Base { real base[]; };
+layout(binding = 2) writeonly buffer Result { real result[]; };
 
 layout(push_constant) uniform Geometry {
     uvec2 size; // of the result
     View source_view;
+    View base_view;
     uint skipped; // pixels of the first squares that lie outside the result
 };
 
@@ -28,10 +32,13 @@ void main() {
     if (any(greaterThanEqual(at, size))) return;
 
     const uvec2 square = (at + skipped) / FACTOR, within = (at + skipped) % FACTOR;
-    for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
+    [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
         const uint from = channel * CHANNEL_STEP + (within.y * FACTOR + within.x) * PIXEL_STEP;
         real value = real(0);
         if (channel < CHANNELS) value = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
+        if (channel < CHANNELS && BASE_BLOCK_SIZE > 0) {
+            value += base[element_index(base_view, max(BASE_BLOCK_SIZE, 1), channel, square)];
+        }
         result[element_index(whole(size), RESULT_BLOCK_SIZE, channel, at)] = value;
     }
 }

@@ -136,7 +136,8 @@ impl Planner<'_> {
                     let (source, second) = (operands[0], operands.get(1).copied());
                     self.dispatches.push(match &node.op {
                         Op::Conv(conv) => layer(&Layer { conv, source, residual: second, result }, caps)?,
-                        Op::Shuffle(shuffle) => glue::shuffle(*shuffle, &source, &result),
+                        Op::Shuffle(shuffle) => glue::shuffle(*shuffle, &source, second.as_ref(), &result),
+                        op => glue::elementwise(op, &source, second.as_ref(), &result),
                     });
                     values.push(result);
                 }

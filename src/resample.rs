@@ -5,13 +5,17 @@ use rayon::prelude::*;
 use crate::frame::{Frame, Size};
 use crate::{Edge, Result};
 
-/// The bicubic filter with a = -0.5.
-pub(crate) fn catmull_rom(distance: f32) -> f32 {
+/// Keys' bicubic filter.
+pub(crate) fn cubic(a: f32, distance: f32) -> f32 {
     match distance.abs() {
-        d @ ..1.0 => (1.5 * d - 2.5) * d * d + 1.0,
-        d @ ..2.0 => ((-0.5 * d + 2.5) * d - 4.0) * d + 2.0,
+        d @ ..1.0 => ((a + 2.0) * d - (a + 3.0)) * d * d + 1.0,
+        d @ ..2.0 => a * (((d - 5.0) * d + 8.0) * d - 4.0),
         _ => 0.0,
     }
+}
+
+pub(crate) fn catmull_rom(distance: f32) -> f32 {
+    cubic(-0.5, distance)
 }
 
 /// For each output pixel along an axis, the input pixels that make it and their weights.

@@ -3,6 +3,7 @@
 const uint IDENTITY = 0, RELU = 1, SLOPE = 2, SIGMOID = 3, SILU = 4, TANH = 5, CLIP = 6;
 
 struct Channel {
+    float gain; // a convolution's is in its weights
     float bias;
     float slope;
     float low;

@@ -3,6 +3,7 @@
 mod bench;
 mod console;
 mod devices;
+mod models;
 mod report;
 mod shared;
 mod upscale;
@@ -42,6 +43,8 @@ enum Command {
     Bench(bench::Arguments),
     /// List the devices, and the variants that each can run
     Devices,
+    /// List the models, or show one's layers, scale, halo and cost
+    Models(models::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -68,6 +71,7 @@ fn run(command: Command, console: Console) -> Result<()> {
         #[cfg(feature = "viewer")]
         Command::View(arguments) => view::run(arguments, console),
         Command::Bench(arguments) => bench::run(arguments, console),
+        Command::Models(arguments) => models::run(arguments, console),
         Command::Devices => devices::run(console),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -7,14 +7,19 @@ use crate::codec::{Format, MAX_PIXELS};
 use crate::model::Family;
 use crate::{Error, Model, Result, Variant};
 
+pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
+
 #[derive(Clone, clap::Args)]
 pub(super) struct ModelArguments {
     /// How many times larger: any number from 1 up [default: 3, or a model file's own]
     #[arg(short, long, value_parser = parse_scale)]
     pub scale: Option<f64>,
-    /// `fast`, or an .onnx file
+    /// A bundled model, an .onnx or .param file, or a name in the model folder
     #[arg(short = 'n', long, default_value = "fast")]
     pub model: PathBuf,
+    /// Where NAME.onnx, NAME.param or NAME-xSCALE.param is looked for
+    #[arg(short, long, default_value = DEFAULT_MODEL_FOLDER)]
+    pub model_dir: PathBuf,
 }
 
 fn parse_scale(text: &str) -> Result<f64, String> {
@@ -26,7 +31,7 @@ fn parse_scale(text: &str) -> Result<f64, String> {
 
 impl ModelArguments {
     pub fn family(&self) -> Result<Family> {
-        Family::find(&self.model)
+        Family::find(&self.model, &self.model_dir)
     }
 
     /// For commands that run a network as it is, and do not resample its result.

@@ -41,6 +41,12 @@ impl Features {
         });
     }
 
+    pub fn largest(&self) -> f32 {
+        self.values[..self.pitch() * self.size.height as usize]
+            .iter()
+            .fold(0.0, |largest, value| value.abs().max(largest))
+    }
+
     /// These features cut down to `margin`.
     pub fn view(&self, margin: u32) -> View<'_> {
         let (pitch, channels) = (self.pitch(), self.shape.channels as usize);

@@ -20,13 +20,15 @@ pub(crate) struct Network {
     /// Kept between tiles, because the system hands out fresh memory slowly.
     spare: Vec<Vec<f32>>,
     pixels: Vec<u8>,
+    /// Once set, it follows the largest magnitude that any layer has produced.
+    pub largest: Option<f32>,
 }
 
 impl Network {
     pub fn new(graph: &Arc<Graph>) -> Self {
         let pack = |op: &Op| if let Op::Conv(conv) = op { Some(PackedConv::new(conv)) } else { None };
         let packed = graph.nodes.iter().map(|node| pack(&node.op)).collect();
-        Self { graph: graph.clone(), packed, spare: Vec::new(), pixels: Vec::new() }
+        Self { graph: graph.clone(), packed, spare: Vec::new(), pixels: Vec::new(), largest: None }
     }
 
     /// Whether a tile's largest layer is small enough. A deep model gets larger tiles, or it would
@@ -76,7 +78,14 @@ impl Network {
                     let packed = self.packed[index].as_ref().expect("every convolution was packed");
                     packed.run(conv, source, second, &mut newest);
                 }
-                Op::Shuffle(shuffle) => ops::shuffle(*shuffle, source, &mut newest),
+                Op::Shuffle(shuffle) => ops::shuffle(*shuffle, source, second, &mut newest),
+                Op::Map(map) => ops::map(map, source, &mut newest),
+                Op::Binary(op) => ops::binary(*op, source, operands[1], &mut newest),
+                Op::Concat => ops::concat(source, operands[1], &mut newest),
+                Op::Resize(resize) => ops::resize(*resize, source, &mut newest),
+            }
+            if let Some(largest) = &mut self.largest {
+                *largest = largest.max(newest.largest());
             }
             for &operand in node.operands.iter().filter(|&&operand| graph.last_use(operand) == Some(index)) {
                 self.spare.extend(values[operand].take().map(|features| features.values));

@@ -6,7 +6,7 @@ use crate::frame::{Depth, Frame, PixelFormat, Size};
 use crate::kernel::Element;
 use crate::plan::{Plan, Task};
 use crate::store::{self, CacheEntry};
-use crate::{Edge, Error, Model, Result, Variant};
+use crate::{Edge, Error, Model, Result, Variant, cpu};
 
 /// Wide enough to cross from one of the fused kernel's strips into the next.
 const PATCH: Size = Size::new(67, 13);
@@ -23,11 +23,15 @@ impl Gpu {
     /// The variant `wanted`, never another; or, for `None`, the fastest that passes.
     pub fn choose(&mut self, model: &Model, wanted: Option<Variant>, depth: Depth) -> Result<Variant> {
         // Half precision has eleven bits, too few for a 16-bit picture.
-        let is_precise_enough =
-            |variant: &Variant| depth == Depth::Eight || variant.kernel().element == Element::F32;
         let candidates: Vec<Variant> = match wanted {
             Some(variant) => vec![variant],
-            None => Variant::all().rev().filter(is_precise_enough).collect(),
+            None => {
+                let allows_half = depth == Depth::Eight && self.suits_half_precision(model)?;
+                Variant::all()
+                    .rev()
+                    .filter(|variant| allows_half || variant.kernel().element == Element::F32)
+                    .collect()
+            }
         };
         let mut refusal = Error::Device("no variant can run".into());
         for variant in candidates {
@@ -37,6 +41,33 @@ impl Gpu {
             }
         }
         Err(refusal)
+    }
+
+    /// Whether the model's values stay well within fp16's range, even on a harsh picture.
+    fn suits_half_precision(&mut self, model: &Model) -> Result<bool> {
+        const HEADROOM: f32 = 4.0;
+        if let Some(&known) = self.half_ranges.get(&model.fingerprint) {
+            return Ok(known);
+        }
+        let entry = CacheEntry::named(&format!(
+            "range-{:016x}",
+            store::hash((env!("CARGO_PKG_VERSION"), model.fingerprint))
+        ));
+        let suits = match entry.load() {
+            Some(stored) => stored == [1],
+            None => {
+                let mut network = cpu::Network::new(&model.graph);
+                network.largest = Some(0.0);
+                Job { model, variant: None, edge: Edge::Clamp, tile: None }
+                    .to_frame(&mut super::Worker::Cpu(&mut network), &harsh_patch())?;
+                let suits =
+                    network.largest.is_some_and(|largest| largest * HEADROOM < half::f16::MAX.to_f32());
+                entry.save(&[suits.into()]);
+                suits
+            }
+        };
+        self.half_ranges.insert(model.fingerprint, suits);
+        Ok(suits)
     }
 
     /// The outer error is a failure of the device; the inner one a verdict on the variant.
@@ -78,6 +109,18 @@ fn test_patch() -> Frame {
         let (x, y) = (index % PATCH.width, index / PATCH.width);
         let square = if (x / 7 + y / 5) % 2 == 0 { 0 } else { 120 };
         pixel.copy_from_slice(&[2 * x + square, 10 * y + square, 255 - x - square].map(|level| level as u8));
+    }
+    patch
+}
+
+/// Black and white in stripes, checks and solid blocks, and then fully saturated noise.
+fn harsh_patch() -> Frame {
+    let mut patch = Frame::blank(Size::new(96, 16), PixelFormat::RGB8);
+    for (index, sample) in (0u32..).zip(patch.data_mut()) {
+        let (x, y) = (index / 3 % 96, index / 3 / 96);
+        let noise = |seed: u32| store::hash(seed) as u32;
+        let pattern = [x, x + y, x / 2 + y / 2, x / 8, noise(index / 3), noise(index)][x as usize / 16];
+        *sample = (pattern % 2 * 255) as u8;
     }
     patch
 }

@@ -23,6 +23,8 @@ pub(crate) struct Gpu {
     max_tile_pixels: usize,
     /// What [`Gpu::approve`] found, by model and variant.
     pub(super) verdicts: HashMap<(u64, Variant), Result<(), String>>,
+    /// By model, whether fp16 has the range for it.
+    pub(super) half_ranges: HashMap<u64, bool>,
 }
 
 impl Gpu {
@@ -33,6 +35,7 @@ impl Gpu {
             device,
             max_tile_pixels: usize::MAX,
             verdicts: HashMap::new(),
+            half_ranges: HashMap::new(),
         })
     }
 

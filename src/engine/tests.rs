@@ -4,7 +4,9 @@ use super::Job;
 use crate::bench::sample_picture;
 use crate::frame::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::kernel::Element;
-use crate::testing::{Backends, job, noise, oracle};
+use crate::model::builder::Builder;
+use crate::model::graph::{Activation, Binary};
+use crate::testing::{Backends, job, noise, oracle, random_graph};
 use crate::{Edge, Model, Variant};
 
 fn fast(scale: u32) -> Model {
@@ -98,4 +100,58 @@ fn a_flat_colour_stays_flat_to_the_border() {
             assert_eq!(backends.run(job(&model, variant), &frame).data(), colour.repeat(54), "{variant:?}");
         }
     }
+}
+
+#[test]
+fn random_graphs_match_the_oracle_whole_and_in_tiles() {
+    let mut backends = Backends::open();
+    let frame = noise(Size::new(11, 5), PixelFormat::RGB8, 8);
+    for seed in 0..std::env::var("VKUPSCALE_TEST_GRAPHS").map_or(4, |count| count.parse().unwrap()) {
+        let model = random_graph::model(seed);
+        assert_all_match_oracle(&mut backends, &model, &frame, Edge::Clamp);
+        for variant in backends.paths(&model) {
+            let [whole, tiled] =
+                [None, Some(6)].map(|tile| backends.run(Job { tile, ..job(&model, variant) }, &frame));
+            assert_eq!(tiled.max_difference(&whole), 0, "{variant:?} on graph {seed}");
+        }
+    }
+}
+
+#[test]
+fn wide_layers_and_large_filters_match_the_oracle() {
+    let (mut builder, random) = (Builder::new(3).unwrap(), &mut fastrand::Rng::with_seed(1));
+    let layers = [(70, 1), (17, 3), (2, 9), (3, 7)].into_iter();
+    let last = layers.fold(Builder::INPUT, |tip, (outputs, size)| {
+        random_graph::conv(&mut builder, random, tip, outputs, size)
+    });
+    let (mut backends, model) = (Backends::open(), random_graph::finish(builder, last, 100));
+    for channels in [Channels::Grey, Channels::Rgba] {
+        assert_all_match_oracle(
+            &mut backends,
+            &model,
+            &noise(Size::new(70, 2), PixelFormat::new(channels, Depth::Eight), 1),
+            Edge::Clamp,
+        );
+    }
+}
+
+#[test]
+fn auto_leaves_half_precision_to_models_that_fit_it() {
+    let choice = |gain: f32| {
+        let mut builder = Builder::new(1).unwrap();
+        let large = builder.with_constants(Binary::Multiply, Builder::INPUT, &[gain], false).unwrap();
+        let positive = builder.activate(large, Activation::Relu).unwrap();
+        let output = builder.with_constants(Binary::Multiply, positive, &[1.0 / gain], false).unwrap();
+        let model = Model::from_graph("scaled", builder.finish(output).unwrap(), gain as u64);
+        let Ok(super::Backend::Gpu(mut gpu)) = super::Backend::open(&crate::testing::device_choice()) else {
+            panic!("no test device")
+        };
+        [None, Some(Variant::Fp16)].map(|wanted| {
+            gpu.choose(&model, wanted, Depth::Eight).ok().map(|variant| variant.kernel().element)
+        })
+    };
+    assert_eq!(choice(255.0), [Some(Element::F16); 2]);
+    // Only white overflows here, and the check against the CPU has none.
+    assert_eq!(choice(66_000.0), [Some(Element::F32), Some(Element::F16)]);
+    assert_eq!(choice(1e6), [Some(Element::F32), None]);
 }

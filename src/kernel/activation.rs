@@ -7,11 +7,29 @@ pub(super) fn code(activation: &Activation) -> u32 {
     match activation {
         Activation::Identity => 0,
         Activation::Relu => 1,
+        Activation::Slopes(_) => 2,
+        Activation::Sigmoid => 3,
+        Activation::Silu => 4,
+        Activation::Tanh => 5,
+        Activation::Clip(..) => 6,
     }
 }
 
-/// The shaders' `Channel` for each of `count` channels.
-pub(super) fn channels(bias: &[f32], _: &Activation, count: u32) -> Binding {
-    let channel = |index| [bias.get(index).copied().unwrap_or(0.0), 0.0, 0.0, 0.0];
-    Binding::numbers(Element::F32, (0..count as usize).flat_map(channel))
+fn or_zero(values: &[f32], channel: u32) -> f32 {
+    values.get(channel as usize).copied().unwrap_or(0.0)
+}
+
+pub(super) fn slope(activation: &Activation, channel: u32) -> f32 {
+    if let Activation::Slopes(slopes) = activation { or_zero(slopes, channel) } else { 0.0 }
+}
+
+pub(super) fn bounds(activation: &Activation) -> [f32; 2] {
+    if let Activation::Clip(low, high) = *activation { [low, high] } else { [0.0; 2] }
+}
+
+/// The shaders' `Channel` for each of `count` channels. A convolution has no gains.
+pub(super) fn channels(gains: &[f32], bias: &[f32], activation: &Activation, count: u32) -> Binding {
+    let [low, high] = bounds(activation);
+    let channel = |index| [or_zero(gains, index), or_zero(bias, index), slope(activation, index), low, high];
+    Binding::numbers(Element::F32, (0..count).flat_map(channel))
 }

@@ -23,7 +23,7 @@ impl Layer<'_> {
             subgroup: None,
             bindings: self.bindings(
                 weights,
-                activation::channels(&conv.bias, &conv.activation, result.stored_channels()),
+                activation::channels(&[], &conv.bias, &conv.activation, result.stored_channels()),
             ),
             push: self.geometry(),
             groups: cover(result.size, [x, y]),

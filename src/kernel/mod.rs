@@ -4,6 +4,7 @@
 
 mod activation;
 pub(crate) mod colour;
+mod coopmat;
 mod fp16;
 mod fused;
 pub(crate) mod glue;
@@ -38,6 +39,8 @@ pub enum Variant {
     Shared,
     /// `Shared`, with output channels split over the workgroup's Z axis.
     Zsplit,
+    /// Any network on matrix units, one layer a dispatch.
+    Coopmat,
     /// The whole four-layer network in one dispatch on matrix units.
     Fused,
 }
@@ -49,6 +52,7 @@ const TABLE: &[(Variant, u8, &str, &Kernel)] = &[
     (Variant::Fp16, 3, "fp16", &fp16::KERNEL),
     (Variant::Shared, 4, "shared", &shared::KERNEL),
     (Variant::Zsplit, 5, "zsplit", &zsplit::KERNEL),
+    (Variant::Coopmat, 8, "coopmat", &coopmat::KERNEL),
     (Variant::Fused, 9, "fused", &fused::KERNEL),
 ];
 
@@ -88,7 +92,7 @@ impl Variant {
     }
 
     pub(crate) fn uses_matrices(self) -> bool {
-        self == Self::Fused
+        matches!(self, Self::Coopmat | Self::Fused)
     }
 
     fn entry(self) -> &'static (Variant, u8, &'static str, &'static Kernel) {

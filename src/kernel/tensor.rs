@@ -23,6 +23,8 @@ impl Element {
 pub(crate) enum Packing {
     Planes,
     Vec4,
+    /// One block of all channels, filled up to a whole number of any matrix.
+    Interleaved,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +42,7 @@ impl Tensor {
         let block_size = match packing {
             Packing::Planes => 1,
             Packing::Vec4 => 4,
+            Packing::Interleaved => shape.channels.next_multiple_of(16),
         };
         Self { buffer, element, shape, size: tile.scaled(shape.scale).grown(shape.margin), block_size }
     }

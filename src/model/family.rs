@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Model;
-use crate::Result;
+use crate::{Error, Result};
 
 const DEFAULT_SCALE: u32 = 3;
 
@@ -18,10 +18,45 @@ impl From<Model> for Family {
 }
 
 impl Family {
-    /// `name` is a bundled model's, or a file's path.
-    pub fn find(name: &Path) -> Result<Self> {
-        let bundled: Vec<Model> = Model::bundled_where(|own| name == own).collect();
-        if bundled.is_empty() { Model::load(name).map(Self::from) } else { Ok(Self(bundled)) }
+    /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`.
+    pub fn find(name: &Path, folder: &Path) -> Result<Self> {
+        let mut models: Vec<Model> = Model::bundled_where(|own| name == own).collect();
+        if models.is_empty() && (name.is_file() || name.components().count() > 1) {
+            models.push(Model::load(name)?);
+        }
+        if models.is_empty() {
+            let is_meant = |path: &&std::path::PathBuf| {
+                let stem = path.file_stem().unwrap_or_default();
+                let unscaled = stem
+                    .to_str()
+                    .and_then(|stem| stem.rsplit_once("-x"))
+                    .filter(|parts| parts.1.parse::<u32>().is_ok());
+                stem == name
+                    || path.file_name() == Some(name.as_os_str())
+                    || unscaled.is_some_and(|parts| name == parts.0)
+            };
+            models = Model::files_in(folder)
+                .unwrap_or_default()
+                .iter()
+                .filter(is_meant)
+                .map(Model::load)
+                .collect::<Result<_>>()?;
+        }
+        if models.is_empty() {
+            return Err(Error::file(
+                name,
+                format!(
+                    "no such file, bundled model, or model in {}; see `vkupscale models`",
+                    folder.display()
+                ),
+            ));
+        }
+        models.sort_by_key(Model::scale);
+        Ok(Self(models))
+    }
+
+    pub fn models(&self) -> &[Model] {
+        &self.0
     }
 
     /// The scale when none is asked for: 3 if there is a choice, or else the model's own.

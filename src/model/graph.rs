@@ -13,6 +13,12 @@ pub(crate) const CHROMA_REACH: u32 = 2;
 pub(crate) enum Activation {
     Identity,
     Relu,
+    /// For negative values, one for each channel: PReLU and leaky ReLU.
+    Slopes(Vec<f32>),
+    Sigmoid,
+    Silu,
+    Tanh,
+    Clip(f32, f32),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,10 +72,82 @@ impl Shuffle {
     }
 }
 
+/// Each channel times its gain, plus its bias, and then activated.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Map {
+    pub gains: Vec<f32>,
+    pub bias: Vec<f32>,
+    pub activation: Activation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Filter {
+    /// This is added to a position before it is rounded down.
+    Nearest(f32),
+    Linear,
+    /// With Keys' parameter `a`.
+    Cubic(f32),
+}
+
+/// Makes `up` pixels from every `down`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Resize {
+    pub up: u32,
+    pub down: u32,
+    pub filter: Filter,
+    /// Whether the two grids share their outer edges, rather than their first pixels' centres.
+    pub is_centred: bool,
+}
+
+impl Resize {
+    /// How far any filter reaches beyond the pixels that a period is made from.
+    pub const REACH: u32 = 2;
+
+    pub fn new(filter: Filter, is_centred: bool) -> Self {
+        Self { up: 1, down: 1, filter, is_centred }
+    }
+
+    /// For each pixel of a period: its first of four taps, counted from [`Self::REACH`] before the
+    /// period's start, and their weights.
+    pub fn phases(self) -> impl Iterator<Item = (usize, [f32; 4])> {
+        (0..self.up).map(move |phase| {
+            let shift = if self.is_centred { 0.5 } else { 0.0 };
+            let position = (phase as f32 + shift) * self.down as f32 / self.up as f32 - shift;
+            let first = position.floor() - 1.0;
+            let weight = |tap: f32| match (self.filter, (tap - position).abs()) {
+                (Filter::Nearest(rounding), _) => f32::from(tap == (position + rounding).floor()),
+                (Filter::Linear, distance) => (1.0 - distance).max(0.0),
+                (Filter::Cubic(a), distance) => crate::resample::cubic(a, distance),
+            };
+            ((first + Self::REACH as f32) as usize, [0.0, 1.0, 2.0, 3.0].map(|tap| weight(first + tap)))
+        })
+    }
+
+    /// Whether each pixel merely becomes a square.
+    pub fn repeats_pixels(self) -> bool {
+        let takes_own = |(first, weights): (usize, [f32; 4])| weights[Self::REACH as usize - first] == 1.0;
+        self.down == 1 && matches!(self.filter, Filter::Nearest(_)) && self.phases().all(takes_own)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Op {
+    /// A second operand is added after the activation.
     Conv(Conv),
+    /// A second operand, of the source's size, is added to every pixel of its square.
     Shuffle(Shuffle),
+    Map(Map),
+    Binary(Binary),
+    /// Of two operands' channels.
+    Concat,
+    Resize(Resize),
 }
 
 impl Op {
@@ -77,7 +155,8 @@ impl Op {
     pub fn margin_needed(&self, index: usize, margin: u32) -> u32 {
         match self {
             Self::Conv(conv) if index == 0 => margin + conv.size / 2,
-            Self::Conv(_) => margin,
+            Self::Conv(_) | Self::Map(_) | Self::Binary(_) | Self::Concat => margin,
+            Self::Resize(resize) => margin.div_ceil(resize.up) * resize.down + Resize::REACH,
             Self::Shuffle(shuffle) => margin.div_ceil(shuffle.factor),
         }
     }
@@ -87,6 +166,29 @@ impl Op {
 pub(crate) struct Node {
     pub op: Op,
     pub operands: Vec<ValueId>,
+}
+
+impl std::fmt::Display for Node {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (name, activation) = match &self.op {
+            Op::Conv(conv) => (format!("conv {0}x{0}", conv.size), &conv.activation),
+            Op::Map(map) => ("per channel".into(), &map.activation),
+            Op::Shuffle(_) => ("shuffle".into(), &Activation::Identity),
+            Op::Binary(op) => return formatter.write_str(&format!("{op:?}").to_lowercase()),
+            Op::Concat => return formatter.write_str("concat"),
+            Op::Resize(_) => return formatter.write_str("resize"),
+        };
+        let activation = match activation {
+            Activation::Identity => "",
+            Activation::Relu => ", ReLU",
+            Activation::Slopes(_) => ", PReLU",
+            Activation::Sigmoid => ", sigmoid",
+            Activation::Silu => ", SiLU",
+            Activation::Tanh => ", tanh",
+            Activation::Clip(..) => ", clip",
+        };
+        write!(formatter, "{name}{activation}{}", if self.operands.len() > 1 { ", add" } else { "" })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

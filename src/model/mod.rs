@@ -3,10 +3,16 @@
 pub(crate) mod builder;
 mod family;
 pub(crate) mod filters;
+mod fusion;
 pub(crate) mod graph;
+mod kernels;
+mod ncnn;
 mod onnx;
+#[cfg(test)]
+mod tests;
 
-use std::path::Path;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::{Error, Result, store};
@@ -20,6 +26,8 @@ const BUNDLED: &[(&str, u32, &[u8])] = &[("fast", 3, include_bytes!("../../weigh
 #[derive(Clone)]
 pub struct Model {
     name: String,
+    /// `None` for a bundled model.
+    pub(crate) file: Option<PathBuf>,
     pub(crate) graph: Arc<Graph>,
     /// Tells models apart in caches.
     pub(crate) fingerprint: u64,
@@ -32,7 +40,11 @@ impl Model {
         let (_, _, bytes) = found.ok_or_else(|| {
             Error::Usage(format!("no bundled model is called {name} and has scale {scale}"))
         })?;
-        Self::from_onnx(Path::new(name), bytes)
+        Ok(Self::from_graph(
+            name,
+            onnx::load(bytes).map_err(|cause| Error::file(Path::new(name), cause))?,
+            store::hash(bytes),
+        ))
     }
 
     pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
@@ -43,23 +55,40 @@ impl Model {
     }
 
     pub(crate) fn is_named_as_model(path: &Path) -> bool {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"))
+        has_extension(path, "onnx") || has_extension(path, "param")
     }
 
-    /// Reads an ONNX file.
+    /// The model files in a folder, by name.
+    pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+        let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
+        let mut files: Vec<_> = entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| Self::is_named_as_model(path))
+            .collect();
+        files.sort();
+        Ok(files)
+    }
+
+    /// Reads an ONNX file, or an ncnn `.param` file with its `.bin` beside it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_onnx(path, &std::fs::read(path).map_err(|error| Error::file(path, error))?)
-    }
-
-    fn from_onnx(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let graph = onnx::load(bytes).map_err(|cause| Error::file(path, cause))?;
+        let (graph, fingerprint) = if has_extension(path, "param") || has_extension(path, "bin") {
+            let (param, bin) = (read(&path.with_extension("param"))?, read(&path.with_extension("bin"))?);
+            (ncnn::load(&param, &bin), store::hash((param, bin)))
+        } else {
+            let bytes = read(path)?;
+            (onnx::load(&bytes), store::hash(bytes))
+        };
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(Self::from_graph(&name, graph, store::hash(bytes)))
+        Ok(Self {
+            file: Some(path.into()),
+            ..Self::from_graph(&name, graph.map_err(|cause| Error::file(path, cause))?, fingerprint)
+        })
     }
 
     pub(crate) fn from_graph(name: &str, graph: Graph, fingerprint: u64) -> Self {
-        Self { name: name.into(), graph: Arc::new(graph), fingerprint }
+        Self { name: name.into(), file: None, graph: Arc::new(graph), fingerprint }
     }
 
     /// A bundled model's name, or a file's without its extension.
@@ -77,4 +106,23 @@ impl std::fmt::Debug for Model {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "Model({} x{})", self.name, self.scale())
     }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    const MAX_BYTES: u64 = 128 << 20;
+    let read = || {
+        let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+        // A pipe's length is not known in advance.
+        if file.metadata()?.len() > MAX_BYTES
+            || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES
+        {
+            return Err(std::io::Error::other("a model file may be at most 128 MiB"));
+        }
+        Ok(bytes)
+    };
+    read().map_err(|error| Error::file(path, error))
 }

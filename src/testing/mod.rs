@@ -1,8 +1,9 @@
 //! What the unit tests share.
 
 pub(crate) mod oracle;
+pub(crate) mod random_graph;
 
-use crate::engine::{Backend, Job, check_support};
+use crate::engine::{Backend, Job, Worker, check_support};
 use crate::frame::{Frame, PixelFormat, Size};
 use crate::{DeviceChoice, Edge, Model, Variant};
 
@@ -44,8 +45,12 @@ impl Backends {
     }
 
     pub fn run(&mut self, job: Job, frame: &Frame) -> Frame {
-        let backend = if job.variant.is_some() { &mut self.gpu } else { &mut self.cpu };
-        job.to_frame(&mut backend.worker(&job, frame.format()).unwrap(), frame).unwrap()
+        // Straight to the variant: the engine's own check would repeat the test's, slowly.
+        let mut worker = match (&mut self.gpu, job.variant) {
+            (Backend::Gpu(gpu), Some(variant)) => Worker::Gpu(gpu, variant),
+            _ => self.cpu.worker(&job, frame.format()).unwrap(),
+        };
+        job.to_frame(&mut worker, frame).unwrap()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Edge;
 use crate::frame::Frame;
-use crate::model::graph::{Activation, Graph, Op, Shape, ShuffleOrder};
+use crate::model::graph::{Activation, Binary, Filter, Graph, Op, Shape, ShuffleOrder};
 
 /// Features addressed by picture coordinates, which are negative in the margin.
 struct Grid {
@@ -32,16 +32,44 @@ impl Grid {
     }
 }
 
-fn activate(activation: &Activation, _channel: usize, x: f64) -> f64 {
+fn activate(activation: &Activation, channel: usize, x: f64) -> f64 {
     match activation {
         Activation::Identity => x,
         Activation::Relu => x.max(0.0),
+        Activation::Slopes(slopes) => x * if x < 0.0 { slopes[channel].into() } else { 1.0 },
+        Activation::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+        Activation::Silu => x / (1.0 + (-x).exp()),
+        Activation::Tanh => x.tanh(),
+        Activation::Clip(low, high) => x.clamp((*low).into(), (*high).into()),
     }
 }
 
 fn apply(op: &Op, operands: &[&Grid], shape: Shape, channel: usize, x: i64, y: i64) -> f64 {
     let second = |x, y| operands.get(1).map_or(0.0, |grid| grid.pixel(x, y)[channel]);
+    let first = |x, y| operands[0].pixel(x, y)[channel];
     match op {
+        Op::Map(map) => activate(
+            &map.activation,
+            channel,
+            first(x, y) * f64::from(map.gains[channel]) + f64::from(map.bias[channel]),
+        ),
+        Op::Binary(Binary::Add) => first(x, y) + second(x, y),
+        Op::Binary(Binary::Subtract) => first(x, y) - second(x, y),
+        Op::Binary(Binary::Multiply) => first(x, y) * second(x, y),
+        Op::Concat => [operands[0].pixel(x, y), operands[1].pixel(x, y)].concat()[channel],
+        Op::Resize(resize) => {
+            let shift = if resize.is_centred { 0.5 } else { 0.0 };
+            let [x, y] = [x, y].map(|position| {
+                (position as f64 + shift) * f64::from(resize.down) / f64::from(resize.up) - shift
+            });
+            match resize.filter {
+                Filter::Nearest(rounding) => {
+                    first((x + f64::from(rounding)).floor() as i64, (y + f64::from(rounding)).floor() as i64)
+                }
+                Filter::Linear => sample(x, y, |distance| (1.0 - distance.abs()).max(0.0), first),
+                Filter::Cubic(a) => sample(x, y, |distance| cubic(a.into(), distance), first),
+            }
+        }
         Op::Conv(conv) => {
             let (mut sum, reach) = (f64::from(conv.bias[channel]), i64::from(conv.size / 2));
             for (ky, kx) in (0..conv.size).flat_map(|ky| (0..conv.size).map(move |kx| (ky, kx))) {

@@ -189,5 +189,7 @@ fn the_benchmark_draws_the_same_frames_off_screen() {
     assert!(pace["frames"].as_u64().unwrap() >= 2);
     let last = space.open("last.png").into_rgb8();
     assert_eq!(last.dimensions(), (360, 300));
-    assert!(last.pixels().collect::<std::collections::HashSet<_>>().len() > 2000, "a photograph was drawn");
+    // Below the figures, the picture lies between two strips of background.
+    let row: Vec<_> = (0..360).map(|x| last[(x, 295)]).collect();
+    assert!(row[5] == BACKGROUND && row[100..170].iter().collect::<std::collections::HashSet<_>>().len() > 5);
 }

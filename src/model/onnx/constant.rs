@@ -9,6 +9,7 @@ pub struct Constant {
     pub dims: Vec<usize>,
     /// Integers too: those that matter here are sizes, far below 2^24.
     pub values: Vec<f32>,
+    pub is_integer: bool,
 }
 
 const FLOAT: i32 = 1;
@@ -16,6 +17,10 @@ const INT32: i32 = 6;
 const INT64: i32 = 7;
 const FLOAT16: i32 = 10;
 const DOUBLE: i32 = 11;
+
+pub fn is_float(data_type: i64) -> bool {
+    [FLOAT, FLOAT16, DOUBLE].map(i64::from).contains(&data_type)
+}
 
 impl Constant {
     pub fn decode(tensor: &proto::Tensor) -> Result<Self, String> {
@@ -47,6 +52,22 @@ impl Constant {
         if dims.iter().try_fold(1usize, |count, &size| count.checked_mul(size)) != Some(values.len()) {
             return Err(format!("tensor '{name}' does not hold the number of values that it claims"));
         }
-        Ok(Self { dims, values })
+        Ok(Self { dims, values, is_integer: !is_float(tensor.data_type.into()) })
+    }
+
+    pub fn integers(&self) -> impl Iterator<Item = i64> {
+        self.values.iter().map(|&value| value as i64)
+    }
+
+    /// The values, if against a picture they mean one for all or one for each channel.
+    pub fn per_channel(&self) -> Result<&[f32], String> {
+        match self.dims[..] {
+            _ if self.values.len() == 1 => Ok(&self.values),
+            [_, 1, 1] | [1, _, 1, 1] => Ok(&self.values),
+            _ => Err(format!(
+                "a constant shaped {:?} is neither one value nor one for each channel",
+                self.dims
+            )),
+        }
     }
 }

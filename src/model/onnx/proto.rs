@@ -117,6 +117,10 @@ impl Node {
         self.attribute(name).map(|attribute| attribute.int)
     }
 
+    pub fn float(&self, name: &str) -> Option<f32> {
+        self.attribute(name).map(|attribute| attribute.float)
+    }
+
     pub fn ints(&self, name: &str) -> &[i64] {
         self.attribute(name).map_or(&[], |attribute| &attribute.ints)
     }

@@ -1,0 +1,32 @@
+"""Holds the program's result against another runtime's, given the same extended input."""
+
+import json
+
+import numpy as np
+from PIL import Image
+
+from conftest import ROOT
+
+
+def assert_matches(vkupscale, tmp_path, model, theirs, paths, size=(26, 14)):
+    """`theirs` maps [channel, y, x] to the same. Each of `paths` is a device and a variant."""
+    (about,) = json.loads(vkupscale("models", model, "--json").stdout)
+    picture = Image.open(ROOT / "assets" / "circuit.png").convert("RGB" if about["channels"] == 3 else "L")
+    picture = picture.crop((100, 70, 100 + size[0], 70 + size[1]))
+    picture.save(tmp_path / "in.png")
+    planes, halo = np.atleast_3d(np.asarray(picture, np.float32) / 255).transpose(2, 0, 1), about["halo"] + 1
+    large = theirs(np.ascontiguousarray(np.pad(planes, ((0, 0), (halo, halo), (halo, halo)), "edge")))
+    # A model that does not pad has already lost some of its margin.
+    width, height = (side * about["scale"] for side in size)
+    top, left = (large.shape[1] - height) // 2, (large.shape[2] - width) // 2
+    expected = (large[:, top : top + height, left : left + width].clip(0, 1) * 255).round().transpose(1, 2, 0)
+    assert expected.std() > 5, "the comparison would prove little"
+
+    for device, variant in paths:
+        done = vkupscale("in.png", "-o", "out.png", "-n", model, "-g", device, "--variant", variant, "--json")
+        used = json.loads(done.stdout)["files"][0]["variant"]
+        error = np.atleast_3d(np.asarray(Image.open(tmp_path / "out.png"))) - expected
+        if used in (None, "naive", "packed"):
+            assert np.abs(error).max() <= 1, (device, used)
+        else:
+            assert 10 * np.log10(255**2 / (np.mean(error**2) + 1e-9)) >= 50, (device, used)
