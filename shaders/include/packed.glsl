@@ -2,20 +2,23 @@
 
 real4 fetch(uint block, uvec2 tap);
 
-// Computes four output channels for this invocation's pixel.
+real4 sums[4];
+
 // Weights are [output block][input block][ky][kx][4 outputs][4 inputs].
+void add_tap(uint in_block, uint tap, uint first_weight) {
+    const real4 pixel = fetch(in_block, uvec2(tap % FILTER_SIZE, tap / FILTER_SIZE));
+    [[unroll]] for (uint i = 0; i < 4; i++) sums[i] = fma(pixel, weights[first_weight + tap * 4 + i], sums[i]);
+}
+
+// Computes four output channels for this invocation's pixel.
 void convolve_block(uint out_block) {
-    real4 sums[4] = {real4(0), real4(0), real4(0), real4(0)};
-    uint weight = out_block * IN_BLOCKS * FILTER_SIZE * FILTER_SIZE * 4;
+    const uint TAPS = FILTER_SIZE * FILTER_SIZE;
+    [[unroll]] for (uint i = 0; i < 4; i++) sums[i] = real4(0);
     for (uint in_block = 0; in_block < IN_BLOCKS; in_block++) {
-        [[unroll]] for (uint ky = 0; ky < FILTER_SIZE; ky++) {
-            [[unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) {
-                const real4 pixel = fetch(in_block, uvec2(kx, ky));
-                [[unroll]] for (uint i = 0; i < 4; i++) {
-                    sums[i] = fma(pixel, weights[weight++], sums[i]);
-                }
-            }
-        }
+        const uint first_weight = (out_block * IN_BLOCKS + in_block) * TAPS * 4;
+        // Unrolling a large filter would only make it slow to compile.
+        if (FILTER_SIZE <= 5) [[unroll]] for (uint tap = 0; tap < TAPS; tap++) add_tap(in_block, tap, first_weight);
+        else for (uint tap = 0; tap < TAPS; tap++) add_tap(in_block, tap, first_weight);
     }
     vec4 value;
     [[unroll]] for (uint i = 0; i < 4; i++) {

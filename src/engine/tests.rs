@@ -91,13 +91,15 @@ fn a_result_that_comes_down_in_parts_is_whole() {
 fn a_flat_colour_stays_flat_to_the_border() {
     let (mut backends, model) = (Backends::open(), fast(3));
     let mut random = fastrand::Rng::with_seed(2);
-    let mut colours =
-        vec![[0; 3], [255; 3], [1; 3], [254; 3], [128; 3], [255, 0, 0], [0, 255, 0], [0, 0, 255]];
+    let mut colours = vec![[0; 3], [255; 3], [1; 3], [254; 3], [128; 3], [255, 0, 0], [0, 255, 0], [0, 0, 255]];
     colours.extend((0..24).map(|_| [random.u8(..), random.u8(..), random.u8(..)]));
     for variant in backends.paths(&model) {
+        // `coopmat` adds a filter's last row after its centre, and so rounds the pixel more often.
+        let allowed = u16::from(variant == Some(Variant::Coopmat));
         for colour in &colours {
-            let frame = Frame::new(3, 2, PixelFormat::RGB8, colour.repeat(6)).unwrap();
-            assert_eq!(backends.run(job(&model, variant), &frame).data(), colour.repeat(54), "{variant:?}");
+            let flat = |side: u32| Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap();
+            let error = backends.run(job(&model, variant), &flat(2)).max_difference(&flat(2 * model.scale()));
+            assert!(error <= allowed, "{variant:?} is {error} out on {colour:?}");
         }
     }
 }
