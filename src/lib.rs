@@ -30,7 +30,9 @@ mod frame;
 mod kernel;
 mod model;
 mod plan;
+mod quality;
 mod resample;
+mod sample;
 mod store;
 #[cfg(test)]
 mod testing;

@@ -7,6 +7,7 @@ layout(constant_id = 4) const uint IN_BLOCKS = 1;
 layout(constant_id = 5) const uint OUT_BLOCKS = 1;
 layout(constant_id = 6) const uint ACTIVATION = IDENTITY;
 layout(constant_id = 7) const bool HAS_RESIDUAL = false;
+layout(constant_id = 8) const bool UNROLLS_TAPS = true;
 
 layout(binding = 0) readonly buffer Source { BLOCK source[]; };
 layout(binding = 1) readonly buffer Weights { BLOCK weights[]; };

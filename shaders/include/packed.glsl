@@ -16,9 +16,8 @@ void convolve_block(uint out_block) {
     [[unroll]] for (uint i = 0; i < 4; i++) sums[i] = real4(0);
     for (uint in_block = 0; in_block < IN_BLOCKS; in_block++) {
         const uint first_weight = (out_block * IN_BLOCKS + in_block) * TAPS * 4;
-        // Unrolling a large filter would only make it slow to compile.
-        if (FILTER_SIZE <= 5) [[unroll]] for (uint tap = 0; tap < TAPS; tap++) add_tap(in_block, tap, first_weight);
-        else for (uint tap = 0; tap < TAPS; tap++) add_tap(in_block, tap, first_weight);
+        if (UNROLLS_TAPS) [[unroll]] for (uint tap = 0; tap < TAPS; tap++) add_tap(in_block, tap, first_weight);
+        else [[dont_unroll]] for (uint tap = 0; tap < TAPS; tap++) add_tap(in_block, tap, first_weight);
     }
     vec4 value;
     [[unroll]] for (uint i = 0; i < 4; i++) {

@@ -10,10 +10,9 @@ use serde::Serialize;
 use crate::engine::{Backend, Job, Worker, check_support};
 use crate::frame::{Frame, Size};
 use crate::kernel::Element;
-use crate::{Edge, Error, Model, Result, Variant, codec};
+use crate::sample::sample_picture;
+use crate::{Edge, Error, Model, Result, Variant};
 use peak::Peaks;
-
-pub(crate) const SAMPLE: &[u8] = include_bytes!("../../assets/guitar.png");
 
 /// `docs/cli.md` defines the fields.
 #[derive(Serialize)]
@@ -39,15 +38,6 @@ pub(crate) struct Measurement {
     pub max_error: u16,
     #[serde(skip)]
     pub compiler_report: Vec<String>,
-}
-
-/// The bundled sample, mirrored until it covers `size`.
-pub(crate) fn sample_picture(size: Size) -> Frame {
-    let sample =
-        codec::decode(SAMPLE, codec::MAX_PIXELS).expect("the bundled sample is a valid picture").frame;
-    let mirror =
-        |position: u32, length: u32| (position % (2 * length)).min(2 * length - 1 - position % (2 * length));
-    sample.remapped(size, |x, y| (mirror(x, sample.width()), mirror(y, sample.height())))
 }
 
 /// With no `variants` named, runs all that the device can.

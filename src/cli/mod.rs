@@ -3,6 +3,7 @@
 mod bench;
 mod console;
 mod devices;
+mod eval;
 mod models;
 mod report;
 mod shared;
@@ -41,6 +42,8 @@ enum Command {
     View(view::Arguments),
     /// Time the variants, and check each one's pixels
     Bench(bench::Arguments),
+    /// Measure PSNR and SSIM on a folder of ground-truth pictures, beside bicubic
+    Eval(eval::Arguments),
     /// List the devices, and the variants that each can run
     Devices,
     /// List the models, or show one's layers, scale, halo and cost
@@ -72,6 +75,7 @@ fn run(command: Command, console: Console) -> Result<()> {
         Command::View(arguments) => view::run(arguments, console),
         Command::Bench(arguments) => bench::run(arguments, console),
         Command::Models(arguments) => models::run(arguments, console),
+        Command::Eval(arguments) => eval::run(arguments, console),
         Command::Devices => devices::run(console),
         Command::Completions { shell } => {
             let mut script = Vec::new();

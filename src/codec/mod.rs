@@ -10,7 +10,7 @@ mod metadata;
 mod png;
 mod tiff;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use decode::{MAX_PIXELS, decode};
 pub(crate) use encode::{Encoder, Encoding};
@@ -54,4 +54,13 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
         decode(&bytes, max_pixels)
     };
     read().map_err(|cause| Error::file(path, cause))
+}
+
+/// The pictures directly in a folder, by name.
+pub(crate) fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
+    let mut files: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|path| is_picture(path)).collect();
+    files.sort();
+    Ok(files)
 }

@@ -6,7 +6,7 @@ use crate::frame::{Depth, Frame, PixelFormat, Size};
 use crate::kernel::Element;
 use crate::plan::{Plan, Task};
 use crate::store::{self, CacheEntry};
-use crate::{Edge, Error, Model, Result, Variant, cpu};
+use crate::{Edge, Error, Model, Result, Variant, cpu, sample};
 
 /// Wide enough to cross from one of the fused kernel's strips into the next.
 const PATCH: Size = Size::new(67, 13);
@@ -102,15 +102,9 @@ impl Gpu {
     }
 }
 
-/// Ramps and hard-edged squares.
+/// Strings and frets: fine detail of the kind that models were trained on.
 fn test_patch() -> Frame {
-    let mut patch = Frame::blank(PATCH, PixelFormat::RGB8);
-    for (index, pixel) in (0..).zip(patch.data_mut().chunks_exact_mut(3)) {
-        let (x, y) = (index % PATCH.width, index / PATCH.width);
-        let square = if (x / 7 + y / 5) % 2 == 0 { 0 } else { 120 };
-        pixel.copy_from_slice(&[2 * x + square, 10 * y + square, 255 - x - square].map(|level| level as u8));
-    }
-    patch
+    sample::decode(sample::GUITAR).remapped(PATCH, |x, y| (x + 70, y + 150))
 }
 
 /// Black and white in stripes, checks and solid blocks, and then fully saturated noise.

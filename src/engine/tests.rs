@@ -1,11 +1,11 @@
 //! Every variant, and the CPU, against the oracle. The validation layer is on throughout.
 
 use super::Job;
-use crate::bench::sample_picture;
 use crate::frame::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::kernel::Element;
 use crate::model::builder::Builder;
 use crate::model::graph::{Activation, Binary};
+use crate::sample::sample_picture;
 use crate::testing::{Backends, job, noise, oracle, random_graph};
 use crate::{Edge, Model, Variant};
 
@@ -91,13 +91,16 @@ fn a_result_that_comes_down_in_parts_is_whole() {
 fn a_flat_colour_stays_flat_to_the_border() {
     let (mut backends, model) = (Backends::open(), fast(3));
     let mut random = fastrand::Rng::with_seed(2);
-    let mut colours = vec![[0; 3], [255; 3], [1; 3], [254; 3], [128; 3], [255, 0, 0], [0, 255, 0], [0, 0, 255]];
+    let mut colours =
+        vec![[0; 3], [255; 3], [1; 3], [254; 3], [128; 3], [255, 0, 0], [0, 255, 0], [0, 0, 255]];
     colours.extend((0..24).map(|_| [random.u8(..), random.u8(..), random.u8(..)]));
     for variant in backends.paths(&model) {
         // `coopmat` adds a filter's last row after its centre, and so rounds the pixel more often.
         let allowed = u16::from(variant == Some(Variant::Coopmat));
         for colour in &colours {
-            let flat = |side: u32| Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap();
+            let flat = |side: u32| {
+                Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap()
+            };
             let error = backends.run(job(&model, variant), &flat(2)).max_difference(&flat(2 * model.scale()));
             assert!(error <= allowed, "{variant:?} is {error} out on {colour:?}");
         }

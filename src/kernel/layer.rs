@@ -2,6 +2,7 @@
 
 use super::tensor::{Tensor, cover};
 use super::{Binding, Dispatch, Shader, activation};
+use crate::caps::{Caps, DeviceKind};
 use crate::model::graph::Conv;
 
 pub(crate) struct Layer<'a> {
@@ -13,13 +14,31 @@ pub(crate) struct Layer<'a> {
 
 impl Layer<'_> {
     /// One invocation a pixel in X and Y.
-    pub(super) fn dispatch(&self, shader: Shader, workgroup: [u32; 3], weights: Binding) -> Dispatch {
+    pub(super) fn dispatch(
+        &self,
+        shader: Shader,
+        workgroup: [u32; 3],
+        weights: Binding,
+        caps: &Caps,
+    ) -> Dispatch {
         let Self { conv, source, result, .. } = self;
         let [x, y, z] = workgroup;
         let (activation, has_residual) = (activation::code(&conv.activation), self.residual.is_some().into());
+        // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+        let unrolls_taps = conv.size <= 5 && caps.kind != DeviceKind::Software;
         Dispatch {
             shader,
-            constants: vec![x, y, z, conv.size, source.blocks(), result.blocks(), activation, has_residual],
+            constants: vec![
+                x,
+                y,
+                z,
+                conv.size,
+                source.blocks(),
+                result.blocks(),
+                activation,
+                has_residual,
+                unrolls_taps.into(),
+            ],
             subgroup: None,
             bindings: self.bindings(
                 weights,

@@ -7,8 +7,8 @@ use crate::caps::Caps;
 pub(super) const KERNEL: Kernel =
     Kernel { element: Element::F32, packing: Packing::Vec4, method: Method::Layers(layer), speed: 2 };
 
-fn layer(layer: &Layer, _: &Caps) -> Result<Dispatch, String> {
-    Ok(layer.dispatch(shader!("2-packed", "fp32"), [8, 8, 1], weights(layer)))
+fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
+    Ok(layer.dispatch(shader!("2-packed", "fp32"), [8, 8, 1], weights(layer), caps))
 }
 
 /// `[output block][input block][ky][kx][4 outputs][4 inputs]`, the order in which they are used.

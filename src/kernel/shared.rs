@@ -8,7 +8,7 @@ pub(super) const KERNEL: Kernel =
 
 fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
     let workgroup = fit_workgroup([8, 8, 1], layer, caps)?;
-    Ok(layer.dispatch(shader!("4-shared", "fp16"), workgroup, packed::weights(layer)))
+    Ok(layer.dispatch(shader!("4-shared", "fp16"), workgroup, packed::weights(layer), caps))
 }
 
 /// Halves the wanted workgroup until it and its preloaded tile are within the device's limits.

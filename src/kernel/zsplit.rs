@@ -8,5 +8,5 @@ pub(super) const KERNEL: Kernel =
 
 fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
     let workgroup = shared::fit_workgroup([16, 8, 4], layer, caps)?;
-    Ok(layer.dispatch(shader!("5-zsplit", "fp16"), workgroup, packed::weights(layer)))
+    Ok(layer.dispatch(shader!("5-zsplit", "fp16"), workgroup, packed::weights(layer), caps))
 }

@@ -75,7 +75,8 @@ fn onnx_graph() -> proto::Graph {
         node("Slice shape two four size", &[]),
         node("Concat lead size split", &[("axis", &[0])]),
         node("Reshape silu split squares", &[]),
-        node("Transpose squares large", &[("perm", &[0, 1, 4, 2, 5, 3])]),
+        node("Transpose squares turned", &[("perm", &[0, 1, 4, 2, 5, 3])]),
+        node("Reshape turned joined large", &[]),
         node("Resize in _ scales base", &[]),
         node("Add large base sum", &[]),
         node(
@@ -90,6 +91,7 @@ fn onnx_graph() -> proto::Graph {
         tensor("four", &[1], &[4.0]),
         tensor("lead", &[4], &[-1.0, 1.0, 2.0, 2.0]),
         tensor("scales", &[4], &[1.0, 1.0, 2.0, 2.0]),
+        tensor("joined", &[4], &[1.0, 1.0, 1440.0, -1.0]),
         tensor("up", &[1, 1, 3, 3], &[0.2]),
     ];
     proto::Graph { nodes, initializers, inputs: end("in"), outputs: end("out") }
@@ -158,7 +160,7 @@ fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> usize {
 
 #[test]
 fn damaged_onnx_files_never_panic() {
-    let operators = "Conv ConvTranspose Add Sub Div Concat Reshape Resize Pad Clip PRelu Gather Unsqueeze Cast DepthToSpace Constant Floor";
+    let operators = "Conv ConvTranspose Add Sub Div Concat Reshape Resize Pad Clip PRelu Gather Unsqueeze Squeeze Cast DepthToSpace Constant Floor";
     let loaded = fuzz(|random| {
         let mut graph = onnx_graph();
         for _ in 0..random.usize(1..4) {

@@ -1,11 +1,8 @@
 //! What plays when no file is given: the bundled samples, drifting.
 
-use crate::bench::SAMPLE;
-use crate::codec;
 use crate::frame::{Frame, PixelFormat, Size};
+use crate::sample;
 use crate::tile::{Edge, Rect, Window};
-
-const SECOND_SAMPLE: &[u8] = include_bytes!("../../assets/circuit.png");
 
 pub(super) struct Demo {
     /// Two by two samples, which repeat.
@@ -15,9 +12,7 @@ pub(super) struct Demo {
 
 impl Demo {
     pub fn new(size: Size) -> Self {
-        let samples = [SAMPLE, SECOND_SAMPLE].map(|bytes| {
-            codec::decode(bytes, codec::MAX_PIXELS).expect("the bundled samples are valid").frame
-        });
+        let samples = [sample::GUITAR, sample::CIRCUIT].map(sample::decode);
         let side = samples[0].width();
         // Wider than a frame, so that most of a frame's row is one copy.
         let mut sheet = Frame::blank(

@@ -8,7 +8,7 @@ use std::time::Duration;
 use notify::{EventKind, RecursiveMode, Watcher};
 
 use crate::bleed::bleed;
-use crate::codec::{self, Picture};
+use crate::codec::{self, Picture, pictures_in};
 use crate::frame::Frame;
 use crate::{Edge, Error, Result};
 
@@ -24,13 +24,6 @@ pub(super) struct Playlist {
 impl Playlist {
     /// Folders stand for their pictures, and a lone file brings its neighbours along.
     pub fn new(paths: &[PathBuf]) -> Result<Self> {
-        let pictures_in = |folder: &Path| -> Result<Vec<PathBuf>> {
-            let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
-            let mut files: Vec<_> =
-                entries.flatten().map(|entry| entry.path()).filter(|path| codec::is_picture(path)).collect();
-            files.sort();
-            Ok(files)
-        };
         let paths: Vec<PathBuf> =
             paths.iter().map(|path| std::path::absolute(path).unwrap_or(path.clone())).collect();
         if let [lone] = &paths[..]

@@ -3,9 +3,15 @@
 import json
 
 import numpy as np
+import onnxruntime
 from PIL import Image
 
 from conftest import ROOT
+
+
+def onnx_runtime(path):
+    session = onnxruntime.InferenceSession(path)
+    return lambda planes: session.run(None, {"input": planes[None]})[0][0]
 
 
 def assert_matches(vkupscale, tmp_path, model, theirs, paths, size=(26, 14)):

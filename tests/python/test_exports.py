@@ -1,13 +1,13 @@
 """Each family of networks as PyTorch exports it, beside ONNX Runtime."""
 
 import onnx
-import onnxruntime
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 
 from comparing import assert_matches
+from comparing import onnx_runtime as runtime
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -149,11 +149,6 @@ def export(network, path, opset, size=None, dtype=torch.float):
     if opset > 20:
         onnx.save(onnx.version_converter.convert_version(onnx.load(path), opset), path)
     return path
-
-
-def runtime(path):
-    session = onnxruntime.InferenceSession(path)
-    return lambda planes: session.run(None, {"input": planes[None]})[0][0]
 
 
 FAMILIES = [espcn, fsrcnn, artcnn, compact, span, upconv7, oddities]

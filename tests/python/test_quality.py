@@ -1,35 +1,28 @@
-"""PSNR by the papers' method, with Pillow doing the shrinking."""
+"""The models' quality on Set5 and Set14, through `vkupscale eval`."""
 
-import numpy as np
+import json
+
 import pytest
-from PIL import Image
 
 
-def studio_luma(picture):
-    values = np.asarray(picture, float)
-    return values if picture.mode == "L" else (values @ [65.481, 128.553, 24.966] / 255 + 16).round()
+@pytest.fixture
+def evaluate(vkupscale, data):
+    def run(name, *arguments):
+        return json.loads(vkupscale("eval", data / "eval" / name, "--json", *arguments).stdout)["mean"]
+
+    return run
 
 
-def mean_psnr(vkupscale, tmp_path, folder, scale, *arguments):
-    scores = []
-    for path in sorted(folder.glob("*.png")):
-        truth = Image.open(path)
-        width, height = truth.width // scale, truth.height // scale
-        truth = truth.crop((0, 0, width * scale, height * scale))
-        small = truth.resize((truth.width, height), Image.BICUBIC).resize((width, height), Image.BICUBIC)
-        small.save(tmp_path / "small.png")
-        vkupscale("small.png", "-o", "large.png", "-s", scale, *arguments)
-        error = studio_luma(truth) - studio_luma(Image.open(tmp_path / "large.png"))
-        scores.append(10 * np.log10(255**2 / np.mean(error[scale:-scale, scale:-scale] ** 2)))
-    return np.mean(scores)
+def test_bicubic_has_its_published_figures(evaluate):
+    for name, published in [("Set5", 30.39), ("Set14", 27.55)]:
+        assert evaluate(name)["bicubic"]["psnr"] == pytest.approx(published, abs=0.02)
 
 
 @pytest.mark.parametrize(("name", "target"), [("Set5", 33.0), ("Set14", 29.4)])
-def test_fast_reaches_its_target(vkupscale, tmp_path, data, name, target):
-    assert mean_psnr(vkupscale, tmp_path, data / "eval" / name, 3) >= target
+def test_fast_reaches_its_target(evaluate, name, target):
+    assert evaluate(name)["upscaled"]["psnr"] >= target
 
 
-def test_half_precision_costs_at_most_two_hundredths_of_a_decibel(vkupscale, tmp_path, data, device):
-    folder = data / "eval" / "Set5"
-    single = mean_psnr(vkupscale, tmp_path, folder, 3, "-g", "cpu")
-    assert single - mean_psnr(vkupscale, tmp_path, folder, 3, "-g", device, "--variant", "fp16") <= 0.02
+def test_half_precision_costs_at_most_two_hundredths_of_a_decibel(evaluate, device):
+    single = evaluate("Set5", "-g", "cpu")["upscaled"]["psnr"]
+    assert single - evaluate("Set5", "-g", device, "--variant", "fp16")["upscaled"]["psnr"] <= 0.02

@@ -33,9 +33,8 @@ struct Features {
 enum Value {
     Constant(Rc<Constant>),
     Features(Features),
-    /// Part-way through a shuffle written as Reshape, Transpose, Reshape: after the first step,
-    /// with its six dimensions.
-    Split(Features, [i64; 6]),
+    /// The same values under other dimensions, part-way through a shuffle written with Transpose.
+    Reshaped(Features, Vec<i64>),
     /// An optional input that was left out.
     Absent,
 }

@@ -31,20 +31,28 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
                 dims(builder, *features).into_iter().take(bound("end", 4)).skip(bound("start", 0)),
             )))
         }
-        ("Reshape", [Value::Features(features), Value::Constant(shape)]) => {
-            reshape(builder, *features, shape)
+        ("Reshape" | "Squeeze" | "Unsqueeze", [Value::Features(features), rest @ ..]) => {
+            reshape(builder, node, *features, &dims(builder, *features), optional(rest, 0)?)
         }
-        ("Transpose", [Value::Split(features, dims)]) => {
-            let (factor, order) = match (node.ints("perm"), *dims) {
-                ([0, 1, 4, 2, 5, 3], [1, _, down, across, ..]) if down == across => {
+        ("Reshape" | "Squeeze" | "Unsqueeze", [Value::Reshaped(features, dims), rest @ ..]) => {
+            reshape(builder, node, *features, dims, optional(rest, 0)?)
+        }
+        ("Transpose", [Value::Reshaped(features, dims)]) => {
+            let (factor, order) = match (node.ints("perm"), &dims[..]) {
+                ([0, 1, 4, 2, 5, 3], &[1, _, down, across, height, width])
+                    if down == across && [height, width] == features.size =>
+                {
                     (down, ShuffleOrder::ChannelFirst)
                 }
-                ([0, 3, 4, 1, 5, 2], [1, down, across, ..]) if down == across => {
+                ([0, 3, 4, 1, 5, 2], &[1, down, across, _, height, width])
+                    if down == across && [height, width] == features.size =>
+                {
                     (down, ShuffleOrder::PixelFirst)
                 }
                 _ => return Err("only the transposition of a pixel shuffle is supported".into()),
             };
-            shuffle(builder, *features, factor, order).map(Value::Features)
+            let transposed = node.ints("perm").iter().map(|&axis| dims[axis as usize]).collect();
+            Ok(Value::Reshaped(shuffle(builder, *features, factor, order)?, transposed))
         }
         ("Add" | "Sub" | "Mul", [Value::Constant(constant), Value::Features(source)]) => {
             let value = builder.with_constants(binary(node), source.value, constant.per_channel()?, true)?;
@@ -227,29 +235,45 @@ fn shuffle(
     sized(value, source.size.map(|side| side * factor))
 }
 
-fn reshape(builder: &Builder, source: Features, shape: &Constant) -> Result<Value, String> {
-    let own = dims(builder, source);
-    let mut wanted: Vec<i64> = shape
-        .integers()
-        .enumerate()
-        .map(|(axis, size)| if size == 0 { *own.get(axis).unwrap_or(&0) } else { size })
-        .collect();
-    let count: i64 = own.iter().product();
-    let known = wanted
-        .iter()
-        .filter(|&&size| size != -1)
-        .fold(1i64, |product, &size| product.saturating_mul(size.max(0)));
-    wanted.iter_mut().filter(|size| **size == -1).for_each(|size| *size = count / known.max(1));
-    match <[i64; 6]>::try_from(&wanted[..]) {
-        _ if wanted == own => Ok(Value::Features(source)),
-        Ok(split)
-            if split[4..] == source.size
-                && split.iter().fold(1i64, |product, &size| product.saturating_mul(size)) == count =>
-        {
-            Ok(Value::Split(source, split))
+/// Reshape, Squeeze or Unsqueeze. `argument` is the shape or the axes, where they are an input.
+fn reshape(
+    builder: &Builder,
+    node: &Node,
+    source: Features,
+    before: &[i64],
+    argument: Option<&Constant>,
+) -> Result<Value, String> {
+    const MOST_AXES: usize = 8;
+    let numbers: Vec<i64> = argument
+        .map_or(node.ints("axes").into(), |argument| argument.integers().take(MOST_AXES + 1).collect());
+    let product = |dims: &[i64]| {
+        dims.iter()
+            .filter(|&&size| size != -1)
+            .fold(1i64, |product, &size| product.saturating_mul(size.max(0)))
+    };
+    let is_named = |axis: usize, rank: usize| {
+        numbers.iter().any(|&number| number == axis as i64 || number == axis as i64 - rank as i64)
+    };
+    let mut after: Vec<i64> = match node.operator.as_str() {
+        "Reshape" => numbers
+            .iter()
+            .enumerate()
+            .map(|(axis, &size)| if size == 0 { *before.get(axis).unwrap_or(&0) } else { size })
+            .collect(),
+        "Squeeze" => {
+            (0..before.len()).filter(|&axis| !is_named(axis, before.len())).map(|axis| before[axis]).collect()
         }
-        _ => Err("only the reshaping of a pixel shuffle is supported".into()),
+        _ => {
+            let (rank, mut kept) = (before.len() + numbers.len().min(MOST_AXES), before.iter());
+            (0..rank).map(|axis| if is_named(axis, rank) { 1 } else { *kept.next().unwrap_or(&0) }).collect()
+        }
+    };
+    let inferred = product(before) / product(&after).max(1);
+    after.iter_mut().filter(|size| **size == -1).for_each(|size| *size = inferred);
+    if after.len() > MOST_AXES || product(&after) != product(before) {
+        return Err(format!("{before:?} cannot be reshaped to {after:?}"));
     }
+    Ok(if after == dims(builder, source) { Value::Features(source) } else { Value::Reshaped(source, after) })
 }
 
 fn resize(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features, String> {

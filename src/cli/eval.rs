@@ -1,0 +1,96 @@
+//! `vkupscale eval DIR`
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Console;
+use super::shared::{ModelArguments, VariantChoice};
+use crate::frame::Size;
+use crate::quality::{Score, can_score, score};
+use crate::resample::resize;
+use crate::{DeviceChoice, Edge, Error, Options, Result, Upscaler, codec};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A folder of ground-truth pictures
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    model: ModelArguments,
+    /// The GPU kernel
+    #[arg(long, default_value = "auto")]
+    variant: VariantChoice,
+    /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
+    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
+    device: DeviceChoice,
+}
+
+/// `docs/cli.md` defines the fields.
+#[derive(Serialize)]
+struct Report {
+    model: String,
+    scale: u32,
+    mean: Row,
+    pictures: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    bicubic: Score,
+    upscaled: Score,
+}
+
+pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
+    let (model, folder) = (arguments.model.one_model()?, &arguments.folder);
+    let paths = codec::pictures_in(folder)?;
+    if paths.is_empty() {
+        return Err(Error::file(folder, "the folder holds no pictures"));
+    }
+    let options = Options { device: arguments.device, variant: arguments.variant.0, ..Options::default() };
+    let mut upscaler = Upscaler::new(model.clone(), options)?;
+    let pictures =
+        paths.iter().map(|path| measure(path, &mut upscaler, model.scale())).collect::<Result<Vec<_>>>()?;
+    let mean = |pick: fn(&Row) -> Score| {
+        let average = |field: fn(Score) -> f64| {
+            pictures.iter().map(pick).map(field).sum::<f64>() / pictures.len() as f64
+        };
+        Score { psnr: average(|score| score.psnr), ssim: average(|score| score.ssim) }
+    };
+    let mean =
+        Row { name: "mean".into(), bicubic: mean(|row| row.bicubic), upscaled: mean(|row| row.upscaled) };
+    console.result(&Report { model: model.name().into(), scale: model.scale(), mean, pictures }, table)
+}
+
+fn measure(path: &Path, upscaler: &mut Upscaler, scale: u32) -> Result<Row> {
+    let whole = codec::read(path, codec::MAX_PIXELS)?.frame;
+    let size = Size::new(whole.width() / scale, whole.height() / scale);
+    if !can_score(size.scaled(scale), scale) {
+        return Err(Error::file(path, "the picture is too small to measure"));
+    }
+    let truth = whole.remapped(size.scaled(scale), |x, y| (x, y));
+    let small = resize(&truth, size, Edge::Clamp)?;
+    Ok(Row {
+        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+        bicubic: score(&truth, &resize(&small, truth.size(), Edge::Clamp)?, scale),
+        upscaled: score(&truth, &upscaler.upscale(&small)?, scale),
+    })
+}
+
+fn table(report: &Report) -> String {
+    let width = report.pictures.iter().map(|row| row.name.chars().count()).fold(7, usize::max);
+    let mut text = format!(
+        "{:width$}  bicubic dB    SSIM  {:>14} dB    SSIM    gain\n",
+        "picture",
+        format!("{} x{}", report.model, report.scale)
+    );
+    for Row { name, bicubic, upscaled } in report.pictures.iter().chain([&report.mean]) {
+        let gain = upscaled.psnr - bicubic.psnr;
+        text += &format!(
+            "{name:width$}  {:>10.2}  {:.4}  {:>17.2}  {:.4}  {gain:>+6.2}\n",
+            bicubic.psnr, bicubic.ssim, upscaled.psnr, upscaled.ssim
+        );
+    }
+    text
+}
