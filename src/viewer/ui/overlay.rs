@@ -54,6 +54,9 @@ fn graph(ui: &mut Ui, times: &[f32]) {
     let painter = ui.painter();
     painter.rect_filled(rect, 4.0, Color32::from_rgb(0x26, 0x29, 0x30));
     painter.line(times.iter().rev().enumerate().map(point).collect(), Stroke::new(1.5, ACCENT));
+    if let Some(latest) = times.last() {
+        painter.circle_filled(point((0, latest)), 2.5, ACCENT);
+    }
     let caption = format!("frame time, up to {}", milliseconds(longest.into()));
     painter.text(
         rect.min + vec2(5.0, 2.0),
