@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Console;
-use super::shared::{ModelArguments, VariantChoice};
+use super::shared::{DeviceArguments, ModelArguments};
 use crate::frame::Size;
 use crate::quality::{Score, can_score, score};
 use crate::resample::resize;
-use crate::{DeviceChoice, Edge, Error, Options, Result, Upscaler, codec};
+use crate::{Edge, Error, Options, Result, Upscaler, codec};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -18,12 +18,8 @@ pub(super) struct Arguments {
     folder: PathBuf,
     #[command(flatten)]
     model: ModelArguments,
-    /// The GPU kernel
-    #[arg(long, default_value = "auto")]
-    variant: VariantChoice,
-    /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
-    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
-    device: DeviceChoice,
+    #[command(flatten)]
+    on: DeviceArguments,
 }
 
 /// `docs/cli.md` defines the fields.
@@ -48,7 +44,8 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     if paths.is_empty() {
         return Err(Error::file(folder, "the folder holds no pictures"));
     }
-    let options = Options { device: arguments.device, variant: arguments.variant.0, ..Options::default() };
+    let options =
+        Options { device: arguments.on.device, variant: arguments.on.variant.0, ..Options::default() };
     let mut upscaler = Upscaler::new(model.clone(), options)?;
     let pictures =
         paths.iter().map(|path| measure(path, &mut upscaler, model.scale())).collect::<Result<Vec<_>>>()?;

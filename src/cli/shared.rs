@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::batch::{Recipe, Target};
 use crate::codec::{Format, MAX_PIXELS};
 use crate::model::Family;
-use crate::{Error, Model, Result, Variant};
+use crate::{DeviceChoice, Error, Model, Result, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
 
@@ -47,6 +47,17 @@ impl ModelArguments {
             _ => Ok(model.clone()),
         }
     }
+}
+
+/// For commands that use one device and one kernel.
+#[derive(clap::Args)]
+pub(super) struct DeviceArguments {
+    /// The GPU kernel
+    #[arg(long, default_value = "auto")]
+    pub variant: VariantChoice,
+    /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
+    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
+    pub device: DeviceChoice,
 }
 
 #[derive(Clone, Copy, clap::Args)]

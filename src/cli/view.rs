@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Console;
-use super::shared::{ModelArguments, VariantChoice, WritingArguments};
+use super::shared::{DeviceArguments, ModelArguments, WritingArguments};
 use crate::batch::{self, Devices, Fate, Naming, Target};
 use crate::codec::{Encoder, Encoding, Format, Metadata};
 use crate::frame::Size;
@@ -17,12 +17,8 @@ pub(super) struct Arguments {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     model: ModelArguments,
-    /// The right side's GPU kernel at the start
-    #[arg(long, default_value = "auto")]
-    variant: VariantChoice,
-    /// `auto`, or a number or part of a name from `vkupscale devices`
-    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
-    device: DeviceChoice,
+    #[command(flatten)]
+    on: DeviceArguments,
     #[command(flatten)]
     writing: WritingArguments,
     /// Open no window: play the demo off screen at this input size, and report frames a second
@@ -37,13 +33,13 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let mut models = vec![arguments.model.one_model()?];
     let first = models[0].fingerprint;
     models.extend(Model::bundled_where(|_| true).filter(|model| model.fingerprint != first));
-    let (device, writing) = (arguments.device.clone(), arguments.writing);
+    let (device, writing) = (arguments.on.device.clone(), arguments.writing);
     let save = Arc::new(move |request| save(request, &device, writing));
     let config = Config {
         inputs: arguments.inputs,
         models,
-        variant: arguments.variant.0,
-        device: arguments.device,
+        variant: arguments.on.variant.0,
+        device: arguments.on.device,
         max_pixels: writing.max_pixels,
         save,
     };
