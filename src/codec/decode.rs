@@ -129,7 +129,15 @@ fn bmp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
 }
 
 fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
-    let mut picture = with_image_crate(GifDecoder::new(Cursor::new(bytes))?, max_pixels)?;
+    const MOST_PIXELS_A_BYTE: usize = 4096;
+    const LARGEST_BLANK_CANVAS: usize = 16 << 20;
+    let decoder = GifDecoder::new(Cursor::new(bytes))?;
+    // The decoder fills the whole canvas before it finds out how little the file holds.
+    let size = Size::new(decoder.dimensions().0, decoder.dimensions().1);
+    if size.area() > bytes.len().saturating_mul(MOST_PIXELS_A_BYTE).max(LARGEST_BLANK_CANVAS) {
+        return Err(format!("it claims {size} pixels, far more than it holds").into());
+    }
+    let mut picture = with_image_crate(decoder, max_pixels)?;
     if GifDecoder::new(Cursor::new(bytes))?.into_frames().nth(1).transpose()?.is_some() {
         return Err(animated());
     }

@@ -95,6 +95,12 @@ fn an_absurd_size_is_refused_and_the_limit_can_be_moved() {
     space.write("huge.png", file);
     space.fail(1, "huge.png").says("2147483648x2147483648").says("limit of 2000000000").says("--max-pixels");
 
+    space.save("hollow.gif", photo(8, 8));
+    let mut file = space.read("hollow.gif");
+    file[6..10].copy_from_slice([40_000u16.to_le_bytes(); 2].as_flattened());
+    space.write("hollow.gif", file);
+    space.fail(1, "hollow.gif").says("far more than it holds");
+
     space.save("small.png", photo(10, 10));
     space.fail(1, "small.png --max-pixels 99").says("it claims 10x10");
     space.fail(1, "small.png --max-pixels 899").says("a result of 30x30");
