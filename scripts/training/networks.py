@@ -1,17 +1,18 @@
-"""The networks, and their ONNX form.
+"""The networks.
 
 A network predicts only the detail to add to the nearest input pixel. Its first filters sum to
 zero, so every flat colour gives the same features, and what those would add is subtracted from
 the last bias. A flat area therefore comes out exactly flat, whatever the weights learn.
 """
 
+from itertools import pairwise
 from pathlib import Path
 
-import onnx
 import torch
 import torch.nn.functional as F
-from onnx import helper, numpy_helper
 from torch import Tensor, nn
+
+from .onnx_graph import OnnxGraph
 
 # Detail is faint. Scaling it up on the way in and down on the way out keeps features near 1.
 DETAIL_GAIN = 4.0
@@ -19,16 +20,22 @@ DETAIL_GAIN = 4.0
 Layer = tuple[Tensor, Tensor]
 
 
-def convolve(features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """Unpadded, with channels rounded up to 8: only then does cuDNN use its matrix kernels."""
+def centred(picture: Tensor) -> Tensor:
+    return (picture - 0.5).to(torch.half if picture.is_cuda else torch.float)
+
+
+def convolve(features: Tensor, weight: Tensor, bias: Tensor | None = None, padding: int = 0) -> Tensor:
+    """With channels rounded up to 8: only then does cuDNN use its matrix kernels."""
     outputs, inputs = weight.shape[:2]
     if inputs % 8 or outputs % 8:
         weight = F.pad(weight, (0, 0, 0, 0, 0, -inputs % 8, 0, -outputs % 8))
-        bias = F.pad(bias, (0, -outputs % 8))
+    if bias is not None:
+        bias = F.pad(bias, (0, -outputs % 8)).to(features.dtype)
     if inputs % 8:
         features = F.pad(features, (0, 0, 0, 0, 0, -inputs % 8))
     features = features.contiguous(memory_format=torch.channels_last)
-    result = F.conv2d(features, weight.to(features.dtype), bias.to(features.dtype))
+    weight = weight.to(features.dtype, memory_format=torch.channels_last)
+    result = F.conv2d(features, weight, bias, padding=padding)
     return result[:, :outputs] if outputs % 8 else result
 
 
@@ -52,7 +59,8 @@ class FourLayer(nn.Module):
     small terms, and does not round them away.
     """
 
-    halo = 5
+    lost_border = 5
+    channels = 1
 
     def __init__(self, scale: int) -> None:
         super().__init__()
@@ -78,11 +86,11 @@ class FourLayer(nn.Module):
         return list(zip(weights, [*biases, -weights[-1].sum((2, 3)) @ flat], strict=True))
 
     def forward(self, small: Tensor) -> Tensor:
-        features = (small - 0.5).to(torch.half if small.is_cuda else torch.float)
+        features = centred(small)
         *hidden, last = self.layers()
         for layer in hidden:
             features = convolve(features, *layer).relu_()
-        centre = small[..., self.halo : -self.halo, self.halo : -self.halo]
+        centre = F.pad(small, [-self.lost_border] * 4)
         return F.pixel_shuffle(convolve(features, *last) + centre, self.scale)
 
     @torch.no_grad()
@@ -101,41 +109,55 @@ class FourLayer(nn.Module):
         graph.save(path, channels=1)
 
 
-class OnnxGraph:
-    """A chain of ONNX nodes, each fed by the one before."""
+def prelu(features: Tensor, slopes: Tensor) -> Tensor:
+    return torch.where(features > 0, features, features * slopes.view(-1, 1, 1)).to(features.dtype)
 
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-        self.tip = "input"
 
-    def constant(self, values: Tensor) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(values.detach().cpu().numpy(), name))
-        return name
+# Compiled, its gradient makes one trip through memory. PyTorch's own takes as long as a convolution.
+compiled_prelu = torch.compile(prelu, dynamic=False)
 
-    def add(self, operator: str, *others: str, **attributes: int | str | list[int]) -> None:
-        name = f"{operator.lower()}{len(self.nodes)}"
-        node = helper.make_node(operator, [self.tip, *others], [name], name)
-        node.attribute.extend(helper.make_attribute(*item) for item in attributes.items())
-        self.nodes.append(node)
-        self.tip = name
 
-    def conv(self, weight: Tensor, bias: Tensor) -> None:
-        size = weight.shape[2]
-        operands = self.constant(weight), self.constant(bias)
-        self.add("Conv", *operands, kernel_shape=[size] * 2, pads=[size // 2] * 4)
+class Deep(nn.Module):
+    """3x3 convolutions of 64 channels with PReLU between, a pixel shuffle, and the input added back.
 
-    def save(self, path: Path, channels: int) -> None:
-        def picture(name: str) -> onnx.ValueInfoProto:
-            shape: list[int | str] = [1, channels, f"{name}_height", f"{name}_width"]
-            return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+    It has no biases, so a flat colour's features are all zero, in any precision. Zero padding
+    then stands for a flat surround, and training can use every pixel of a crop.
+    """
 
-        self.nodes[-1].output[0] = "output"
-        ends = [picture("input")], [picture("output")]
-        graph = helper.make_graph(self.nodes, path.stem, *ends, self.constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
-        onnx.checker.check_model(model, full_check=True)
-        partial = path.with_suffix(".partial")
-        partial.write_bytes(model.SerializeToString())
-        partial.replace(path)
+    lost_border = 0
+    width = 64
+
+    def __init__(self, scale: int, channels: int, hidden_layers: int) -> None:
+        super().__init__()
+        self.scale, self.channels = scale, channels
+        widths = [channels, *[self.width] * (hidden_layers + 1), channels * scale * scale]
+        weights = [torch.randn(o, i, 3, 3) / (9 * i) ** 0.5 for i, o in pairwise(widths)]
+        for weight in weights[1:-1]:  # Starting near the identity lets gradients reach the first layer.
+            weight.mul_(0.3)[:, :, 1, 1] += torch.eye(self.width)
+        weights[-1] *= 0.1
+        self.weights = nn.ParameterList(weights)
+        self.slopes = nn.Parameter(torch.full((hidden_layers + 1, self.width), 0.5))
+
+    def filters(self) -> list[Tensor]:
+        first, *hidden, last = self.weights
+        return [(first - first.mean((2, 3), keepdim=True)) * DETAIL_GAIN, *hidden, last / DETAIL_GAIN]
+
+    def forward(self, small: Tensor) -> Tensor:
+        activate = compiled_prelu if small.is_cuda else prelu
+        first, *later = self.filters()
+        features = convolve(centred(F.pad(small, (1, 1, 1, 1), "replicate")), first)
+        for weight, slopes in zip(later, self.slopes, strict=True):
+            features = convolve(activate(features, slopes), weight, padding=1)
+        return F.pixel_shuffle(features + small.repeat_interleave(self.scale**2, 1), self.scale)
+
+    @torch.no_grad()
+    def export(self, path: Path) -> None:
+        graph = OnnxGraph()
+        first, *later = self.filters()
+        graph.conv(round_to_zero_sum(first).half())
+        for weight, slopes in zip(later, self.slopes, strict=True):
+            graph.add("PRelu", graph.constant(slopes.half().view(-1, 1, 1)))
+            graph.conv(weight.half())
+        graph.add("DepthToSpace", blocksize=self.scale, mode="CRD")
+        graph.add_enlarged_input(self.scale)
+        graph.save(path, self.channels)

@@ -7,21 +7,22 @@ from torch import Tensor
 
 MOMENTUM = 0.95
 MUON_RATE_OVER_ADAM = 5.0
-WEIGHT_DECAY = 0.02
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Pushes every singular value towards 1, by the Newton-Schulz iteration that Muon uses."""
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = x.bfloat16() if x.is_cuda else x
     for _ in range(5):
         gram = x @ x.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         x = torch.baddbmm(x, polynomial, x, beta=3.4445)
-    return x
+    return x.float()
 
 
 class Optimiser:
-    def __init__(self, hidden: list[Tensor], others: list[Tensor]) -> None:
+    def __init__(self, hidden: list[Tensor], others: list[Tensor], decay: float) -> None:
+        self.decay = decay
         on_gpu = others[0].is_cuda
         # A tensor, so that a captured CUDA graph sees it change.
         self.rate = torch.zeros((), device=others[0].device)
@@ -33,14 +34,16 @@ class Optimiser:
     @torch.no_grad()
     def step(self, gradients: tuple[Tensor, ...]) -> None:
         """Takes one gradient for each of `parameters`."""
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            # One overflow in half precision must not end a run.
-            parameter.grad = gradient.contiguous().nan_to_num(0, 0, 0)
+        # One overflow in half precision must not end a run.
+        finite = torch.cat([gradient.flatten() for gradient in gradients]).nan_to_num_(0, 0, 0)
+        parts = finite.split([parameter.numel() for parameter in self.parameters])
+        for parameter, part in zip(self.parameters, parts, strict=True):
+            parameter.grad = part.view_as(parameter)
         self.adam.step()
         rate = self.rate * MUON_RATE_OVER_ADAM
         for group, momentum in zip(self.groups, self.momenta, strict=True):
             gradient = torch.stack([weight.grad for weight in group if weight.grad is not None])
             momentum.lerp_(gradient, 1 - MOMENTUM)
             direction = orthogonalise(gradient.lerp(momentum, MOMENTUM).flatten(2))
-            change = (direction.view_as(momentum) + WEIGHT_DECAY * torch.stack(group)) * rate
+            change = (direction.view_as(momentum) + self.decay * torch.stack(group)) * rate
             torch._foreach_sub_(group, list(change))

@@ -1,7 +1,9 @@
 """Turns crops into (small, large) pairs. No step waits for the host, so a CUDA graph holds them."""
 
+import numpy as np
 import torch
-import torch.nn.functional as F
+from PIL import Image
+from PIL.Image import Resampling
 from torch import Tensor
 
 
@@ -9,9 +11,15 @@ def to_levels(picture: Tensor) -> Tensor:
     return (picture.clamp(0, 1) * 255).round() / 255
 
 
-def shrink(picture: Tensor, scale: int) -> Tensor:
-    size = (picture.shape[2] // scale, picture.shape[3] // scale)
-    return to_levels(F.interpolate(picture, size, mode="bicubic", antialias=True))
+def shrink(picture: Tensor, filters: Tensor) -> Tensor:
+    """`filters` is a matrix from `shrinking_matrix`, or one for each picture."""
+    return to_levels(filters @ picture @ filters.mT)
+
+
+def shrinking_matrix(side: int, scale: int, method: Resampling = Resampling.BICUBIC) -> Tensor:
+    """Shrinking is linear, so shrinking the identity gives its matrix."""
+    identity = Image.fromarray(np.eye(side * scale, dtype=np.float32))
+    return torch.tensor(np.asarray(identity.resize((side * scale, side), method)))
 
 
 def luma(picture: Tensor) -> Tensor:
@@ -19,7 +27,7 @@ def luma(picture: Tensor) -> Tensor:
 
 
 def random_views(crops: Tensor, count: int, side: int) -> Tensor:
-    """Squares from random crops: shifted, flipped, turned, and with their channels rotated."""
+    """Squares from random crops: shifted, flipped, turned, and with their channels shuffled."""
     device, full = crops.device, crops.shape[2]
 
     def pick(choices: int) -> Tensor:
@@ -32,12 +40,12 @@ def random_views(crops: Tensor, count: int, side: int) -> Tensor:
     turned = pick(2) == 0
     across = axis() * torch.where(turned, full, 1)
     down = axis() * torch.where(turned, 1, full)
-    channel = (pick(3) + torch.arange(3, device=device).view(1, 3, 1, 1)) % 3
+    channel = (pick(3) + (1 + pick(2)) * torch.arange(3, device=device).view(1, 3, 1, 1)) % 3
     plane = (pick(len(crops)) * 3 + channel) * full * full
     return crops.take((plane + down.mT) + across) / 255
 
 
 def vary_tone(picture: Tensor) -> Tensor:
-    contrast, brightness = torch.rand(2, len(picture), 1, 1, 1, device=picture.device)
-    gain = 0.8 + 0.5 * contrast
+    contrast, brightness, negative = torch.rand(3, len(picture), 1, 1, 1, device=picture.device)
+    gain = (0.8 + 0.5 * contrast) * torch.where(negative < 0.15, -1, 1)
     return (picture * gain + (0.5 - 0.5 * gain + 0.1 * (brightness - 0.5))).clamp(0, 1)

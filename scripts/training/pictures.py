@@ -1,13 +1,15 @@
 """Cuts a folder of pictures into training crops, and draws text and line art to go with them."""
 
+import math
 import random
 import string
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps, ImageStat
 from torch import Tensor
 
 CROP = 192
@@ -39,14 +41,41 @@ def read_crops(folder: Path, rng: random.Random) -> list[Image.Image]:
     return crops
 
 
-def shrunk_mosaic(crops: list[Image.Image], rng: random.Random) -> Image.Image:
-    """Four crops seen from further away: denser detail than any of them has alone."""
+def detail(crop: Image.Image) -> float:
+    """How much a crop loses by shrinking. Smooth ones have little to teach."""
+    grey = crop.convert("L")
+    blurred = grey.reduce(2).resize(grey.size, Image.Resampling.BICUBIC)
+    return ImageStat.Stat(ImageChops.difference(grey, blurred)).rms[0]
+
+
+def mosaic(crops: list[Image.Image], rng: random.Random) -> Image.Image:
+    """Four crops seen from further away, and often askew: denser detail than any of them has alone."""
     sheet = Image.new("RGB", (2 * CROP, 2 * CROP))
     for index in range(4):
         sheet.paste(rng.choice(crops), (index % 2 * CROP, index // 2 * CROP))
-    side = rng.randint(CROP, 2 * CROP * 9 // 10)
-    x, y = (rng.choice((0, side - CROP)) for _ in range(2))
-    return sheet.resize((side, side), Image.Resampling.LANCZOS).crop((x, y, x + CROP, y + CROP))
+    angle = rng.choice((0, rng.uniform(0, math.pi / 2)))
+    room = int(2 * CROP / (math.cos(angle) + math.sin(angle)))
+    # Turning blurs a little, and shrinking well afterwards hides that.
+    side = rng.randint(CROP * 5 // 4 if angle else CROP * 11 // 10, room)
+    x, y = (CROP - room // 2 + rng.choice((0, max(room - side - 1, 0))) for _ in range(2))
+    sheet = sheet.rotate(math.degrees(angle), Image.Resampling.BICUBIC)
+    return sheet.resize((CROP, CROP), Image.Resampling.LANCZOS, (x, y, x + side, y + side))
+
+
+def collage(crops: list[Image.Image], rng: random.Random) -> Image.Image:
+    """Scraps of crops lying on each other: curved edges between real textures, in endless supply."""
+    sheet = rng.choice(crops).copy()
+    softness = rng.uniform(0, 2)
+    for _ in range(rng.randint(10, 60)):
+        width, height = (int(6 * 20 ** rng.random()) for _ in range(2))
+        mask = Image.new("L", (3 * width + 12, 3 * height + 12))
+        ImageDraw.Draw(mask).ellipse((6, 6, 3 * width + 6, 3 * height + 6), 255)
+        mask = mask.rotate(rng.uniform(0, 180), expand=True).filter(ImageFilter.GaussianBlur(softness))
+        mask = mask.reduce(3)
+        left, top = (rng.randint(0, CROP - side) for side in mask.size)
+        scrap = rng.choice(crops).crop((left, top, left + mask.width, top + mask.height))
+        sheet.paste(scrap, (rng.randint(-20, CROP - 20), rng.randint(-20, CROP - 20)), mask)
+    return sheet
 
 
 def drawing(rng: random.Random) -> Image.Image:
@@ -94,11 +123,16 @@ def load(folder: Path, seed: int) -> tuple[Tensor, Tensor]:
         sys.exit(f"{folder}: need pictures that hold at least two {CROP}x{CROP} crops in all")
     held_out = crops[::HELD_OUT_EVERY]
     del crops[::HELD_OUT_EVERY]
-    mosaics = [shrunk_mosaic(crops, rng) for _ in range(len(crops))]
-    drawings = [drawing(rng) for _ in range(len(crops) // 8 + 1)]
+    count = len(crops)
+    crops += rng.choices(crops, [min(detail(crop), 8) + 0.1 for crop in crops], k=count * 2)
+    makers = [mosaic] * (count * 4) + [collage] * (count // 2)
+    with ThreadPoolExecutor() as pool:
+        made = pool.map(lambda make, own: make(crops, own), makers, [random.Random(rng.random()) for _ in makers])
+        drawings = [drawing(rng) for _ in range(count // 2 + 1)]
+        crops = [*crops, *made, *drawings]
 
     def stack(pictures: list[Image.Image]) -> Tensor:
         pixels = np.stack([np.asarray(picture) for picture in pictures])
         return torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous()
 
-    return stack(crops + mosaics + drawings), stack(held_out)
+    return stack(crops), stack(held_out)
