@@ -1,15 +1,17 @@
 """Times cuDNN and ncnn at their best beside `vkupscale bench`, on one GPU in one run.
 
 Example: python scripts/peers.py target/release/vkupscale --chart docs/images/stages.svg
-Needs torch with CUDA, and ncnn. Arguments it does not know go to `vkupscale bench`.
+Needs torch with CUDA and ncnn, or with --cpu onnxruntime. Arguments it does not know go to `vkupscale bench`.
 """
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -155,21 +157,42 @@ def ncnn_times(network: Network, width: int, height: int) -> dict[str, float]:
     return times
 
 
+def onnx_runtime_times(network: Network, width: int, height: int) -> dict[str, float]:
+    """The bundled file on every core, by the wall clock. It is spared our colour conversion."""
+    import onnxruntime
+
+    path = Path(__file__).parents[1] / "weights" / f"{network.model}-x{network.scale}.onnx"
+    pixels = np.random.default_rng(0).random((1, network.layers[0][1], height, width), np.float32)
+    times, cores = {}, len(os.sched_getaffinity(0))
+    for threads in sorted({cores, max(cores // 2, 1)}):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        runs = timeit.repeat(partial(session.run, None, {"input": pixels}), number=1, repeat=9)
+        times[f"{threads} threads"] = statistics.median(runs[2:]) * 1e3
+    return times
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the vkupscale program")
     parser.add_argument("--network", choices=NETWORKS, default="fast")
     parser.add_argument("--size", default="1280x720")
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, slowly")
+    parser.add_argument("--cpu", action="store_true", help="the CPU back end beside ONNX Runtime instead")
     parser.add_argument("--chart", help="draw everything into this SVG file")
     arguments, passed_on = parser.parse_known_args()
     network = NETWORKS[arguments.network]
     width, height = map(int, arguments.size.split("x"))
 
-    peers = {
-        "cuDNN": cudnn_times(network, width, height, arguments.compile),
-        "ncnn": ncnn_times(network, width, height),
-    }
+    if arguments.cpu:
+        peers = {"ONNX Runtime": onnx_runtime_times(network, width, height)}
+        passed_on += ["-g", "cpu"]
+    else:
+        peers = {
+            "cuDNN": cudnn_times(network, width, height, arguments.compile),
+            "ncnn": ncnn_times(network, width, height),
+        }
     best = {peer: min(times.values()) for peer, times in peers.items()}
     command = [arguments.binary, "bench", "--json", "--size", arguments.size, *passed_on]
     command += ["-n", network.model, "-s", str(network.scale)]
@@ -184,8 +207,9 @@ def main() -> None:
     for row in report["variants"]:
         ratios = ", ".join(f"{ms / row['network_ms']:.2f}x {peer}" for peer, ms in best.items())
         print(
-            f"{row['variant']:8} {row['network_ms']:8.3f} ms  gpu {row['gpu_ms']:.3f}, "
-            f"host {row['host_ms']:.3f}, {row['share_of_peak']:.0%} of its ceiling, "
+            f"{row['variant']:8} {row.get('form', ''):15} {row['network_ms']:8.3f} ms  "
+            f"gpu {row['gpu_ms']:.3f}, "
+            f"host {row['host_ms']:.3f}, {row['share_of_peak'] or 0:.0%} of its ceiling, "
             f"error {row['max_error']}, {ratios}"
         )
 

@@ -158,7 +158,7 @@ void tail_finish(uint group, uint scratch, uint row) {
         if (!wanted) continue;
         // The pixel shuffle is only a matter of where each channel is stored. Spare columns
         // repeat the last channel, which saves a branch.
-        const uint pitch = size.x * SCALE, square = (at.y * pitch + at.x) * SCALE;
+        const uint pitch = whole(size * SCALE).pitch, square = (at.y * pitch + at.x) * SCALE;
         [[unroll]] for (uint i = 0; i < TAIL_OUTPUTS; i++) {
             const uint channel = min((group * BACK_SLICES + slice) * TAIL_OUTPUTS + i, SCALE * SCALE - 1);
             result[square + channel / SCALE * pitch + channel % SCALE] = values[i];

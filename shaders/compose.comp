@@ -7,6 +7,7 @@
 // builds: fp32 fp16
 #include "include/tensor.glsl"
 #include "include/colour.glsl"
+#include "include/levels.glsl"
 
 layout(local_size_x = 32, local_size_y = 4) in;
 layout(constant_id = 0) const uint CHANNELS = 3; // of the result
@@ -102,8 +103,8 @@ void main() {
                 }
                 rgb = rgb_of(rgb.g, chroma);
             }
-            const vec4 rgba = vec4(rgb, HAS_ALPHA ? alpha_at(at) : 1);
-            const uvec4 levels = uvec4(fma(clamp(rgba, 0, 1), vec4((1 << BITS) - 1), vec4(0.5)));
+            const vec4 rgba = vec4(encoded(rgb), HAS_ALPHA ? alpha_at(at) : 1);
+            const uvec4 levels = uvec4(fma(clamp(rgba, 0, 1), vec4(WHITE), vec4(0.5)));
             [[unroll]] for (uint channel = 0; channel < CHANNELS; channel++) {
                 const uint bit = (i * CHANNELS + channel) * BITS;
                 packed[bit / 32] |= levels[CHANNELS == 2 ? channel * 3 : channel] << bit % 32;

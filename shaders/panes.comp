@@ -43,7 +43,7 @@ bool is_within(Layer layer, vec2 at) {
 vec4 look(uint which, Layer layer, vec2 at) {
     const vec2 density = layer.size / layer.extent;
     const float footprint = density.x / zoom;
-    const int taps = footprint < 1.001 ? 1 : min(int(footprint) + 2, MOST_TAPS);
+    const int taps = footprint < 1.001 ? 1 : min(int(ceil(1.5 * footprint)), MOST_TAPS);
     const uint pitch = (uint(layer.size.x) + 3) / 4 * 4;
     vec4 sum = vec4(0);
     for (int y = 0; y < taps; y++) {

@@ -14,7 +14,12 @@ layout(push_constant) uniform Length { uint rounds; };
 
 void main() {
     const uint id = gl_LocalInvocationIndex;
+#ifdef FP16
     const real4 factor = seeds[id], addend = seeds[id + 1];
+#else
+    // Three different registers for every instruction would be more than their banks can deliver.
+    const real4 factor = seeds[id].xxxx, addend = seeds[id + 1].xxxx;
+#endif
     real4 chains[CHAINS];
     [[unroll]] for (uint i = 0; i < CHAINS; i++) chains[i] = seeds[id + 2 + i];
     for (uint turn = 0; turn < rounds; turn++) {

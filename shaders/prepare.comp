@@ -1,9 +1,10 @@
 #version 460
-// Turns 8- or 16-bit pixels into the network's input, and sets aside what the network never sees.
+// Turns stored pixels into the network's input, and sets aside what the network never sees.
 //
 // builds: fp32 fp16
 #include "include/tensor.glsl"
 #include "include/colour.glsl"
+#include "include/levels.glsl"
 
 layout(local_size_x = 32, local_size_y = 4) in;
 layout(constant_id = 0) const uint CHANNELS = 3; // grey, grey and alpha, RGB or RGBA
@@ -15,6 +16,7 @@ layout(constant_id = 5) const uint STORED_CHANNELS = 1;
 
 layout(binding = 0) readonly buffer Pixels { uint words[]; };
 layout(binding = 1) writeonly buffer Features { real features[]; };
+layout(binding = 1) writeonly buffer WideFeatures { real4 fours[]; };
 layout(binding = 2) writeonly buffer Aside { vec4 aside[]; }; // chroma, alpha
 
 layout(push_constant) uniform Geometry { uvec2 size; };
@@ -22,22 +24,24 @@ layout(push_constant) uniform Geometry { uvec2 size; };
 float load(uint index) {
     const uint PER_WORD = 32 / BITS;
     const uint level = bitfieldExtract(words[index / PER_WORD], int(index % PER_WORD * BITS), int(BITS));
-    return float(level) / float((1 << BITS) - 1);
+    return float(level) / WHITE;
 }
 
 void main() {
     const uvec2 at = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(at, size))) return;
 
-    const uint pixel = pixel_index(whole(size), 0, at), first = pixel * CHANNELS;
+    const uint first = (at.y * size.x + at.x) * CHANNELS;
     const float alpha = load(first + CHANNELS - 1);
     vec3 rgb = vec3(FOR_ALPHA ? alpha : load(first));
-    if (CHANNELS >= 3 && !FOR_ALPHA) rgb.gb = vec2(load(first + 1), load(first + 2));
+    if (CHANNELS >= 3 && !FOR_ALPHA) rgb = decoded(vec3(rgb.r, load(first + 1), load(first + 2)));
     const float luma = luma_of(rgb);
 
-    if (!FOR_ALPHA) aside[pixel] = vec4(rgb.rb - luma, alpha, 0);
+    if (!FOR_ALPHA) aside[pixel_index(whole(size), 0, at)] = vec4(rgb.rb - luma, alpha, 0);
     const vec4 values = RGB_MODEL ? vec4(rgb, 0) : vec4(luma, 0, 0, 0);
-    [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
-        features[element_index(whole(size), BLOCK_SIZE, channel, at)] = real(values[min(channel, 3)]);
+    [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {
+        const uint index = element_index(whole(size), BLOCK_SIZE, channel, at);
+        if (BLOCK_SIZE == 1) features[index] = real(values[min(channel, 3)]);
+        else fours[index / 4] = channel == 0 ? real4(values) : real4(0);
     }
 }

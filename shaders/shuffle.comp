@@ -27,18 +27,25 @@ layout(push_constant) uniform Geometry {
     uint skipped; // pixels of the first squares that lie outside the result
 };
 
+// An invocation makes one column of a square. With less to do, starting workgroups would be the limit.
 void main() {
-    const uvec2 at = gl_GlobalInvocationID.xy;
-    if (any(greaterThanEqual(at, size))) return;
+    const uint x = gl_GlobalInvocationID.x;
+    const uvec2 square = uvec2((x + skipped) / FACTOR, gl_GlobalInvocationID.y);
+    if (x >= size.x || square.y * FACTOR >= size.y + skipped) return;
 
-    const uvec2 square = (at + skipped) / FACTOR, within = (at + skipped) % FACTOR;
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
-        const uint from = channel * CHANNEL_STEP + (within.y * FACTOR + within.x) * PIXEL_STEP;
-        real value = real(0);
-        if (channel < CHANNELS) value = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
-        if (channel < CHANNELS && BASE_BLOCK_SIZE > 0) {
-            value += base[element_index(base_view, max(BASE_BLOCK_SIZE, 1), channel, square)];
+        real values[FACTOR];
+        [[unroll]] for (uint row = 0; row < FACTOR; row++) {
+            const uint from = channel * CHANNEL_STEP + (row * FACTOR + (x + skipped) % FACTOR) * PIXEL_STEP;
+            values[row] = real(0);
+            if (channel < CHANNELS) values[row] = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
+            if (channel < CHANNELS && BASE_BLOCK_SIZE > 0) {
+                values[row] += base[element_index(base_view, max(BASE_BLOCK_SIZE, 1), channel, square)];
+            }
         }
-        result[element_index(whole(size), RESULT_BLOCK_SIZE, channel, at)] = value;
+        [[unroll]] for (uint row = 0; row < FACTOR; row++) {
+            const uint y = square.y * FACTOR + row - skipped;
+            if (y < size.y) result[element_index(whole(size), RESULT_BLOCK_SIZE, channel, uvec2(x, y))] = values[row];
+        }
     }
 }

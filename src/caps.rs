@@ -34,10 +34,14 @@ pub(crate) struct Caps {
     pub max_workgroup: [u32; 3],
     /// The subgroup size that a pipeline can insist on, where it can.
     pub subgroup: Option<u32>,
+    /// Whether the lanes of a subgroup can read each other's registers.
+    pub shuffles: bool,
     pub fp16: bool,
     pub matrix: Option<MatrixShape>,
     /// Known on NVIDIA and AMD only.
     pub multiprocessors: Option<u32>,
+    /// How many a multiprocessor holds at once. Known on NVIDIA only.
+    pub resident_invocations: Option<u32>,
 }
 
 #[cfg(test)]
@@ -56,9 +60,11 @@ impl Caps {
             max_invocations: 128,
             max_workgroup: [128, 128, 64],
             subgroup: None,
+            shuffles: false,
             fp16: false,
             matrix: None,
             multiprocessors: None,
+            resident_invocations: None,
         }
     }
 
@@ -73,9 +79,11 @@ impl Caps {
             max_invocations: 1024,
             max_workgroup: [1024, 1024, 64],
             subgroup: Some(32),
+            shuffles: true,
             fp16: true,
             matrix: Some(MatrixShape { m: 16, n: 16, k: 16 }),
             multiprocessors: Some(132),
+            resident_invocations: Some(2048),
             ..Self::minimal()
         }
     }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::ycbcr::Ycbcr;
 use crate::{Error, Result};
 
 /// The channels of a pixel, in the order they are stored. Alpha is straight, not premultiplied.
@@ -26,6 +27,8 @@ pub enum Depth {
     Eight,
     /// Two bytes, the low one first.
     Sixteen,
+    /// Two bytes, the low one first, in which white is 1023.
+    Ten,
 }
 
 /// How a pixel is stored.
@@ -33,6 +36,8 @@ pub enum Depth {
 pub struct PixelFormat {
     pub(crate) channels: Channels,
     pub(crate) depth: Depth,
+    /// If set, the three channels are Y, Cb and Cr.
+    pub(crate) coding: Option<Ycbcr>,
 }
 
 impl PixelFormat {
@@ -43,7 +48,7 @@ impl PixelFormat {
 
     /// The format with these channels at this depth.
     pub const fn new(channels: Channels, depth: Depth) -> Self {
-        Self { channels, depth }
+        Self { channels, depth, coding: None }
     }
 
     /// Which channels a pixel has.
@@ -78,14 +83,33 @@ impl PixelFormat {
         let value = |channel| f32::from(self.depth.level(pixel, channel)) / f32::from(self.depth.white());
         let alpha = if self.has_alpha() { value(self.channel_count() - 1) } else { 1.0 };
         if self.has_colour() {
-            [value(0), value(1), value(2), alpha]
+            let stored = [value(0), value(1), value(2)];
+            let [red, green, blue] = self.coding.map_or(stored, |coding| coding.decode(self.depth, stored));
+            [red, green, blue, alpha]
         } else {
             [value(0), value(0), value(0), alpha]
         }
     }
 
+    pub(crate) fn pack_row(self, rgba: &[[f32; 4]], row: &mut [u8]) {
+        if self == Self::RGB8 {
+            // The commonest case, which as a constant leaves `pack` no choices to make.
+            return row
+                .as_chunks_mut::<3>()
+                .0
+                .iter_mut()
+                .zip(rgba)
+                .for_each(|(pixel, &rgba)| Self::RGB8.pack(rgba, pixel));
+        }
+        row.chunks_exact_mut(self.bytes()).zip(rgba).for_each(|(pixel, &rgba)| self.pack(rgba, pixel));
+    }
+
     /// Rounds RGBA into one pixel. A grey format takes red.
-    pub(crate) fn pack(self, rgba: [f32; 4], pixel: &mut [u8]) {
+    #[inline(always)]
+    pub(crate) fn pack(self, mut rgba: [f32; 4], pixel: &mut [u8]) {
+        if let (Some(coding), Some(colour)) = (self.coding, rgba.first_chunk_mut()) {
+            *colour = coding.encode(self.depth, *colour);
+        }
         for channel in 0..self.channel_count() {
             let value = rgba[if self.channels == Channels::GreyAlpha { channel * 3 } else { channel }];
             let level = value.clamp(0.0, 1.0) * f32::from(self.depth.white()) + 0.5;
@@ -98,13 +122,14 @@ impl Depth {
     pub(crate) fn bytes(self) -> usize {
         match self {
             Self::Eight => 1,
-            Self::Sixteen => 2,
+            Self::Ten | Self::Sixteen => 2,
         }
     }
 
     pub(crate) fn white(self) -> u16 {
         match self {
             Self::Eight => u8::MAX.into(),
+            Self::Ten => 1023,
             Self::Sixteen => u16::MAX,
         }
     }
@@ -112,14 +137,15 @@ impl Depth {
     pub(crate) fn level(self, samples: &[u8], index: usize) -> u16 {
         match self {
             Self::Eight => samples[index].into(),
-            Self::Sixteen => u16::from_le_bytes([samples[2 * index], samples[2 * index + 1]]),
+            Self::Ten | Self::Sixteen => u16::from_le_bytes([samples[2 * index], samples[2 * index + 1]]),
         }
     }
 
+    #[inline]
     pub(crate) fn set_level(self, samples: &mut [u8], index: usize, level: u16) {
         match self {
             Self::Eight => samples[index] = level as u8,
-            Self::Sixteen => samples[2 * index..][..2].copy_from_slice(&level.to_le_bytes()),
+            Self::Ten | Self::Sixteen => samples[2 * index..][..2].copy_from_slice(&level.to_le_bytes()),
         }
     }
 }

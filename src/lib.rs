@@ -37,12 +37,15 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod tile;
+mod tune;
 mod turn;
 mod upscaler;
+mod video;
 #[cfg(feature = "viewer")]
 mod viewer;
 #[allow(unsafe_code)]
 mod vk;
+mod ycbcr;
 
 pub use cli::run_command_line;
 pub use engine::DeviceChoice;

@@ -8,7 +8,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
+use crate::Error;
+
 const PARTIAL_PREFIX: &str = ".vkupscale-";
+/// Of the folders that hold an unfinished video's segments.
+pub(crate) const SEGMENTS_PREFIX: &str = ".vkupscale-segments-";
 const PARTIAL_SUFFIX: &str = ".partial";
 
 /// Every partial file of this process. Dropping one deletes it.
@@ -27,6 +31,15 @@ pub(crate) fn abandon_and_exit(status: i32) -> ! {
 pub(crate) fn is_partial(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str());
     name.is_some_and(|name| name.starts_with(PARTIAL_PREFIX) && name.ends_with(PARTIAL_SUFFIX))
+}
+
+/// What is directly in a folder and `is_wanted`, by name.
+pub(crate) fn files_in(folder: &Path, is_wanted: fn(&Path) -> bool) -> crate::Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
+    let mut files: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|path| is_wanted(path)).collect();
+    files.sort();
+    Ok(files)
 }
 
 /// Deletes what a killed process left half written. A live one holds its files locked.
@@ -161,9 +174,14 @@ impl CacheEntry {
 
     /// A cache that cannot be written costs only time, so failure is not reported.
     pub fn save(&self, contents: &[u8]) {
-        if let Some(path) = &self.0 {
-            let _ = path.parent().map(std::fs::create_dir_all);
-            let _ = write_whole(path, &[contents, &hash(contents).to_le_bytes()].concat());
-        }
+        let _ = self.try_save(contents);
+    }
+
+    pub fn try_save(&self, contents: &[u8]) -> crate::Result<()> {
+        let nowhere = || Error::file(Path::new("the cache"), "it has no folder; set VKUPSCALE_CACHE_DIR");
+        let path = self.0.as_ref().ok_or_else(nowhere)?;
+        let _ = path.parent().map(std::fs::create_dir_all);
+        write_whole(path, &[contents, &hash(contents).to_le_bytes()].concat())
+            .map_err(|error| Error::file(path, error))
     }
 }

@@ -1,6 +1,11 @@
 //! Cutting a picture into tiles, and extending each by the halo that the model needs.
 
+use rayon::prelude::*;
+
 use crate::frame::{Frame, Size};
+
+/// One core cannot copy as fast as the bus, but waking another is not worth less than this.
+pub(crate) const BYTES_A_THREAD: usize = 1 << 18;
 
 /// What lies beyond the border of a picture.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -79,9 +84,9 @@ impl Window<'_> {
         let (left, top) = (i64::from(tile.x) - i64::from(halo), i64::from(tile.y) - i64::from(halo));
         let width = i64::from(self.size().width);
         let inside = (-left).max(0)..(i64::from(frame.width()) - left).min(width);
-        let rows = target.chunks_exact_mut(width as usize * bytes).take(self.size().height as usize);
-        for (row, y) in rows.zip(top..) {
-            let source = frame.row(edge.resolve(y, frame.height()));
+        let rows = target.par_chunks_exact_mut(width as usize * bytes).take(self.size().height as usize);
+        rows.enumerate().with_min_len(BYTES_A_THREAD / (width as usize * bytes) + 1).for_each(|(y, row)| {
+            let source = frame.row(edge.resolve(top + y as i64, frame.height()));
             let mut copy = |x: i64, count: i64| {
                 let from = edge.resolve(left + x, frame.width()) as usize * bytes;
                 let length = count as usize * bytes;
@@ -89,7 +94,7 @@ impl Window<'_> {
             };
             copy(inside.start, inside.end - inside.start);
             (0..inside.start).chain(inside.end..width).for_each(|x| copy(x, 1));
-        }
+        });
     }
 }
 

@@ -78,12 +78,13 @@ fn each_variant_runs_or_is_refused_just_as_devices_says() {
     for refusal in entry["unsupported"].as_array().unwrap() {
         space.fail(3, &command(&refusal["variant"])).says(refusal["reason"].as_str().unwrap());
     }
-    assert!(variants.len() >= 5);
+    assert!(variants.len() >= 7);
     for variant in variants {
         space.run(&command(variant)).says(variant.as_str().unwrap());
         assert!(max_difference(space.open("cpu.png").as_bytes(), space.open("out.png").as_bytes()) <= 2);
     }
-    space.run(&command(&"auto".into())).says(variants.last().unwrap().as_str().unwrap());
+    let fastest = if variants.contains(&"fused".into()) { "fused" } else { "blocked" };
+    space.run(&command(&"auto".into())).says(fastest);
 }
 
 #[test]
@@ -121,4 +122,58 @@ fn bench_reports_times_errors_and_a_chart() {
     }
     let chart = String::from_utf8(space.read("chart.svg")).unwrap();
     assert!(chart.contains(">packed<") && chart.contains(">a&lt;b<") && chart.contains("400 (2.500 ms)"));
+}
+
+#[test]
+fn bench_explains_each_form_of_a_plan() {
+    let space = Workspace::new();
+    let report = space
+        .run(&format!("bench -g {} --size 20x6 --variant warp --forms --explain --json", device()))
+        .json();
+    let rows = report["variants"].as_array().unwrap();
+    let forms: Vec<_> = rows.iter().map(|row| row["form"].as_str()).collect();
+    assert_eq!(forms, [None, Some("shared only"), Some("workgroup tiles"), Some("unfused")]);
+    let ends = |row: usize| {
+        rows[row]["plan"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|line| line["last_layer"].as_u64().unwrap())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!((ends(2), ends(3)), (vec![2, 4, 5], vec![1, 2, 3, 4, 5]));
+    let first = &rows[0]["plan"][0];
+    assert!(first["predicted_ms"].as_f64() > Some(0.0) && first["measured_ms"].as_f64() > Some(0.0));
+    assert!(rows.iter().all(|row| row["max_error"].as_u64().unwrap() <= 2));
+}
+
+#[test]
+fn what_tune_finds_is_used_until_it_is_damaged() {
+    let space = with_photo();
+    let subject = format!("-g {} --size 24x8 --variant zsplit --json", device());
+    let settings = || {
+        let report = space.run(&format!("bench --explain {subject}")).json();
+        report["variants"][0]["plan"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|line| line["settings"].clone())
+            .collect::<Vec<_>>()
+    };
+    let untuned = settings();
+    let row = space.run(&format!("tune --seconds 600 {subject}")).json()["variants"][0].take();
+    assert!(
+        row["tried"] == row["candidates"] && row["tried"].as_u64() > Some(20) && row["rejected"] == 0,
+        "{row}"
+    );
+    assert_eq!(settings() != untuned, row["best_ms"] != row["planned_ms"]);
+
+    let entries = std::fs::read_dir(space.path(".cache")).unwrap().map(|entry| entry.unwrap().path());
+    let stored = entries.into_iter().find(|path| path.to_string_lossy().contains("tuned-")).unwrap();
+    space.write(&stored, &space.read(&stored)[..40]);
+    assert_eq!(settings(), untuned);
+    space.fail(3, "tune -g cpu").says("Vulkan device");
+    let unwritable = space.path("in.png/cache");
+    expect(1, space.command(&format!("tune --seconds 0 {subject}")).env("VKUPSCALE_CACHE_DIR", unwritable))
+        .says("in.png/cache");
 }

@@ -72,5 +72,9 @@ class Damage:
         planes = torch.einsum("oc,nchw->nohw", self.to_ycbcr, picture - 128 / 255)
         full = quantise(planes, tables)
         halved = quantise(F.avg_pool2d(planes[:, 1:], 2), tables[:, 1:])
-        chroma = torch.where(is_subsampled, F.interpolate(halved, scale_factor=2, mode="bilinear"), full[:, 1:])
-        return to_levels(torch.einsum("oc,nchw->nohw", self.to_rgb, torch.cat([full[:, :1], chroma], 1)) + 128 / 255)
+        chroma = torch.where(
+            is_subsampled, F.interpolate(halved, scale_factor=2, mode="bilinear"), full[:, 1:]
+        )
+        return to_levels(
+            torch.einsum("oc,nchw->nohw", self.to_rgb, torch.cat([full[:, :1], chroma], 1)) + 128 / 255
+        )

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .onnx_graph import OnnxGraph
+from .onnx_graph import OnnxGraph, read_constants
 
 # Detail is faint. Scaling it up on the way in and down on the way out keeps features near 1.
 DETAIL_GAIN = 4.0
@@ -136,7 +136,7 @@ class Deep(nn.Module):
             weight.mul_(0.3)[:, :, 1, 1] += torch.eye(self.width)
         weights[-1] *= 0.1
         self.weights = nn.ParameterList(weights)
-        self.slopes = nn.Parameter(torch.full((hidden_layers + 1, self.width), 0.5))
+        self.slopes = nn.Parameter(torch.full((hidden_layers + 1, self.width), 0.25))
 
     def filters(self) -> list[Tensor]:
         first, *hidden, last = self.weights
@@ -161,3 +161,12 @@ class Deep(nn.Module):
         graph.add("DepthToSpace", blocksize=self.scale, mode="CRD")
         graph.add_enlarged_input(self.scale)
         graph.save(path, self.channels)
+
+    @staticmethod
+    def read(path: Path) -> dict[str, Tensor]:
+        """The parameters of a file that `export` wrote."""
+        constants = read_constants(path)
+        first, *hidden, last = (values for values in constants if values.ndim == 4)
+        weights = [first / DETAIL_GAIN, *hidden, last * DETAIL_GAIN]
+        slopes = torch.stack([values.flatten() for values in constants if values.ndim == 3])
+        return {"slopes": slopes} | {f"weights.{index}": weight for index, weight in enumerate(weights)}

@@ -8,6 +8,10 @@ from onnx import helper, numpy_helper
 from torch import Tensor
 
 
+def read_constants(path: Path) -> list[Tensor]:
+    return [torch.tensor(numpy_helper.to_array(entry)).float() for entry in onnx.load(path).graph.initializer]
+
+
 class OnnxGraph:
     """A chain of ONNX nodes, each fed by the one before."""
 

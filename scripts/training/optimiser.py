@@ -7,6 +7,7 @@ from torch import Tensor
 
 MOMENTUM = 0.95
 MUON_RATE_OVER_ADAM = 5.0
+WEIGHT_DECAY = 0.02
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -21,8 +22,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, hidden: list[Tensor], others: list[Tensor], decay: float) -> None:
-        self.decay = decay
+    def __init__(self, hidden: list[Tensor], others: list[Tensor]) -> None:
         on_gpu = others[0].is_cuda
         # A tensor, so that a captured CUDA graph sees it change.
         self.rate = torch.zeros((), device=others[0].device)
@@ -45,5 +45,5 @@ class Optimiser:
             gradient = torch.stack([weight.grad for weight in group if weight.grad is not None])
             momentum.lerp_(gradient, 1 - MOMENTUM)
             direction = orthogonalise(gradient.lerp(momentum, MOMENTUM).flatten(2))
-            change = (direction.view_as(momentum) + self.decay * torch.stack(group)) * rate
+            change = (direction.view_as(momentum) + WEIGHT_DECAY * torch.stack(group)) * rate
             torch._foreach_sub_(group, list(change))

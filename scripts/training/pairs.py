@@ -1,7 +1,11 @@
 """Turns crops into (small, large) pairs. No step waits for the host, so a CUDA graph holds them."""
 
+from collections.abc import Callable
+from itertools import product
+
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from PIL.Image import Resampling
 from torch import Tensor
@@ -46,6 +50,18 @@ def random_views(crops: Tensor, count: int, side: int) -> Tensor:
 
 
 def vary_tone(picture: Tensor) -> Tensor:
-    contrast, brightness, negative = torch.rand(3, len(picture), 1, 1, 1, device=picture.device)
-    gain = (0.8 + 0.5 * contrast) * torch.where(negative < 0.15, -1, 1)
+    contrast, brightness = torch.rand(2, len(picture), 1, 1, 1, device=picture.device)
+    gain = 0.8 + 0.5 * contrast
     return (picture * gain + (0.5 - 0.5 * gain + 0.1 * (brightness - 0.5))).clamp(0, 1)
+
+
+def as_corners(network: Callable[[Tensor], Tensor], small: Tensor, extension: int, scale: int) -> Tensor:
+    """Upscales each crop as if it were a corner of a picture, with two of its edges repeated outwards."""
+    quarters = list(zip(small.tensor_split(4), product((0, extension), repeat=2), strict=True))
+
+    def margins(left: int, top: int, factor: int) -> list[int]:
+        return [factor * margin for margin in (left, extension - left, top, extension - top)]
+
+    large = network(torch.cat([F.pad(crops, margins(*corner, 1), "replicate") for crops, corner in quarters]))
+    parts = zip(large.tensor_split(4), quarters, strict=True)
+    return torch.cat([F.pad(part, margins(*corner, -scale)) for part, (_, corner) in parts])

@@ -127,7 +127,9 @@ def load(folder: Path, seed: int) -> tuple[Tensor, Tensor]:
     crops += rng.choices(crops, [min(detail(crop), 8) + 0.1 for crop in crops], k=count * 2)
     makers = [mosaic] * (count * 4) + [collage] * (count // 2)
     with ThreadPoolExecutor() as pool:
-        made = pool.map(lambda make, own: make(crops, own), makers, [random.Random(rng.random()) for _ in makers])
+        made = pool.map(
+            lambda make, own: make(crops, own), makers, [random.Random(rng.random()) for _ in makers]
+        )
         drawings = [drawing(rng) for _ in range(count // 2 + 1)]
         crops = [*crops, *made, *drawings]
 

@@ -18,9 +18,13 @@ from .recipes import Recipe
 CHECKPOINTS = 10
 WARM_UP_STEPS = 300
 # Keeps half-precision gradients from vanishing. Neither optimiser depends on the scale.
-LOSS_SCALE = 2.0**14
-# A squared error too small to see. Without it, nearly flat crops would decide the score.
+LOSS_SCALE = 64.0
+# A squared error too small to see. Without it, nearly flat crops would count for most.
 NEGLIGIBLE = 1e-4
+
+
+# Parameters to begin with, by name.
+Start = dict[str, Tensor]
 
 
 def shrinker(recipe: Recipe, side: int, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -31,16 +35,16 @@ def shrinker(recipe: Recipe, side: int, device: torch.device) -> Callable[[Tenso
 
 
 class Run:
-    def __init__(self, recipe: Recipe, crops: Tensor, held_out: Tensor, file: Path, parent: "Run | None") -> None:
+    def __init__(
+        self, recipe: Recipe, crops: Tensor, held_out: Tensor, file: Path, start: Start | None
+    ) -> None:
         self.recipe, self.crops, self.file = recipe, crops, file
         self.network = recipe.network(recipe.scale).to(crops.device)
-        if parent:
-            inherited = parent.network.state_dict()
-            del inherited[f"weights.{len(self.network.weights) - 1}"]
-            self.network.load_state_dict(inherited, strict=False)
+        if start:
+            self.network.load_state_dict(start, strict=False)
         hidden = list(self.network.weights)[1:-1]
         others: list[Tensor] = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
-        self.optimiser = Optimiser(hidden, others, recipe.decay)
+        self.optimiser = Optimiser(hidden, others)
         self.shrink = shrinker(recipe, recipe.side, crops.device)
         large = self.as_input(held_out / 255)
         self.held_out = shrinker(recipe, CROP // recipe.scale, crops.device)(large), large
@@ -49,22 +53,30 @@ class Run:
         self.stream = torch.cuda.Stream() if crops.is_cuda else None
         self.step = as_cuda_graph(self.learn, self.stream) if self.stream else self.learn
 
+    def parameters(self) -> Start:
+        """All but the last layer, whose shape depends on the scale."""
+        last = f"weights.{len(self.network.weights) - 1}"
+        return {name: value for name, value in self.network.state_dict().items() if name != last}
+
     def as_input(self, picture: Tensor) -> Tensor:
         return pairs.luma(picture) if self.network.channels == 1 else picture
 
-    def errors(self, small: Tensor, large: Tensor) -> Tensor:
-        result = self.network(small)
+    def psnr(self, small: Tensor, large: Tensor) -> Tensor:
+        extension = self.recipe.extension
+        result = (
+            pairs.as_corners(self.network, small, extension, self.recipe.scale)
+            if extension
+            else self.network(small)
+        )
         truth = F.pad(large, [-self.network.lost_border * self.recipe.scale] * 4)
         # Overshooting pure black or white costs nothing, since the output is clamped.
-        return (result - truth).masked_fill(result.clamp(0, 1) == truth, 0)
-
-    def loss(self, errors: Tensor) -> Tensor:
-        return (errors.square().mean((1, 2, 3)) + 1e-5).sqrt().mean()
+        errors = (result - truth).masked_fill(result.clamp(0, 1) == truth, 0)
+        return -10 * (errors.square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
 
     def learn(self) -> None:
         views = pairs.random_views(self.crops, self.recipe.batch, self.recipe.side * self.recipe.scale)
         large = pairs.vary_tone(self.as_input(views))
-        loss = self.loss(self.errors(self.shrink(large), large))
+        loss = -self.psnr(self.shrink(large), large)
         self.optimiser.step(torch.autograd.grad(loss * LOSS_SCALE, self.optimiser.parameters))
 
     @property
@@ -83,9 +95,11 @@ class Run:
     @torch.no_grad()
     @torch.compiler.set_stance("force_eager")  # Not worth compiling again for another shape.
     def keep_if_best(self) -> None:
-        score = float(-10 * (self.errors(*self.held_out).square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean())
+        score = float(self.psnr(*self.held_out))
         seconds = time.monotonic() - self.start
-        print(f"{self.file.stem} step {self.steps_done}: {score:.3f} dB held out, {seconds:.0f} s", flush=True)
+        print(
+            f"{self.file.stem} step {self.steps_done}: {score:.3f} dB held out, {seconds:.0f} s", flush=True
+        )
         if score > self.best:
             self.best = score
             copy.deepcopy(self.network).cpu().export(self.file)

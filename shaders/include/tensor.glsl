@@ -1,15 +1,17 @@
 // How a layer's features lie in memory. Channels are grouped in blocks, and a block is stored as
 // a whole picture: [block][y][x][channel in block]. Blocks of 1 give planes, blocks of 4 give
-// vec4 pixels, and one block of every channel gives what matrix units want.
+// vec4 pixels, and blocks of 16 give the rows of a matrix.
 #extension GL_EXT_control_flow_attributes : require
 
 #ifdef FP16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_EXT_shader_16bit_storage : require
 #define real float16_t
+#define real2 f16vec2
 #define real4 f16vec4
 #else
 #define real float
+#define real2 vec2
 #define real4 vec4
 #endif
 
@@ -29,7 +31,9 @@ uint element_index(View view, uint block_size, uint channel, uvec2 at) {
     return pixel_index(view, channel / block_size, at) * block_size + channel % block_size;
 }
 
-// A view of all of a tensor.
+// A view of all of a tensor. Each row ends in slack, so that a kernel can write a run of up to 16
+// pixels without testing each against the edge.
 View whole(uvec2 size) {
-    return View(0, size.x, size.x * size.y);
+    const uint pitch = (size.x + 30) / 16 * 16;
+    return View(0, pitch, pitch * size.y);
 }

@@ -1,13 +1,12 @@
 //! One file in, one file out.
 
-use std::path::Path;
-
-use super::budget::Budget;
-use super::{Devices, Item, Target};
-use crate::codec::{self, Encoder, Encoding, Picture};
-use crate::frame::Size;
+use super::budget::{Budget, Share};
+use super::medium::Medium;
+use super::{Devices, Event, Item, Target, film};
+use crate::codec::{self, Animation, Encoder, Encoding, Format, Picture};
+use crate::frame::{Frame, PixelFormat, Size};
 use crate::model::Family;
-use crate::{Error, Result, Variant};
+use crate::{Error, Model, Result, Variant, video};
 
 /// What is the same for every picture of a run.
 #[derive(Clone)]
@@ -17,6 +16,25 @@ pub(crate) struct Recipe {
     pub quality: u8,
     pub strip: bool,
     pub max_pixels: u64,
+    pub reading: video::Reading,
+    pub encoding: video::Encoding,
+}
+
+impl Recipe {
+    /// The result's size, the passes that lead to it, and the most pixels on the way.
+    pub(super) fn steps(&self, item: &Item, from: Size) -> Result<(Size, Vec<Model>, usize)> {
+        let (size, passes) = (self.target.size(from), self.family.passes(self.target.factor(from)));
+        let largest =
+            passes.iter().fold(from, |size, model| size.scaled(model.scale())).area().max(size.area());
+        if largest as u64 > self.max_pixels {
+            let cause = format!(
+                "a result of {size} takes {largest} pixels, over the limit of {}; --max-pixels raises that",
+                self.max_pixels
+            );
+            return Err(Error::file(&item.input, cause));
+        }
+        Ok((size, passes, largest))
+    }
 }
 
 pub(crate) struct Converted {
@@ -24,6 +42,8 @@ pub(crate) struct Converted {
     pub device: String,
     pub variant: Option<Variant>,
     pub notices: Vec<String>,
+    /// `None` for a still picture.
+    pub frames: Option<u64>,
 }
 
 /// One thread's place in a run.
@@ -37,47 +57,91 @@ pub(super) struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    pub fn convert(&mut self, item: &Item, progress: &dyn Fn(f64)) -> Result<Converted> {
-        let Recipe { ref family, target, quality, strip, max_pixels } = *self.recipe;
+    pub fn convert(&mut self, item: &Item, report: &dyn Fn(Event)) -> Result<Converted> {
+        let progress = |share| report(Event::Progress(share));
+        let converted = match item.medium {
+            Medium::Picture(format) => self.picture(item, format, &progress),
+            Medium::Animation(format) => self.animation(item, format, &progress),
+            Medium::Video(container) => {
+                // A video fills the device and the cores by itself.
+                let mut share = self.budget.wait_for_room();
+                share.grow_to(usize::MAX);
+                let reported = std::cell::Cell::new(0.0);
+                film::convert(item, container, self.recipe, self.devices, &|done| {
+                    report(Event::Frame);
+                    let done = done.unwrap_or(0.0).clamp(reported.get(), 1.0);
+                    progress(done - reported.replace(done));
+                })
+            }
+        };
+        converted.map_err(|error| error.concerning(&item.input))
+    }
+
+    /// Checks that the result can be made and stored, and waits for the memory that it takes.
+    fn admit(
+        &self,
+        item: &Item,
+        format: Format,
+        from: Size,
+        pixels: PixelFormat,
+        share: &mut Share,
+    ) -> Result<(Size, Vec<Model>)> {
+        format
+            .check_size(self.recipe.target.size(from), pixels)
+            .map_err(|cause| Error::file(&item.output, cause))?;
+        let (size, passes, largest) = self.recipe.steps(item, from)?;
+        share.grow_to(largest.saturating_mul(2).saturating_add(from.area()).saturating_mul(pixels.bytes()));
+        Ok((size, passes))
+    }
+
+    fn picture(&mut self, item: &Item, format: Format, progress: &dyn Fn(f64)) -> Result<Converted> {
+        let Recipe { quality, strip, max_pixels, .. } = *self.recipe;
         let mut share = self.budget.wait_for_room();
         let Picture { frame, metadata } = codec::read(&item.input, max_pixels)?;
-        let (from, format) = (frame.size(), frame.format());
-        let size = target.size(from);
-        item.format.check_size(size, format).map_err(|cause| Error::file(&item.output, cause))?;
-        let passes = family.passes(
-            (f64::from(size.width) / f64::from(from.width)).max(size.height as f64 / from.height as f64).min(
-                match target {
-                    // Rounding a side up must not call for a larger model.
-                    Target::Scale(factor) => factor,
-                    _ => f64::INFINITY,
-                },
-            ),
-        );
-        let largest =
-            passes.iter().fold(from, |size, model| size.scaled(model.scale())).area().max(size.area());
-        if largest as u64 > max_pixels {
-            let cause = format!(
-                "a result of {size} takes {largest} pixels, over the limit of {max_pixels}; --max-pixels raises that"
-            );
-            return Err(Error::file(&item.input, cause));
-        }
-        share.grow_to(frame.data().len() + largest.saturating_mul(format.bytes()).min(usize::MAX / 4) * 2);
+        let (from, pixels) = (frame.size(), frame.format());
+        let (size, passes) = self.admit(item, format, from, pixels, &mut share)?;
 
         let enlarger = self.devices.get(self.device)?;
-        let variant = passes.last().map(|model| enlarger.variant(model, format)).transpose()?.flatten();
-        if let Some(folder) = item.output.parent().filter(|folder| *folder != Path::new("")) {
-            std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        }
-        let encoder = Encoder::new(
-            Encoding { format: item.format, quality, strip },
-            format,
-            metadata.resized(from, size),
-        );
+        let variant = enlarger.variant(&passes, pixels)?;
+        item.make_folder()?;
+        let encoder = Encoder::new(Encoding { format, quality, strip }, pixels, metadata.resized(from, size));
         let written = enlarger
             .enlarge(frame, &passes, size, &mut self.band, progress)
             .and_then(|mut rows| encoder.write(&item.output, &mut *rows));
         self.budget.trim(&mut self.band);
-        written.map_err(|error| error.concerning(&item.input))?;
-        Ok(Converted { size, device: enlarger.device_name.clone(), variant, notices: encoder.notices })
+        written?;
+        Ok(Converted {
+            size,
+            device: enlarger.device_name.clone(),
+            variant,
+            notices: encoder.notices,
+            frames: None,
+        })
+    }
+
+    fn animation(&mut self, item: &Item, format: Format, progress: &dyn Fn(f64)) -> Result<Converted> {
+        let mut share = self.budget.wait_for_room();
+        let animation = Animation::read(&item.input, self.recipe.max_pixels)?;
+        let (size, passes) = self.admit(item, format, animation.size, PixelFormat::RGBA8, &mut share)?;
+
+        let (enlarger, frames) = (self.devices.get(self.device)?, animation.delays.len() as u64);
+        let variant = enlarger.variant(&passes, PixelFormat::RGBA8)?;
+        item.make_folder()?;
+        let progress = |share: f64| progress(share / frames as f64);
+        animation.write([&item.input, &item.output], format, size, |frame| {
+            let (mut band, mut pixels) = (Vec::new(), Vec::new());
+            let mut rows = enlarger.enlarge(frame, &passes, size, &mut band, &progress)?;
+            while let Some(rows) = rows.next_band()? {
+                pixels.extend_from_slice(rows);
+            }
+            Frame::new(size.width, size.height, PixelFormat::RGBA8, pixels)
+        })?;
+        Ok(Converted {
+            size,
+            device: enlarger.device_name.clone(),
+            variant,
+            notices: Vec::new(),
+            frames: Some(frames),
+        })
     }
 }

@@ -5,6 +5,8 @@
 
 mod budget;
 mod convert;
+mod film;
+mod medium;
 mod names;
 mod target;
 
@@ -38,6 +40,8 @@ impl Devices {
 pub(crate) enum Event<'a> {
     /// A further share of one picture is done.
     Progress(f64),
+    /// A frame of a video was written.
+    Frame,
     Finished(&'a Item, &'a Result<Converted>),
 }
 
@@ -64,9 +68,11 @@ pub(crate) fn run(
         let mut index = device;
         while let Some(item) = items.get(index).filter(|_| !has_failed.load(Ordering::Relaxed)) {
             let reported = std::cell::Cell::new(0.0);
-            let outcome = converter.convert(item, &|share| {
-                reported.set(reported.get() + share);
-                report(Event::Progress(share));
+            let outcome = converter.convert(item, &|event| {
+                if let Event::Progress(share) = event {
+                    reported.set(reported.get() + share);
+                }
+                report(event);
             });
             has_failed.fetch_or(outcome.as_ref().is_err_and(Error::is_of_device), Ordering::Relaxed);
             report(Event::Progress(1.0 - reported.get()));

@@ -5,8 +5,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::Target;
+use super::medium::Medium;
 use crate::codec::{self, Format};
-use crate::{Error, Result};
+use crate::video::Container;
+use crate::{Error, Result, store};
 
 pub(crate) struct Naming<'a> {
     pub output: Option<&'a Path>,
@@ -20,8 +22,17 @@ pub(crate) struct Naming<'a> {
 pub(crate) struct Item {
     pub input: PathBuf,
     pub output: PathBuf,
-    pub format: Format,
+    pub(super) medium: Medium,
     pub fate: Fate,
+}
+
+impl Item {
+    pub(super) fn make_folder(&self) -> Result<()> {
+        let Some(folder) = self.output.parent().filter(|folder| *folder != Path::new("")) else {
+            return Ok(());
+        };
+        std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))
+    }
 }
 
 pub(crate) enum Fate {
@@ -77,10 +88,13 @@ impl Naming<'_> {
             ));
         }
         if let Some(file) = output.filter(|path| {
-            *path == "-" || path.is_file() || !names_folder(path) && Format::of_name(path).is_some()
+            *path == "-"
+                || path.is_file()
+                || !names_folder(path)
+                    && (Format::of_name(path).is_some() || Container::of_name(path).is_some())
         }) {
             return Err(Error::Usage(format!(
-                "several pictures need a folder to go to, and {} names a file",
+                "several inputs need a folder to go to, and {} names a file",
                 file.display()
             )));
         }
@@ -115,22 +129,15 @@ impl Naming<'_> {
 
     fn named_output(&self, input: &Path, output: &Path) -> Result<Item> {
         let is_stream = output == "-" || output.exists() && !output.is_file();
-        let format = Format::of_name(output)
-            .or(self.format)
-            .or(is_stream.then_some(Format::Png))
-            .filter(|format| format.is_writable());
-        let format = format.ok_or_else(|| {
-            Error::Usage(format!(
-                "{}: the name must end in .png, .jpg, .webp, .tiff, .bmp or .tga",
-                output.display()
-            ))
+        let medium = Medium::named(input, output, is_stream, self.format).map_err(|endings| {
+            Error::Usage(format!("{}: the name must end in {endings}", output.display()))
         })?;
         let fate = if !is_stream && identity(input) == identity(output) {
             never_replaced(output)
         } else {
             Fate::Upscale
         };
-        Ok(Item { input: input.into(), output: output.into(), format, fate })
+        Ok(Item { input: input.into(), output: output.into(), medium, fate })
     }
 
     /// Links to folders are not followed, since they can form a loop.
@@ -154,6 +161,11 @@ impl Naming<'_> {
             } else if self.recursive
                 && path.is_dir()
                 && !path.is_symlink()
+                && !path
+                    .file_name()
+                    .unwrap_or_default()
+                    .as_encoded_bytes()
+                    .starts_with(store::SEGMENTS_PREFIX.as_bytes())
                 && self.output.map(identity) != Some(identity(&path))
             {
                 self.scan(&path, &within.join(path.file_name().unwrap_or_default()), inputs);
@@ -162,22 +174,22 @@ impl Naming<'_> {
     }
 
     fn derived_outputs(&self, inputs: Vec<Input>, protected: &HashSet<PathBuf>) -> Vec<Item> {
-        let formats: Vec<Format> = inputs.iter().map(|input| self.format_for(&input.path)).collect();
-        let plain = |(input, &format): (&Input, &Format)| {
-            self.derive(input, format, input.path.file_stem().unwrap_or_default())
+        let media: Vec<Medium> = inputs.iter().map(|input| Medium::like(&input.path, self.format)).collect();
+        let plain = |(input, &medium): (&Input, &Medium)| {
+            self.derive(input, medium, input.path.file_stem().unwrap_or_default())
         };
-        let plain_names: Vec<PathBuf> = inputs.iter().zip(&formats).map(plain).collect();
+        let plain_names: Vec<PathBuf> = inputs.iter().zip(&media).map(plain).collect();
         let mut claims: HashMap<Vec<u8>, usize> = HashMap::new();
         plain_names.iter().for_each(|name| *claims.entry(collision_key(name)).or_default() += 1);
 
         let mut items = Vec::new();
-        for ((input, format), mut output) in inputs.into_iter().zip(formats).zip(plain_names) {
+        for ((input, medium), mut output) in inputs.into_iter().zip(media).zip(plain_names) {
             // Rivals for a name all keep their extension in it, and get a number if that is not enough.
             if claims[&collision_key(&output)] > 1 {
                 let numbered = |number: usize| {
                     let mut stem = input.path.file_name().unwrap_or_default().to_owned();
                     stem.push(if number > 1 { format!("-{number}") } else { String::new() });
-                    self.derive(&input, format, &stem)
+                    self.derive(&input, medium, &stem)
                 };
                 output = (1..)
                     .map(numbered)
@@ -191,20 +203,13 @@ impl Naming<'_> {
                 None if protected.contains(&identity(&output)) => never_replaced(&output),
                 None => Fate::Upscale,
             };
-            items.push(Item { input: input.path, output, format, fate });
+            items.push(Item { input: input.path, output, medium, fate });
         }
         items
     }
 
-    fn format_for(&self, input: &Path) -> Format {
-        self.format
-            .or_else(|| Format::of_file(input))
-            .filter(|format| format.is_writable())
-            .unwrap_or(Format::Png)
-    }
-
     /// In another folder a picture keeps its name; in its own it gains the target's label.
-    fn derive(&self, input: &Input, format: Format, stem: &OsStr) -> PathBuf {
+    fn derive(&self, input: &Input, medium: Medium, stem: &OsStr) -> PathBuf {
         let own_folder = input.path.parent().unwrap_or(Path::new(""));
         let folder = self
             .output
@@ -214,13 +219,7 @@ impl Naming<'_> {
             name.push(format!("_{}", self.target.label()));
         }
         name.push(".");
-        name.push(
-            input
-                .path
-                .extension()
-                .filter(|_| Format::of_name(&input.path) == Some(format))
-                .unwrap_or(format.extension().as_ref()),
-        );
+        name.push(medium.extension(&input.path));
         folder.join(name)
     }
 }

@@ -23,6 +23,15 @@ impl Target {
         Size::new(side(width), side(height))
     }
 
+    /// How much a model must enlarge `input` by.
+    pub fn factor(self, input: Size) -> f64 {
+        let size = self.size(input);
+        let needed = (f64::from(size.width) / f64::from(input.width))
+            .max(f64::from(size.height) / f64::from(input.height));
+        // Rounding a side up must not call for a larger model.
+        if let Self::Scale(factor) = self { needed.min(factor) } else { needed }
+    }
+
     /// What is added to a derived name, after an underscore.
     pub fn label(self) -> String {
         match self {

@@ -29,9 +29,9 @@ pub(crate) fn svg(report: &Report, peers: &[Peer]) -> String {
     const TOP: usize = 68;
     const ROW: usize = 28;
 
-    let ours = report.variants.iter().map(|row| (row.variant, row.network_ms, "#2f6fde"));
+    let ours = report.variants.iter().map(|row| (row.label(), row.network_ms, "#2f6fde"));
     let mut bars: Vec<_> =
-        ours.chain(peers.iter().map(|peer| (peer.name.as_str(), peer.network_ms, "#9aa3af"))).collect();
+        ours.chain(peers.iter().map(|peer| (peer.name.clone(), peer.network_ms, "#9aa3af"))).collect();
     bars.sort_by(|a, b| b.1.total_cmp(&a.1));
     let fastest = bars.last().map_or(1.0, |bar| bar.1);
     let height = TOP + ROW * bars.len() + 12;
@@ -45,7 +45,7 @@ pub(crate) fn svg(report: &Report, peers: &[Peer]) -> String {
 <text x="20" y="50" fill="#5b6472">{model} ×{scale}, {columns}×{rows} input, {device}</text>
 "##
     );
-    for (index, &(name, ms, colour)) in bars.iter().enumerate() {
+    for (index, &(ref name, ms, colour)) in bars.iter().enumerate() {
         let (top, length) = (TOP + ROW * index, (LONGEST * fastest / ms).max(1.0));
         let (baseline, name, rate) = (top + 15, escape(name), 1e3 / ms);
         let (before, after) = (LEFT - 10.0, LEFT + length + 8.0);

@@ -1,16 +1,18 @@
 //! Times the variants, checks their pixels in the same run, and measures the device's ceilings.
 
 pub(crate) mod chart;
+pub(crate) mod explain;
 mod peak;
 
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::engine::{Backend, Job, Worker, check_support};
-use crate::frame::{Frame, Size};
-use crate::kernel::Element;
+use crate::engine::{Backend, Gpu, Job, Worker, check_support};
+use crate::frame::{Depth, Frame, Size};
+use crate::kernel::{Element, Form, Setup};
 use crate::sample::sample_picture;
+use crate::tune::{self, trial::Track};
 use crate::{Edge, Error, Model, Result, Variant};
 use peak::Peaks;
 
@@ -27,105 +29,164 @@ pub(crate) struct Report {
     pub variants: Vec<Measurement>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Measurement {
     pub variant: &'static str,
+    /// Empty for the variant proper.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub form: String,
     pub network_ms: f64,
     pub gpu_ms: f64,
     pub host_ms: f64,
     pub tflops: f64,
     pub share_of_peak: Option<f64>,
     pub max_error: u16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<tune::Outcome>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plan: Vec<explain::Line>,
     #[serde(skip)]
     pub compiler_report: Vec<String>,
 }
 
+impl Measurement {
+    pub fn label(&self) -> String {
+        format!("{} {}", self.variant, self.form).trim_end().into()
+    }
+}
+
+/// What to do beyond timing each variant.
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Extras {
+    /// Show each dispatch, with its settings and its predicted and measured times
+    #[arg(long)]
+    pub explain: bool,
+    /// Also run each variant's other forms: in fp32, or without one of its ideas
+    #[arg(long)]
+    pub forms: bool,
+    /// Try every setting first, and time the best
+    #[arg(long)]
+    pub search: bool,
+}
+
 /// With no `variants` named, runs all that the device can.
-pub(crate) fn run(backend: &mut Backend, model: &Model, size: Size, variants: &[Variant]) -> Result<Report> {
+pub(crate) fn run(
+    backend: &mut Backend,
+    model: &Model,
+    size: Size,
+    variants: &[Variant],
+    extras: Extras,
+) -> Result<Report> {
     let frame = sample_picture(size);
     let job = Job { model, variant: None, edge: Edge::Clamp, tile: None };
-    let variants: Vec<Option<Variant>> = match (variants, &backend) {
-        ([], Backend::Cpu(_)) => vec![None],
-        ([], Backend::Gpu(gpu)) => Variant::all()
-            .filter(|&variant| check_support(model, variant, gpu.caps()).is_ok())
-            .map(Some)
-            .collect(),
-        (named, _) => named.iter().copied().map(Some).collect(),
-    };
     // Refuse before the slow part.
-    for &variant in &variants {
-        backend.worker(&Job { variant, ..job }, frame.format())?;
+    for &variant in variants {
+        backend.worker(&Job { variant: Some(variant), ..job }, frame.format())?;
     }
-    let expected = job.on_cpu(&frame)?;
-    let (peak_tflops, driver) = match backend {
-        Backend::Gpu(gpu) => (peak::measure(gpu)?, Some(gpu.caps().driver.clone())),
-        Backend::Cpu(_) => (Peaks::default(), None),
-    };
-
-    let mut measurements = Vec::new();
-    for variant in variants {
-        let job = Job { variant, ..job };
-        let (measurement, result) = measure(&job, &mut backend.worker(&job, frame.format())?, &frame)?;
-        let peak = variant.and_then(|variant| match variant.kernel().element {
-            _ if variant.uses_matrices() => peak_tflops.matrix_fp16,
-            Element::F16 => peak_tflops.fma_fp16,
-            Element::F32 => peak_tflops.fma_fp32,
-        });
-        let share_of_peak = peak.map(|peak| measurement.tflops / peak);
-        measurements.push(Measurement {
-            share_of_peak,
-            max_error: result.max_difference(&expected),
-            ..measurement
-        });
-    }
-    Ok(Report {
+    let bench = Bench { job, expected: job.on_cpu(&frame)?, frame, extras };
+    let mut report = Report {
         device: backend.name().into(),
-        driver,
+        driver: None,
         model: model.name().into(),
         scale: model.scale(),
         width: size.width,
         height: size.height,
-        peak_tflops,
-        variants: measurements,
-    })
+        peak_tflops: Peaks::default(),
+        variants: Vec::new(),
+    };
+    let Backend::Gpu(gpu) = backend else {
+        report.variants.push(bench.measure(&mut backend.worker(&job, bench.frame.format())?)?);
+        return Ok(report);
+    };
+    (report.peak_tflops, report.driver) = (peak::measure(gpu)?, Some(gpu.caps().driver.clone()));
+    let supported = Variant::all().filter(|&variant| check_support(model, variant, gpu.caps()).is_ok());
+    for variant in if variants.is_empty() { supported.collect() } else { variants.to_vec() } {
+        let (chosen, forms) = (gpu.choose(model, Some(variant), Depth::Eight)?, variant.kernel().forms);
+        let mut runs = vec![(chosen, &forms[0])];
+        if extras.forms {
+            runs.extend(forms[1..].iter().map(|form| (chosen, form)));
+            let wider = Setup::all()
+                .filter(|setup| setup.variant == variant && setup.element.bytes() > chosen.element.bytes());
+            runs.extend(wider.map(|setup| (setup, &forms[0])));
+        }
+        for (setup, form) in runs {
+            let row = bench.measure_form(gpu, setup, form)?;
+            let peak = match setup.element {
+                _ if variant.uses_matrices() => report.peak_tflops.matrix_fp16,
+                Element::F16 => report.peak_tflops.fma_fp16,
+                Element::F32 => report.peak_tflops.fma_fp32,
+            };
+            report.variants.push(Measurement { share_of_peak: peak.map(|peak| row.tflops / peak), ..row });
+        }
+    }
+    Ok(report)
 }
 
-/// Times a job and returns its last result, unchecked.
-pub(crate) fn measure(job: &Job, worker: &mut Worker, frame: &Frame) -> Result<(Measurement, Frame)> {
-    let mut result = job.to_frame(worker, frame)?;
-    let samples = sample(|| {
-        let start = Instant::now();
-        let timing = job.fill(worker, frame, &mut result)?;
-        let host_ms = start.elapsed().as_secs_f64() * 1e3;
-        match (timing, &worker) {
-            (Some(timing), _) => Ok([timing.network_ms, timing.gpu_ms, host_ms]),
-            (None, Worker::Cpu(_)) => Ok([host_ms; 3]),
-            (None, Worker::Gpu(..)) => {
-                Err(Error::Device("the device has no timestamps to measure with".into()))
-            }
+struct Bench<'a> {
+    job: Job<'a>,
+    frame: Frame,
+    expected: Frame,
+    extras: Extras,
+}
+
+impl Bench<'_> {
+    fn measure_form(&self, gpu: &mut Gpu, setup: Setup, form: &Form) -> Result<Measurement> {
+        let model = self.job.model;
+        let usual = gpu.schedule(model, setup).map_err(Error::Device)?;
+        let mut schedule =
+            if form.name.is_empty() { usual.clone() } else { gpu.options(model, setup)?.planned(form) };
+        let (mut track, mut search, mut plan) =
+            (Track::new(gpu, model, setup, self.frame.size())?, None, Vec::new());
+        if self.extras.search {
+            schedule = search.insert(tune::search(&mut track, form, None)?).schedule.clone();
         }
-    })?;
-    let [network_ms, gpu_ms, host_ms] =
-        [0, 1, 2].map(|field| median(samples.iter().map(|sample| sample[field])));
-    let flops = 2.0 * job.model.graph.multiply_adds() as f64 * frame.size().area() as f64;
-    let (variant, compiler_report) = match worker {
-        Worker::Gpu(gpu, variant) => (variant.name(), gpu.compiler_report()),
-        Worker::Cpu(_) => ("cpu", Vec::new()),
-    };
-    let tflops = flops / network_ms / 1e9;
-    Ok((
-        Measurement {
+        if self.extras.explain {
+            plan = explain::explain(&mut track, setup, &schedule)?;
+        }
+        drop(track);
+        gpu.use_schedule(model, setup, schedule);
+        let measurement = self.measure(&mut Worker::Gpu(gpu, setup))?;
+        gpu.use_schedule(model, setup, usual);
+        let form =
+            format!("{} {}", &setup.to_string()[setup.variant.name().len()..], form.name).trim().into();
+        Ok(Measurement { form, search, plan, ..measurement })
+    }
+
+    fn measure(&self, worker: &mut Worker) -> Result<Measurement> {
+        let Self { job, frame, .. } = self;
+        let mut result = job.to_frame(worker, frame)?;
+        let samples = sample(|| {
+            let start = Instant::now();
+            let timing = job.fill(worker, frame, &mut result)?;
+            let host_ms = start.elapsed().as_secs_f64() * 1e3;
+            match (timing, &worker) {
+                (Some(timing), _) => Ok([timing.network_ms, timing.gpu_ms, host_ms]),
+                (None, Worker::Cpu(_)) => Ok([host_ms; 3]),
+                (None, Worker::Gpu(..)) => {
+                    Err(Error::Device("the device has no timestamps to measure with".into()))
+                }
+            }
+        })?;
+        let [network_ms, gpu_ms, host_ms] =
+            [0, 1, 2].map(|field| median(samples.iter().map(|sample| sample[field])));
+        let flops = 2.0 * job.model.graph.multiply_adds() as f64 * frame.size().area() as f64;
+        let (variant, compiler_report) = match worker {
+            Worker::Gpu(gpu, setup) => (setup.variant.name(), gpu.compiler_report()),
+            Worker::Cpu(_) => ("cpu", Vec::new()),
+        };
+        let tflops = flops / network_ms / 1e9;
+        let max_error = result.max_difference(&self.expected);
+        Ok(Measurement {
             variant,
             network_ms,
             gpu_ms,
             host_ms,
             tflops,
-            share_of_peak: None,
-            max_error: 0,
+            max_error,
             compiler_report,
-        },
-        result,
-    ))
+            ..Measurement::default()
+        })
+    }
 }
 
 /// Runs `once` while the clocks come up to speed, then keeps half a second's worth of results.

@@ -29,17 +29,20 @@ pub(super) fn measure(gpu: &mut Gpu) -> Result<Peaks> {
 /// Lengthens the loop until starting it no longer counts.
 fn time(gpu: &mut Gpu, peak: PeakLoop) -> Result<Option<f64>> {
     const LONG_ENOUGH_MS: f64 = 3.0;
-    let mut plan =
-        Plan { buffer_bytes: vec![16, peak.result_bytes], dispatches: vec![peak.dispatch], network: 0..1 };
+    let mut plan = Plan {
+        buffer_bytes: vec![16, peak.result_bytes],
+        dispatches: vec![peak.dispatch],
+        ..Plan::default()
+    };
     let mut rounds = 16;
     loop {
         plan.dispatches[0].push = vec![rounds];
         let mut session = gpu.start(&plan)?;
-        let mut once = || session.run_in_place().and_then(|()| session.timing());
+        let mut once = || session.run_in_place().and_then(|()| session.dispatch_ms());
         once()?;
-        let Some(timing) = once()? else { return Ok(None) };
-        if timing.network_ms >= LONG_ENOUGH_MS || rounds >= 1 << 14 {
-            let times = super::sample(once)?.into_iter().flatten().map(|timing| timing.network_ms);
+        let Some(times) = once()? else { return Ok(None) };
+        if times[0] >= LONG_ENOUGH_MS || rounds >= 1 << 14 {
+            let times = super::sample(once)?.into_iter().flatten().map(|times| times[0]);
             return Ok(Some(peak.flops_per_round * f64::from(rounds) / super::median(times) / 1e9));
         }
         rounds *= 2;

@@ -3,26 +3,20 @@
 use std::path::PathBuf;
 
 use super::Console;
-use super::shared::{ModelArguments, VariantChoice};
+use super::shared::MeasuringArguments;
 use crate::bench::chart::{self, Peer};
-use crate::bench::{self, Report};
+use crate::bench::explain::Line;
+use crate::bench::{self, Extras, Measurement, Report};
 use crate::engine::Backend;
-use crate::frame::{Depth, Size};
-use crate::{DeviceChoice, Error, Result, store};
+use crate::tune::Outcome;
+use crate::{Error, Result, store};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Which variants, with commas between [default: all that the device can run]
-    #[arg(long, value_delimiter = ',')]
-    variant: Vec<VariantChoice>,
-    /// The input's size
-    #[arg(long, default_value = "1280x720")]
-    size: Size,
     #[command(flatten)]
-    model: ModelArguments,
-    /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
-    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
-    device: DeviceChoice,
+    subject: MeasuringArguments,
+    #[command(flatten)]
+    extras: Extras,
     /// Also draw the times as an SVG chart
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
@@ -32,16 +26,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let model = arguments.model.one_model()?;
-    let mut backend = Backend::open(&arguments.device)?;
-    let mut variants = Vec::new();
-    for VariantChoice(wanted) in arguments.variant {
-        variants.extend(match &mut backend {
-            Backend::Gpu(gpu) => Some(gpu.choose(&model, wanted, Depth::Eight)?),
-            Backend::Cpu(_) => wanted,
-        });
-    }
-    let report = bench::run(&mut backend, &model, arguments.size, &variants)?;
+    let (subject, model) = (&arguments.subject, arguments.subject.model.one_model()?);
+    let mut backend = Backend::open(&subject.device)?;
+    let variants = subject.variants(&mut backend, &model)?;
+    let report = bench::run(&mut backend, &model, subject.size, &variants, arguments.extras)?;
     report.variants.iter().flat_map(|row| &row.compiler_report).for_each(|line| console.detail(line));
     console.result(&report, table)?;
     let Some(path) = arguments.chart else { return Ok(()) };
@@ -57,20 +45,41 @@ fn table(report: &Report) -> String {
     };
     let [fp32, fp16, matrix] =
         [peaks.fma_fp32, peaks.fma_fp16, peaks.matrix_fp16].map(|peak| figure(peak, ""));
+    let column = report.variants.iter().map(|row| row.label().len()).fold(8, usize::max);
     let mut text = format!(
         "{model} x{scale} on {device}, {width}x{height} input\n\
          ceilings in TFLOP/s: fp32 {fp32}, fp16 {fp16}, matrix {matrix}\n\n\
-         variant  network ms     gpu ms    host ms  speed-up   TFLOP/s  of ceiling  max error\n"
+         {:<column$} network ms     gpu ms    host ms  speed-up   TFLOP/s  of ceiling  max error\n",
+        "variant"
     );
     let naive = report.variants.iter().find(|row| row.variant == "naive");
     for row in &report.variants {
-        let bench::Measurement { variant, network_ms, gpu_ms, host_ms, max_error, .. } = row;
+        let (variant, Measurement { network_ms, gpu_ms, host_ms, max_error, .. }) = (row.label(), row);
         let speed_up = figure(naive.map(|naive| naive.network_ms / network_ms), "x");
         let (tflops, share) =
             (figure(Some(row.tflops), ""), figure(row.share_of_peak.map(|share| share * 100.0), "%"));
         text += &format!(
-            "{variant:<8} {network_ms:>10.3} {gpu_ms:>10.3} {host_ms:>10.3} {speed_up:>9} {tflops:>9} {share:>11} {max_error:>10}\n"
+            "{variant:<column$} {network_ms:>10.3} {gpu_ms:>10.3} {host_ms:>10.3} {speed_up:>9} {tflops:>9} {share:>11} {max_error:>10}\n"
         );
     }
-    text
+    text + &report.variants.iter().map(details).collect::<String>()
+}
+
+fn details(row: &Measurement) -> String {
+    let mut text = String::new();
+    if let Some(Outcome { planned_ms, best_ms, tried, rejected, .. }) = row.search {
+        let excess = 100.0 * (planned_ms / best_ms - 1.0);
+        text += &format!(
+            "  of {tried} settings, {rejected} gave wrong pixels; the planner's choice takes {excess:.1}% longer than the best\n"
+        );
+    }
+    if !row.plan.is_empty() {
+        text += "  layers  predicted ms  measured ms\n";
+    }
+    for Line { first_layer: first, last_layer: last, settings, predicted_ms, measured_ms } in &row.plan {
+        let layers = if first == last { first.to_string() } else { format!("{first}-{last}") };
+        let predicted = predicted_ms.map_or("-".into(), |ms| format!("{ms:.3}"));
+        text += &format!("  {layers:<6} {predicted:>13} {measured_ms:>12.3}  {settings}\n");
+    }
+    if text.is_empty() { text } else { format!("\n{}\n{text}", row.label()) }
 }

@@ -7,6 +7,7 @@ mod eval;
 mod models;
 mod report;
 mod shared;
+mod tune;
 mod upscale;
 #[cfg(feature = "viewer")]
 mod view;
@@ -15,10 +16,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Error, Result, store, vk};
+use crate::{Error, Result, store, video, vk};
 use console::Console;
 
-/// Makes pictures larger with a neural network, on any Vulkan GPU or on the CPU.
+/// Makes pictures and video larger with a neural network, on any Vulkan GPU or on the CPU.
 #[derive(Parser)]
 #[command(
     version,
@@ -42,6 +43,8 @@ enum Command {
     View(view::Arguments),
     /// Time the variants, and check each one's pixels
     Bench(bench::Arguments),
+    /// Find and remember this device's fastest settings for a model
+    Tune(tune::Arguments),
     /// Measure PSNR and SSIM on a folder of ground-truth pictures, beside bicubic
     Eval(eval::Arguments),
     /// List the devices, and the variants that each can run
@@ -56,11 +59,16 @@ enum Command {
 pub fn run_command_line() -> ExitCode {
     let Arguments { command, upscale, console } = Arguments::parse();
     // A program that has a handler of its own keeps it.
-    let _ = ctrlc::set_handler(|| store::abandon_and_exit(INTERRUPTED));
+    let _ = ctrlc::set_handler(|| {
+        let _no_more_children = video::tool::kill_all();
+        store::abandon_and_exit(INTERRUPTED)
+    });
     let outcome = match command {
         None => upscale::run(upscale, console),
         Some(command) => run(command, console).map(|()| 0),
     };
+    // A thread that was left waiting on a pipe may still have one.
+    drop(video::tool::kill_all());
     ExitCode::from(outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(
         |error| {
             console.error(&error);
@@ -74,6 +82,7 @@ fn run(command: Command, console: Console) -> Result<()> {
         #[cfg(feature = "viewer")]
         Command::View(arguments) => view::run(arguments, console),
         Command::Bench(arguments) => bench::run(arguments, console),
+        Command::Tune(arguments) => tune::run(arguments, console),
         Command::Models(arguments) => models::run(arguments, console),
         Command::Eval(arguments) => eval::run(arguments, console),
         Command::Devices => devices::run(console),

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Mutex, Once, PoisonError};
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -10,7 +11,8 @@ use super::{Console, exit_status};
 use crate::Result;
 use crate::batch::{Converted, Event, Fate, Item};
 
-const STEPS_A_PICTURE: f64 = 1000.0;
+/// Fine enough for one frame of a long video.
+const STEPS_A_PICTURE: f64 = 1e9;
 
 pub(super) struct Reporter {
     console: Console,
@@ -18,6 +20,8 @@ pub(super) struct Reporter {
     /// Whether nobody asked for the CPU, so that using it is news.
     is_automatic: bool,
     cpu_notice: Once,
+    /// When the first frame of video was written, and how many have been since.
+    frames: Mutex<Option<(Instant, u32)>>,
     /// A device's failure reaches every thread, but is told once.
     told: Mutex<HashSet<String>>,
 }
@@ -39,6 +43,7 @@ struct File {
     status: &'static str,
     width: Option<u32>,
     height: Option<u32>,
+    frames: Option<u64>,
     device: Option<String>,
     variant: Option<&'static str>,
     notices: Vec<String>,
@@ -63,22 +68,38 @@ impl Reporter {
             ProgressBar::new(pictures as u64 * STEPS_A_PICTURE as u64)
         };
         bar.set_style(
-            ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")
+            ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left{msg}")
                 .expect("the template is valid"),
         );
-        Self { console, bar, is_automatic, cpu_notice: Once::new(), told: Mutex::default() }
+        Self {
+            console,
+            bar,
+            is_automatic,
+            cpu_notice: Once::new(),
+            frames: Mutex::default(),
+            told: Mutex::default(),
+        }
     }
 
     pub fn hear(&self, event: Event) {
         let console = self.console;
         match event {
             Event::Progress(share) => self.bar.inc((share * STEPS_A_PICTURE).round() as u64),
+            Event::Frame => {
+                let mut frames = self.frames.lock().unwrap_or_else(PoisonError::into_inner);
+                let (start, count) = frames.map_or((Instant::now(), 0), |(start, count)| (start, count + 1));
+                *frames = Some((start, count));
+                self.bar.set_message(format!(
+                    ", {:.1} frames a second",
+                    f64::from(count) / start.elapsed().as_secs_f64().max(1e-3)
+                ));
+            }
             Event::Finished(_, Err(error)) => {
                 if self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(error.to_string()) {
                     self.bar.suspend(|| console.error(error));
                 }
             }
-            Event::Finished(item, Ok(Converted { size, device, variant, notices })) => {
+            Event::Finished(item, Ok(Converted { size, device, variant, notices, .. })) => {
                 self.bar.suspend(|| {
                     if self.is_automatic && device == "cpu" {
                         self.cpu_notice.call_once(|| {
@@ -113,10 +134,19 @@ impl Reporter {
                 Fate::Skip => None,
             };
             files.push(match outcome {
-                Some(Ok(Converted { size, device, variant, notices })) => {
+                Some(Ok(Converted { size, device, variant, notices, frames })) => {
                     let (width, height, variant) =
                         (Some(size.width), Some(size.height), variant.map(|variant| variant.name()));
-                    File { status: "upscaled", width, height, device: Some(device), variant, notices, ..file }
+                    File {
+                        status: "upscaled",
+                        width,
+                        height,
+                        frames,
+                        device: Some(device),
+                        variant,
+                        notices,
+                        ..file
+                    }
                 }
                 Some(Err(error)) => {
                     worst = worst.max(exit_status(&error));

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use crate::batch::{Recipe, Target};
 use crate::codec::{Format, MAX_PIXELS};
+use crate::engine::Backend;
+use crate::frame::{Depth, Size};
 use crate::model::Family;
 use crate::{DeviceChoice, Error, Model, Result, Variant};
 
@@ -14,7 +16,7 @@ pub(super) struct ModelArguments {
     /// How many times larger: any number from 1 up [default: 3, or a model file's own]
     #[arg(short, long, value_parser = parse_scale)]
     pub scale: Option<f64>,
-    /// A bundled model, an .onnx or .param file, or a name in the model folder
+    /// `fast`, `quality`, `restore`, an .onnx or .param file, or a name in the model folder
     #[arg(short = 'n', long, default_value = "fast")]
     pub model: PathBuf,
     /// Where NAME.onnx, NAME.param or NAME-xSCALE.param is looked for
@@ -60,6 +62,36 @@ pub(super) struct DeviceArguments {
     pub device: DeviceChoice,
 }
 
+/// For commands that time kernels.
+#[derive(clap::Args)]
+pub(super) struct MeasuringArguments {
+    /// Which variants, with commas between [default: all that the device can run]
+    #[arg(long, value_delimiter = ',')]
+    variant: Vec<VariantChoice>,
+    /// The input's size
+    #[arg(long, default_value = "1280x720")]
+    pub size: Size,
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
+    #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
+    pub device: DeviceChoice,
+}
+
+impl MeasuringArguments {
+    /// The variants named, with `auto` resolved.
+    pub fn variants(&self, backend: &mut Backend, model: &Model) -> Result<Vec<Variant>> {
+        let mut variants = Vec::new();
+        for &VariantChoice(wanted) in &self.variant {
+            variants.extend(match backend {
+                Backend::Gpu(gpu) => Some(gpu.choose(model, wanted, Depth::Eight)?.variant),
+                Backend::Cpu(_) => wanted,
+            });
+        }
+        Ok(variants)
+    }
+}
+
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct WritingArguments {
     /// The format, where the output's name does not give one [default: the input's]
@@ -81,7 +113,15 @@ pub(super) struct WritingArguments {
 
 impl WritingArguments {
     pub fn recipe(self, family: Family, target: Target) -> Recipe {
-        Recipe { family, target, quality: self.quality, strip: self.strip, max_pixels: self.max_pixels }
+        Recipe {
+            family,
+            target,
+            quality: self.quality,
+            strip: self.strip,
+            max_pixels: self.max_pixels,
+            reading: Default::default(),
+            encoding: Default::default(),
+        }
     }
 }
 

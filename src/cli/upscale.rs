@@ -6,14 +6,14 @@ use clap::value_parser;
 
 use super::shared::{ModelArguments, VariantChoice, WritingArguments};
 use super::{Console, report};
-use crate::batch::{self, Devices, Fate, Item, Naming, Target};
+use crate::batch::{self, Devices, Fate, Item, Naming, Recipe, Target};
 use crate::frame::Size;
-use crate::{DeviceChoice, Edge, Error, Options, Result};
+use crate::{DeviceChoice, Edge, Error, Options, Result, video};
 
 #[derive(clap::Args)]
 #[group(id = "upscale")]
 pub(super) struct Arguments {
-    /// Pictures and folders; `-` is standard input
+    /// Pictures, folders and videos; `-` is standard input
     #[arg(value_name = "INPUT", required_unless_present = "input")]
     inputs: Vec<PathBuf>,
     /// Another way to name an input
@@ -38,6 +38,10 @@ pub(super) struct Arguments {
     tta: bool,
     #[command(flatten)]
     writing: WritingArguments,
+    #[command(flatten)]
+    reading: video::Reading,
+    #[command(flatten)]
+    encoding: video::Encoding,
     /// Look in subfolders too, and mirror them in the output
     #[arg(short, long, help_heading = "Folders")]
     recursive: bool,
@@ -107,7 +111,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     if items.iter().any(|item| item.output == std::path::Path::new("-"))
         && (console.json || std::io::IsTerminal::is_terminal(&std::io::stdout()))
     {
-        return Err(Error::Usage("a picture on standard output needs a pipe or a file to itself".into()));
+        return Err(Error::Usage("a result on standard output needs a pipe or a file to itself".into()));
     }
 
     let is_automatic = arguments.device == [DeviceChoice::Auto];
@@ -124,8 +128,8 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let reporter = report::Reporter::start(console, &items, wanted.len(), is_automatic);
     let threads =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
-    let outcomes = batch::run(&wanted, &writing.recipe(family, target), &devices, threads, &|event| {
-        reporter.hear(event)
-    });
+    let recipe =
+        Recipe { reading: arguments.reading, encoding: arguments.encoding, ..writing.recipe(family, target) };
+    let outcomes = batch::run(&wanted, &recipe, &devices, threads, &|event| reporter.hear(event));
     reporter.finish(&items, outcomes)
 }

@@ -13,7 +13,7 @@ use crate::{DeviceChoice, Error, Model, Options, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Pictures, folders and model files [default: a moving demo]
+    /// Pictures, folders, clips and model files; `-` is Y4M on standard input [default: a moving demo]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     model: ModelArguments,

@@ -41,7 +41,7 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
 }
 
 /// Each decoder has its own words for a file that ends too soon.
-fn explain(cause: &dyn std::error::Error) -> String {
+pub(super) fn explain(cause: &dyn std::error::Error) -> String {
     let text = cause.to_string();
     let signs = [
         "end of file",
@@ -61,10 +61,10 @@ fn explain(cause: &dyn std::error::Error) -> String {
 pub(super) const CUT_OFF: &str = "it is cut off";
 
 pub(super) fn animated() -> Cause {
-    "it is animated, and only still pictures are supported".into()
+    "it is animated, and the only animations supported are GIF files, written as GIF, PNG or video".into()
 }
 
-pub(super) fn check_claim(size: Size, max_pixels: u64) -> Result<(), Cause> {
+pub(crate) fn check_claim(size: Size, max_pixels: u64) -> Result<(), Cause> {
     match size.area() as u64 {
         0 => Err("it has no pixels".into()),
         pixels if pixels > max_pixels => {
@@ -128,15 +128,19 @@ fn bmp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     Ok(picture)
 }
 
-fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+/// The decoder fills the whole canvas before it finds out how little the file holds.
+pub(super) fn check_gif_canvas(size: Size, file_bytes: usize) -> Result<(), Cause> {
     const MOST_PIXELS_A_BYTE: usize = 4096;
     const LARGEST_BLANK_CANVAS: usize = 16 << 20;
-    let decoder = GifDecoder::new(Cursor::new(bytes))?;
-    // The decoder fills the whole canvas before it finds out how little the file holds.
-    let size = Size::new(decoder.dimensions().0, decoder.dimensions().1);
-    if size.area() > bytes.len().saturating_mul(MOST_PIXELS_A_BYTE).max(LARGEST_BLANK_CANVAS) {
+    if size.area() > file_bytes.saturating_mul(MOST_PIXELS_A_BYTE).max(LARGEST_BLANK_CANVAS) {
         return Err(format!("it claims {size} pixels, far more than it holds").into());
     }
+    Ok(())
+}
+
+fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let decoder = GifDecoder::new(Cursor::new(bytes))?;
+    check_gif_canvas(Size::new(decoder.dimensions().0, decoder.dimensions().1), bytes.len())?;
     let mut picture = with_image_crate(decoder, max_pixels)?;
     if GifDecoder::new(Cursor::new(bytes))?.into_frames().nth(1).transpose()?.is_some() {
         return Err(animated());

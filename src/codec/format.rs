@@ -18,7 +18,7 @@ pub(crate) enum Format {
     Tiff,
     Bmp,
     Tga,
-    /// Read only: 256 colours cannot hold an upscaled picture.
+    /// Written only for animations: 256 colours are too few for an upscaled picture.
     #[value(skip)]
     Gif,
 }

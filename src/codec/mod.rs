@@ -1,5 +1,6 @@
 //! Picture files: their pixels, and all that says how the pixels should look.
 
+mod animation;
 mod colour;
 mod decode;
 mod encode;
@@ -12,7 +13,8 @@ mod tiff;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use decode::{MAX_PIXELS, decode};
+pub(crate) use animation::{Animation, is_animated_gif};
+pub(crate) use decode::{MAX_PIXELS, check_claim, decode};
 pub(crate) use encode::{Encoder, Encoding};
 pub(crate) use format::{Format, is_picture};
 pub(crate) use metadata::Metadata;
@@ -58,9 +60,5 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
 
 /// The pictures directly in a folder, by name.
 pub(crate) fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
-    let mut files: Vec<_> =
-        entries.flatten().map(|entry| entry.path()).filter(|path| is_picture(path)).collect();
-    files.sort();
-    Ok(files)
+    crate::store::files_in(folder, is_picture)
 }

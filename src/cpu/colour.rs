@@ -39,10 +39,14 @@ fn cubic_phases(scale: usize) -> Vec<[f32; TAPS]> {
     (0..scale).map(|phase| std::array::from_fn(|tap| weight(phase, tap))).collect()
 }
 
-fn blend(weights: &[f32; TAPS], chroma: impl Fn(usize) -> [f32; 2]) -> [f32; 2] {
-    weights.iter().enumerate().fold([0.0; 2], |[red, blue], (tap, weight)| {
+/// Each channel less the luma. The fourth is never used, but fills a vector register.
+type Differences = [f32; 4];
+
+#[inline(always)]
+fn blend(weights: &[f32; TAPS], chroma: impl Fn(usize) -> Differences) -> Differences {
+    weights.iter().enumerate().fold([0.0; 4], |sum, (tap, weight)| {
         let chroma = chroma(tap);
-        [red + weight * chroma[0], blue + weight * chroma[1]]
+        std::array::from_fn(|channel| sum[channel] + weight * chroma[channel])
     })
 }
 
@@ -58,32 +62,44 @@ pub(super) fn compose(
     let (phases, around, near) = (cubic_phases(scale), window.view(CHROMA_REACH), window.view(1));
     let (colour, alpha) = (colour.view(0), alpha.map(|alpha| alpha.view(0)));
 
-    pixels.par_chunks_exact_mut(width * format.bytes()).enumerate().for_each(|(y, row)| {
-        let column = |x| {
-            blend(&phases[y % scale], |tap| {
-                let rgba = around.pixel(x, y / scale + tap);
-                [rgba[0] - luma(rgba), rgba[2] - luma(rgba)]
-            })
+    // The output rows of one input row share its neighbours' chroma.
+    pixels.par_chunks_exact_mut(scale * width * format.bytes()).enumerate().for_each(|(input_y, rows)| {
+        let chroma_row = |tap: usize| -> Vec<Differences> {
+            let columns = 0..if adds_chroma { width / scale + TAPS - 1 } else { 0 };
+            columns
+                .map(|x| around.pixel(x, input_y + tap))
+                .map(|rgba| std::array::from_fn(|channel| rgba[channel] - luma(rgba)))
+                .collect()
         };
-        let columns: Vec<_> =
-            (0..if adds_chroma { width / scale + TAPS - 1 } else { 0 }).map(column).collect();
-        for (x, pixel) in row.chunks_exact_mut(format.bytes()).enumerate() {
-            let [red, green, blue] = match *colour.pixel(x, y) {
-                [red, green, blue] if format.has_colour() => [red, green, blue],
-                [luma] if adds_chroma => {
-                    let [red, blue] = blend(&phases[x % scale], |tap| columns[x / scale + tap]);
-                    let green = -(RED_SHARE * red + BLUE_SHARE * blue) / (1.0 - RED_SHARE - BLUE_SHARE);
-                    [luma + red, luma + green, luma + blue]
+        let chroma_rows: [_; TAPS] = std::array::from_fn(chroma_row);
+        let mut rgba = vec![[0.0; 4]; width];
+        for ((y, row), down) in
+            (input_y * scale..).zip(rows.chunks_exact_mut(width * format.bytes())).zip(&phases)
+        {
+            if adds_chroma {
+                let columns: Vec<_> =
+                    (0..chroma_rows[0].len()).map(|x| blend(down, |tap| chroma_rows[tap][x])).collect();
+                let squares = rgba.chunks_exact_mut(scale).zip(colour.from(0, y).chunks_exact(scale));
+                for ((square, lumas), columns) in squares.zip(columns.array_windows::<TAPS>()) {
+                    for ((pixel, luma), across) in square.iter_mut().zip(lumas).zip(&phases) {
+                        *pixel = blend(across, |tap| columns[tap]).map(|difference| luma + difference);
+                    }
                 }
-                ref channels => [luma(channels); 3],
-            };
-            let alpha = alpha.map_or(1.0, |alpha| {
-                let neighbours = (0..9).map(|i| near.pixel(x / scale + i % 3, y / scale + i / 3)[3]);
+            } else {
+                rgba.iter_mut().enumerate().for_each(|(x, pixel)| {
+                    *pixel = match *colour.pixel(x, y) {
+                        [red, green, blue] if format.has_colour() => [red, green, blue, 1.0],
+                        ref channels => [luma(channels); 4],
+                    }
+                });
+            }
+            for (x, pixel) in rgba.iter_mut().enumerate().take_while(|_| alpha.is_some()) {
+                let neighbours = (0..9).map(|i| near.pixel(x / scale + i % 3, input_y + i / 3)[3]);
                 let (low, high) =
                     neighbours.fold((1.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
-                luma(alpha.pixel(x, y)).clamp(low, high)
-            });
-            format.pack([red, green, blue, alpha], pixel);
+                pixel[3] = alpha.map_or(1.0, |alpha| luma(alpha.pixel(x, y)).clamp(low, high));
+            }
+            format.pack_row(&rgba, row);
         }
     });
 }

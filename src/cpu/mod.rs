@@ -19,6 +19,7 @@ pub(crate) struct Network {
     packed: Vec<Option<PackedConv>>,
     /// Kept between tiles, because the system hands out fresh memory slowly.
     spare: Vec<Vec<f32>>,
+    spare_window: Vec<Vec<f32>>,
     pixels: Vec<u8>,
     /// Once set, it follows the largest magnitude that any layer has produced.
     pub largest: Option<f32>,
@@ -28,7 +29,14 @@ impl Network {
     pub fn new(graph: &Arc<Graph>) -> Self {
         let pack = |op: &Op| if let Op::Conv(conv) = op { Some(PackedConv::new(conv)) } else { None };
         let packed = graph.nodes.iter().map(|node| pack(&node.op)).collect();
-        Self { graph: graph.clone(), packed, spare: Vec::new(), pixels: Vec::new(), largest: None }
+        Self {
+            graph: graph.clone(),
+            packed,
+            spare: Vec::new(),
+            spare_window: Vec::new(),
+            pixels: Vec::new(),
+            largest: None,
+        }
     }
 
     /// Whether a tile's largest layer is small enough. A deep model gets larger tiles, or it would
@@ -36,7 +44,7 @@ impl Network {
     pub fn fits(graph: &Graph, tile: Size) -> bool {
         let widest =
             graph.shapes.iter().map(|shape| (shape.channels * shape.scale * shape.scale) as usize).max();
-        let budget = (graph.halo().clamp(8, 24) as usize) << 20;
+        let budget = (graph.halo().clamp(16, 24) as usize) << 20;
         tile.width <= 1024 && tile.area().saturating_mul(widest.unwrap_or(1)) <= budget
     }
 
@@ -45,7 +53,8 @@ impl Network {
         let (format, tile) = (window.frame.format(), window.tile.size);
         self.pixels.resize(window.size().area() * format.bytes(), 0);
         window.copy_to(&mut self.pixels);
-        let mut rgba = Features::new(Shape { channels: 4, ..self.graph.shapes[0] }, tile, &mut Vec::new());
+        let mut rgba =
+            Features::new(Shape { channels: 4, ..self.graph.shapes[0] }, tile, &mut self.spare_window);
         let width = rgba.size.width as usize;
         rgba.fill(|x, y, pixel| {
             pixel.copy_from_slice(&format.unpack(&self.pixels[(y * width + x) * format.bytes()..]))
@@ -56,6 +65,7 @@ impl Network {
         self.pixels.resize(colour.size.area() * format.bytes(), 0);
         colour::compose(&rgba, &colour, alpha.as_ref(), format, &mut self.pixels);
         self.spare.extend([Some(colour), alpha].into_iter().flatten().map(|features| features.values));
+        self.spare_window.push(rgba.values);
         &self.pixels
     }
 

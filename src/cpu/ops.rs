@@ -1,5 +1,7 @@
 //! The operations between convolutions.
 
+use rayon::prelude::*;
+
 use super::features::{Features, View};
 use crate::model::graph::{Activation, Binary, Map, Resize, Shuffle};
 
@@ -24,19 +26,18 @@ pub(super) fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result
     let (channel_step, pixel_step) = shuffle.steps(result.shape.channels);
     let (factor, margin) = (shuffle.factor as usize, result.shape.margin as usize);
     let skipped = margin.next_multiple_of(factor) - margin;
-    result.fill(|x, y, pixel| {
-        let (x, y) = (x + skipped, y + skipped);
-        let square =
-            &source.pixel(x / factor, y / factor)[(y % factor * factor + x % factor) * pixel_step as usize..];
-        pixel
-            .iter_mut()
-            .zip(square.iter().step_by(channel_step as usize))
-            .for_each(|(value, from)| *value = *from);
-        if let Some(base) = base {
-            pixel
-                .iter_mut()
-                .zip(base.pixel(x / factor, y / factor))
-                .for_each(|(value, added)| *value += added);
+    let (channels, channel_step, pixel_step) =
+        (result.shape.channels as usize, channel_step as usize, pixel_step as usize);
+    result.par_rows().for_each(|(y, row)| {
+        let (y, dy) = ((y + skipped) / factor, (y + skipped) % factor);
+        // A channel and a column of the squares at a time, which leaves the inner loop only a stride.
+        for (dx, channel) in (0..factor).flat_map(|dx| (0..channels).map(move |channel| (dx, channel))) {
+            let (first_square, first_pixel) = (usize::from(dx < skipped), (dx + factor - skipped) % factor);
+            let values = row.iter_mut().skip(first_pixel * channels + channel).step_by(factor * channels);
+            let from = channel * channel_step + (dy * factor + dx) * pixel_step;
+            for (x, value) in (first_square..).zip(values) {
+                *value = source.from(x, y)[from] + base.map_or(0.0, |base| base.from(x, y)[channel]);
+            }
         }
     });
 }

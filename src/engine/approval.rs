@@ -1,43 +1,45 @@
 //! Chooses a variant, and trusts it only after it has matched the CPU on this device and driver.
 
+use super::tuning::cache_entry;
 use super::{Gpu, Job};
 use crate::caps::Caps;
 use crate::frame::{Depth, Frame, PixelFormat, Size};
-use crate::kernel::Element;
-use crate::plan::{Plan, Task};
+use crate::kernel::{Element, Setup};
+use crate::plan::schedule::Options;
 use crate::store::{self, CacheEntry};
 use crate::{Edge, Error, Model, Result, Variant, cpu, sample};
 
 /// Wide enough to cross from one of the fused kernel's strips into the next.
 const PATCH: Size = Size::new(67, 13);
 /// In levels. Rounding stays far below this, and a broken driver lands far above.
-const TOLERANCE: u16 = 8;
+pub(crate) const TOLERANCE: u16 = 8;
 
 /// Why `variant` cannot run `model` within these limits, if it cannot. Touches no device.
 pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Result<(), String> {
-    let task = Task::new(variant, PATCH, PixelFormat::RGB8);
-    Plan::new(&model.graph, task, caps).map(drop)
+    let setups = Setup::all().filter(|setup| setup.variant == variant);
+    let checks = setups.map(|setup| Options::new(&model.graph, setup, PATCH, caps).map(drop));
+    checks.reduce(Result::or).expect("a variant has a precision")
 }
 
 impl Gpu {
     /// The variant `wanted`, never another; or, for `None`, the fastest that passes.
-    pub fn choose(&mut self, model: &Model, wanted: Option<Variant>, depth: Depth) -> Result<Variant> {
+    pub fn choose(&mut self, model: &Model, wanted: Option<Variant>, depth: Depth) -> Result<Setup> {
+        if let Some(&setup) = self.choices.get(&(model.fingerprint, wanted, depth)) {
+            return Ok(setup);
+        }
+        let mut candidates = self.tuning(model).ranking();
+        candidates.retain(|setup| wanted.is_none_or(|variant| setup.variant == variant));
         // Half precision has eleven bits, too few for a 16-bit picture.
-        let candidates: Vec<Variant> = match wanted {
-            Some(variant) => vec![variant],
-            None => {
-                let allows_half = depth == Depth::Eight && self.suits_half_precision(model)?;
-                Variant::all()
-                    .rev()
-                    .filter(|variant| allows_half || variant.kernel().element == Element::F32)
-                    .collect()
-            }
-        };
+        if candidates.len() > 1 && (depth == Depth::Sixteen || !self.suits_half_precision(model)?) {
+            candidates.retain(|setup| setup.element == Element::F32);
+        }
         let mut refusal = Error::Device("no variant can run".into());
-        for variant in candidates {
-            match self.approve(model, variant)? {
-                Ok(()) => return Ok(variant),
-                Err(why) => refusal = self.refusal(model, variant, &why),
+        for setup in candidates {
+            match self.approve(model, setup)? {
+                Ok(()) => {
+                    return Ok(*self.choices.entry((model.fingerprint, wanted, depth)).or_insert(setup));
+                }
+                Err(why) => refusal = self.refusal(model, setup.variant, &why),
             }
         }
         Err(refusal)
@@ -46,14 +48,11 @@ impl Gpu {
     /// Whether the model's values stay well within fp16's range, even on a harsh picture.
     fn suits_half_precision(&mut self, model: &Model) -> Result<bool> {
         const HEADROOM: f32 = 4.0;
-        if let Some(&known) = self.half_ranges.get(&model.fingerprint) {
-            return Ok(known);
-        }
         let entry = CacheEntry::named(&format!(
             "range-{:016x}",
             store::hash((env!("CARGO_PKG_VERSION"), model.fingerprint))
         ));
-        let suits = match entry.load() {
+        Ok(match entry.load() {
             Some(stored) => stored == [1],
             None => {
                 let mut network = cpu::Network::new(&model.graph);
@@ -65,35 +64,23 @@ impl Gpu {
                 entry.save(&[suits.into()]);
                 suits
             }
-        };
-        self.half_ranges.insert(model.fingerprint, suits);
-        Ok(suits)
+        })
     }
 
     /// The outer error is a failure of the device; the inner one a verdict on the variant.
-    fn approve(&mut self, model: &Model, variant: Variant) -> Result<Result<(), String>> {
-        let key = (model.fingerprint, variant);
-        if !self.verdicts.contains_key(&key) {
-            let verdict = match check_support(model, variant, self.caps()) {
-                Ok(()) => self.compare_with_cpu(model, variant)?,
-                refused => refused,
-            };
-            self.verdicts.insert(key, verdict);
-        }
-        Ok(self.verdicts[&key].clone())
-    }
-
-    fn compare_with_cpu(&mut self, model: &Model, variant: Variant) -> Result<Result<(), String>> {
-        let release = (env!("CARGO_PKG_VERSION"), env!("SHADER_FINGERPRINT"));
-        let key = store::hash((&self.caps().identity, release, model.fingerprint, variant.name()));
-        let passed = CacheEntry::named(&format!("checked-{key:016x}"));
+    pub fn approve(&mut self, model: &Model, setup: Setup) -> Result<Result<(), String>> {
+        let schedule = match self.schedule(model, setup) {
+            Ok(schedule) => schedule,
+            Err(why) => return Ok(Err(why)),
+        };
+        let passed = cache_entry("checked", model, self.caps(), (setup.to_string(), schedule));
         if passed.load().is_some() {
             return Ok(Ok(()));
         }
         let patch = test_patch();
-        let job = Job { model, variant: Some(variant), edge: Edge::Clamp, tile: None };
+        let job = Job { model, variant: None, edge: Edge::Clamp, tile: None };
         let expected = job.on_cpu(&patch)?;
-        let error = job.to_frame(&mut super::Worker::Gpu(self, variant), &patch)?.max_difference(&expected);
+        let error = job.to_frame(&mut super::Worker::Gpu(self, setup), &patch)?.max_difference(&expected);
         if error > TOLERANCE {
             return Ok(Err(format!("its result is {error} levels away from the CPU's")));
         }

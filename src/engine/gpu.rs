@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Session;
+use super::{Session, Tuning, session};
 use crate::caps::Caps;
-use crate::frame::Size;
+use crate::frame::{Depth, Size};
+use crate::kernel::Setup;
 use crate::model::graph::Graph;
+use crate::plan::schedule::{Options, Schedule, TYPICAL_TILE};
 use crate::plan::{self, Plan, Task};
 use crate::vk::{Device, Pipelines};
 use crate::{Error, Model, Result, Variant};
@@ -18,13 +20,13 @@ pub(crate) struct Gpu {
     /// The most recently used comes last. Declared first, because they use the pipelines.
     sessions: Vec<((u64, Task), Session)>,
     pipelines: Pipelines,
-    device: Arc<Device>,
+    pub(super) device: Arc<Device>,
     /// Lowered each time that memory runs out.
     max_tile_pixels: usize,
-    /// What [`Gpu::approve`] found, by model and variant.
-    pub(super) verdicts: HashMap<(u64, Variant), Result<(), String>>,
-    /// By model, whether fp16 has the range for it.
-    pub(super) half_ranges: HashMap<u64, bool>,
+    /// What [`Gpu::choose`] answered. This and the next two go by a model's fingerprint.
+    pub(super) choices: HashMap<(u64, Option<Variant>, Depth), Setup>,
+    tunings: HashMap<u64, Tuning>,
+    schedules: HashMap<(u64, Setup), Schedule>,
 }
 
 impl Gpu {
@@ -34,8 +36,9 @@ impl Gpu {
             pipelines: Pipelines::new(&device)?,
             device,
             max_tile_pixels: usize::MAX,
-            verdicts: HashMap::new(),
-            half_ranges: HashMap::new(),
+            choices: HashMap::new(),
+            tunings: HashMap::new(),
+            schedules: HashMap::new(),
         })
     }
 
@@ -53,23 +56,70 @@ impl Gpu {
         self.max_tile_pixels = tile.area() / 2;
     }
 
+    pub(super) fn tuning(&mut self, model: &Model) -> &Tuning {
+        self.tunings.entry(model.fingerprint).or_insert_with(|| Tuning::load(model, self.device.caps()))
+    }
+
+    /// In place of what is stored.
+    pub fn use_tuning(&mut self, model: &Model, tuning: Tuning) {
+        self.sessions.clear();
+        self.choices.clear();
+        self.schedules.clear();
+        self.tunings.insert(model.fingerprint, tuning);
+    }
+
+    pub fn options(&self, model: &Model, setup: Setup) -> Result<Options> {
+        Options::new(&model.graph, setup, TYPICAL_TILE, self.caps())
+            .map_err(|why| self.refusal(model, setup.variant, &why))
+    }
+
+    /// The tuned one if there is any, or else the planner's; or why there is none.
+    pub fn schedule(&mut self, model: &Model, setup: Setup) -> Result<Schedule, String> {
+        if !self.schedules.contains_key(&(model.fingerprint, setup)) {
+            let options = Options::new(&model.graph, setup, TYPICAL_TILE, self.caps())?;
+            let tuned = self.tuning(model).schedule(setup).filter(|tuned| options.allow(tuned)).cloned();
+            self.use_schedule(
+                model,
+                setup,
+                tuned.unwrap_or_else(|| options.planned(&setup.variant.kernel().forms[0])),
+            );
+        }
+        Ok(self.schedules[&(model.fingerprint, setup)].clone())
+    }
+
+    /// `schedule` must be made of [`Self::options`].
+    pub fn use_schedule(&mut self, model: &Model, setup: Setup, schedule: Schedule) {
+        self.sessions
+            .retain(|((fingerprint, task), _)| (*fingerprint, task.setup) != (model.fingerprint, setup));
+        self.schedules.insert((model.fingerprint, setup), schedule);
+    }
+
     pub fn session(&mut self, model: &Model, task: Task) -> Result<&mut Session> {
         let key = (model.fingerprint, task);
         let entry = match self.sessions.iter().position(|entry| entry.0 == key) {
             Some(index) => self.sessions.remove(index),
             None => {
-                let plan = Plan::new(&model.graph, task, self.caps())
-                    .map_err(|why| self.refusal(model, task.variant, &why))?;
+                let schedule = self
+                    .schedule(model, task.setup)
+                    .map_err(|why| self.refusal(model, task.setup.variant, &why))?;
+                let plan = Plan::new(&model.graph, task, &schedule, self.caps());
                 self.sessions.drain(..self.sessions.len().saturating_sub(KEPT_SESSIONS - 1));
-                (key, self.start(&plan)?)
+                let session = Session::new(&self.device, &mut self.pipelines, &plan, false)?;
+                self.pipelines.save();
+                (key, session)
             }
         };
         Ok(&mut self.sessions.push_mut(entry).1)
     }
 
-    /// A session that is not kept. Drop it before this `Gpu`.
+    /// A session that times each dispatch, and is not kept. Drop it before this `Gpu`.
     pub fn start(&mut self, plan: &Plan) -> Result<Session> {
-        Session::new(&self.device, &mut self.pipelines, plan)
+        Session::new(&self.device, &mut self.pipelines, plan, true)
+    }
+
+    /// Builds the pipelines of many plans at once, ahead of [`Self::start`].
+    pub fn compile(&mut self, plans: &[Plan]) -> Result<()> {
+        self.pipelines.get(&plans.iter().flat_map(session::programs).collect::<Vec<_>>()).map(drop)
     }
 
     pub(super) fn refusal(&self, model: &Model, variant: Variant, why: &str) -> Error {
@@ -82,8 +132,8 @@ impl Gpu {
 
     /// What the driver's compiler says of the last session's network, a line for each dispatch.
     pub fn compiler_report(&self) -> Vec<String> {
-        let pipelines = self.sessions.last().map_or(&[][..], |entry| entry.1.network_pipelines());
-        let line = |&(name, pipeline)| {
+        let pipelines = self.sessions.last().map_or(&[][..], |entry| entry.1.network_launches());
+        let line = |&session::Launch { shader: name, pipeline, .. }| {
             let statistics = self.pipelines.statistics(pipeline).into_iter().filter(|entry| entry.1 > 0);
             let statistics: Vec<_> = statistics.map(|(name, value)| format!("{name} {value}")).collect();
             (!statistics.is_empty()).then(|| format!("{name}: {}", statistics.join(", ")))

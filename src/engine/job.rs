@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::{Backend, Gpu, Timing};
 use crate::frame::{Frame, PixelFormat, Size};
+use crate::kernel::Setup;
 use crate::kernel::colour::composed_pitch;
 use crate::plan::Task;
-use crate::tile::{Rect, Window, largest_tile};
+use crate::tile::{BYTES_A_THREAD, Rect, Window, largest_tile};
 use crate::{Edge, Error, Model, Result, Variant, cpu};
 
 /// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
@@ -27,7 +28,7 @@ pub(crate) struct Job<'a> {
 /// A back end that is ready for one job.
 pub(crate) enum Worker<'a> {
     Cpu(&'a mut cpu::Network),
-    Gpu(&'a mut Gpu, Variant),
+    Gpu(&'a mut Gpu, Setup),
 }
 
 /// Copies a finished tile into its place among full-width `rows`.
@@ -36,9 +37,8 @@ fn copy_tile(tile: &[u8], pitch: usize, place: Rect, format: PixelFormat, rows: 
     let rows = rows[place.y as usize * row_bytes..]
         .par_chunks_exact_mut(row_bytes)
         .zip(tile.par_chunks_exact(pitch));
-    // One core cannot copy as fast as the bus delivers.
     rows.take(place.size.height as usize)
-        .with_min_len((1 << 18) / length + 1)
+        .with_min_len(BYTES_A_THREAD / length + 1)
         .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
 }
 
@@ -47,7 +47,7 @@ impl Job<'_> {
         let graph = &self.model.graph;
         let fits = |tile| match worker {
             Worker::Cpu(_) => cpu::Network::fits(graph, tile),
-            Worker::Gpu(gpu, variant) => gpu.fits(graph, Task::new(*variant, tile, frame.format())),
+            Worker::Gpu(gpu, setup) => gpu.fits(graph, Task::new(*setup, tile, frame.format())),
         };
         let limit = self.tile.map_or(frame.size(), |side| frame.size().min(Size::new(side, side)));
         largest_tile(limit, fits)
@@ -103,9 +103,9 @@ impl Job<'_> {
                     let pitch = place.size.width as usize * format.bytes();
                     copy_tile(network.run(&window(rect.size)), pitch, place, format, result, row_bytes);
                 }
-                Worker::Gpu(gpu, variant) => {
+                Worker::Gpu(gpu, setup) => {
                     // Every tile is run at full size, so that one session serves them all.
-                    let session = gpu.session(self.model, Task::new(*variant, tile, format))?;
+                    let session = gpu.session(self.model, Task::new(*setup, tile, format))?;
                     window(tile).copy_to(session.input());
                     let pitch = composed_pitch(tile.scaled(scale), format);
                     session.run(pitch, |first, rows| {

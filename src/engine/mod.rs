@@ -7,12 +7,14 @@ mod job;
 mod session;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
-pub(crate) use approval::check_support;
+pub(crate) use approval::{TOLERANCE, check_support};
 pub use choice::DeviceChoice;
 pub(crate) use gpu::Gpu;
 pub(crate) use job::{Job, Worker};
 pub(crate) use session::{Session, Timing};
+pub(crate) use tuning::Tuning;
 
 use crate::frame::PixelFormat;
 use crate::vk::Device;
@@ -32,6 +34,14 @@ impl Backend {
         })
     }
 
+    /// Another on the same device, with memory of its own.
+    pub fn sibling(&self) -> Result<Self> {
+        Ok(match self {
+            Self::Cpu(_) => Self::Cpu(None),
+            Self::Gpu(gpu) => Self::Gpu(Box::new(Gpu::new(gpu.device.clone())?)),
+        })
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Cpu(_) => "cpu",
@@ -43,8 +53,8 @@ impl Backend {
         let model = job.model;
         match (self, job.variant) {
             (Self::Gpu(gpu), wanted) => {
-                let variant = gpu.choose(model, wanted, format.depth)?;
-                Ok(Worker::Gpu(gpu, variant))
+                let setup = gpu.choose(model, wanted, format.depth)?;
+                Ok(Worker::Gpu(gpu, setup))
             }
             (Self::Cpu(_), Some(variant)) => Err(Error::Device(format!(
                 "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"

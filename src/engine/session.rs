@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::kernel::Binding;
+use crate::kernel::colour::COMPOSED_BINDING;
+use crate::kernel::{Binding, Dispatch, Shader};
 use crate::plan::Plan;
-use crate::vk::{Buffer, Commands, Descriptors, Device, Memory, Pipeline, Pipelines, Timestamps};
+use crate::vk::{Buffer, Commands, Descriptors, Device, Memory, Pipeline, Pipelines, Program, Timestamps};
 
 /// A result comes down in parts of about this size.
 const DOWNLOAD_BYTES: usize = 6 << 20;
@@ -33,68 +34,87 @@ pub(crate) struct Session {
     /// Made on first use, since a result that is only drawn never leaves the device.
     download: Option<(Vec<Commands>, Buffer)>,
     timestamps: Timestamps,
-    _descriptors: Descriptors,
+    /// The dispatches before which the clock is read.
+    marks: Vec<usize>,
+    descriptors: Descriptors,
     upload: Buffer,
     /// The plan's, then the constants.
     buffers: Vec<Buffer>,
     output_bytes: u64,
     network: Range<usize>,
-    pipelines: Vec<(&'static str, Pipeline)>,
+    launches: Vec<Launch>,
+}
+
+/// A dispatch, less its buffers.
+pub(super) struct Launch {
+    pub shader: &'static str,
+    pub pipeline: Pipeline,
+    push: Vec<u32>,
+    groups: [u32; 2],
 }
 
 impl Session {
     /// `pipelines` must outlive the session.
-    pub(super) fn new(device: &Arc<Device>, pipelines: &mut Pipelines, plan: &Plan) -> Result<Self> {
+    pub(super) fn new(
+        device: &Arc<Device>,
+        pipelines: &mut Pipelines,
+        plan: &Plan,
+        times_each: bool,
+    ) -> Result<Self> {
         let buffers = allocate(device, plan)?;
         let mut constants = buffers[plan.buffer_bytes.len()..].iter();
         let mut resolve = |binding: &Binding| match binding {
             Binding::Buffer(index) => &buffers[*index],
-            Binding::Constant(_) => constants.next().expect("each constant has a buffer"),
+            Binding::Constant(_) | Binding::Uniform(_) => {
+                constants.next().expect("each constant has a buffer")
+            }
         };
         let bindings: Vec<Vec<_>> =
             plan.dispatches.iter().map(|step| step.bindings.iter().map(&mut resolve).collect()).collect();
         let descriptors = Descriptors::new(pipelines, &bindings)?;
-        let mut built = Vec::new();
-        for step in &plan.dispatches {
-            built.push((
-                step.shader.name,
-                pipelines.get(step.shader.name, step.shader.spirv, &step.constants, step.subgroup)?,
-            ));
-        }
-        pipelines.save();
+        let launch = |(step, pipeline): (&Dispatch, _)| Launch {
+            shader: step.shader.name,
+            pipeline,
+            push: step.push.clone(),
+            groups: step.groups,
+        };
+        let marks = match plan.dispatches.len() {
+            all if times_each => (0..=all).collect(),
+            all => vec![0, plan.network.start, plan.network.end, all],
+        };
+        let mut session = Self {
+            device: device.clone(),
+            compute: Commands::new(device)?,
+            download: None,
+            timestamps: Timestamps::new(device, marks.len())?,
+            marks,
+            descriptors,
+            upload: Buffer::new(device, plan.buffer_bytes[Plan::INPUT], Memory::Upload)?,
+            buffers,
+            output_bytes: plan.buffer_bytes[Plan::OUTPUT],
+            network: plan.network.clone(),
+            launches: plan.dispatches.iter().zip(pipelines.get(&programs(plan))?).map(launch).collect(),
+        };
+        session.record()?;
+        Ok(session)
+    }
 
-        let upload = Buffer::new(device, plan.buffer_bytes[Plan::INPUT], Memory::Host)?;
-        let marks = [0, plan.network.start, plan.network.end, plan.dispatches.len()];
-        let timestamps = Timestamps::new(device, marks.len())?;
-        let mut compute = Commands::new(device)?;
-        compute.record(|commands| {
+    fn record(&mut self) -> Result<()> {
+        self.compute.record(|commands| {
             let mark = |step| {
-                (0..marks.len())
-                    .filter(|&mark| marks[mark] == step)
-                    .for_each(|mark| commands.timestamp(&timestamps, mark))
+                let due = (0..self.marks.len()).filter(|&mark| self.marks[mark] == step);
+                due.for_each(|mark| commands.timestamp(&self.timestamps, mark))
             };
             commands.barrier();
-            commands.copy(&upload, 0, &buffers[Plan::INPUT]);
+            commands.copy(&self.upload, 0, &self.buffers[Plan::INPUT]);
             commands.barrier();
             mark(0);
-            for (index, step) in plan.dispatches.iter().enumerate() {
-                commands.dispatch(built[index].1, &descriptors, index, &step.push, step.groups);
+            for (index, launch) in self.launches.iter().enumerate() {
+                commands.dispatch(launch.pipeline, &self.descriptors, index, &launch.push, launch.groups);
                 commands.compute_barrier();
                 mark(index + 1);
             }
             commands.barrier();
-        })?;
-        Ok(Self {
-            device: device.clone(),
-            compute,
-            download: None,
-            timestamps,
-            _descriptors: descriptors,
-            upload,
-            buffers,
-            output_bytes: plan.buffer_bytes[Plan::OUTPUT],
-            network: plan.network.clone(),
-            pipelines: built,
         })
     }
 
@@ -140,6 +160,15 @@ impl Session {
         self.compute.run(None)
     }
 
+    /// Runs the plan with `target` in place of [`Self::output`], which saves copying that.
+    pub fn run_into(&mut self, target: &Buffer) -> Result<()> {
+        let last = self.launches.len() - 1;
+        self.descriptors.bind(last, COMPOSED_BINDING, target);
+        let outcome = self.record().and_then(|()| self.run_in_place());
+        self.descriptors.bind(last, COMPOSED_BINDING, &self.buffers[Plan::OUTPUT]);
+        self.record().and(outcome)
+    }
+
     /// Runs the plan and then `commands`, which may read [`Self::output`].
     pub fn run_then(&mut self, commands: &mut Commands) -> Result<()> {
         commands.run(Some(&mut self.compute))
@@ -149,15 +178,29 @@ impl Session {
         &self.buffers[Plan::OUTPUT]
     }
 
-    /// Of the last run, if the device has a clock.
+    /// How long each dispatch of the last run took, for a session that times each.
+    pub fn dispatch_ms(&self) -> Result<Option<Vec<f64>>> {
+        Ok(self.timestamps.read()?.map(|times| times.windows(2).map(|pair| pair[1] - pair[0]).collect()))
+    }
+
+    /// Of the last run, for any other session, if the device has a clock.
     pub fn timing(&self) -> Result<Option<Timing>> {
         Ok(self.timestamps.read()?.map(|times| Timing { network_ms: times[2] - times[1], gpu_ms: times[3] }))
     }
 
-    /// The network's pipelines, each with its shader's name.
-    pub(super) fn network_pipelines(&self) -> &[(&'static str, Pipeline)] {
-        &self.pipelines[self.network.clone()]
+    pub(super) fn network_launches(&self) -> &[Launch] {
+        &self.launches[self.network.clone()]
     }
+}
+
+pub(super) fn programs(plan: &Plan) -> Vec<Program> {
+    let program = |&Dispatch { shader: Shader { name, spirv }, ref constants, subgroup, .. }| Program {
+        name,
+        spirv,
+        constants: constants.clone(),
+        subgroup,
+    };
+    plan.dispatches.iter().map(program).collect()
 }
 
 /// The plan's buffers, followed by one for each constant, filled in.
@@ -166,8 +209,9 @@ fn allocate(device: &Arc<Device>, plan: &Plan) -> Result<Vec<Buffer>> {
     let mut buffers = plan.buffer_bytes.iter().map(|&bytes| on_device(bytes)).collect::<Result<Vec<_>>>()?;
     let (mut staged, mut offsets) = (Vec::new(), Vec::new());
     for binding in plan.dispatches.iter().flat_map(|step| &step.bindings) {
-        if let Binding::Constant(bytes) = binding {
-            buffers.push(on_device(bytes.len() as u64)?);
+        if let Binding::Constant(bytes) | Binding::Uniform(bytes) = binding {
+            let memory = if let Binding::Uniform(_) = binding { Memory::Uniform } else { Memory::Device };
+            buffers.push(Buffer::new(device, bytes.len() as u64, memory)?);
             offsets.push(staged.len() as u64);
             staged.extend_from_slice(bytes);
             staged.resize(staged.len().next_multiple_of(16), 0);

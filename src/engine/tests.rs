@@ -1,12 +1,14 @@
 //! Every variant, and the CPU, against the oracle. The validation layer is on throughout.
 
-use super::Job;
+use super::{Job, Worker};
 use crate::frame::{Channels, Depth, Frame, PixelFormat, Size};
-use crate::kernel::Element;
+use crate::kernel::{Element, Form, Setup};
 use crate::model::builder::Builder;
 use crate::model::graph::{Activation, Binary};
+use crate::plan::schedule::Step;
 use crate::sample::sample_picture;
 use crate::testing::{Backends, job, noise, oracle, random_graph};
+use crate::ycbcr::Ycbcr;
 use crate::{Edge, Model, Variant};
 
 fn fast(scale: u32) -> Model {
@@ -15,7 +17,7 @@ fn fast(scale: u32) -> Model {
 
 /// In 8-bit levels.
 fn tolerance(variant: Option<Variant>) -> u16 {
-    if variant.is_some_and(|variant| variant.kernel().element == Element::F16) { 2 } else { 1 }
+    if variant.is_some_and(|variant| variant.kernel().elements[0] == Element::F16) { 2 } else { 1 }
 }
 
 fn assert_all_match_oracle(backends: &mut Backends, model: &Model, frame: &Frame, edge: Edge) {
@@ -39,6 +41,15 @@ fn every_variant_matches_the_oracle_on_odd_sizes() {
 }
 
 #[test]
+fn the_other_scales_match_the_oracle_and_run_fused() {
+    let mut backends = Backends::open();
+    for scale in [2, 4] {
+        assert!(super::check_support(&fast(scale), Variant::Fused, &crate::caps::Caps::large()).is_ok());
+        assert_all_match_oracle(&mut backends, &fast(scale), &sample_picture(Size::new(67, 5)), Edge::Clamp);
+    }
+}
+
+#[test]
 fn every_variant_matches_the_oracle_in_every_layout_of_channels() {
     let mut backends = Backends::open();
     for channels in [Channels::Grey, Channels::GreyAlpha, Channels::Rgba] {
@@ -56,6 +67,9 @@ fn fp32_keeps_sixteen_bits() {
         for variant in [None, Some(Variant::Naive), Some(Variant::Packed)] {
             assert!(backends.run(job(&model, variant), &frame).max_difference(&expected) <= 1, "{variant:?}");
         }
+        let blocked = backends.gpu().choose(&model, Some(Variant::Blocked), Depth::Sixteen).unwrap();
+        let result = job(&model, None).to_frame(&mut Worker::Gpu(backends.gpu(), blocked), &frame).unwrap();
+        assert!(result.max_difference(&expected) <= 1);
     }
 }
 
@@ -108,6 +122,96 @@ fn a_flat_colour_stays_flat_to_the_border() {
 }
 
 #[test]
+fn every_bundled_model_keeps_a_flat_colour_flat() {
+    let mut backends = Backends::open();
+    let is_hardware = backends.gpu().caps().kind != crate::caps::DeviceKind::Software;
+    for model in Model::bundled_where(|_| true) {
+        // lavapipe needs seconds for a deep model's halo alone.
+        let paths = if is_hardware { backends.paths(&model) } else { vec![None] };
+        for (variant, colour) in paths
+            .into_iter()
+            .flat_map(|variant| [[0; 3], [255; 3], [200, 97, 31]].map(|colour| (variant, colour)))
+        {
+            let flat = |side: u32| {
+                Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap()
+            };
+            let error = backends.run(job(&model, variant), &flat(2)).max_difference(&flat(2 * model.scale()));
+            let allowed = u16::from(variant == Some(Variant::Coopmat) && model.name() == "fast");
+            assert!(error <= allowed, "{variant:?} is {error} out on {colour:?} with {model:?}");
+        }
+    }
+}
+
+/// Three layers that every kernel can fuse, the last with a residual, between one that takes luma
+/// and one that gives it.
+fn chain() -> Model {
+    let (mut builder, random) = (Builder::new(1).unwrap(), &mut fastrand::Rng::with_seed(4));
+    let first = random_graph::conv(&mut builder, random, Builder::INPUT, 32, 5);
+    let third = (0..3).fold(first, |tip, layer| {
+        let sums = random_graph::conv(&mut builder, random, tip, 32, 3);
+        builder
+            .activate(
+                sums,
+                Activation::Slopes((0..32).map(|channel| (channel + layer) as f32 / 40.0).collect()),
+            )
+            .unwrap()
+    });
+    let joined = builder.binary(Binary::Add, third, first).unwrap();
+    let last = random_graph::conv(&mut builder, random, joined, 1, 1);
+    random_graph::finish(builder, last, 200)
+}
+
+#[test]
+fn every_form_and_a_sample_of_all_settings_match_the_oracle_whole_and_in_tiles() {
+    let (mut backends, model, frame) =
+        (Backends::open(), chain(), noise(Size::new(71, 11), PixelFormat::RGB8, 6));
+    let (expected, variants) = (oracle::upscale(&model.graph, &frame, Edge::Clamp), backends.paths(&model));
+    let samples: u64 = std::env::var("VKUPSCALE_TEST_SCHEDULES").map_or(2, |count| count.parse().unwrap());
+    let has_choices =
+        |setup: &Setup| setup.variant.kernel().forms.len() > 1 && variants.contains(&Some(setup.variant));
+    for setup in Setup::all().filter(has_choices) {
+        let options = backends.gpu().options(&model, setup).unwrap();
+        let mut schedules: Vec<_> =
+            setup.variant.kernel().forms.iter().map(|form: &Form| options.planned(form)).collect();
+        // Random prices, which in every other sample favour the longest steps.
+        schedules.extend((0..samples).filter_map(|seed| {
+            let luck = |step: &Step| (crate::store::hash((seed, step)) % 100) as f64;
+            options.cheapest(|step, _| {
+                Some(luck(step) - 200.0 * (seed % 2) as f64 * step.nodes.len().pow(2) as f64)
+            })
+        }));
+        for schedule in schedules {
+            backends.gpu().use_schedule(&model, setup, schedule.clone());
+            let [whole, tiled] = [None, Some(40)].map(|tile| {
+                Job { tile, ..job(&model, None) }
+                    .to_frame(&mut Worker::Gpu(backends.gpu(), setup), &frame)
+                    .unwrap()
+            });
+            assert!(whole.max_difference(&expected) <= 1 && tiled == whole, "{setup} with {schedule:?}");
+        }
+    }
+}
+
+#[test]
+fn video_levels_are_converted_as_the_oracle_does() {
+    let (mut builder, random) = (Builder::new(3).unwrap(), &mut fastrand::Rng::with_seed(3));
+    let last = random_graph::conv(&mut builder, random, Builder::INPUT, 3, 3);
+    let (mut backends, model) = (Backends::open(), random_graph::finish(builder, last, 300));
+    for (depth, shares, is_full_range) in
+        [(Depth::Eight, [2990, 1140], true), (Depth::Ten, [2627, 593], false)]
+    {
+        let format = PixelFormat {
+            coding: Some(Ycbcr { shares, is_full_range }),
+            ..PixelFormat::new(Channels::Rgb, depth)
+        };
+        let mut frame = Frame::blank(Size::new(9, 5), format);
+        (0..9 * 5 * 3)
+            .for_each(|index| depth.set_level(frame.data_mut(), index, random.u16(..=depth.white())));
+        assert_all_match_oracle(&mut backends, &model, &frame, Edge::Clamp);
+    }
+}
+
+#[test]
 fn random_graphs_match_the_oracle_whole_and_in_tiles() {
     let mut backends = Backends::open();
     let frame = noise(Size::new(11, 5), PixelFormat::RGB8, 8);
@@ -151,9 +255,8 @@ fn auto_leaves_half_precision_to_models_that_fit_it() {
         let Ok(super::Backend::Gpu(mut gpu)) = super::Backend::open(&crate::testing::device_choice()) else {
             panic!("no test device")
         };
-        [None, Some(Variant::Fp16)].map(|wanted| {
-            gpu.choose(&model, wanted, Depth::Eight).ok().map(|variant| variant.kernel().element)
-        })
+        [None, Some(Variant::Fp16)]
+            .map(|wanted| gpu.choose(&model, wanted, Depth::Eight).ok().map(|setup| setup.element))
     };
     assert_eq!(choice(255.0), [Some(Element::F16); 2]);
     // Only white overflows here, and the check against the CPU has none.

@@ -5,10 +5,18 @@ use super::{Binding, Dispatch, shader};
 use crate::frame::{PixelFormat, Size};
 use crate::model::graph::CHROMA_REACH;
 
+/// Where [`compose`] puts its pixels.
+pub(crate) const COMPOSED_BINDING: u32 = 3;
 const WORKGROUP: [u32; 2] = [32, 4];
 
 fn bits(format: PixelFormat) -> u32 {
     8 * format.depth.bytes() as u32
+}
+
+/// A shader's `own` constants, followed by those of `shaders/include/levels.glsl`.
+fn with_levels(own: [u32; 7], format: PixelFormat) -> Vec<u32> {
+    let coding = format.coding.map_or([0.0; 6], |coding| coding.constants(format.depth)).map(f32::to_bits);
+    [&own[..], &[f32::from(format.depth.white()).to_bits(), format.coding.is_some().into()], &coding].concat()
 }
 
 /// `aside` receives each pixel's chroma and alpha, unless this is the pass `for_alpha`.
@@ -21,14 +29,18 @@ pub(crate) fn prepare(
 ) -> Dispatch {
     Dispatch {
         shader: shader!("prepare", features.element),
-        constants: vec![
-            format.channel_count() as u32,
-            bits(format),
-            (features.shape.channels == 3).into(),
-            for_alpha.into(),
-            features.block_size,
-            features.stored_channels(),
-        ],
+        constants: with_levels(
+            [
+                format.channel_count() as u32,
+                bits(format),
+                (features.shape.channels == 3).into(),
+                for_alpha.into(),
+                features.block_size,
+                features.stored_channels(),
+                0,
+            ],
+            format,
+        ),
         subgroup: None,
         bindings: vec![Binding::Buffer(pixels), features.into(), aside.into()],
         push: features.geometry(&[]),
@@ -53,15 +65,18 @@ pub(crate) fn compose(
     let (width, height) = (colour.size.width / scale, colour.size.height / scale);
     Dispatch {
         shader: shader!("compose", colour.element),
-        constants: vec![
-            to.channel_count() as u32,
-            bits(to),
-            (colour.shape.channels == 3).into(),
-            from.has_colour().into(),
-            alpha.is_some().into(),
-            colour.block_size,
-            scale,
-        ],
+        constants: with_levels(
+            [
+                to.channel_count() as u32,
+                bits(to),
+                (colour.shape.channels == 3).into(),
+                from.has_colour().into(),
+                alpha.is_some().into(),
+                colour.block_size,
+                scale,
+            ],
+            to,
+        ),
         subgroup: None,
         bindings: vec![colour.into(), alpha.unwrap_or(colour).into(), aside.into(), Binding::Buffer(pixels)],
         push: [&[width, height][..], &aside.view(CHROMA_REACH)].concat(),

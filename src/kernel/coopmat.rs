@@ -1,73 +1,190 @@
 //! Stage 8: any convolution on matrix units. `shaders/8-coopmat.comp` explains the plan.
 
+use super::cost::{self, Arithmetic, Cost};
+use super::layer::{bindings, geometry, traffic_bytes};
 use super::matrix::{self, MatrixUnit, UNIT};
 use super::shader::indices;
-use super::{Binding, Dispatch, Element, Kernel, Layer, Method, Packing, activation, shader};
+use super::tensor::UNIT_BYTES;
+use super::{
+    Binding, Candidate, Dispatch, Element, Form, Kernel, Layer, Packing, Reach, Settings, activation, shader,
+};
 use crate::caps::{Caps, MatrixShape};
 
-pub(super) const KERNEL: Kernel =
-    Kernel { element: Element::F16, packing: Packing::Interleaved, method: Method::Layers(layer), speed: 16 };
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Sixteens,
+    reach: Reach::Layers(2),
+    knobs: &["slices", "teams", "blocks", "together"],
+    forms: &[
+        Form::STANDARD,
+        Form { name: "single layers", handicap: |layers, _| Form::only_if(layers == 1) },
+        Form { name: "pairs", handicap: |layers, _| Form::only_if(layers == 2) },
+    ],
+    candidates,
+    dispatch,
+    speed: 16,
+};
 
-/// Of a lane's 255, those that may hold weights, and those that may hold weights or sums.
+/// Of a lane's 255, those that may hold weights.
 const WEIGHT_REGISTERS: u32 = 144;
-const MATRIX_REGISTERS: u32 = 192;
 
-/// How a workgroup's subgroups divide its work. The names are the shader's.
-#[derive(Clone, Copy)]
-struct Split {
-    teams: u32,
-    blocks: u32,
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+    let unit = MatrixUnit::of(caps)?;
+    let all_slices = layers[0].result.stored_channels() / unit.shape.n;
+    let splits: Vec<[u32; 2]> = match layers {
+        [first, second] if are_alike(first, second) => vec![[all_slices, 1]],
+        [_, _] => Vec::new(),
+        _ => {
+            let most = (1..=4).rfind(|&slices| all_slices.is_multiple_of(slices)).unwrap_or(1);
+            vec![[most, 1], [most, 2], [most, 4], [8, 1]]
+        }
+    };
+    let mut costs = Vec::new();
+    for [slices, teams] in splits
+        .into_iter()
+        .filter(|&[slices, teams]| all_slices.is_multiple_of(slices) && (teams == 1 || slices * teams < 8))
+    {
+        for [blocks, together] in [[4, 2], [4, 1], [4, 4], [3, 1], [3, 3], [2, 2], [2, 1], [1, 1]] {
+            // A second layer's last block must have another to overlap.
+            if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
+                let settings = [slices, teams, blocks, together, 0];
+                costs.push((settings, Strips::new(layers, settings, unit).cost(caps)));
+            }
+        }
+    }
+    Candidate::those_that_fit(costs, &layers[0], caps)
 }
 
-fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
-    let Layer { conv, source, result, .. } = *layer;
-    let unit = MatrixUnit::of(caps)?;
-    let MatrixShape { m, n, k } = unit.shape;
-    let (size, inputs, outputs) = (conv.size, source.stored_channels(), result.stored_channels());
-    let registers = |halves: u32| halves.div_ceil(2 * unit.subgroup);
-    let weight_registers =
-        Some(registers(size * size * inputs * n)).filter(|&count| count <= WEIGHT_REGISTERS);
-
-    let slices = (1..=4).rfind(|&count| (outputs / n).is_multiple_of(count)).unwrap_or(1);
-    let fits = |&Split { teams, blocks }: &Split| {
-        let span = teams * blocks * m;
-        let shared_units = (span + size - 1) * (2 * inputs / UNIT + 1) + span * (2 * slices * n / UNIT + 1);
-        shared_units * 16 <= caps.shared_bytes
-            && slices * teams * unit.subgroup <= caps.max_invocations
-            && (blocks == 1
-                || weight_registers.unwrap_or(0) + registers(size * blocks * m * n) <= MATRIX_REGISTERS)
+/// Whether the same code can run both.
+fn are_alike(first: &Layer, second: &Layer) -> bool {
+    let shape = |Layer { conv, source, result, .. }: &Layer| {
+        let activation = (activation::code(&conv.activation), activation::bounds(&conv.activation));
+        (conv.size, source.stored_channels(), result.stored_channels(), activation)
     };
-    // Four subgroups give each of a multiprocessor's schedulers one.
-    let splits =
-        [4 / slices, 1].into_iter().flat_map(|teams| [4, 2, 1].map(|blocks| Split { teams, blocks }));
-    let Split { teams, blocks } = splits
-        .into_iter()
-        .find(fits)
-        .ok_or_else(|| format!("a layer of {} channels does not fit in shared memory", conv.inputs))?;
+    shape(first) == shape(second)
+}
 
-    let across = result.size.width.div_ceil(teams * blocks * m) * (outputs / n / slices);
-    // Registers allow two workgroups on a multiprocessor when the weights fill them.
-    let at_once =
-        matrix::multiprocessors(caps) * if weight_registers.is_some_and(|count| count <= 72) { 4 } else { 2 };
-    let rows = matrix::rows_per_workgroup(result.size.height, across, at_once, size + 1);
-
-    let weights = indices([outputs / n, size, inputs / k, size]).flat_map(|[slice, kx, depth, ky]| {
-        unit.filters(move |column, row| conv.weight(slice * n + column, depth * k + row, ky, kx))
-    });
-    let channels = (0..outputs)
-        .map(|channel| conv.bias(channel))
-        .chain((0..outputs).map(|channel| activation::slope(&conv.activation, channel)));
-    let [low, high] = activation::bounds(&conv.activation).map(f32::to_bits);
-    let layout =
-        [size, inputs / UNIT, outputs / UNIT, slices, teams, blocks, weight_registers.is_some().into()];
-    let ending = [activation::code(&conv.activation), layer.residual.is_some().into(), low, high];
-    Ok(Dispatch {
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    let strips @ Strips { size, inputs, outputs, .. } = Strips::new(layers, settings, unit);
+    let MatrixShape { n, k, .. } = unit.shape;
+    let (mut weights, mut channels) = (Vec::new(), Vec::new());
+    for &Layer { conv, .. } in layers {
+        for [slice, kx, depth, ky] in indices([outputs / n, size, inputs / k, size]) {
+            weights
+                .extend(unit.filters(|column, row| conv.weight(slice * n + column, depth * k + row, ky, kx)));
+        }
+        channels.extend((0..outputs).map(|channel| conv.bias(channel)));
+        channels.extend((0..outputs).map(|channel| activation::slope(&conv.activation, channel)));
+    }
+    let last = &layers[layers.len() - 1];
+    let [low, high] = activation::bounds(&last.conv.activation).map(f32::to_bits);
+    let shape = [size, inputs / UNIT, outputs / UNIT, layers.len() as u32];
+    let ending = [activation::code(&last.conv.activation), last.residual.is_some().into(), low, high];
+    let constants = [&shape, &settings[..4], &[strips.holds_weights().into()], &ending].concat();
+    let (groups, rows) = strips.workgroups(caps);
+    Dispatch {
         shader: shader!("8-coopmat", "fp16"),
-        constants: unit.constants(slices * teams, &[&layout[..], &ending].concat()),
+        constants: unit.constants(strips.invocations() / unit.subgroup, &constants),
         subgroup: Some(unit.subgroup),
-        bindings: layer
-            .bindings(Binding::numbers(Element::F16, weights), Binding::numbers(Element::F16, channels)),
-        push: [layer.geometry(), vec![rows]].concat(),
-        groups: [across, result.size.height.div_ceil(rows)],
-    })
+        bindings: bindings(
+            layers,
+            Binding::numbers(Element::F16, weights),
+            Binding::numbers(Element::F16, channels),
+        ),
+        push: [geometry(layers), vec![rows]].concat(),
+        groups,
+    }
+}
+
+/// How a dispatch divides its work. The names are the shader's.
+#[derive(Clone, Copy)]
+struct Strips<'a> {
+    layers: &'a [Layer<'a>],
+    unit: MatrixUnit,
+    settings: Settings,
+    size: u32,
+    inputs: u32,
+    outputs: u32,
+    span: u32,
+    lag: u32,
+}
+
+impl<'a> Strips<'a> {
+    fn new(layers: &'a [Layer], settings @ [_, teams, blocks, ..]: Settings, unit: MatrixUnit) -> Self {
+        let Layer { conv, source, result, .. } = layers[0];
+        let (size, inputs, outputs) = (conv.size, source.stored_channels(), result.stored_channels());
+        let (span, lag) = (teams * blocks * unit.shape.m, layers.len() as u32 * size - 1);
+        Self { layers, unit, settings, size, inputs, outputs, span, lag }
+    }
+
+    fn invocations(self) -> u32 {
+        let [slices, teams, ..] = self.settings;
+        self.layers.len() as u32 * slices * teams * self.unit.subgroup
+    }
+
+    fn shared_bytes(self) -> u32 {
+        let MatrixShape { n, k, .. } = self.unit.shape;
+        let line_units =
+            (self.span + self.size - 1) * (self.layers.len() as u32 * 2 * self.inputs / UNIT + 1);
+        line_units.max(self.invocations() / self.unit.subgroup * 2 * n * k / UNIT) * UNIT_BYTES
+    }
+
+    fn weight_registers(self) -> u32 {
+        self.size * self.size * self.inputs * self.unit.shape.n / (2 * self.unit.subgroup)
+    }
+
+    fn holds_weights(self) -> bool {
+        self.weight_registers() <= WEIGHT_REGISTERS
+    }
+
+    fn fetches(self) -> u32 {
+        ((self.span + self.size - 1) * self.inputs / UNIT).div_ceil(self.invocations())
+    }
+
+    fn registers(self) -> u32 {
+        let ([_, _, blocks, together, _], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let matrices = (self.size - 1) * blocks + 2 * together + 2;
+        let weights = if self.holds_weights() { self.weight_registers() } else { 8 * self.size };
+        weights + matrices * m * n / (2 * self.unit.subgroup) + 4 * self.fetches() + 28
+    }
+
+    /// Also returns the rows of each.
+    fn workgroups(self, caps: &Caps) -> ([u32; 2], u32) {
+        let at_once =
+            cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);
+        let ([slices, ..], result) = (self.settings, self.layers[self.layers.len() - 1].result.size);
+        let strip = self.span - (self.layers.len() as u32 - 1) * (self.size - 1);
+        let across = result.width.div_ceil(strip) * (self.outputs / self.unit.shape.n / slices);
+        let rows = matrix::rows_per_workgroup(
+            result.height,
+            across,
+            at_once * cost::multiprocessors(caps),
+            self.lag + 2,
+        );
+        ([across, result.height.div_ceil(rows)], rows)
+    }
+
+    fn cost(self, caps: &Caps) -> Cost {
+        let ([_, _, blocks, together, _], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let (workgroups, rows) = self.workgroups(caps);
+        // Loading the weights takes about two steps.
+        let steps = f64::from(rows + self.lag + 2) * f64::from(self.invocations() / self.unit.subgroup);
+        let filter_row = f64::from(self.size * self.inputs);
+        let reloaded = if self.holds_weights() { 0 } else { 2 * self.size * n * blocks / together };
+        let moved = filter_row * f64::from(2 * (blocks * m + reloaded))
+            + f64::from(2 * self.fetches() * self.unit.subgroup * UNIT_BYTES);
+        Cost {
+            arithmetic: Arithmetic::Matrix,
+            // A step's barrier costs about as much as sixteen multiplies.
+            multiply_adds: steps * f64::from(m * n) * (filter_row * f64::from(self.size * blocks) + 256.0),
+            local_bytes: steps * moved,
+            invocations: self.invocations(),
+            waiting: 12,
+            registers: self.registers(),
+            shared_bytes: self.shared_bytes(),
+            workgroups,
+            traffic_bytes: traffic_bytes(self.layers),
+        }
+    }
 }

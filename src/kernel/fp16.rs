@@ -1,11 +1,16 @@
 //! Stage 3: the packed kernel in half precision.
 
-use super::{Dispatch, Element, Kernel, Layer, Method, Packing, packed, shader};
-use crate::caps::Caps;
+use super::{Element, Form, Kernel, Packing, Reach, packed, per_pixel, shader};
 
-pub(super) const KERNEL: Kernel =
-    Kernel { element: Element::F16, packing: Packing::Vec4, method: Method::Layers(layer), speed: 3 };
-
-fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
-    Ok(layer.dispatch(shader!("3-fp16", "fp16"), [8, 8, 1], packed::weights(layer), caps))
-}
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Vec4,
+    reach: Reach::Layers(1),
+    knobs: per_pixel::KNOBS,
+    forms: &[Form::STANDARD],
+    candidates: |layers, caps| per_pixel::candidates(layers, per_pixel::FLAT_WORKGROUPS, false, 2.5, caps),
+    dispatch: |layers, settings, caps| {
+        per_pixel::dispatch(layers, shader!("3-fp16", "fp16"), settings, packed::weights(&layers[0]), caps)
+    },
+    speed: 3,
+};

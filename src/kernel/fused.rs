@@ -1,13 +1,24 @@
 //! Stage 9: the whole four-layer network in one dispatch. `shaders/9-fused.comp` explains the plan.
 
+use super::cost::{self, Arithmetic, Cost};
+use super::layer::traffic_bytes;
 use super::matrix::{self, MatrixUnit, UNIT};
 use super::shader::indices;
-use super::{Binding, Dispatch, Element, Kernel, Method, Packing, Tensor, shader};
+use super::tensor::UNIT_BYTES;
+use super::{Binding, Candidate, Dispatch, Element, Form, Kernel, Layer, Packing, Reach, Settings, shader};
 use crate::caps::{Caps, MatrixShape};
 use crate::model::graph::{Activation, Conv, Graph, Op};
 
-pub(super) const KERNEL: Kernel =
-    Kernel { element: Element::F16, packing: Packing::Planes, method: Method::Whole(network), speed: 20 };
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Planes,
+    reach: Reach::Whole(check),
+    knobs: &["strips a multiprocessor"],
+    forms: &[Form::STANDARD],
+    candidates,
+    dispatch,
+    speed: 20,
+};
 
 const HALO: u32 = 5;
 const TAIL_ORDER: [u32; 3] = [0, 2, 1];
@@ -15,50 +26,106 @@ const RECORD_UNITS: u32 = 41;
 /// The pipeline's nine steps of lag, and about two for loading the weights.
 const OVERHEAD_ROWS: u32 = 11;
 
-fn network(graph: &Graph, source: &Tensor, result: &Tensor, caps: &Caps) -> Result<Dispatch, String> {
-    let unit = MatrixUnit::of(caps)?;
-    let layers = four_layers(graph).ok_or("it runs only the four-layer luma network, at scales 2 to 4")?;
-    let MatrixShape { m, n, k } = unit.shape;
-    let (span, subgroups) = (4 * m, 2 * 64 / n);
-    let columns = span + 1 + 5u32.next_multiple_of(k / UNIT);
-    let shared_bytes = ((span + 2) * RECORD_UNITS + 2 * columns) * 16;
-    if shared_bytes > caps.shared_bytes {
-        return Err(format!(
-            "it needs {shared_bytes} bytes of shared memory, and the device has {}",
-            caps.shared_bytes
-        ));
-    }
-    if !(2 * columns..=caps.max_invocations).contains(&(subgroups * unit.subgroup)) {
-        return Err(format!("it cannot be laid out on subgroups of {}", unit.subgroup));
-    }
-
-    let (width, height) = (result.size.width / graph.scale(), result.size.height / graph.scale());
-    let across = width.div_ceil(span - 4);
-    let rows = matrix::rows_per_workgroup(height, across, matrix::multiprocessors(caps), OVERHEAD_ROWS);
-    let (weights, biases) = Packer::new(unit, layers).pack();
-    Ok(Dispatch {
-        shader: shader!("9-fused", "fp16"),
-        constants: unit.constants(subgroups, &[graph.scale()]),
-        subgroup: Some(unit.subgroup),
-        bindings: vec![source.into(), weights, biases, result.into()],
-        push: [&[width, height][..], &source.view(HALO), &[rows]].concat(),
-        groups: [across, height.div_ceil(rows)],
-    })
+/// How the work is divided. The names are the shader's.
+struct Strips {
+    unit: MatrixUnit,
+    span: u32,
+    subgroups: u32,
+    columns: u32,
 }
 
-fn four_layers(graph: &Graph) -> Option<[&Conv; 4]> {
+impl Strips {
+    fn of(caps: &Caps) -> Result<Self, String> {
+        let unit = MatrixUnit::of(caps)?;
+        let MatrixShape { m, n, k } = unit.shape;
+        let span = 4 * m;
+        Ok(Self { unit, span, subgroups: 2 * 64 / n, columns: span + 1 + 5u32.next_multiple_of(k / UNIT) })
+    }
+
+    fn shared_bytes(&self) -> u32 {
+        ((self.span + 2) * RECORD_UNITS + 2 * self.columns) * UNIT_BYTES
+    }
+
+    /// Also returns the rows of each.
+    fn workgroups(&self, layers: &[Layer], at_once: u32, caps: &Caps) -> ([u32; 2], u32) {
+        let [width, height] = input_size(layers);
+        let across = width.div_ceil(self.span - 4);
+        let rows =
+            matrix::rows_per_workgroup(height, across, at_once * cost::multiprocessors(caps), OVERHEAD_ROWS);
+        ([across, height.div_ceil(rows)], rows)
+    }
+}
+
+fn input_size(layers: &[Layer]) -> [u32; 2] {
+    let result = &layers[3].result;
+    [result.size.width, result.size.height].map(|side| side / result.shape.scale)
+}
+
+fn check(graph: &Graph, caps: &Caps) -> Result<(), String> {
+    let strips = Strips::of(caps)?;
+    if !is_four_layers(graph) {
+        return Err("it runs only the four-layer luma network, at scales 2 to 4".into());
+    }
+    let (needed, offered) = (strips.shared_bytes(), caps.shared_bytes);
+    if needed > offered {
+        return Err(format!("it needs {needed} bytes of shared memory, and the device has {offered}"));
+    }
+    if !(2 * strips.columns..=caps.max_invocations).contains(&(strips.subgroups * strips.unit.subgroup)) {
+        return Err(format!("it cannot be laid out on subgroups of {}", strips.unit.subgroup));
+    }
+    Ok(())
+}
+
+fn is_four_layers(graph: &Graph) -> bool {
     let ops: Vec<&Op> = graph.nodes.iter().map(|node| &node.op).collect();
     let [Op::Conv(first), Op::Conv(second), Op::Conv(third), Op::Conv(fourth), Op::Shuffle(shuffle)] =
         ops[..]
     else {
-        return None;
+        return false;
     };
     let layers = [first, second, third, fourth];
     let is_chain = graph.nodes.iter().enumerate().all(|(index, node)| node.operands == [index]);
     let has_shape = layers.map(|conv| (conv.inputs, conv.size)) == [(1, 5), (64, 3), (64, 3), (32, 3)];
     let relu = &Activation::Relu;
     let has_activations = layers.map(|conv| &conv.activation) == [relu, relu, relu, &Activation::Identity];
-    (is_chain && has_shape && has_activations && (2..=4).contains(&shuffle.factor)).then_some(layers)
+    is_chain && has_shape && has_activations && (2..=4).contains(&shuffle.factor)
+}
+
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+    let strips = Strips::of(caps)?;
+    let cost = |at_once: u32| {
+        let (workgroups, rows) = strips.workgroups(layers, at_once, caps);
+        let pixels = f64::from(strips.span) * f64::from(rows + OVERHEAD_ROWS);
+        let cost = Cost {
+            arithmetic: Arithmetic::Matrix,
+            multiply_adds: pixels * layers.iter().map(|layer| layer.conv.weights.len() as f64).sum::<f64>(),
+            // Six subgroups read three pixels of 128 bytes, and the other layers add a third.
+            local_bytes: pixels * 3072.0,
+            invocations: strips.subgroups * strips.unit.subgroup,
+            waiting: 32,
+            registers: 255,
+            shared_bytes: strips.shared_bytes(),
+            workgroups,
+            traffic_bytes: traffic_bytes(layers),
+        };
+        ([at_once, 0, 0, 0, 0], cost)
+    };
+    Candidate::those_that_fit([1, 2, 3].map(cost).into(), &layers[0], caps)
+}
+
+fn dispatch(layers: &[Layer], [at_once, ..]: Settings, caps: &Caps) -> Dispatch {
+    let strips = Strips::of(caps).expect("a candidate has matrix units");
+    let (source, result) = (&layers[0].source, &layers[3].result);
+    let (groups, rows) = strips.workgroups(layers, at_once, caps);
+    let (weights, biases) = Packer::new(strips.unit, std::array::from_fn(|index| layers[index].conv)).pack();
+    Dispatch {
+        shader: shader!("9-fused", "fp16"),
+        constants: strips.unit.constants(strips.subgroups, &[result.shape.scale]),
+        subgroup: Some(strips.unit.subgroup),
+        bindings: vec![source.into(), weights, biases, result.into()],
+        push: [&input_size(layers)[..], &source.view(HALO), &[rows]].concat(),
+        groups,
+    }
 }
 
 /// Lays out each subgroup's matrices in the order that it loads them.

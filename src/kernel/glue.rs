@@ -2,6 +2,7 @@
 
 use super::tensor::{Tensor, cover};
 use super::{Binding, Dispatch, Element, activation, shader};
+use crate::frame::Size;
 use crate::model::graph::{Activation, Binary, Op, Shuffle};
 
 /// `base` is added to every pixel of its square.
@@ -9,6 +10,7 @@ pub(crate) fn shuffle(shuffle: Shuffle, source: &Tensor, base: Option<&Tensor>, 
     let (factor, channels, margin) = (shuffle.factor, result.shape.channels, result.shape.margin);
     let (channel_step, pixel_step) = shuffle.steps(channels);
     let views = [source, base.unwrap_or(source)].map(|tensor| tensor.view(margin.div_ceil(factor)));
+    let skipped = margin.next_multiple_of(factor) - margin;
     let layout = [result.stored_channels(), source.block_size, result.block_size];
     Dispatch {
         shader: shader!("shuffle", result.element),
@@ -20,8 +22,8 @@ pub(crate) fn shuffle(shuffle: Shuffle, source: &Tensor, base: Option<&Tensor>, 
         .concat(),
         subgroup: None,
         bindings: vec![source.into(), base.unwrap_or(source).into(), result.into()],
-        push: [result.geometry(&views), vec![margin.next_multiple_of(factor) - margin]].concat(),
-        groups: cover(result.size, [32, 4]),
+        push: [result.geometry(&views), vec![skipped]].concat(),
+        groups: cover(Size { height: result.size.height + skipped, ..result.size }, [32, 4 * factor]),
     }
 }
 

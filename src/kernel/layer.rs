@@ -1,10 +1,10 @@
-//! One convolution from device memory to device memory. Mirrors `shaders/include/layer.glsl`.
+//! A convolution with the tensors that it reads and writes, and what all kernels do with a run of them.
 
-use super::tensor::{Tensor, cover};
-use super::{Binding, Dispatch, Shader, activation};
-use crate::caps::{Caps, DeviceKind};
+use super::Binding;
+use super::tensor::Tensor;
 use crate::model::graph::Conv;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Layer<'a> {
     pub conv: &'a Conv,
     pub source: Tensor,
@@ -12,51 +12,30 @@ pub(crate) struct Layer<'a> {
     pub result: Tensor,
 }
 
-impl Layer<'_> {
-    /// One invocation a pixel in X and Y.
-    pub(super) fn dispatch(
-        &self,
-        shader: Shader,
-        workgroup: [u32; 3],
-        weights: Binding,
-        caps: &Caps,
-    ) -> Dispatch {
-        let Self { conv, source, result, .. } = self;
-        let [x, y, z] = workgroup;
-        let (activation, has_residual) = (activation::code(&conv.activation), self.residual.is_some().into());
-        // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-        let unrolls_taps = conv.size <= 5 && caps.kind != DeviceKind::Software;
-        Dispatch {
-            shader,
-            constants: vec![
-                x,
-                y,
-                z,
-                conv.size,
-                source.blocks(),
-                result.blocks(),
-                activation,
-                has_residual,
-                unrolls_taps.into(),
-            ],
-            subgroup: None,
-            bindings: self.bindings(
-                weights,
-                activation::channels(&[], &conv.bias, &conv.activation, result.stored_channels()),
-            ),
-            push: self.geometry(),
-            groups: cover(result.size, [x, y]),
-        }
-    }
+/// What a dispatch of `layers` reads, adds and writes. Only the last may have a residual.
+fn ends<'a>(layers: &'a [Layer]) -> (&'a Tensor, Option<&'a Tensor>, &'a Tensor) {
+    let last = &layers[layers.len() - 1];
+    (&layers[0].source, last.residual.as_ref(), &last.result)
+}
 
-    pub(super) fn bindings(&self, weights: Binding, channels: Binding) -> Vec<Binding> {
-        let residual = self.residual.as_ref().unwrap_or(&self.source);
-        vec![(&self.source).into(), weights, channels, residual.into(), (&self.result).into()]
-    }
+pub(super) fn bindings(layers: &[Layer], weights: Binding, channels: Binding) -> Vec<Binding> {
+    let (source, residual, result) = ends(layers);
+    vec![source.into(), weights, channels, residual.unwrap_or(source).into(), result.into()]
+}
 
-    pub(super) fn geometry(&self) -> Vec<u32> {
-        let margin = self.result.shape.margin;
-        let residual = self.residual.map_or([0; 3], |residual| residual.view(margin));
-        self.result.geometry(&[self.source.view(margin + self.conv.size / 2), residual])
-    }
+/// The push constants that every layer's shader starts with.
+pub(super) fn geometry(layers: &[Layer]) -> Vec<u32> {
+    let (source, residual, result) = ends(layers);
+    let (margin, reach) = (result.shape.margin, layers.iter().map(|layer| layer.conv.size / 2).sum::<u32>());
+    result.geometry(&[source.view(margin + reach), residual.map_or([0; 3], |residual| residual.view(margin))])
+}
+
+pub(super) fn traffic_bytes(layers: &[Layer]) -> f64 {
+    let (source, residual, result) = ends(layers);
+    [Some(source), residual, Some(result)].into_iter().flatten().map(|tensor| tensor.bytes() as f64).sum()
+}
+
+/// Which tap of a row or a column takes which turn. Mirrors `shaders/include/units.glsl`.
+pub(super) fn centre_last(turn: u32, size: u32) -> u32 {
+    (turn + size / 2 + 1) % size
 }

@@ -40,8 +40,3 @@ pub(super) fn rows_per_workgroup(height: u32, across: u32, at_once: u32, overhea
     };
     (1..=height.min(256)).map(|down| height.div_ceil(down)).min_by_key(cost).unwrap_or(height)
 }
-
-/// A guess, where the driver does not say. Too high a guess costs less than too low a one.
-pub(super) fn multiprocessors(caps: &Caps) -> u32 {
-    caps.multiprocessors.unwrap_or(if caps.kind == crate::caps::DeviceKind::Software { 4 } else { 64 })
-}

@@ -1,10 +1,12 @@
-//! The GPU variants. Each is one file here, one in `shaders/` and one line in the table below.
+//! The GPU variants. Each is one file here, its GLSL in `shaders/`, and one line in `variant.rs`.
 //!
 //! Nothing in this module touches a device: it only describes dispatches.
 
 mod activation;
+mod blocked;
 pub(crate) mod colour;
 mod coopmat;
+mod cost;
 mod fp16;
 mod fused;
 pub(crate) mod glue;
@@ -13,106 +15,90 @@ mod matrix;
 mod naive;
 mod packed;
 pub(crate) mod peak;
+mod per_pixel;
 mod shader;
 mod shared;
 mod tensor;
+mod variant;
+mod warp;
 mod zsplit;
 
 pub(crate) use layer::Layer;
 pub(crate) use shader::{Binding, Dispatch, Shader, shader};
 pub(crate) use tensor::{Element, Packing, Tensor};
+pub(crate) use variant::Setup;
+pub use variant::Variant;
 
 use crate::caps::Caps;
 use crate::model::graph::Graph;
 
-/// One way to run a network on a GPU. All give the same picture, to within rounding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Variant {
-    /// Scalar fp32.
-    Naive,
-    /// Four channels in every load, in fp32.
-    Packed,
-    /// `Packed` in half precision.
-    Fp16,
-    /// `Fp16`, with each workgroup's tile preloaded into shared memory.
-    Shared,
-    /// `Shared`, with output channels split over the workgroup's Z axis.
-    Zsplit,
-    /// Any network on matrix units, one layer a dispatch.
-    Coopmat,
-    /// The whole four-layer network in one dispatch on matrix units.
-    Fused,
-}
-
-/// From the slowest to the fastest, each with the number of its shader.
-const TABLE: &[(Variant, u8, &str, &Kernel)] = &[
-    (Variant::Naive, 1, "naive", &naive::KERNEL),
-    (Variant::Packed, 2, "packed", &packed::KERNEL),
-    (Variant::Fp16, 3, "fp16", &fp16::KERNEL),
-    (Variant::Shared, 4, "shared", &shared::KERNEL),
-    (Variant::Zsplit, 5, "zsplit", &zsplit::KERNEL),
-    (Variant::Coopmat, 8, "coopmat", &coopmat::KERNEL),
-    (Variant::Fused, 9, "fused", &fused::KERNEL),
-];
+/// A value for each of a kernel's knobs, and then zeros.
+pub(crate) type Settings = [u32; 5];
 
 pub(crate) struct Kernel {
-    pub element: Element,
+    /// The fastest first.
+    pub elements: &'static [Element],
     pub packing: Packing,
-    pub method: Method,
-    /// Roughly how many times faster than `naive`. It only sizes submissions, so it errs low.
-    pub speed: u32,
+    pub reach: Reach,
+    /// What each of its settings means.
+    pub knobs: &'static [&'static str],
+    /// The first is the kernel proper. The others show what one of its ideas is worth.
+    pub forms: &'static [Form],
+    /// The ways to run these layers in one dispatch on this device, or why there is none.
+    pub candidates: fn(&[Layer], &Caps) -> Result<Vec<Candidate>, String>,
+    /// Takes a candidate's settings.
+    pub dispatch: fn(&[Layer], Settings, &Caps) -> Dispatch,
+    /// Roughly how many times faster than `naive`. It also sizes submissions, so it errs low.
+    speed: u32,
 }
 
-/// Either function may instead say why it cannot run this on this device.
-pub(crate) enum Method {
-    Layers(fn(&Layer, &Caps) -> Result<Dispatch, String>),
-    /// Takes the graph's input and output tensors.
-    Whole(fn(&Graph, &Tensor, &Tensor, &Caps) -> Result<Dispatch, String>),
+/// How much of a graph one dispatch can run.
+pub(crate) enum Reach {
+    /// Up to this many convolutions in a chain.
+    Layers(usize),
+    /// All of it, unless the function says why not.
+    Whole(fn(&Graph, &Caps) -> Result<(), String>),
 }
 
-impl Variant {
-    /// Every variant, from the slowest to the fastest.
-    pub fn all() -> impl DoubleEndedIterator<Item = Self> {
-        TABLE.iter().map(|entry| entry.0)
-    }
+/// A kernel held to some of its candidates.
+pub(crate) struct Form {
+    pub name: &'static str,
+    /// What the planner multiplies a dispatch's time by, given its number of layers and its settings.
+    pub handicap: fn(usize, Settings) -> f64,
+}
 
-    /// As `--variant` spells it.
-    pub fn name(self) -> &'static str {
-        self.entry().2
-    }
+impl Form {
+    pub const STANDARD: Self = Self { name: "", handicap: |_, _| 1.0 };
+    /// The handicap that makes a candidate a last resort.
+    pub const OUTSIDE: f64 = 1e6;
 
-    /// Its shader's number, which is also its key in the window.
-    pub(crate) fn stage(self) -> u8 {
-        self.entry().1
-    }
-
-    pub(crate) fn kernel(self) -> &'static Kernel {
-        self.entry().3
-    }
-
-    pub(crate) fn uses_matrices(self) -> bool {
-        matches!(self, Self::Coopmat | Self::Fused)
-    }
-
-    fn entry(self) -> &'static (Variant, u8, &'static str, &'static Kernel) {
-        TABLE.iter().find(|entry| entry.0 == self).expect("every variant is in the table")
+    fn only_if(is_inside: bool) -> f64 {
+        if is_inside { 1.0 } else { Self::OUTSIDE }
     }
 }
 
-impl std::fmt::Display for Variant {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.pad(self.name())
+pub(crate) struct Candidate {
+    pub settings: Settings,
+    pub predicted_ms: f64,
+}
+
+impl Candidate {
+    fn those_that_fit(
+        costs: Vec<(Settings, cost::Cost)>,
+        first: &Layer,
+        caps: &Caps,
+    ) -> Result<Vec<Self>, String> {
+        let fits = |cost: &cost::Cost| {
+            cost.shared_bytes <= caps.shared_bytes
+                && cost.invocations <= caps.max_invocations.min(caps.max_workgroup[0])
+        };
+        let fitting = costs.into_iter().filter(|(_, cost)| fits(cost));
+        let candidates: Vec<_> =
+            fitting.map(|(settings, cost)| Self { settings, predicted_ms: cost.ms(caps) }).collect();
+        if candidates.is_empty() { Err(too_wide(first)) } else { Ok(candidates) }
     }
 }
 
-impl std::str::FromStr for Variant {
-    type Err = crate::Error;
-
-    fn from_str(name: &str) -> crate::Result<Self> {
-        Self::all().find(|variant| variant.name() == name).ok_or_else(|| {
-            let names: Vec<_> = Self::all().map(Self::name).collect();
-            crate::Error::Usage(format!("no variant is called '{name}'; there are {}", names.join(", ")))
-        })
-    }
+fn too_wide(layer: &Layer) -> String {
+    format!("a layer of {} channels does not fit in shared memory", layer.conv.inputs)
 }

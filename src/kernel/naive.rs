@@ -1,12 +1,17 @@
 //! Stage 1: scalar fp32, with the weights as the model stores them.
 
-use super::{Binding, Dispatch, Element, Kernel, Layer, Method, Packing, shader};
-use crate::caps::Caps;
+use super::{Binding, Element, Form, Kernel, Packing, Reach, per_pixel, shader};
 
-pub(super) const KERNEL: Kernel =
-    Kernel { element: Element::F32, packing: Packing::Planes, method: Method::Layers(layer), speed: 1 };
-
-fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
-    let weights = Binding::numbers(Element::F32, layer.conv.weights.iter().copied());
-    Ok(layer.dispatch(shader!("1-naive", "fp32"), [8, 8, 1], weights, caps))
-}
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F32],
+    packing: Packing::Planes,
+    reach: Reach::Layers(1),
+    knobs: per_pixel::KNOBS,
+    forms: &[Form::STANDARD],
+    candidates: |layers, caps| per_pixel::candidates(layers, per_pixel::FLAT_WORKGROUPS, false, 16.0, caps),
+    dispatch: |layers, settings, caps| {
+        let weights = Binding::numbers(Element::F32, layers[0].conv.weights.iter().copied());
+        per_pixel::dispatch(layers, shader!("1-naive", "fp32"), settings, weights, caps)
+    },
+    speed: 1,
+};

@@ -1,15 +1,20 @@
 //! Stage 2: four channels in every load.
 
 use super::shader::indices;
-use super::{Binding, Dispatch, Element, Kernel, Layer, Method, Packing, shader};
-use crate::caps::Caps;
+use super::{Binding, Element, Form, Kernel, Layer, Packing, Reach, per_pixel, shader};
 
-pub(super) const KERNEL: Kernel =
-    Kernel { element: Element::F32, packing: Packing::Vec4, method: Method::Layers(layer), speed: 2 };
-
-fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
-    Ok(layer.dispatch(shader!("2-packed", "fp32"), [8, 8, 1], weights(layer), caps))
-}
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F32],
+    packing: Packing::Vec4,
+    reach: Reach::Layers(1),
+    knobs: per_pixel::KNOBS,
+    forms: &[Form::STANDARD],
+    candidates: |layers, caps| per_pixel::candidates(layers, per_pixel::FLAT_WORKGROUPS, false, 5.0, caps),
+    dispatch: |layers, settings, caps| {
+        per_pixel::dispatch(layers, shader!("2-packed", "fp32"), settings, weights(&layers[0]), caps)
+    },
+    speed: 2,
+};
 
 /// `[output block][input block][ky][kx][4 outputs][4 inputs]`, the order in which they are used.
 pub(super) fn weights(&Layer { conv, source, result, .. }: &Layer) -> Binding {

@@ -1,6 +1,7 @@
 //! Loops that never leave registers, to measure what the arithmetic units can do.
 
-use super::matrix::{self, MatrixUnit};
+use super::cost;
+use super::matrix::MatrixUnit;
 use super::{Binding, Dispatch, Element, shader};
 use crate::caps::Caps;
 
@@ -20,7 +21,7 @@ fn bindings(element: Element) -> Vec<Binding> {
 }
 
 fn workgroups(caps: &Caps) -> u32 {
-    matrix::multiprocessors(caps) * 32
+    cost::multiprocessors(caps) * 32
 }
 
 pub(crate) fn fma(element: Element, caps: &Caps) -> Option<PeakLoop> {

@@ -47,15 +47,29 @@ pub(crate) enum Binding {
     Buffer(usize),
     /// Uploaded once, before the first run.
     Constant(Vec<u8>),
+    /// The same in uniform memory. The shader finds it at binding 6, wherever it stands in the list.
+    Uniform(Vec<u8>),
 }
+
+/// The uniform memory that every device has.
+pub(super) const UNIFORM_BYTES: u32 = 16 << 10;
 
 impl Binding {
     pub fn numbers(element: Element, values: impl IntoIterator<Item = f32>) -> Self {
-        let values = values.into_iter();
-        Self::Constant(match element {
-            Element::F32 => values.flat_map(f32::to_le_bytes).collect(),
-            Element::F16 => values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect(),
-        })
+        Self::Constant(to_bytes(element, values.into_iter()))
+    }
+
+    pub fn uniform(element: Element, values: impl Iterator<Item = f32>) -> Self {
+        let mut bytes = to_bytes(element, values);
+        bytes.resize(UNIFORM_BYTES as usize, 0);
+        Self::Uniform(bytes)
+    }
+}
+
+fn to_bytes(element: Element, values: impl Iterator<Item = f32>) -> Vec<u8> {
+    match element {
+        Element::F32 => values.flat_map(f32::to_le_bytes).collect(),
+        Element::F16 => values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect(),
     }
 }
 

@@ -3,6 +3,9 @@
 use crate::frame::Size;
 use crate::model::graph::Shape;
 
+/// The widest load, and what matrix loads are aligned to.
+pub(super) const UNIT_BYTES: u32 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Element {
     F32,
@@ -23,8 +26,10 @@ impl Element {
 pub(crate) enum Packing {
     Planes,
     Vec4,
-    /// One block of all channels, filled up to a whole number of any matrix.
-    Interleaved,
+    /// Blocks of [`UNIT_BYTES`].
+    Units,
+    /// Blocks as wide as the widest matrix.
+    Sixteens,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +47,8 @@ impl Tensor {
         let block_size = match packing {
             Packing::Planes => 1,
             Packing::Vec4 => 4,
-            Packing::Interleaved => shape.channels.next_multiple_of(16),
+            Packing::Units => UNIT_BYTES / element.bytes(),
+            Packing::Sixteens => 16,
         };
         Self { buffer, element, shape, size: tile.scaled(shape.scale).grown(shape.margin), block_size }
     }
@@ -57,13 +63,24 @@ impl Tensor {
         self.blocks() * self.block_size
     }
 
+    /// How many of a unit's four words can hold real channels.
+    pub(super) fn words_in_use(&self) -> u32 {
+        (self.shape.channels * self.element.bytes()).div_ceil(4).min(4)
+    }
+
+    /// Pixels from one row to the next. Past any pixel there is room for 15 more.
+    fn pitch(&self) -> u64 {
+        (u64::from(self.size.width) + 15).next_multiple_of(16)
+    }
+
     pub fn bytes(&self) -> u64 {
-        (self.size.area() as u64).saturating_mul((self.stored_channels() * self.element.bytes()).into())
+        let pixel_bytes = self.stored_channels() * self.element.bytes();
+        self.pitch().saturating_mul(self.size.height.into()).saturating_mul(pixel_bytes.into())
     }
 
     /// The shaders' `View` of this tensor, cut down to `margin`.
     pub fn view(&self, margin: u32) -> [u32; 3] {
-        let (skipped, pitch) = (self.shape.margin - margin, self.size.width);
+        let (skipped, pitch) = (self.shape.margin - margin, self.pitch() as u32);
         [skipped * pitch + skipped, pitch, pitch * self.size.height]
     }
 

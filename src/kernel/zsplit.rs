@@ -1,12 +1,20 @@
 //! Stage 5: the shared kernel with output channels dealt out over the workgroup's Z axis.
 
-use super::{Dispatch, Element, Kernel, Layer, Method, Packing, packed, shader, shared};
-use crate::caps::Caps;
+use super::{Element, Form, Kernel, Packing, Reach, packed, per_pixel, shader};
 
-pub(super) const KERNEL: Kernel =
-    Kernel { element: Element::F16, packing: Packing::Vec4, method: Method::Layers(layer), speed: 5 };
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Vec4,
+    reach: Reach::Layers(1),
+    knobs: per_pixel::KNOBS,
+    forms: &[Form::STANDARD],
+    candidates: |layers, caps| per_pixel::candidates(layers, WORKGROUPS, true, 2.0, caps),
+    dispatch: |layers, settings, caps| {
+        per_pixel::dispatch(layers, shader!("5-zsplit", "fp16"), settings, packed::weights(&layers[0]), caps)
+    },
+    speed: 5,
+};
 
-fn layer(layer: &Layer, caps: &Caps) -> Result<Dispatch, String> {
-    let workgroup = shared::fit_workgroup([16, 8, 4], layer, caps)?;
-    Ok(layer.dispatch(shader!("5-zsplit", "fp16"), workgroup, packed::weights(layer), caps))
-}
+/// The first is the hand-picked one.
+const WORKGROUPS: &[[u32; 3]] =
+    &[[16, 8, 4], [16, 8, 2], [16, 8, 8], [8, 8, 4], [8, 8, 8], [32, 4, 4], [32, 8, 2], [16, 16, 4]];

@@ -6,24 +6,35 @@ use super::graph::{Activation, Conv, Shuffle, ShuffleOrder};
 use crate::resample::catmull_rom;
 use crate::store;
 
+const CENTRED: [f64; 2] = [0.5, 0.5];
+
 /// Leaves a picture as it is.
 pub(crate) fn identity() -> Model {
-    filter("nearest", 1, 1, |_| 1.0)
+    filter("nearest", 1, 1, [CENTRED; 2], |_| 1.0)
 }
 
 /// Only luma goes through the layer, but chroma is bicubic anyway.
 pub(crate) fn bicubic(scale: u32) -> Model {
-    filter("bicubic", scale, 5, catmull_rom)
+    sited_bicubic(scale, CENTRED, CENTRED)
+}
+
+/// For planes whose samples have the anchors of a [`crate::resample::Grid`].
+pub(crate) fn sited_bicubic(scale: u32, from: [f64; 2], to: [f64; 2]) -> Model {
+    filter("bicubic", scale, 5, [from, to], catmull_rom)
 }
 
 /// `weight` takes the distance from an output pixel to an input pixel.
-fn filter(name: &str, scale: u32, size: u32, weight: fn(f32) -> f32) -> Model {
-    let along = |phase: u32, tap: u32| {
-        weight(tap as f32 - (size / 2) as f32 + 0.5 - (phase as f32 + 0.5) / scale as f32)
+fn filter(name: &str, scale: u32, size: u32, [from, to]: [[f64; 2]; 2], weight: fn(f32) -> f32) -> Model {
+    let along = |axis: usize, phase: u32, tap: u32| {
+        weight(
+            tap as f32 - (size / 2) as f32 + from[axis] as f32
+                - (phase as f32 + to[axis] as f32) / scale as f32,
+        )
     };
     let outputs = scale * scale;
     let weights = (0..outputs).flat_map(|output| {
-        (0..size * size).map(move |tap| along(output / scale, tap / size) * along(output % scale, tap % size))
+        (0..size * size)
+            .map(move |tap| along(1, output / scale, tap / size) * along(0, output % scale, tap % size))
     });
     let conv = Conv {
         inputs: 1,
@@ -39,5 +50,9 @@ fn filter(name: &str, scale: u32, size: u32, weight: fn(f32) -> f32) -> Model {
             builder.shuffle(filtered, Shuffle { factor: scale, order: ShuffleOrder::ChannelFirst })?;
         builder.finish(output)
     });
-    Model::from_graph(name, graph.expect("any model's scale is a valid shuffle"), store::hash((name, scale)))
+    Model::from_graph(
+        name,
+        graph.expect("any model's scale is a valid shuffle"),
+        store::hash((name, scale, [from, to].map(|anchors| anchors.map(f64::to_bits)))),
+    )
 }

@@ -220,7 +220,6 @@ impl Graph {
     }
 
     /// Otherwise it works on luma alone.
-    #[cfg(test)]
     pub fn is_rgb(&self) -> bool {
         self.shapes[0].channels == 3
     }

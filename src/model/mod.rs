@@ -20,7 +20,16 @@ pub(crate) use family::Family;
 use graph::Graph;
 
 /// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
-const BUNDLED: &[(&str, u32, &[u8])] = &[("fast", 3, include_bytes!("../../weights/fast-x3.onnx"))];
+const BUNDLED: &[(&str, u32, &[u8])] = &[
+    ("fast", 2, include_bytes!("../../weights/fast-x2.onnx")),
+    ("fast", 3, include_bytes!("../../weights/fast-x3.onnx")),
+    ("fast", 4, include_bytes!("../../weights/fast-x4.onnx")),
+    ("quality", 2, include_bytes!("../../weights/quality-x2.onnx")),
+    ("quality", 3, include_bytes!("../../weights/quality-x3.onnx")),
+    ("quality", 4, include_bytes!("../../weights/quality-x4.onnx")),
+    ("restore", 2, include_bytes!("../../weights/restore-x2.onnx")),
+    ("restore", 4, include_bytes!("../../weights/restore-x4.onnx")),
+];
 
 /// A network that makes pictures larger. Clones share their weights.
 #[derive(Clone)]
@@ -34,7 +43,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// One of the models inside the program, such as `"fast"` at scale 3.
+    /// One of the models inside the program: `"fast"` or `"quality"` at scale 2, 3 or 4, or `"restore"` at 2 or 4.
     pub fn bundled(name: &str, scale: u32) -> Result<Self> {
         let found = BUNDLED.iter().find(|entry| (entry.0, entry.1) == (name, scale));
         let (_, _, bytes) = found.ok_or_else(|| {
@@ -60,14 +69,7 @@ impl Model {
 
     /// The model files in a folder, by name.
     pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
-        let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
-        let mut files: Vec<_> = entries
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(|path| Self::is_named_as_model(path))
-            .collect();
-        files.sort();
-        Ok(files)
+        store::files_in(folder, Self::is_named_as_model)
     }
 
     /// Reads an ONNX file, or an ncnn `.param` file with its `.bin` beside it.

@@ -3,7 +3,7 @@
 pub(crate) mod oracle;
 pub(crate) mod random_graph;
 
-use crate::engine::{Backend, Job, Worker, check_support};
+use crate::engine::{Backend, Gpu, Job, Worker, check_support};
 use crate::frame::{Frame, PixelFormat, Size};
 use crate::{DeviceChoice, Edge, Model, Variant};
 
@@ -44,10 +44,15 @@ impl Backends {
         [None].into_iter().chain(Variant::all().filter(runs).map(Some)).collect()
     }
 
+    pub fn gpu(&mut self) -> &mut Gpu {
+        let Backend::Gpu(gpu) = &mut self.gpu else { panic!("the test device must be a Vulkan device") };
+        gpu
+    }
+
     pub fn run(&mut self, job: Job, frame: &Frame) -> Frame {
         // Straight to the variant: the engine's own check would repeat the test's, slowly.
         let mut worker = match (&mut self.gpu, job.variant) {
-            (Backend::Gpu(gpu), Some(variant)) => Worker::Gpu(gpu, variant),
+            (Backend::Gpu(gpu), Some(variant)) => Worker::Gpu(gpu, variant.into()),
             _ => self.cpu.worker(&job, frame.format()).unwrap(),
         };
         job.to_frame(&mut worker, frame).unwrap()

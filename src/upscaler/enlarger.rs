@@ -1,7 +1,7 @@
 //! A device that threads share, and the steps from a picture to one of any size.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Options;
 use crate::bleed::bleed;
@@ -26,10 +26,34 @@ impl Enlarger {
         Ok(Self { device_name: backend.name().into(), backend: Mutex::new(backend), options })
     }
 
-    /// The variant that such a picture gets; `None` on the CPU.
-    pub fn variant(&self, model: &Model, format: PixelFormat) -> Result<Option<Variant>> {
+    /// Another on the same device, which can work while this one does.
+    pub fn sibling(&self) -> Result<Self> {
+        let backend = Mutex::new(self.backend().sibling()?);
+        Ok(Self { backend, options: self.options.clone(), device_name: self.device_name.clone() })
+    }
+
+    /// The options that change what a result looks like.
+    pub fn description(&self) -> String {
+        format!("{:?} {}", self.options.edge, self.options.average_turns)
+    }
+
+    fn backend(&self) -> MutexGuard<'_, Backend> {
+        self.backend.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs one of [`crate::model::filters`], in fp32 whichever variant the network has.
+    pub(super) fn filter(&self, model: &Model, frame: &Frame, result: &mut Frame) -> Result<()> {
+        let mut backend = self.backend();
+        let variant = matches!(*backend, Backend::Gpu(_)).then_some(Variant::Packed);
+        let job = Job { model, variant, edge: self.options.edge, tile: None };
+        job.fill(&mut backend.worker(&job, frame.format())?, frame, result).map(drop)
+    }
+
+    /// The variant that such a picture's last pass gets; `None` on the CPU.
+    pub fn variant(&self, passes: &[Model], format: PixelFormat) -> Result<Option<Variant>> {
+        let Some(model) = passes.last() else { return Ok(None) };
         self.with_worker(model, format, |_, worker| {
-            Ok(if let Worker::Gpu(_, variant) = worker { Some(*variant) } else { None })
+            Ok(if let Worker::Gpu(_, setup) = worker { Some(setup.variant) } else { None })
         })
     }
 
@@ -41,7 +65,7 @@ impl Enlarger {
     ) -> Result<T> {
         let Options { variant, edge, tile, .. } = self.options;
         let job = Job { model, variant, edge, tile: (tile > 0).then_some(tile) };
-        work(job, &mut self.backend.lock().unwrap_or_else(PoisonError::into_inner).worker(&job, format)?)
+        work(job, &mut self.backend().worker(&job, format)?)
     }
 
     /// Runs `passes` one after another, then resamples to `size` if they missed it. Where it can,

@@ -1,10 +1,12 @@
 //! The public way to upscale a picture.
 
 mod enlarger;
+mod planar;
 
 use std::borrow::Cow;
 
 pub(crate) use enlarger::Enlarger;
+pub(crate) use planar::Planar;
 
 use crate::{DeviceChoice, Edge, Error, Frame, Model, Result, Variant};
 

@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
-use std::time::Instant;
 
 use super::demo::Demo;
 use super::library::{Loader, Playlist};
+use super::player::{Player, Transport};
 use super::scene::Screen;
 use super::stage::Stage;
-use super::state::{Action, Effect, Message, Offer, RIGHT, Source, State};
+use super::state::{Action, Effect, Message, Offer, RIGHT, SKIP, Source, State};
 use super::{Config, SaveRequest, ui};
 use crate::frame::{Frame, Size};
 use crate::vk::Device;
 use crate::vk::draw::{Interface, Painter, Target};
-use crate::{Model, Result};
+use crate::{Model, Result, video};
 
 /// What a dialog or a save reports from its own thread.
 enum Errand {
@@ -45,7 +45,8 @@ pub(super) struct App {
     is_loading: bool,
     /// The file on show and its pixels; no file means the demo.
     picture: Option<(Option<PathBuf>, Arc<Frame>)>,
-    demo: Option<(Demo, Instant)>,
+    demo: Option<Demo>,
+    player: Option<Player>,
     errands: (Sender<Errand>, Receiver<Errand>),
     saves: Vec<JoinHandle<()>>,
 }
@@ -76,7 +77,8 @@ impl App {
             playlist: Playlist::default(),
             is_loading: false,
             picture: None,
-            demo: config.inputs.is_empty().then(|| (Demo::new(demo_size), Instant::now())),
+            demo: config.inputs.is_empty().then(|| Demo::start(demo_size)),
+            player: None,
             errands: channel(),
             saves: Vec::new(),
             config,
@@ -99,6 +101,7 @@ impl App {
     pub fn update(&mut self, input: egui::RawInput) -> Result<Wishes> {
         self.receive();
         self.advance_demo();
+        self.advance_clip();
         let mut actions: Vec<Action> = input.events.iter().filter_map(Action::of_event).collect();
         if !input.dropped_files.is_empty() {
             actions.push(Action::Outside(Effect::Open(
@@ -108,6 +111,7 @@ impl App {
         let status = ui::Status {
             stage: &self.stage,
             device: &self.device.caps().name,
+            player: self.player.as_ref(),
             is_live: self.is_live(),
             is_working: self.is_loading || self.saves.iter().any(|save| !save.is_finished()),
         };
@@ -130,7 +134,7 @@ impl App {
             }
         }
         if let Some((path, frame)) = &self.picture {
-            self.stage.show(frame, path.is_none(), &self.state);
+            self.stage.show(frame, path.is_none() || self.player.is_some(), &self.state);
         }
         Ok(wishes)
     }
@@ -140,7 +144,9 @@ impl App {
     }
 
     fn is_live(&self) -> bool {
-        self.state.runs_every_frame || self.demo.is_some() && !self.state.is_paused
+        self.state.runs_every_frame
+            || self.demo.is_some() && !self.state.is_paused
+            || self.player.as_ref().is_some_and(Player::is_playing)
     }
 
     fn receive(&mut self) {
@@ -149,7 +155,7 @@ impl App {
         if let Some(size) = self.stage.picture_size() {
             self.state.view.show(size);
         }
-        for (path, loaded) in self.loader.loaded.try_iter() {
+        for (path, loaded) in self.loader.loaded.try_iter().filter(|_| self.player.is_none()) {
             self.is_loading &= self.playlist.current() != Some(&path);
             self.state.message = loaded.as_ref().err().map(|error| Message::Problem(error.to_string()));
             if let Ok(frame) = loaded {
@@ -168,25 +174,52 @@ impl App {
 
     /// Starts the next frame at once, so that it is upscaled while this one is drawn.
     fn advance_demo(&mut self) {
-        if let Some((demo, start)) = &self.demo
+        if let Some(demo) = &self.demo
             && self.stage.busy_for().is_none()
             && (!self.state.is_paused || self.picture.is_none())
         {
-            let frame = Arc::new(demo.frame(start.elapsed().as_secs_f64()));
+            let frame = demo.frame();
             self.stage.show(&frame, true, &self.state);
             self.picture = Some((None, frame));
         }
     }
 
+    /// A frame waits until the one before is upscaled, and is dropped if another is due by then.
+    fn advance_clip(&mut self) {
+        let Some(player) = &mut self.player else { return };
+        if self.stage.busy_for().is_some() {
+            if self.state.is_paused {
+                player.stand_still();
+            }
+            return;
+        }
+        match player.advance(self.state.is_paused) {
+            Ok(None) => {}
+            Ok(Some(frame)) => {
+                (self.picture, self.demo, self.is_loading) =
+                    (Some((Some(player.path.clone()), Arc::new(frame))), None, false)
+            }
+            Err(error) => {
+                (self.state.message, self.is_loading) = (Some(Message::Problem(error.to_string())), false)
+            }
+        }
+        player.rest().into_iter().for_each(|rest| self.context.request_repaint_after(rest));
+    }
+
     fn carry_out(&mut self, effect: Effect, wishes: &mut Wishes) {
         match effect {
-            Effect::Step(by) => {
+            Effect::Sideways(by) if self.player.is_some() => {
+                self.carry_out(Effect::Transport(Transport::Skip(by as i64 * SKIP)), wishes)
+            }
+            Effect::Transport(transport) => self.player.iter_mut().for_each(|player| player.apply(transport)),
+            Effect::Step(by) | Effect::Sideways(by) => {
                 self.playlist.step(by);
                 self.load_current();
             }
             Effect::Open(paths) => self.open(&paths),
             Effect::AskOpen => {
-                let dialog = rfd::AsyncFileDialog::new().set_title("Open pictures or models").pick_files();
+                let dialog =
+                    rfd::AsyncFileDialog::new().set_title("Open pictures, clips or models").pick_files();
                 self.run_errand(|| {
                     Some(Errand::Open(
                         pollster::block_on(dialog)?.iter().map(|file| file.path().into()).collect(),
@@ -235,13 +268,24 @@ impl App {
     }
 
     fn load_current(&mut self) {
-        if let Some(path) = self.playlist.current() {
+        let (Some(path), context) = (self.playlist.current(), self.context.clone()) else { return };
+        // Looking into standard input could keep the window waiting.
+        if path == "-" || video::is_video(path) {
+            self.player = Some(Player::open(path, self.config.max_pixels, move || context.request_repaint()));
+            (self.state.message, self.state.is_paused) = (None, false);
+        } else {
+            self.player = None;
             self.loader.load(path);
-            self.is_loading = true;
         }
+        self.is_loading = true;
     }
 
     fn save(&mut self, output: Option<PathBuf>) {
+        if self.player.is_some() {
+            self.state.message =
+                Some(Message::Problem("To save a clip, run: vkupscale CLIP -o OUTPUT".into()));
+            return;
+        }
         let Some((Some(input), _)) = self.picture.clone() else {
             self.state.message = Some(Message::Problem("Open a picture to save".into()));
             return;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use crate::caps::{Caps, DeviceKind};
 use crate::engine::{Gpu, Timing};
 use crate::frame::{Frame, PixelFormat, Size};
+use crate::kernel::Setup;
 use crate::kernel::colour::composed_pitch;
 use crate::plan::Task;
 use crate::tile::{Rect, Window, largest_tile};
@@ -71,10 +72,11 @@ impl Canvas {
     ) -> Result<Option<Layer>> {
         // A CPU only emulates half precision and matrices, so there the plain kernel is quickest.
         let on_software = (self.gpu.caps().kind == DeviceKind::Software).then_some(Variant::Packed);
-        let variant = self.gpu.choose(model, variant.or(on_software), frame.format().depth)?;
+        let setup @ Setup { variant, .. } =
+            self.gpu.choose(model, variant.or(on_software), frame.format().depth)?;
         let (key, scale) = ((model.fingerprint, variant), model.scale());
         let pixels = self.buffer(region.size.scaled(scale))?;
-        let task = |tile| Task { variant, tile, input: frame.format(), output: PixelFormat::RGBA8 };
+        let task = |tile| Task { setup, tile, input: frame.format(), output: PixelFormat::RGBA8 };
 
         let (mut timing, mut done) = (Timing::default(), 0);
         while done < region.size.height {
@@ -108,15 +110,19 @@ impl Canvas {
                     edge: Edge::Clamp,
                 }
                 .copy_to(session.input());
-                let place =
-                    Rect { x: rect.x - region.x, y: rect.y - region.y, size: rect.size }.scaled(scale);
-                let pitches = [tile.scaled(scale), pixels.size]
-                    .map(|size| composed_pitch(size, PixelFormat::RGBA8) as u64);
-                self.copy.record(|commands| {
-                    commands.copy_spans(session.output(), &pixels.buffer, spans(place, pixels.size, pitches))
-                })?;
                 let start = Instant::now();
-                session.run_then(&mut self.copy)?;
+                if tile == region.size {
+                    session.run_into(&pixels.buffer)?;
+                } else {
+                    let place =
+                        Rect { x: rect.x - region.x, y: rect.y - region.y, size: rect.size }.scaled(scale);
+                    let pitches = [tile.scaled(scale), pixels.size]
+                        .map(|size| composed_pitch(size, PixelFormat::RGBA8) as u64);
+                    let spans = spans(place, pixels.size, pitches);
+                    self.copy
+                        .record(|commands| commands.copy_spans(session.output(), &pixels.buffer, spans))?;
+                    session.run_then(&mut self.copy)?;
+                }
                 let wall_ms = start.elapsed().as_secs_f64() * 1e3;
                 let took = session.timing()?.unwrap_or(Timing { network_ms: wall_ms, gpu_ms: wall_ms });
                 self.speeds.insert(key, tile.area() as f64 / took.gpu_ms.max(1e-3));

@@ -1,17 +1,39 @@
 //! What plays when no file is given: the bundled samples, drifting.
 
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::Instant;
+
 use crate::frame::{Frame, PixelFormat, Size};
 use crate::sample;
 use crate::tile::{Edge, Rect, Window};
 
-pub(super) struct Demo {
+/// Each frame is made on a thread of its own while the one before is upscaled, as a video's are.
+pub(super) struct Demo(Receiver<Arc<Frame>>);
+
+impl Demo {
+    pub fn start(size: Size) -> Self {
+        let (outbox, frames) = sync_channel(0);
+        std::thread::spawn(move || {
+            let (scenery, start) = (Scenery::new(size), Instant::now());
+            while outbox.send(Arc::new(scenery.frame(start.elapsed().as_secs_f64()))).is_ok() {}
+        });
+        Self(frames)
+    }
+
+    pub fn frame(&self) -> Arc<Frame> {
+        self.0.recv().expect("the thread outlives its receiver")
+    }
+}
+
+struct Scenery {
     /// Two by two samples, which repeat.
     sheet: Frame,
     size: Size,
 }
 
-impl Demo {
-    pub fn new(size: Size) -> Self {
+impl Scenery {
+    fn new(size: Size) -> Self {
         let samples = [sample::GUITAR, sample::CIRCUIT].map(sample::decode);
         let side = samples[0].width();
         // Wider than a frame, so that most of a frame's row is one copy.
@@ -27,7 +49,7 @@ impl Demo {
         Self { sheet, size }
     }
 
-    pub fn frame(&self, seconds: f64) -> Frame {
+    fn frame(&self, seconds: f64) -> Frame {
         let period = f64::from(self.sheet.height());
         let (x, y) = (30.0 * seconds, 180.0 + 60.0 * (seconds / 4.0).sin());
         let tile = Rect { x: (x % period) as u32, y: y as u32, size: self.size };

@@ -25,7 +25,12 @@ impl Playlist {
     /// Folders stand for their pictures, and a lone file brings its neighbours along.
     pub fn new(paths: &[PathBuf]) -> Result<Self> {
         let paths: Vec<PathBuf> =
-            paths.iter().map(|path| std::path::absolute(path).unwrap_or(path.clone())).collect();
+            paths
+                .iter()
+                .map(|path| {
+                    if path == "-" { path.clone() } else { std::path::absolute(path).unwrap_or(path.clone()) }
+                })
+                .collect();
         if let [lone] = &paths[..]
             && let Some(files) = lone.parent().and_then(|folder| pictures_in(folder).ok())
             && let Some(current) = files.iter().position(|file| file == lone)

@@ -9,6 +9,8 @@ mod canvas;
 mod demo;
 mod library;
 pub(crate) mod offscreen;
+mod player;
+mod reel;
 mod scene;
 mod stage;
 mod state;

@@ -9,7 +9,7 @@ use crate::frame::Size;
 use crate::kernel::{Shader, shader};
 use crate::tile::Rect;
 use crate::vk::draw::{Interface, Painter, Target};
-use crate::vk::{Buffer, Descriptors, Device, Memory, Pipelines};
+use crate::vk::{Buffer, Descriptors, Device, Memory, Pipelines, Program};
 
 const SHADER: Shader = shader!("panes", "fp32");
 pub(super) const DIFFERENCE_GAIN: f32 = 8.0;
@@ -74,8 +74,13 @@ impl Screen {
             gain,
         ]);
 
-        let pipeline =
-            self.pipelines.get(SHADER.name, SHADER.spirv, &[self.painter.is_blue_first().into()], None)?;
+        let constants = vec![self.painter.is_blue_first().into()];
+        let pipeline = self.pipelines.get(&[Program {
+            name: SHADER.name,
+            spirv: SHADER.spirv,
+            constants,
+            subgroup: None,
+        }])?[0];
         let descriptors = Descriptors::new(&self.pipelines, &[buffers])?;
         let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
         self.painter.draw(target, backdrop, interface, |commands| {

@@ -8,6 +8,7 @@ use super::canvas::{Layer, can_hold};
 use super::scene::Scene;
 use super::state::{Message, Source, State};
 use super::worker::{Race, Reply, Request, Worker};
+use crate::caps::DeviceKind;
 use crate::frame::{Frame, Size};
 use crate::model::filters;
 use crate::tile::Rect;
@@ -141,9 +142,11 @@ impl Stage {
         if is_current {
             return;
         }
+        let is_software = self.device.caps().kind == DeviceKind::Software;
+        let for_one_channel = if is_software { Variant::Packed } else { Variant::Blocked };
         let sides = state.sides.map(|source| match source {
             Source::Nearest => (filters::identity(), Some(Variant::Packed)),
-            Source::Bicubic => (filters::bicubic(state.scale()), Some(Variant::Packed)),
+            Source::Bicubic => (filters::bicubic(state.scale()), Some(for_one_channel)),
             Source::Model(index, variant) => (state.models[index].model.clone(), variant),
         });
         let has_overview = self

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use egui::{Event, Key, Pos2, Vec2};
 
+use super::player::Transport;
 use super::view::{Layout, View};
 use crate::caps::Caps;
 use crate::engine::check_support;
+use crate::video::SECOND;
 use crate::{Model, Variant};
 
+pub(super) const SKIP: i64 = 5 * SECOND;
 const ZOOM_STEP: f32 = 1.25;
 pub(super) const LEFT: usize = 0;
 pub(super) const RIGHT: usize = 1;
@@ -48,6 +51,9 @@ pub(super) enum Action {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Effect {
     Step(isize),
+    /// Through a clip if one is open, and otherwise through the files.
+    Sideways(isize),
+    Transport(Transport),
     Open(Vec<PathBuf>),
     AskOpen,
     Save,
@@ -61,12 +67,14 @@ pub(super) enum Effect {
 pub(super) const KEYS: &[(&str, &str)] = &[
     ("1 to 9, 0", "Right side's variant, or auto"),
     ("C", "Split, side by side, difference"),
-    ("Left, Right", "Previous or next picture"),
+    ("Arrows", "Previous or next file"),
+    ("Left, Right, Home", "In a clip: 5 seconds back or on, the start"),
+    (", and .", "Previous or next frame"),
     ("Wheel, + and -", "Zoom"),
     ("Drag", "Pan, or move the split"),
     ("F, Z", "Fit the window, 1:1"),
     ("F11", "Full screen"),
-    ("Space", "Pause the demo"),
+    ("Space, L", "Pause, loop"),
     ("E", "Run every frame"),
     ("T", "Time every variant"),
     ("I", "Show or hide the figures"),
@@ -77,6 +85,10 @@ pub(super) const KEYS: &[(&str, &str)] = &[
 ];
 
 impl Action {
+    pub fn transport(transport: Transport) -> Self {
+        Self::Outside(Effect::Transport(transport))
+    }
+
     pub fn of_event(event: &Event) -> Option<Self> {
         let Event::Key { key, physical_key, pressed: true, modifiers, .. } = event else { return None };
         Some(match key {
@@ -90,8 +102,14 @@ impl Action {
             Key::I => Self::ToggleOverlay,
             Key::Questionmark | Key::F1 => Self::ToggleHelp,
             Key::Escape => Self::Escape,
-            Key::ArrowLeft | Key::ArrowUp => Self::Outside(Effect::Step(-1)),
-            Key::ArrowRight | Key::ArrowDown => Self::Outside(Effect::Step(1)),
+            Key::ArrowUp => Self::Outside(Effect::Step(-1)),
+            Key::ArrowDown => Self::Outside(Effect::Step(1)),
+            Key::ArrowLeft => Self::Outside(Effect::Sideways(-1)),
+            Key::ArrowRight => Self::Outside(Effect::Sideways(1)),
+            Key::Home => Self::transport(Transport::Seek(i64::MIN)),
+            Key::Comma => Self::transport(Transport::PreviousFrame),
+            Key::Period => Self::transport(Transport::NextFrame),
+            Key::L => Self::transport(Transport::ToggleLoop),
             Key::O => Self::Outside(Effect::AskOpen),
             Key::S if modifiers.shift => Self::Outside(Effect::AskSave),
             Key::S => Self::Outside(Effect::Save),
@@ -211,7 +229,11 @@ impl State {
             Action::ToggleHelp => self.shows_help ^= true,
             Action::Escape if self.shows_help => self.shows_help = false,
             Action::Escape => return Some(Effect::Quit),
-            Action::Outside(effect) => return Some(effect),
+            Action::Outside(effect) => {
+                self.is_paused |=
+                    matches!(effect, Effect::Transport(Transport::NextFrame | Transport::PreviousFrame));
+                return Some(effect);
+            }
         }
         None
     }

@@ -7,6 +7,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::canvas::{Canvas, Layer, can_hold};
+use super::state::{LEFT, RIGHT};
 use crate::bench::median;
 use crate::frame::{Frame, Size};
 use crate::model::filters;
@@ -64,8 +65,12 @@ impl Worker {
             let _ = outbox.send(reply);
             wake();
         });
-        let mut desk =
-            Desk { canvas: Canvas::new(device)?, device: device.clone(), latest: latest.clone(), reply };
+        let mut desk = Desk {
+            canvases: [Canvas::new(device)?, Canvas::new(device)?],
+            device: device.clone(),
+            latest: latest.clone(),
+            reply,
+        };
         Ok(Self {
             orders: Some(orders),
             replies,
@@ -102,7 +107,8 @@ impl Drop for Worker {
 
 /// The thread's own side of a [`Worker`].
 struct Desk {
-    canvas: Canvas,
+    /// One for each side, so that one's upload overlaps the other's network.
+    canvases: [Canvas; 2],
     device: Arc<Device>,
     latest: Arc<AtomicU64>,
     reply: Box<dyn Fn(Reply) + Send>,
@@ -136,7 +142,7 @@ impl Desk {
             let factor = frame.width().max(frame.height()).div_ceil(OVERVIEW_SIDE);
             let shrunk = (factor > 1).then(|| shrink(frame, factor));
             let small = shrunk.as_ref().unwrap_or(frame);
-            let layer = self.canvas.paint(
+            let layer = self.canvases[LEFT].paint(
                 small,
                 Rect::whole(small.size()),
                 &filters::identity(),
@@ -148,10 +154,16 @@ impl Desk {
                 .into_iter()
                 .for_each(|layer| (self.reply)(Reply::Overview(frame.clone(), layer)));
         }
-        let layers = sides.each_ref().map(|(model, variant)| {
+        let side = |canvas: &mut Canvas, (model, variant): &(Model, Option<Variant>)| {
             let region = region
                 .filter(|region| wanted() && can_hold(region.size, model.scale(), self.device.caps()))?;
-            self.canvas.paint(frame, region, model, *variant, &wanted).transpose()
+            canvas.paint(frame, region, model, *variant, &wanted).transpose()
+        };
+        let [left, right] = &mut self.canvases;
+        let layers = std::thread::scope(|scope| {
+            let left = scope.spawn(|| side(left, &sides[LEFT]));
+            let right = side(right, &sides[RIGHT]);
+            [left.join().expect("painting does not panic"), right]
         });
         if wanted() {
             (self.reply)(Reply::Sides(number, layers));
@@ -164,7 +176,7 @@ impl Desk {
         // The first run also compiles the kernel and finds the tile size, so it does not count.
         while times.len() < 2 || start.elapsed() < Duration::from_millis(250) {
             let Some(layer) =
-                self.canvas.paint(&race.frame, race.region, &race.model, Some(variant), &wanted)?
+                self.canvases[RIGHT].paint(&race.frame, race.region, &race.model, Some(variant), &wanted)?
             else {
                 return Ok(None);
             };

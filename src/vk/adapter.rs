@@ -153,11 +153,13 @@ fn read_caps(
         max_workgroup: limits.max_compute_work_group_size,
         subgroup: can_fix_subgroup
             .then(|| properties13.max_subgroup_size.min(32).max(properties13.min_subgroup_size)),
+        shuffles: properties11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE),
         fp16,
         matrix: if has_matrices { largest_matrix(instance, raw)? } else { None },
         multiprocessors: [nvidia.shader_sm_count, radeon.active_compute_unit_count]
             .into_iter()
             .find(|&count| count > 0),
+        resident_invocations: Some(nvidia.shader_warps_per_sm * 32).filter(|&count| count > 0),
     })
 }
 

@@ -12,8 +12,12 @@ use crate::Result;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Memory {
     Device,
-    /// Mapped, for transfers either way.
+    /// On the device, and bound as a uniform buffer.
+    Uniform,
+    /// Mapped, for the host to read.
     Host,
+    /// Mapped, for the host to write and never read.
+    Upload,
 }
 
 pub(crate) struct Buffer {
@@ -21,6 +25,7 @@ pub(crate) struct Buffer {
     pub(super) raw: vk::Buffer,
     allocation: Allocation,
     pub(super) bytes: u64,
+    pub(super) memory: Memory,
 }
 
 impl Buffer {
@@ -28,11 +33,13 @@ impl Buffer {
     pub fn new(device: &Arc<Device>, bytes: u64, memory: Memory) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         let bytes = bytes.max(1).next_multiple_of(16);
-        let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        // Uploads use cached host memory too: the alternative is a window onto the device's own,
-        // which is small and slow for the CPU to write to in pieces.
-        let location =
-            if memory == Memory::Host { MemoryLocation::GpuToCpu } else { MemoryLocation::GpuOnly };
+        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let location = match memory {
+            Memory::Device | Memory::Uniform => MemoryLocation::GpuOnly,
+            Memory::Host => MemoryLocation::GpuToCpu,
+            // The device's own where the host can reach it, so that the device need not wait for the bus.
+            Memory::Upload => MemoryLocation::CpuToGpu,
+        };
         // SAFETY: the buffer is new, and is bound once, to memory that meets its requirements.
         unsafe {
             let raw =
@@ -42,9 +49,10 @@ impl Buffer {
                 raw: raw.named("vkCreateBuffer")?,
                 allocation: Allocation::default(),
                 bytes,
+                memory,
             };
-            buffer.allocation =
-                device.allocate(device.raw.get_buffer_memory_requirements(buffer.raw), location, true)?;
+            let requirements = device.raw.get_buffer_memory_requirements(buffer.raw);
+            buffer.allocation = device.allocate(requirements, location, true)?;
             let (memory, offset) = (buffer.allocation.memory(), buffer.allocation.offset());
             device.raw.bind_buffer_memory(buffer.raw, memory, offset).named("vkBindBufferMemory")?;
             Ok(buffer)

@@ -20,7 +20,7 @@ pub(crate) use buffer::{Buffer, Memory};
 pub(crate) use commands::{Commands, Recorder, Timestamps};
 pub(crate) use device::Device;
 pub(crate) use instance::{Instance, check_validation};
-pub(crate) use pipeline::{Descriptors, Pipeline, Pipelines};
+pub(crate) use pipeline::{Descriptors, Pipeline, Pipelines, Program};
 
 use ash::vk;
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ash::{khr, vk};
+use rayon::prelude::*;
 
-use super::{Buffer, Device, Named, lavapipe, text};
+use super::{Buffer, Device, Memory, Named, lavapipe, text};
 use crate::Result;
 use crate::store::CacheEntry;
 
-/// Every kernel has the same interface: this many storage buffers, and these push constants.
+/// Every kernel has the same interface: this many storage buffers, then a uniform one, and these push constants.
 const BINDINGS: u32 = 6;
 const PUSH_BYTES: u32 = 128;
 
@@ -20,8 +21,23 @@ pub(crate) struct Pipeline {
     pub(super) layout: vk::PipelineLayout,
 }
 
-/// A shader's name, its specialization constants and its subgroup size.
+/// All that makes one pipeline differ from another.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub name: &'static str,
+    pub spirv: &'static [u8],
+    /// Specialization constants, by id.
+    pub constants: Vec<u32>,
+    pub subgroup: Option<u32>,
+}
+
 type Key = (&'static str, Vec<u32>, Option<u32>);
+
+impl Program {
+    fn key(&self) -> Key {
+        (self.name, self.constants.clone(), self.subgroup)
+    }
+}
 
 pub(crate) struct Pipelines {
     device: Arc<Device>,
@@ -55,7 +71,8 @@ impl Pipelines {
             .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
             .descriptor_count(1)
             .stage_flags(stage);
-        let bindings: Vec<_> = (0..BINDINGS).map(|index| binding.binding(index)).collect();
+        let mut bindings: Vec<_> = (0..BINDINGS).map(|index| binding.binding(index)).collect();
+        bindings.push(binding.binding(BINDINGS).descriptor_type(vk::DescriptorType::UNIFORM_BUFFER));
         let push = [vk::PushConstantRange::default().stage_flags(stage).size(PUSH_BYTES)];
         // SAFETY: the cache's contents passed their checksum, and came from this driver.
         unsafe {
@@ -72,22 +89,24 @@ impl Pipelines {
         Ok(pipelines)
     }
 
-    pub fn get(
-        &mut self,
-        name: &'static str,
-        spirv: &[u8],
-        constants: &[u32],
-        subgroup: Option<u32>,
-    ) -> Result<Pipeline> {
-        let key = (name, constants.to_vec(), subgroup);
-        if !self.built.contains_key(&key) {
-            let built = self.build(spirv, constants, subgroup)?;
-            self.built.insert(key.clone(), built);
-        }
-        Ok(Pipeline { raw: self.built[&key], layout: self.layout })
+    /// A pipeline for each program. New ones are compiled side by side.
+    pub fn get(&mut self, programs: &[Program]) -> Result<Vec<Pipeline>> {
+        let new: HashMap<Key, &Program> = programs
+            .iter()
+            .map(|program| (program.key(), program))
+            .filter(|(key, _)| !self.built.contains_key(key))
+            .collect();
+        let outcomes: Vec<_> =
+            new.into_par_iter().map(|(key, program)| Ok((key, self.build(program)?))).collect();
+        self.built.extend(outcomes.iter().flatten().cloned());
+        outcomes.into_iter().try_for_each(|outcome: Result<_>| outcome.map(drop))?;
+        Ok(programs
+            .iter()
+            .map(|program| Pipeline { raw: self.built[&program.key()], layout: self.layout })
+            .collect())
     }
 
-    fn build(&self, spirv: &[u8], constants: &[u32], subgroup: Option<u32>) -> Result<vk::Pipeline> {
+    fn build(&self, &Program { spirv, ref constants, subgroup, .. }: &Program) -> Result<vk::Pipeline> {
         let module = ShaderModule::new(&self.device, spirv)?;
         let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 };
         let entries: Vec<_> = (0..constants.len() as u32).map(entry).collect();
@@ -195,8 +214,11 @@ impl Descriptors {
     pub fn new(pipelines: &Pipelines, bindings: &[Vec<&Buffer>]) -> Result<Self> {
         let device = &pipelines.device;
         let (kind, count) = (vk::DescriptorType::STORAGE_BUFFER, bindings.len() as u32);
-        let sizes = [vk::DescriptorPoolSize { ty: kind, descriptor_count: count * BINDINGS }];
-        // SAFETY: the pool is sized for these sets, and nothing uses them while they are written.
+        let sizes = [
+            vk::DescriptorPoolSize { ty: kind, descriptor_count: count * BINDINGS },
+            vk::DescriptorPoolSize { ty: vk::DescriptorType::UNIFORM_BUFFER, descriptor_count: count },
+        ];
+        // SAFETY: the pool is sized for these sets.
         unsafe {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
             let pool = device.raw.create_descriptor_pool(&info, None).named("vkCreateDescriptorPool")?;
@@ -205,18 +227,25 @@ impl Descriptors {
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             descriptors.sets =
                 device.raw.allocate_descriptor_sets(&info).named("vkAllocateDescriptorSets")?;
-            for (&set, buffers) in descriptors.sets.iter().zip(bindings) {
-                for (binding, buffer) in (0..).zip(buffers) {
-                    let whole =
-                        [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: buffer.bytes }];
-                    let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding);
-                    device
-                        .raw
-                        .update_descriptor_sets(&[write.descriptor_type(kind).buffer_info(&whole)], &[]);
-                }
+            for (set, buffers) in bindings.iter().enumerate() {
+                (0..).zip(buffers).for_each(|(binding, buffer)| descriptors.bind(set, binding, buffer));
             }
             Ok(descriptors)
         }
+    }
+
+    /// Commands that use the set must be recorded afresh before they run again.
+    pub fn bind(&mut self, set: usize, binding: u32, buffer: &Buffer) {
+        let (binding, kind) = match buffer.memory {
+            Memory::Uniform => (BINDINGS, vk::DescriptorType::UNIFORM_BUFFER),
+            _ => (binding, vk::DescriptorType::STORAGE_BUFFER),
+        };
+        let whole = [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: buffer.bytes }];
+        let write = vk::WriteDescriptorSet::default().dst_set(self.sets[set]).dst_binding(binding);
+        // SAFETY: see the module's note on waiting.
+        unsafe {
+            self.device.raw.update_descriptor_sets(&[write.descriptor_type(kind).buffer_info(&whole)], &[])
+        };
     }
 }
 

@@ -32,7 +32,7 @@ def test_a_model_matches_ncnn(vkupscale, tmp_path, data, device, name):
             extractor.input(net.input_names()[0], ncnn.Mat(planes).clone())
             return np.array(extractor.extract(net.output_names()[0])[1])
 
-    paths = [("cpu", "auto"), (device, "packed"), (device, "fp16"), (device, "auto")]
+    paths = [("cpu", "auto"), (device, "packed"), (device, "fp16"), (device, "blocked"), (device, "auto")]
     assert_matches(vkupscale, tmp_path, param, theirs, paths)
 
 

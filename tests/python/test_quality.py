@@ -2,7 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
+from PIL import Image
+
+from conftest import ROOT
 
 
 @pytest.fixture
@@ -13,14 +17,65 @@ def evaluate(vkupscale, data):
     return run
 
 
-def test_bicubic_has_its_published_figures(evaluate):
-    for name, published in [("Set5", 30.39), ("Set14", 27.55)]:
-        assert evaluate(name)["bicubic"]["psnr"] == pytest.approx(published, abs=0.02)
+# Set5 and Set14, by scale.
+BICUBIC = {2: (33.66, 30.24), 3: (30.39, 27.55), 4: (28.42, 26.00)}
+TARGETS = {
+    "fast": {2: (37.1, 32.75), 3: (33.2, 29.5), 4: (30.9, 27.75)},
+    "quality": {2: (37.7, 33.2), 3: (34.0, 30.0), 4: (31.7, 28.2)},
+}
 
 
-@pytest.mark.parametrize(("name", "target"), [("Set5", 33.0), ("Set14", 29.4)])
-def test_fast_reaches_its_target(evaluate, name, target):
-    assert evaluate(name)["upscaled"]["psnr"] >= target
+@pytest.mark.parametrize("scale", BICUBIC)
+@pytest.mark.parametrize("model", TARGETS)
+def test_a_model_reaches_its_targets_and_bicubic_its_published_figures(evaluate, model, scale):
+    for name, published, target in zip(("Set5", "Set14"), BICUBIC[scale], TARGETS[model][scale], strict=True):
+        mean = evaluate(name, "-n", model, "-s", scale)
+        assert mean["bicubic"]["psnr"] == pytest.approx(published, abs=0.02)
+        assert mean["upscaled"]["psnr"] >= target
+
+
+def test_restore_beats_bicubic_on_clean_input(evaluate):
+    mean = evaluate("Set14", "-n", "restore", "-s", 2)
+    assert mean["upscaled"]["psnr"] >= mean["bicubic"]["psnr"] + 1.5
+
+
+def psnr(picture, truth):
+    def luma(image):
+        pixels = np.asarray(image, np.float64)
+        return pixels if image.mode == "L" else pixels @ [65.481, 128.553, 24.966] / 255
+
+    return 10 * np.log10(255**2 / np.mean((luma(picture) - luma(truth))[2:-2, 2:-2] ** 2))
+
+
+def test_restore_is_the_model_for_jpeg_and_cleans_it_at_its_own_size(vkupscale, tmp_path, data):
+    (tmp_path / "in").mkdir()
+    truths, smalls = {}, {}
+    for path in (data / "eval" / "Set14").glob("*.png"):
+        whole = Image.open(path)
+        truth = truths[path.stem] = whole.crop((0, 0, whole.width // 2 * 2, whole.height // 2 * 2))
+        smalls[path.stem] = truth.resize((truth.width // 2, truth.height // 2), Image.Resampling.BICUBIC)
+        smalls[path.stem].save(tmp_path / "in" / f"{path.stem}.jpg", quality=40)
+
+    def score(pattern, references):
+        results = {name: Image.open(tmp_path / pattern.format(name)) for name in references}
+        return np.mean(
+            [
+                psnr(results[name].resize(truth.size, Image.Resampling.BICUBIC), truth)
+                for name, truth in references.items()
+            ]
+        )
+
+    for model, scale in [("restore", 2), ("quality", 2), ("restore", 1)]:
+        vkupscale("in", "-o", f"{model}{scale}", "-n", model, "-s", scale, "-f", "png")
+    assert score("restore2/{}.png", truths) >= score("in/{}.jpg", truths) + 1.0
+    assert score("restore2/{}.png", truths) >= score("quality2/{}.png", truths) + 0.7
+    assert score("restore1/{}.png", smalls) >= score("in/{}.jpg", smalls) + 0.5
+
+
+def test_the_bundled_models_keep_to_their_budgets(vkupscale):
+    models = json.loads(vkupscale("models", "--json").stdout)
+    assert len(models) == 8 and all(model["multiply_adds"] <= 650_000 for model in models)
+    assert sum(path.stat().st_size for path in (ROOT / "weights").glob("*.onnx")) < 8_000_000
 
 
 def test_half_precision_costs_at_most_two_hundredths_of_a_decibel(evaluate, device):

@@ -41,6 +41,7 @@ pub struct Desktop<'a> {
 }
 
 impl<'a> Desktop<'a> {
+    /// A file called `stdin`, if there is one, is the viewer's standard input.
     pub fn open(space: &'a Workspace, arguments: &str, environment: &[(&str, &str)]) -> Self {
         std::fs::create_dir_all(space.path(".cache")).unwrap();
         let mut command = Command::new("Xvfb");
@@ -57,6 +58,7 @@ impl<'a> Desktop<'a> {
         command
             .envs(environment.iter().copied())
             .stderr(std::fs::File::create(space.path(".cache/stderr")).unwrap());
+        command.stdin(std::fs::File::open(space.path("stdin")).map_or(Stdio::null(), Stdio::from));
         let mut desktop = Self {
             viewer: Process(command.spawn().unwrap()),
             _server: server,

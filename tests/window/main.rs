@@ -149,6 +149,79 @@ fn the_window_answers_while_a_slow_variant_works_on_a_large_picture() {
     desktop.quit("q");
 }
 
+/// Twenty seconds at ten frames a second, in which frame N is a flat grey of level 20 + N.
+fn save_counting_clip(space: &Workspace) {
+    let frames = (0..200).flat_map(|index| [&b"FRAME\n"[..], &[20 + index; 24 * 16]].concat());
+    space.write(
+        "clip.y4m",
+        b"YUV4MPEG2 W24 H16 F10:1 Cmono XCOLORRANGE=FULL\n".iter().copied().chain(frames).collect::<Vec<_>>(),
+    );
+}
+
+fn frame_number(screen: &RgbImage) -> i32 {
+    i32::from(screen.get_pixel(900, 300).0[0]) - 20
+}
+
+#[test]
+fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
+    use std::os::unix::fs::PermissionsExt;
+    let space = Workspace::new();
+    save_counting_clip(&space);
+    let mut ffmpeg = Command::new("ffmpeg");
+    ffmpeg.args("-v error -i clip.y4m -f lavfi -i sine=d=20 -c:v ffv1 -g 30 -c:a flac clip.mkv".split(' '));
+    assert!(ffmpeg.current_dir(space.path("")).status().expect("ffmpeg is installed").success());
+    // There is nobody to listen, so this ffplay only notes how it was started.
+    space.write("bin/ffplay", "#!/bin/sh\necho $$ \"$@\" >>sound\nexec sleep 600\n");
+    std::fs::set_permissions(space.path("bin/ffplay"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", space.path("bin").display(), std::env::var("PATH").unwrap());
+    let last_sound = || String::from_utf8(space.read("sound")).unwrap().lines().last().unwrap().to_owned();
+    let is_sounding = || std::path::Path::new("/proc").join(last_sound().split(' ').next().unwrap()).exists();
+
+    let desktop = Desktop::open(&space, "clip.mkv", &[("PATH", &path)]);
+    let shows_frame =
+        |number: i32| desktop.wait_until(&format!("frame {number}"), |screen| frame_number(screen) == number);
+    desktop.wait_until("playing", |screen| (10..150).contains(&frame_number(screen)));
+    assert!(is_sounding());
+    desktop.xdotool("key space Home");
+    shows_frame(0);
+    std::thread::sleep(Duration::from_secs(1));
+    assert!(frame_number(&desktop.screenshot()) == 0 && !is_sounding());
+    for (keys, number) in
+        [("Right", 50), ("Right", 100), ("period", 101), ("Left", 51), ("comma", 50), ("comma", 49)]
+    {
+        desktop.xdotool(&format!("key {keys}"));
+        shows_frame(number);
+    }
+
+    let start = std::time::Instant::now();
+    desktop.xdotool("key space");
+    let reached = desktop
+        .wait_for("two seconds on", |screen| Some(frame_number(screen)).filter(|&number| number >= 69));
+    assert!(
+        f64::from(reached - 49) <= 10.0 * start.elapsed().as_secs_f64(),
+        "it never runs ahead of the clock"
+    );
+    assert!(last_sound().contains("-ss 4900000us"), "{}", last_sound());
+    desktop.drag((980, 700), (1000, 700));
+    desktop.wait_until("the end, by the slider", |screen| frame_number(screen) > 180);
+    desktop.wait_until("the start again", |screen| frame_number(screen) < 50);
+    desktop.xdotool("key l Right Right Right Right");
+    shows_frame(199);
+    desktop.quit("q");
+    assert!(!is_sounding());
+}
+
+#[test]
+fn y4m_on_standard_input_plays_to_its_end() {
+    let space = Workspace::new();
+    save_counting_clip(&space);
+    space.write("stdin", &space.read("clip.y4m")[..47 + 30 * 390]);
+    let desktop = Desktop::open(&space, "-", &[]);
+    desktop.wait_until("the last frame", |screen| frame_number(screen) == 29);
+    assert_eq!(count(&desktop.screenshot(), PROBLEM), 0);
+    desktop.quit("q");
+}
+
 #[test]
 fn it_opens_on_wayland() {
     let space = Workspace::new();

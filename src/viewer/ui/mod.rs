@@ -3,9 +3,11 @@
 mod overlay;
 mod picture;
 mod toolbar;
+mod transport;
 
 use egui::{Align2, Color32, CornerRadius, Frame, Margin, RichText, Ui, vec2};
 
+use super::player::Player;
 use super::stage::Stage;
 use super::state::{Action, KEYS, Message, State};
 
@@ -15,6 +17,7 @@ const GAP: f32 = 12.0;
 pub(super) struct Status<'a> {
     pub stage: &'a Stage,
     pub device: &'a str,
+    pub player: Option<&'a Player>,
     pub is_live: bool,
     /// Loading or saving.
     pub is_working: bool,
@@ -55,6 +58,11 @@ fn floating(ui: &Ui, name: &str, anchor: Align2, frame: Frame, contents: impl Fn
 pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
     let frame = Frame::new().fill(ui.visuals().panel_fill).inner_margin(Margin::symmetric(10, 8));
     egui::Panel::top("toolbar").frame(frame).show(ui, |ui| toolbar::show(ui, state, actions));
+    if let Some(player) = status.player {
+        egui::Panel::bottom("transport")
+            .frame(frame)
+            .show(ui, |ui| transport::show(ui, state, player, actions));
+    }
     egui::CentralPanel::no_frame().show(ui, |ui| {
         let pixels = |point: egui::Pos2| (point * ui.pixels_per_point()).round();
         state.view.area = egui::Rect::from_min_max(pixels(ui.max_rect().min), pixels(ui.max_rect().max));

@@ -1,16 +1,21 @@
 //! Turns a graph, a variant and a device's limits into dispatches and buffers. No device needed.
 
+mod layout;
+pub(crate) mod schedule;
+
 use std::ops::Range;
 
 use crate::caps::{Caps, DeviceKind};
 use crate::frame::{PixelFormat, Size};
-use crate::kernel::{Binding, Dispatch, Element, Layer, Method, Packing, Tensor, Variant, colour, glue};
-use crate::model::graph::{Graph, Op, Shape};
+use crate::kernel::{Binding, Dispatch, Reach, Setup, Tensor, colour, glue};
+use crate::model::graph::{Graph, Op};
+use layout::Layout;
+use schedule::Step;
 
-/// Everything that decides a plan, apart from the graph and the device.
+/// Everything that decides a plan, apart from the graph, its schedule and the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Task {
-    pub variant: Variant,
+    pub setup: Setup,
     /// Without its halo.
     pub tile: Size,
     pub input: PixelFormat,
@@ -19,18 +24,20 @@ pub(crate) struct Task {
 
 impl Task {
     /// With the same format going out as coming in.
-    pub fn new(variant: Variant, tile: Size, format: PixelFormat) -> Self {
-        Self { variant, tile, input: format, output: format }
+    pub fn new(setup: Setup, tile: Size, format: PixelFormat) -> Self {
+        Self { setup, tile, input: format, output: format }
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Plan {
     pub buffer_bytes: Vec<u64>,
     /// In order; each may read what the ones before it wrote.
     pub dispatches: Vec<Dispatch>,
     /// Which of the dispatches are the network itself.
     pub network: Range<usize>,
+    /// For each of those, the nodes that it runs.
+    pub nodes: Vec<Range<usize>>,
 }
 
 impl Plan {
@@ -39,35 +46,52 @@ impl Plan {
     /// The buffer that holds the finished pixels.
     pub const OUTPUT: usize = 1;
 
-    /// Fails with the reason why this variant cannot run this graph on this device.
-    pub fn new(graph: &Graph, task: Task, caps: &Caps) -> Result<Self, String> {
-        if task.variant.kernel().element == Element::F16 && !caps.fp16 {
-            return Err("the device has no 16-bit floats".into());
-        }
-        let mut planner = Planner {
-            graph,
-            task,
-            caps,
-            buffer_bytes: pixel_bytes(graph, task).into(),
-            dispatches: Vec::new(),
-        };
-        let aside = planner.add(aside(graph, task));
-        let mut sources = Vec::new();
+    /// `schedule` must come from the [`schedule::Options`] of this graph, setup and device.
+    pub fn new(graph: &Graph, task: Task, schedule: &[Step], caps: &Caps) -> Self {
+        let mut layout = Layout::new(graph, task.setup, task.tile);
+        let mut plan = Self { buffer_bytes: pixel_bytes(graph, task).into(), ..Self::default() };
+        let aside = layout.aside(plan.buffer_bytes.len());
+        plan.buffer_bytes.push(aside.bytes());
+        let mut passes = Vec::new();
         for for_alpha in [false, true].into_iter().take(1 + usize::from(task.input.has_alpha())) {
-            let source = planner.add(tensor(graph, task, 0));
-            planner.dispatches.push(colour::prepare(Self::INPUT, task.input, for_alpha, &source, &aside));
-            sources.push(source);
+            layout.first_buffer = plan.buffer_bytes.len();
+            plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.tensor(value).bytes()));
+            plan.dispatches.push(colour::prepare(
+                Self::INPUT,
+                task.input,
+                for_alpha,
+                &layout.tensor(0),
+                &aside,
+            ));
+            passes.push(layout);
         }
-        let start = planner.dispatches.len();
-        let results =
-            sources.into_iter().map(|source| planner.network(source)).collect::<Result<Vec<_>, _>>()?;
-        let network = start..planner.dispatches.len();
-        let formats = [task.input, task.output];
-        planner.dispatches.push(colour::compose(&results[0], results.get(1), &aside, formats, Self::OUTPUT));
-
-        let mut plan = Self { buffer_bytes: planner.buffer_bytes, dispatches: planner.dispatches, network };
+        let start = plan.dispatches.len();
+        for layout in &passes {
+            let mut node = 0;
+            while node < graph.nodes.len() {
+                let step = schedule.iter().find(|step| step.nodes.start == node);
+                plan.dispatches.push(match step {
+                    Some(step) => (task.setup.variant.kernel().dispatch)(
+                        &layout.layers(step.nodes.clone()),
+                        step.settings,
+                        caps,
+                    ),
+                    None => between_layers(graph, node, layout),
+                });
+                node = plan.nodes.push_mut(step.map_or(node..node + 1, |step| step.nodes.clone())).end;
+            }
+        }
+        plan.network = start..plan.dispatches.len();
+        let results: Vec<Tensor> = passes.iter().map(|layout| layout.tensor(graph.output())).collect();
+        plan.dispatches.push(colour::compose(
+            &results[0],
+            results.get(1),
+            &aside,
+            [task.input, task.output],
+            Self::OUTPUT,
+        ));
         plan.reuse_buffers();
-        Ok(plan)
+        plan
     }
 
     /// Lets tensors whose lives do not overlap share a buffer.
@@ -103,63 +127,18 @@ impl Plan {
 fn buffers_of(dispatch: &mut Dispatch) -> impl Iterator<Item = &mut usize> {
     dispatch.bindings.iter_mut().filter_map(|binding| match binding {
         Binding::Buffer(buffer) => Some(buffer),
-        Binding::Constant(_) => None,
+        Binding::Constant(_) | Binding::Uniform(_) => None,
     })
 }
 
-struct Planner<'a> {
-    graph: &'a Graph,
-    task: Task,
-    caps: &'a Caps,
-    buffer_bytes: Vec<u64>,
-    dispatches: Vec<Dispatch>,
-}
-
-impl Planner<'_> {
-    fn add(&mut self, tensor: Tensor) -> Tensor {
-        self.buffer_bytes.push(tensor.bytes());
-        Tensor { buffer: self.buffer_bytes.len() - 1, ..tensor }
+fn between_layers(graph: &Graph, index: usize, layout: &Layout) -> Dispatch {
+    let (node, result) = (&graph.nodes[index], layout.tensor(index + 1));
+    let (source, second) =
+        (layout.tensor(node.operands[0]), node.operands.get(1).map(|&value| layout.tensor(value)));
+    match &node.op {
+        Op::Shuffle(shuffle) => glue::shuffle(*shuffle, &source, second.as_ref(), &result),
+        op => glue::elementwise(op, &source, second.as_ref(), &result),
     }
-
-    fn network(&mut self, source: Tensor) -> Result<Tensor, String> {
-        let Self { graph, task, caps, .. } = *self;
-        let mut values = vec![source];
-        match task.variant.kernel().method {
-            Method::Whole(network) => {
-                values.push(self.add(tensor(graph, task, graph.output())));
-                self.dispatches.push(network(graph, &source, &values[1], caps)?);
-            }
-            Method::Layers(layer) => {
-                for node in &graph.nodes {
-                    let result = self.add(tensor(graph, task, values.len()));
-                    let operands: Vec<Tensor> = node.operands.iter().map(|&value| values[value]).collect();
-                    let (source, second) = (operands[0], operands.get(1).copied());
-                    self.dispatches.push(match &node.op {
-                        Op::Conv(conv) => layer(&Layer { conv, source, residual: second, result }, caps)?,
-                        Op::Shuffle(shuffle) => glue::shuffle(*shuffle, &source, second.as_ref(), &result),
-                        op => glue::elementwise(op, &source, second.as_ref(), &result),
-                    });
-                    values.push(result);
-                }
-            }
-        }
-        Ok(values[values.len() - 1])
-    }
-}
-
-/// The layout of one of the graph's values. Its buffer is still to be chosen.
-fn tensor(graph: &Graph, task: Task, value: usize) -> Tensor {
-    let kernel = task.variant.kernel();
-    // No convolution touches a shuffled output, so nothing is gained by filling up its blocks.
-    let is_finished =
-        value == graph.output() && graph.nodes.last().is_some_and(|node| !matches!(node.op, Op::Conv(_)));
-    let packing = if is_finished { Packing::Planes } else { kernel.packing };
-    Tensor::new(0, kernel.element, packing, graph.shapes[value], task.tile)
-}
-
-/// Chroma and alpha, which wait beside the network.
-fn aside(graph: &Graph, task: Task) -> Tensor {
-    Tensor::new(0, Element::F32, Packing::Vec4, Shape { channels: 4, ..graph.shapes[0] }, task.tile)
 }
 
 fn pixel_bytes(graph: &Graph, task: Task) -> [u64; 2] {
@@ -178,14 +157,14 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps) -> bool {
     /// Vulkan promises 65,535 workgroups along an axis, and some of ours are one pixel.
     const MAX_SIDE: u32 = 32_768;
 
-    let kernel = task.variant.kernel();
-    let stored: Vec<usize> = match kernel.method {
-        Method::Whole(_) => vec![0, graph.output()],
-        Method::Layers(_) => (0..=graph.output()).collect(),
+    let layout = Layout::new(graph, task.setup, task.tile);
+    let stored: Vec<usize> = match task.setup.variant.kernel().reach {
+        Reach::Whole(_) => vec![0, graph.output()],
+        Reach::Layers(_) => (0..=graph.output()).collect(),
     };
-    let tensors: Vec<Tensor> = stored.iter().map(|&value| tensor(graph, task, value)).collect();
+    let tensors: Vec<Tensor> = stored.iter().map(|&value| layout.tensor(value)).collect();
     let [window, composed] = pixel_bytes(graph, task);
-    let largest = tensors.iter().map(Tensor::bytes).fold(aside(graph, task).bytes().max(window), u64::max);
+    let largest = tensors.iter().map(Tensor::bytes).fold(layout.aside(0).bytes().max(window), u64::max);
     let passes = 1 + u64::from(task.input.has_alpha());
     let work = (task.tile.area() as u64).saturating_mul(graph.multiply_adds() * passes);
     let slowness = if caps.kind == DeviceKind::Discrete { 1 } else { 4 };
@@ -193,20 +172,27 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps) -> bool {
     tensors.iter().all(|tensor| tensor.size.width.max(tensor.size.height) <= MAX_SIDE)
         && largest <= caps.max_buffer_bytes.min(caps.memory_bytes / 16).min(1 << 31)
         && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES)
-        && work <= MULTIPLY_ADDS_A_SUBMISSION * u64::from(kernel.speed) / slowness
+        && work <= MULTIPLY_ADDS_A_SUBMISSION * u64::from(task.setup.speed()) / slowness
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Model;
+    use crate::{Model, Variant};
 
-    fn task(variant: Variant, width: u32, height: u32) -> Task {
-        Task { variant, tile: Size::new(width, height), input: PixelFormat::RGB8, output: PixelFormat::RGB8 }
+    fn task(variant: Variant, tile: Size) -> Task {
+        Task::new(variant.into(), tile, PixelFormat::RGB8)
+    }
+
+    fn plan_of(variant: Variant, tile: Size, caps: &Caps) -> Result<Plan, String> {
+        let graph = Model::bundled("fast", 3).unwrap().graph;
+        let schedule =
+            schedule::Options::new(&graph, variant.into(), tile, caps)?.planned(&variant.kernel().forms[0]);
+        Ok(Plan::new(&graph, task(variant, tile), &schedule, caps))
     }
 
     fn plan(variant: Variant, caps: &Caps) -> Result<Plan, String> {
-        Plan::new(&Model::bundled("fast", 3).unwrap().graph, task(variant, 1280, 720), caps)
+        plan_of(variant, Size::new(1280, 720), caps)
     }
 
     #[test]
@@ -252,9 +238,9 @@ mod tests {
     #[test]
     fn a_tile_that_fits_has_no_buffer_past_the_limit() {
         let (graph, caps) = (Model::bundled("fast", 3).unwrap().graph, Caps::minimal());
-        let fits = |tile: Size| fits(&graph, task(Variant::Naive, tile.width, tile.height), &caps);
+        let fits = |tile: Size| fits(&graph, task(Variant::Naive, tile), &caps);
         let tile = crate::tile::largest_tile(Size::new(6000, 4000), fits).unwrap();
-        let plan = Plan::new(&graph, task(Variant::Naive, tile.width, tile.height), &caps).unwrap();
+        let plan = plan_of(Variant::Naive, tile, &caps).unwrap();
         assert!(plan.buffer_bytes.iter().all(|&bytes| bytes <= caps.max_buffer_bytes));
         assert!(tile.area() > 100_000, "{tile} is needlessly small");
     }

@@ -1,0 +1,157 @@
+#version 460
+// Stage 6, blocked: many multiplies for every load.
+//
+// So far an invocation made one pixel, and loaded a weight for every two multiply-adds. Here it
+// keeps FILTERS x PIXELS sums in registers, as a matrix product would. A weight then serves PIXELS
+// pixels, and since those are adjacent, a loaded pixel serves FILTERS filters at several taps.
+// Pixels and filters both pass through shared memory, STAGED units of channels at a time, and the
+// next units are on their way while these are multiplied.
+//
+// builds: fp32 fp16
+#include "include/tensor.glsl"
+#include "include/units.glsl"
+
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const uint FILTER_SIZE = 3;
+layout(constant_id = 2) const uint IN_BLOCKS = 8;
+layout(constant_id = 3) const uint OUT_BLOCKS = 8;
+layout(constant_id = 4) const uint ACTIVATION = IDENTITY;
+layout(constant_id = 5) const bool HAS_RESIDUAL = false;
+layout(constant_id = 6) const bool MATCHED = true; // or shared memory is read one element at a time
+layout(constant_id = 7) const uint WORDS = 4;      // of a source unit that hold real channels
+layout(constant_id = 8) const uint PIXELS = 8;
+layout(constant_id = 9) const uint FILTERS = 8;
+layout(constant_id = 10) const uint SLICES = 8;    // invocations that share pixels, FILTERS filters each
+layout(constant_id = 11) const uint ROWS = 8;      // of a workgroup's tile
+layout(constant_id = 12) const uint STAGED = 1;
+layout(constant_id = 13) const bool UNROLLS_ROWS = true;
+
+layout(binding = 0) readonly buffer Source { uvec4 source[]; };
+layout(binding = 1) readonly buffer Weights { uvec4 weights[]; }; // [share][block][ky][kx][word][filters / 4][slice]
+layout(binding = 2) readonly buffer Endings { Ending endings[]; };
+layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
+layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
+
+layout(push_constant) uniform Geometry {
+    uvec2 size; // of the result
+    View source_view;
+    View residual_view;
+};
+
+const uint INVOCATIONS = gl_WorkGroupSize.x;
+const uint COLUMNS = INVOCATIONS / SLICES / ROWS * PIXELS;
+const uint OWN_BLOCKS = FILTERS / UNIT_CHANNELS;
+const uint SHARES = (OUT_BLOCKS + SLICES * OWN_BLOCKS - 1) / (SLICES * OWN_BLOCKS); // workgroups to a tile
+// Neighbouring invocations read the same pixels of different rows. An odd pitch gives each its own banks.
+const uint PITCH = (COLUMNS + FILTER_SIZE - 1) | 1;
+const uint TILE_UNITS = PITCH * (ROWS + FILTER_SIZE - 1);
+const uint FILTER_ROW = FILTER_SIZE * WORDS * FILTERS / 4; // units that an invocation reads
+const uint FILTER_UNITS = FILTER_SIZE * FILTER_ROW * SLICES;
+const uint TILE_FETCHES = (TILE_UNITS + INVOCATIONS - 1) / INVOCATIONS;
+const uint FILTER_FETCHES = (STAGED * FILTER_UNITS + INVOCATIONS - 1) / INVOCATIONS;
+const uint FILTERS_START = STAGED * TILE_UNITS;
+const uint UNITS = FILTERS_START + STAGED * FILTER_UNITS;
+
+shared uvec4 units[MATCHED ? UNITS : 1];
+shared real elements[MATCHED ? 1 : UNITS * UNIT_CHANNELS];
+
+void put(uint index, uvec4 unit) {
+    if (MATCHED) units[index] = unit;
+    else [[unroll]] for (uint i = 0; i < UNIT_CHANNELS; i++) elements[i * UNITS + index] = channel_of(unit, i);
+}
+
+uvec4 get(uint index) {
+    if (MATCHED) return units[index];
+    uvec4 unit;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        const uint first = i * WORD_CHANNELS * UNITS + index;
+        unit[i] = to_bits(word_of(elements[first], elements[first + (WORD_CHANNELS - 1) * UNITS]));
+    }
+    return unit;
+}
+
+uint tile_sources[TILE_FETCHES];
+uvec4 next_pixels[STAGED * TILE_FETCHES], next_filters[FILTER_FETCHES];
+uvec4 row[PIXELS + FILTER_SIZE - 1];
+word sums[PIXELS * FILTERS];
+
+void prefetch(uint share, uint block) {
+    [[unroll]] for (uint i = 0; i < STAGED * TILE_FETCHES; i++) {
+        next_pixels[i] = source[tile_sources[i % TILE_FETCHES] + (block + i / TILE_FETCHES) * source_view.plane];
+    }
+    [[unroll]] for (uint i = 0; i < FILTER_FETCHES; i++) {
+        const uint unit = min(i * INVOCATIONS + gl_LocalInvocationIndex, STAGED * FILTER_UNITS - 1);
+        next_filters[i] = weights[(share * IN_BLOCKS + block) * FILTER_UNITS + unit];
+    }
+}
+
+void deposit() {
+    [[unroll]] for (uint i = 0; i < STAGED * TILE_FETCHES; i++) {
+        const uint unit = i % TILE_FETCHES * INVOCATIONS + gl_LocalInvocationIndex;
+        if (unit < TILE_UNITS) put(i / TILE_FETCHES * TILE_UNITS + unit, next_pixels[i]);
+    }
+    [[unroll]] for (uint i = 0; i < FILTER_FETCHES; i++) {
+        const uint unit = i * INVOCATIONS + gl_LocalInvocationIndex;
+        if (unit < STAGED * FILTER_UNITS) put(FILTERS_START + unit, next_filters[i]);
+    }
+}
+
+// One row of the filters, over one unit of channels.
+void multiply(uint staged, uint turn, uvec2 own, uint slice) {
+    const uint ky = centre_last(turn, FILTER_SIZE), first_pixel = staged * TILE_UNITS + (own.y + ky) * PITCH + own.x;
+    const uint first_filter = FILTERS_START + staged * FILTER_UNITS + ky * FILTER_ROW * SLICES + slice;
+    [[unroll]] for (uint x = 0; x < PIXELS + FILTER_SIZE - 1; x++) row[x] = get(first_pixel + x);
+    [[unroll]] for (uint i = 0; i < FILTER_ROW; i++) {
+        const uint QUARTETS = FILTERS / 4, kx = centre_last(i / QUARTETS / WORDS, FILTER_SIZE);
+        const uvec4 weight = get(first_filter + i * SLICES);
+        [[unroll]] for (uint j = 0; j < 4 * PIXELS; j++) {
+            const uint x = j % PIXELS, sum = x * FILTERS + i % QUARTETS * 4 + j / PIXELS;
+            sums[sum] = fma(to_word(row[x + kx][i / QUARTETS % WORDS]), to_word(weight[j / PIXELS]), sums[sum]);
+        }
+    }
+}
+
+void store(uint own_block, uint block, uvec2 first) {
+    const Ending ending = endings[min(block, OUT_BLOCKS - 1)];
+    [[unroll]] for (uint x = 0; x < PIXELS; x++) {
+        word words[4];
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            const uint sum = x * FILTERS + own_block * UNIT_CHANNELS + i * WORD_CHANNELS;
+            words[i] = joined(sums[sum], sums[sum + WORD_CHANNELS - 1]);
+        }
+        const uvec2 at = first + uvec2(x, 0);
+        uvec4 unit = finished(ACTIVATION, ending, words);
+        // Tested any sooner, this sends NVIDIA's compiler off for half a minute, to make worse code.
+        if (block >= OUT_BLOCKS || any(greaterThanEqual(at, size))) continue;
+        if (HAS_RESIDUAL) unit = unit_sum(unit, residual[pixel_index(residual_view, block, at)]);
+        result[pixel_index(whole(size), block, at)] = unit;
+    }
+}
+
+void main() {
+    const uint share = gl_WorkGroupID.x % SHARES, slice = gl_LocalInvocationIndex % SLICES;
+    const uint place = gl_LocalInvocationIndex / SLICES;
+    const uvec2 corner = uvec2(gl_WorkGroupID.x / SHARES * COLUMNS, gl_WorkGroupID.y * ROWS);
+    const uvec2 own = uvec2(place / ROWS * PIXELS, place % ROWS);
+    [[unroll]] for (uint i = 0; i < TILE_FETCHES; i++) {
+        const uint unit = min(i * INVOCATIONS + gl_LocalInvocationIndex, TILE_UNITS - 1);
+        tile_sources[i] = pixel_index(source_view, 0, min(corner + uvec2(unit % PITCH, unit / PITCH), size + FILTER_SIZE - 2));
+    }
+    [[unroll]] for (uint i = 0; i < PIXELS * FILTERS; i++) sums[i] = word(0);
+
+    prefetch(share, 0);
+    [[dont_unroll]] for (uint block = 0; block < IN_BLOCKS; block += STAGED) {
+        deposit();
+        barrier();
+        if (block + STAGED < IN_BLOCKS) prefetch(share, block + STAGED);
+        [[dont_unroll]] for (uint staged = 0; staged < STAGED; staged++) {
+            if (UNROLLS_ROWS) [[unroll]] for (uint turn = 0; turn < FILTER_SIZE; turn++) multiply(staged, turn, own, slice);
+            else [[dont_unroll]] for (uint turn = 0; turn < FILTER_SIZE; turn++) multiply(staged, turn, own, slice);
+        }
+        barrier();
+    }
+
+    [[unroll]] for (uint i = 0; i < OWN_BLOCKS; i++) {
+        store(i, (share * SLICES + slice) * OWN_BLOCKS + i, corner + own);
+    }
+}

@@ -1,0 +1,70 @@
+// Stages 6 and 7 move features in units of 16 bytes, the widest load there is. A unit is four words,
+// and a word is what one multiply-add works on: two halves, or one float.
+#include "activation.glsl"
+
+#ifdef FP16
+#define word f16vec2
+#define to_word unpackFloat2x16
+#define to_bits packFloat2x16
+#define word_of(low, high) f16vec2(low, high)
+#define channel_of(unit, channel) to_word((unit)[(channel) / 2])[(channel) % 2]
+const uint WORD_CHANNELS = 2;
+#else
+#define word float
+#define to_word uintBitsToFloat
+#define to_bits floatBitsToUint
+#define word_of(low, high) (low)
+#define channel_of(unit, channel) to_word((unit)[channel])
+const uint WORD_CHANNELS = 1;
+#endif
+const uint UNIT_CHANNELS = 4 * WORD_CHANNELS;
+
+// The centre tap is often as large as the result itself. Added last, it rounds the others least.
+uint centre_last(uint turn, uint size) {
+    return (turn + size / 2 + 1) % size;
+}
+
+// A filter's sum is kept as one word, whose halves hold its even and its odd input channels. That
+// spares every multiply a broadcast, which would halve its rate on some chips. Takes two such sums.
+word joined(word first, word second) {
+#ifdef FP16
+    return word(first.x, second.x) + word(first.y, second.y);
+#else
+    return first;
+#endif
+}
+
+// For `CLIP`, `slopes` are the lower bounds.
+word activated(uint activation, word x, word slopes, word highs) {
+    if (activation == IDENTITY) return x;
+    if (activation == RELU) return max(x, word(0));
+    if (activation == SLOPE) return fma(min(x, word(0)), slopes, max(x, word(0)));
+    if (activation == CLIP) return min(max(x, slopes), highs);
+    const Channel plain = Channel(1, 0, 0, 0, 0);
+#ifdef FP16
+    return word(activate(activation, plain, x.x), activate(activation, plain, x.y));
+#else
+    return activate(activation, plain, x);
+#endif
+}
+
+// What follows a unit's sums. Mirrors `activation::table`.
+struct Ending {
+    uvec4 biases;
+    uvec4 slopes;
+    uvec4 highs;
+};
+
+uvec4 finished(uint activation, Ending ending, word sums[4]) {
+    uvec4 unit;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        const word biased = sums[i] + to_word(ending.biases[i]);
+        unit[i] = to_bits(activated(activation, biased, to_word(ending.slopes[i]), to_word(ending.highs[i])));
+    }
+    return unit;
+}
+
+uvec4 unit_sum(uvec4 a, uvec4 b) {
+    [[unroll]] for (uint i = 0; i < 4; i++) a[i] = to_bits(to_word(a[i]) + to_word(b[i]));
+    return a;
+}

@@ -1,0 +1,36 @@
+//! A schedule, dispatch by dispatch, with what the planner expected beside what happened.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::Result;
+use crate::kernel::Setup;
+use crate::plan::schedule::Schedule;
+use crate::tune::trial::{Runner, Track};
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Line {
+    /// Counted from 1, as `vkupscale models` does.
+    pub first_layer: usize,
+    pub last_layer: usize,
+    pub settings: String,
+    /// Only convolutions are predicted.
+    pub predicted_ms: Option<f64>,
+    pub measured_ms: f64,
+}
+
+pub(super) fn explain(track: &mut Track, setup: Setup, schedule: &Schedule) -> Result<Vec<Line>> {
+    let (trial, predictions) = (track.run(schedule, Duration::from_millis(100))?, track.predictions());
+    let line = |(nodes, measured_ms): (std::ops::Range<usize>, f64)| {
+        let step = schedule.iter().find(|step| step.nodes == nodes);
+        let settings = step.map_or(track.graph().nodes[nodes.start].to_string(), |step| {
+            let knobs = setup.variant.kernel().knobs.iter().zip(step.settings).filter(|knob| knob.1 > 0);
+            knobs.map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(", ")
+        });
+        let predicted_ms =
+            predictions.steps.iter().find(|option| Some(&option.0) == step).map(|option| option.1);
+        Line { first_layer: nodes.start + 1, last_layer: nodes.end, settings, predicted_ms, measured_ms }
+    };
+    Ok(trial.dispatches.into_iter().map(line).collect())
+}

@@ -1,0 +1,47 @@
+//! `vkupscale tune`
+
+use std::time::Duration;
+
+use super::Console;
+use super::shared::MeasuringArguments;
+use crate::engine::Backend;
+use crate::tune::{self, Outcome, Report, Row};
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    subject: MeasuringArguments,
+    /// Start no new trial after this many seconds
+    #[arg(long, default_value_t = 24)]
+    seconds: u32,
+}
+
+pub(super) fn run(Arguments { subject, seconds }: Arguments, console: Console) -> Result<()> {
+    let model = subject.model.one_model()?;
+    let mut backend = Backend::open(&subject.device)?;
+    let variants = subject.variants(&mut backend, &model)?;
+    let Backend::Gpu(gpu) = &mut backend else {
+        return Err(Error::Device(
+            "only a Vulkan device has settings to tune; see `vkupscale devices`".into(),
+        ));
+    };
+    console.notice(format_args!("tuning {} x{} on {}", model.name(), model.scale(), gpu.caps().name));
+    console
+        .result(&tune::run(gpu, &model, subject.size, &variants, Duration::from_secs(seconds.into()))?, table)
+}
+
+fn table(report: &Report) -> String {
+    let mut text = "variant       untuned ms   tuned ms  tried    of  rejected\n".to_owned();
+    for Row { variant, outcome: Outcome { planned_ms, best_ms, candidates, tried, rejected, .. } } in
+        &report.variants
+    {
+        text += &format!(
+            "{variant:<13} {planned_ms:>10.3} {best_ms:>10.3} {tried:>6} {candidates:>5} {rejected:>9}\n"
+        );
+    }
+    let Report { tuned_choice, untuned_choice, seconds, .. } = report;
+    text + &format!(
+        "\n`auto` now uses {tuned_choice}; untuned it uses {untuned_choice}. That took {seconds:.0} s.\n"
+    )
+}

@@ -1,0 +1,56 @@
+//! How a graph's values lie in device memory.
+
+use std::ops::Range;
+
+use crate::frame::Size;
+use crate::kernel::{Element, Layer, Packing, Setup, Tensor};
+use crate::model::graph::{Graph, Op, Shape, ValueId};
+
+#[derive(Clone, Copy)]
+pub(super) struct Layout<'a> {
+    graph: &'a Graph,
+    setup: Setup,
+    tile: Size,
+    /// The buffer of value 0. Each later value has the next.
+    pub first_buffer: usize,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(graph: &'a Graph, setup: Setup, tile: Size) -> Self {
+        Self { graph, setup, tile, first_buffer: 0 }
+    }
+
+    pub fn tensor(&self, value: ValueId) -> Tensor {
+        let Self { graph, setup, tile, first_buffer } = *self;
+        // No convolution touches a shuffled output, so nothing is gained by filling up its blocks.
+        let is_finished =
+            value == graph.output() && graph.nodes.last().is_some_and(|node| !matches!(node.op, Op::Conv(_)));
+        let packing = if is_finished { Packing::Planes } else { setup.variant.kernel().packing };
+        Tensor::new(first_buffer + value, setup.element, packing, graph.shapes[value], tile)
+    }
+
+    /// Chroma and alpha, which wait beside the network.
+    pub fn aside(&self, buffer: usize) -> Tensor {
+        Tensor::new(
+            buffer,
+            Element::F32,
+            Packing::Vec4,
+            Shape { channels: 4, ..self.graph.shapes[0] },
+            self.tile,
+        )
+    }
+
+    /// The convolutions among `nodes`. The last one's result is that of the last node.
+    pub fn layers(&self, nodes: Range<usize>) -> Vec<Layer<'a>> {
+        let layer = |index: usize| {
+            let node = &self.graph.nodes[index];
+            let Op::Conv(conv) = &node.op else { return None };
+            let (source, residual) =
+                (self.tensor(node.operands[0]), node.operands.get(1).map(|&value| self.tensor(value)));
+            Some(Layer { conv, source, residual, result: self.tensor(index + 1) })
+        };
+        let mut layers: Vec<Layer> = nodes.clone().filter_map(layer).collect();
+        layers.last_mut().into_iter().for_each(|last| last.result = self.tensor(nodes.end));
+        layers
+    }
+}

@@ -1,0 +1,188 @@
+//! Moving pictures: Y4M by our own code, and everything else through ffmpeg.
+
+mod container;
+mod decoder;
+mod encoder;
+mod matroska;
+mod mux;
+mod parts;
+pub(crate) mod planes;
+mod probe;
+mod tags;
+pub(crate) mod tool;
+mod y4m;
+
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+pub(crate) use container::{Container, is_video};
+pub(crate) use encoder::{Encoder, Encoding};
+pub(crate) use tags::Tags;
+pub(crate) use y4m::Writer as Y4mWriter;
+
+use crate::frame::Size;
+use crate::{Error, Result};
+use planes::{Layout, Planes};
+use probe::Probe;
+
+/// All times are in microseconds.
+pub(crate) const SECOND: i64 = 1_000_000;
+
+/// A numerator and a denominator, neither zero.
+pub(crate) type Ratio = [u32; 2];
+
+/// What is the same for every frame.
+#[derive(Clone, Debug)]
+pub(crate) struct Stream {
+    pub size: Size,
+    pub layout: Layout,
+    pub tags: Tags,
+    /// A pixel's width over its height.
+    pub pixel_aspect: Ratio,
+    /// Frames a second. Where that varies, a typical figure.
+    pub rate: Ratio,
+    /// In seconds. Every timestamp is a whole number of these.
+    pub tick: Ratio,
+}
+
+impl Stream {
+    /// When frame `index` comes, at the steady rate.
+    pub fn time_of(&self, index: u64) -> i64 {
+        let [frames, seconds] = self.rate.map(i128::from);
+        ((i128::from(index) * seconds * i128::from(SECOND) + frames / 2) / frames) as i64
+    }
+}
+
+pub(crate) struct Shot {
+    pub time: i64,
+    pub planes: Planes,
+}
+
+/// Frames in the order that they are shown. An early end is an error, never a `None`.
+pub(crate) trait Source: Send {
+    fn next(&mut self) -> Result<Option<Shot>>;
+}
+
+pub(crate) trait Sink {
+    fn write(&mut self, time: i64, planes: &Planes) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Where to begin.
+#[derive(Clone, Copy)]
+pub(crate) enum Start {
+    Frame(u64),
+    /// Or somewhat earlier.
+    Time(i64),
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub(crate) struct Reading {
+    /// Take interlaced frames as they are
+    #[arg(long, help_heading = "Video")]
+    pub no_deinterlace: bool,
+    /// Carry on where ffmpeg reports damage in the input
+    #[arg(long, help_heading = "Video")]
+    pub ignore_damage: bool,
+    /// Repeat and drop frames to keep a steady rate.
+    #[arg(skip)]
+    pub is_steady: bool,
+}
+
+/// A video that has been looked at, but not read.
+pub(crate) struct Clip {
+    pub path: PathBuf,
+    pub stream: Stream,
+    /// Its first and last moments, if they are known.
+    pub span: Option<[i64; 2]>,
+    /// What reading it changes.
+    pub notices: Vec<String>,
+    reading: Reading,
+    origin: Origin,
+}
+
+enum Origin {
+    /// Holds the reader that read the header, until it is used. A pipe has no other.
+    Y4m(Option<y4m::Reader>),
+    Ffmpeg(Box<Probe>),
+}
+
+impl Clip {
+    /// `-` is standard input, which must hold Y4M.
+    pub fn open(path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
+        let (stream, span, notices, origin) = if container::is_y4m(path) {
+            let reader = y4m::Reader::open(path, reading)?;
+            (reader.stream.clone(), reader.span(), Vec::new(), Origin::Y4m(Some(reader)))
+        } else {
+            let probe = Probe::of(path, reading)?;
+            (probe.stream.clone(), probe.span, probe.notices.clone(), Origin::Ffmpeg(probe.into()))
+        };
+        crate::codec::check_claim(stream.size, max_pixels).map_err(|cause| Error::file(path, cause))?;
+        Ok(Self { path: path.into(), stream, span, notices, reading, origin })
+    }
+
+    /// Whether it can be read more than once.
+    pub fn is_file(&self) -> bool {
+        self.path != Path::new("-") && self.path.is_file()
+    }
+
+    pub fn has_sound(&self) -> bool {
+        self.probe().is_some_and(|probe| probe.tracks.iter().any(|track| track.codec_type == "audio"))
+    }
+
+    /// Whether it holds anything but its frames.
+    pub fn has_more(&self) -> bool {
+        self.probe().is_some_and(|probe| probe.tracks.len() > 1)
+    }
+
+    /// Whether it is stored as RGB, so that its subsampling is ours to choose.
+    pub fn is_rgb(&self) -> bool {
+        self.probe().is_some_and(|probe| probe.is_rgb)
+    }
+
+    fn probe(&self) -> Option<&Probe> {
+        if let Origin::Ffmpeg(probe) = &self.origin { Some(probe) } else { None }
+    }
+
+    pub fn read(&mut self, start: Start) -> Result<Box<dyn Source>> {
+        Ok(match &mut self.origin {
+            Origin::Ffmpeg(probe) => {
+                Box::new(decoder::Decoder::start(&self.path, probe, self.reading, start)?)
+            }
+            Origin::Y4m(unused) => {
+                let mut reader =
+                    unused.take().map_or_else(|| y4m::Reader::open(&self.path, self.reading), Ok)?;
+                reader.skip_to(start)?;
+                Box::new(reader)
+            }
+        })
+    }
+}
+
+/// Fills `planes`. Returns false if `input` was at its end already.
+fn read_planes(input: &mut impl BufRead, planes: &mut Planes) -> std::io::Result<bool> {
+    if input.fill_buf()?.is_empty() {
+        return Ok(false);
+    }
+    planes.iter_mut().try_for_each(|plane| input.read_exact(plane.data_mut())).map(|()| true)
+}
+
+/// The nearest fraction whose terms are at most `limit`.
+pub(crate) fn nearest_ratio([mut above, mut below]: [u64; 2], limit: u32) -> Ratio {
+    let (mut earlier, mut best) = ([0u64, 1], [1u64, 0]);
+    while below > 0 {
+        let next =
+            [0, 1].map(|term| (above / below).saturating_mul(best[term]).saturating_add(earlier[term]));
+        if next.iter().any(|&term| term > limit.into()) {
+            break;
+        }
+        (earlier, best, above, below) = (best, next, below, above % below);
+    }
+    best.map(|term| (term as u32).max(1))
+}
+
+/// Reads `30000/1001` or `32:27`.
+fn parse_ratio(text: &str) -> Option<Ratio> {
+    let (above, below) = text.split_once(['/', ':'])?;
+    Some([above.parse().ok()?, below.parse().ok()?]).filter(|ratio| !ratio.contains(&0))
+}

@@ -1,0 +1,149 @@
+//! ffmpeg and its siblings as child processes that never outlive their use.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::path::Path;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+const HOW_TO_INSTALL: &str = "video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with \
+                              `apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
+/// Of a tool's complaints, the first few say the most.
+const KEPT_LINES: usize = 4;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+static CHILDREN: Mutex<Vec<Weak<Mutex<Child>>>> = Mutex::new(Vec::new());
+
+/// For a process that is about to end without unwinding. No child starts while the result is held.
+pub(crate) fn kill_all() -> impl Sized {
+    let children = lock(&CHILDREN);
+    children.iter().filter_map(Weak::upgrade).for_each(|child| kill(&child));
+    children
+}
+
+fn kill(child: &Mutex<Child>) {
+    let mut child = lock(child);
+    let _ = child.kill();
+    let _ = child.wait();
+}
+
+/// A command for `program` that says nothing but its errors.
+pub(crate) fn command(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(["-hide_banner", "-loglevel", "error"]).stdin(Stdio::null()).stdout(Stdio::null());
+    command
+}
+
+pub(super) fn ffmpeg() -> Command {
+    let mut command = command("ffmpeg");
+    command.args(["-nostdin", "-y"]);
+    command
+}
+
+/// A name that ffmpeg takes for a file, whatever colons or dashes it holds.
+pub(crate) fn file(path: &Path) -> OsString {
+    let mut name = OsString::from("file:");
+    name.push(path);
+    name
+}
+
+/// The arguments that read `path`. A playlist in disguise gets no further than other files.
+pub(crate) fn input(path: &Path) -> [OsString; 4] {
+    ["-protocol_whitelist".into(), "file".into(), "-i".into(), file(path)]
+}
+
+/// Killed when dropped. Its errors are causes, to which the caller adds a file's name.
+pub(crate) struct Tool {
+    name: String,
+    child: Arc<Mutex<Child>>,
+    complaints: Option<JoinHandle<Vec<String>>>,
+}
+
+impl Tool {
+    pub fn start(command: &mut Command) -> Result<Self, String> {
+        Self::listening(command, Some)
+    }
+
+    /// `listen` sees each line of standard error, and returns what is left of it as a complaint.
+    pub(super) fn listening(
+        command: &mut Command,
+        listen: impl Fn(String) -> Option<String> + Send + 'static,
+    ) -> Result<Self, String> {
+        let name = command.get_program().to_string_lossy().into_owned();
+        let mut children = lock(&CHILDREN);
+        let mut child = command.stderr(Stdio::piped()).spawn().map_err(|error| match error.kind() {
+            ErrorKind::NotFound => format!("{name} was not found: {HOW_TO_INSTALL}"),
+            _ => format!("{name} cannot be started: {error}"),
+        })?;
+        let errors = BufReader::new(child.stderr.take().expect("it is piped"));
+        let complaints = std::thread::spawn(move || {
+            let lines = errors.split(b'\n').map_while(Result::ok);
+            let mut kept = Vec::new();
+            for line in lines.filter_map(|line| listen(String::from_utf8_lossy(&line).trim().into())) {
+                // Such a prefix holds only a component's name and address.
+                let text = line
+                    .rsplit_once(" @ ")
+                    .and_then(|parts| parts.1.split_once("] "))
+                    .map_or(&*line, |parts| parts.1);
+                if kept.len() < KEPT_LINES && !text.is_empty() && !kept.iter().any(|known| known == text) {
+                    kept.push(text.to_owned());
+                }
+            }
+            kept
+        });
+        let child = Arc::new(Mutex::new(child));
+        children.retain(|child| child.strong_count() > 0);
+        children.push(Arc::downgrade(&child));
+        Ok(Self { name, child, complaints: Some(complaints) })
+    }
+
+    pub(super) fn stdin(&self) -> ChildStdin {
+        lock(&self.child).stdin.take().expect("it is piped, and taken once")
+    }
+
+    pub(super) fn stdout(&self) -> ChildStdout {
+        lock(&self.child).stdout.take().expect("it is piped, and taken once")
+    }
+
+    /// Waits for its end. ffmpeg may end well after an error, so its complaints are returned even then.
+    pub(super) fn finish(&mut self) -> Result<Option<String>, String> {
+        // Its standard error closes as it ends. Waiting on the child itself would hold the lock.
+        let complaints = self.complaints.take().and_then(|thread| thread.join().ok()).unwrap_or_default();
+        let status = loop {
+            let ended = lock(&self.child).try_wait().map_err(|error| format!("{}: {error}", self.name))?;
+            match ended {
+                Some(status) => break status,
+                None => std::thread::sleep(Duration::from_millis(1)),
+            }
+        };
+        let said = (!complaints.is_empty()).then(|| format!("{} says: {}", self.name, complaints.join("; ")));
+        match said {
+            said if status.success() => Ok(said),
+            Some(said) if status.code().is_some() => Err(said),
+            said => Err(format!(
+                "{} ended with {status}{}",
+                self.name,
+                said.map_or(String::new(), |said| format!("; {said}"))
+            )),
+        }
+    }
+}
+
+impl Drop for Tool {
+    fn drop(&mut self) {
+        kill(&self.child);
+    }
+}
+
+/// Runs `command` to its end. Returns its standard output, and any complaints.
+pub(super) fn run(command: &mut Command) -> Result<(Vec<u8>, Option<String>), String> {
+    let (mut tool, mut output) = (Tool::start(command.stdout(Stdio::piped()))?, Vec::new());
+    let read = tool.stdout().read_to_end(&mut output);
+    let complaints = tool.finish()?;
+    read.map(|_| (output, complaints)).map_err(|error| error.to_string())
+}

@@ -1,0 +1,81 @@
+//! Makes clips with the real ffmpeg, and looks at them with it.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::common::Workspace;
+
+impl Workspace {
+    /// `arguments` are split at spaces.
+    #[track_caller]
+    fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
+        let mut command = Command::new(program);
+        command.current_dir(self.path("")).args(["-v", "error"]).args(arguments.split_whitespace());
+        let output = command.env_remove("LD_LIBRARY_PATH").output().expect("ffmpeg is installed");
+        assert!(
+            output.status.success(),
+            "{program} {arguments}\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.stdout
+    }
+
+    #[track_caller]
+    pub fn ffmpeg(&self, arguments: &str) -> Vec<u8> {
+        self.tool("ffmpeg", &format!("-y {arguments}"))
+    }
+
+    /// A moving pattern of 64×36 at 30 frames a second.
+    #[track_caller]
+    pub fn clip(&self, seconds: f32, arguments: &str) {
+        self.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x36:r=30:d={seconds} {arguments}"));
+    }
+
+    #[track_caller]
+    pub fn probe(&self, arguments: &str) -> Value {
+        serde_json::from_slice(&self.tool("ffprobe", &format!("-of json {arguments}"))).unwrap()
+    }
+
+    pub fn streams(&self, file: &str) -> Vec<Value> {
+        self.probe(&format!("-show_streams {file}"))["streams"].as_array().unwrap().clone()
+    }
+
+    pub fn video(&self, file: &str) -> Value {
+        self.streams(file).into_iter().find(|stream| stream["codec_type"] == "video").unwrap()
+    }
+
+    /// In seconds, of each decoded frame of the first stream of `kind`.
+    pub fn times(&self, file: &str, kind: char) -> Vec<f64> {
+        let report = self.probe(&format!("-select_streams {kind}:0 -show_entries frame=pts_time {file}"));
+        report["frames"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|frame| frame["pts_time"].as_str().unwrap().parse().unwrap())
+            .collect()
+    }
+
+    /// Every frame's samples as they are stored, after any turn that a player would make.
+    pub fn samples(&self, file: &str) -> Vec<u16> {
+        let format = self.video(file)["pix_fmt"].as_str().unwrap().to_owned();
+        let bytes = self
+            .ffmpeg(&format!("-i {file} -map 0:v:0 -fps_mode passthrough -f rawvideo -pix_fmt {format} -"));
+        if format.contains("10") {
+            bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect()
+        } else {
+            bytes.into_iter().map(u16::from).collect()
+        }
+    }
+
+    /// The mean luma of each sixteenth of each frame, which tells the frames apart at any size.
+    pub fn thumbnails(&self, file: &str) -> Vec<u8> {
+        self.ffmpeg(&format!("-i {file} -map 0:v:0 -fps_mode passthrough -vf scale=576:576:flags=neighbor,scale=4:4:flags=area -f rawvideo -pix_fmt gray -"))
+    }
+}
+
+#[track_caller]
+pub fn assert_same_times(ours: &[f64], theirs: &[f64]) {
+    assert_eq!(ours.len(), theirs.len());
+    assert!(ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() <= 0.001), "{ours:?}\n{theirs:?}");
+}
