@@ -4,6 +4,7 @@ Example: python scripts/doc_pictures.py target/release/vkupscale
 Needs pillow.
 """
 
+import io
 import subprocess
 import sys
 import tempfile
@@ -37,9 +38,38 @@ def save_sheet(name: str, pictures: list[Image.Image], models: list[str], scale:
     sheet.save(ROOT / "docs" / "images" / name, optimize=True)
 
 
+def text(side: int) -> Image.Image:
+    page = Image.new("RGB", (side, side), "white")
+    lines = "Quick zephyrs\nblow, vexing\ndaft Jim. 0123\nfn main() { }\n$45.67 & 89%"
+    ImageDraw.Draw(page).multiline_text(
+        (8, 10), lines, (20, 24, 40), ImageFont.load_default(side // 7), spacing=10
+    )
+    return page
+
+
+def line_art(side: int) -> Image.Image:
+    """Drawn large and shrunk, so that its edges are antialiased."""
+    page = Image.new("RGB", (900, 900), (250, 244, 228))
+    pen = ImageDraw.Draw(page)
+    pen.regular_polygon((560, 560, 290), 5, 12, (120, 180, 230), "black", 12)
+    pen.ellipse((60, 70, 520, 480), (240, 170, 60), "black", 12)
+    for fan in range(5):
+        pen.line((30, 880, 140 + 170 * fan, 240 + 130 * fan), "black", 9)
+    return page.resize((side, side), BICUBIC)
+
+
+def as_jpeg(picture: Image.Image, quality: int) -> Image.Image:
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=quality)
+    return Image.open(file)
+
+
 def main() -> None:
-    circuit = Image.open(ROOT / "assets" / "circuit.png")
+    circuit, guitar = (Image.open(ROOT / "assets" / name) for name in ("circuit.png", "guitar.png"))
     save_sheet("before-after.png", [circuit.resize((128, 128), BICUBIC)], ["bicubic", "fast"], 3)
+    small = [picture.resize((112, 112), BICUBIC) for picture in (guitar, text(224), line_art(224), circuit)]
+    small[-1] = as_jpeg(small[-1], 25)
+    save_sheet("models.png", small, ["bicubic", "fast", "quality", "restore"], 2)
 
 
 if __name__ == "__main__":

@@ -18,16 +18,17 @@ WIDTH, HEIGHT = 1280, 720
 
 
 def save_clip(path: Path, frames: int) -> None:
-    """A photograph that drifts sideways."""
+    """A photograph that drifts sideways, over and over."""
     save_photograph(path.with_suffix(".png"), WIDTH, HEIGHT)
     luma, *chroma = Image.open(path.with_suffix(".png")).convert("YCbCr").split()
     planes = [(luma, 2), *((plane.reduce(2), 1) for plane in chroma)]
+    shifted = [
+        [ImageChops.offset(plane, index * step, 0).tobytes() for plane, step in planes] for index in range(30)
+    ]
     with path.open("wb") as file:
         file.write(f"YUV4MPEG2 W{WIDTH} H{HEIGHT} F30:1 C420jpeg XCOLORRANGE=FULL\n".encode())
         for index in range(frames):
-            file.write(b"FRAME\n")
-            file.writelines(ImageChops.offset(plane, index * step, 0).tobytes() for plane, step in planes)
-    os.sync()
+            file.writelines([b"FRAME\n", *shifted[index % len(shifted)]])
 
 
 def main() -> None:

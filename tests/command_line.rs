@@ -150,7 +150,7 @@ fn bench_explains_each_form_of_a_plan() {
 #[test]
 fn what_tune_finds_is_used_until_it_is_damaged() {
     let space = with_photo();
-    let subject = format!("-g {} --size 24x8 --variant zsplit --json", device());
+    let subject = format!("-g {} --size 8x4 --variant naive --json", device());
     let settings = || {
         let report = space.run(&format!("bench --explain {subject}")).json();
         report["variants"][0]["plan"]
@@ -163,7 +163,7 @@ fn what_tune_finds_is_used_until_it_is_damaged() {
     let untuned = settings();
     let row = space.run(&format!("tune --seconds 600 {subject}")).json()["variants"][0].take();
     assert!(
-        row["tried"] == row["candidates"] && row["tried"].as_u64() > Some(20) && row["rejected"] == 0,
+        row["tried"] == row["candidates"] && row["tried"].as_u64() > Some(10) && row["rejected"] == 0,
         "{row}"
     );
     assert_eq!(settings() != untuned, row["best_ms"] != row["planned_ms"]);

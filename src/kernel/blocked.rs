@@ -153,13 +153,13 @@ impl Shape {
         let unit_moves = size * (pixels + size - 1 + size * filters) / 2 + 2 * fetches / staged;
         Cost {
             arithmetic: Arithmetic::Scalar(source.element),
-            // Finishing a sum costs about 64 more, and no setting has done better than one in 1.3 cycles.
+            // Stores cost more the further apart lanes write. No setting gets within 1.3 times the ceiling.
             multiply_adds: 1.3
                 * f64::from(invocations * pixels * filters)
-                * f64::from(channels * size * size + 64),
+                * f64::from(channels * size * size + 12 * pixels),
             local_bytes: f64::from(invocations * unit_moves * UNIT_BYTES) * f64::from(source.blocks()),
             invocations,
-            waiting: 64,
+            waiting: 40 + invocations / 8, // A larger workgroup waits longer at its barriers.
             registers: pixels * filters + 4 * (pixels + size - 1) + 5 * fetches + 24,
             shared_bytes: staged * (tile_units + filter_units) * UNIT_BYTES + UNIT_BYTES,
             workgroups: self.workgroups(layer),

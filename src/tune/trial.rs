@@ -99,9 +99,10 @@ impl Runner for Track<'_> {
         let pitch = composed_pitch(tile.scaled(self.model.scale()), PixelFormat::RGB8);
         session.run(pitch, |_, rows| pixels.extend_from_slice(rows))?;
 
+        let needs_pacer = self.pacer.is_none() && self.gpu.caps().kind != DeviceKind::Software;
         let turn = self.pacer.as_ref().map(Pacer::pause);
         let warm_up = Instant::now();
-        while turn.is_none() && warm_up.elapsed() < WARM_UP {
+        while needs_pacer && warm_up.elapsed() < WARM_UP {
             session.run_in_place()?;
         }
         let (start, mut runs) = (Instant::now(), Vec::new());
@@ -113,7 +114,7 @@ impl Runner for Track<'_> {
             runs.push(times[plan.network.clone()].to_vec());
         }
         drop(turn);
-        if self.pacer.is_none() && self.gpu.caps().kind != DeviceKind::Software {
+        if needs_pacer {
             self.pacer = Some(Pacer::start(session));
         }
         let time_of = |index: usize| self.tiles * median(runs.iter().map(|run| run[index]));

@@ -187,13 +187,11 @@ impl App {
     /// A frame waits until the one before is upscaled, and is dropped if another is due by then.
     fn advance_clip(&mut self) {
         let Some(player) = &mut self.player else { return };
-        if self.stage.busy_for().is_some() {
-            if self.state.is_paused {
-                player.stand_still();
-            }
-            return;
-        }
-        match player.advance(self.state.is_paused) {
+        let is_busy = self.stage.busy_for().is_some();
+        match player
+            .advance(self.state.is_paused)
+            .and_then(|()| if is_busy { Ok(None) } else { player.take_frame() })
+        {
             Ok(None) => {}
             Ok(Some(frame)) => {
                 (self.picture, self.demo, self.is_loading) =
@@ -203,7 +201,6 @@ impl App {
                 (self.state.message, self.is_loading) = (Some(Message::Problem(error.to_string())), false)
             }
         }
-        player.rest().into_iter().for_each(|rest| self.context.request_repaint_after(rest));
     }
 
     fn carry_out(&mut self, effect: Effect, wishes: &mut Wishes) {

@@ -9,6 +9,9 @@ use crate::frame::Frame;
 use crate::video::SECOND;
 use crate::video::tool::{self, Tool};
 
+/// How long one frame of the window may wait for a decoder that is behind the clock.
+const CATCHING_UP: Duration = Duration::from_millis(10);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Transport {
     Seek(i64),
@@ -27,6 +30,7 @@ pub(super) struct Player {
     pub loops: bool,
     /// Frames that were passed over because they were late.
     pub dropped: u64,
+    due: Option<Shown>,
     upcoming: Option<(i64, Shown)>,
     /// A moment, and the clip's time then. `None` while the clip stands still.
     clock: Option<(Instant, i64)>,
@@ -45,6 +49,7 @@ impl Player {
             position: 0,
             loops: true,
             dropped: 0,
+            due: None,
             upcoming: None,
             clock: None,
             wants_frame: true,
@@ -76,7 +81,7 @@ impl Player {
         self.stand_still();
     }
 
-    pub fn stand_still(&mut self) {
+    fn stand_still(&mut self) {
         (self.clock, self.sound) = (None, None);
     }
 
@@ -95,18 +100,28 @@ impl Player {
         self.position + self.about.map_or(0, |about| about.frame_time)
     }
 
-    /// The frame to show now, if that is a new one.
-    pub fn advance(&mut self, is_paused: bool) -> Result<Option<Frame>> {
-        let mut shown = None;
+    /// The newest frame that is due, if it has not been taken yet.
+    pub fn take_frame(&mut self) -> Result<Option<Frame>> {
+        self.due.take().as_ref().map(Shown::to_rgb).transpose()
+    }
+
+    /// Keeps up with the clock, whether or not anyone takes the frames.
+    pub fn advance(&mut self, is_paused: bool) -> Result<()> {
+        let (give_up, now) = (Instant::now() + CATCHING_UP, self.time_now());
         loop {
-            self.receive()?;
-            let (now, wants_frame) = (self.time_now(), self.wants_frame);
+            let is_behind = self.due.is_some() && now.is_some_and(|now| now > self.end_time());
+            self.receive(if is_behind {
+                give_up.saturating_duration_since(Instant::now())
+            } else {
+                Duration::ZERO
+            })?;
+            let wants_frame = self.wants_frame;
             let Some((time, frame)) =
                 self.upcoming.take_if(|upcoming| wants_frame || Some(upcoming.0) <= now)
             else {
                 break;
             };
-            self.dropped += u64::from(shown.replace(frame).is_some());
+            self.dropped += u64::from(self.due.replace(frame).is_some() && !wants_frame);
             (self.position, self.wants_frame) = (time, false);
         }
         let is_over = self.has_ended && self.time_now().is_none_or(|now| now >= self.end_time());
@@ -118,12 +133,13 @@ impl Player {
         if is_over && self.loops && !is_paused {
             self.seek(i64::MIN);
         }
-        shown.as_ref().map(Shown::to_rgb).transpose()
+        Ok(())
     }
 
-    fn receive(&mut self) -> Result<()> {
+    fn receive(&mut self, patience: Duration) -> Result<()> {
         while self.upcoming.is_none()
-            && let Ok(piece) = self.reel.pieces.try_recv()
+            && !self.has_ended
+            && let Ok(piece) = self.reel.pieces.recv_timeout(patience)
         {
             match piece {
                 Piece::About(about) => self.about = Some(about),

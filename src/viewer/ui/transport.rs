@@ -14,6 +14,9 @@ fn clock(time: i64) -> String {
 pub(super) fn show(ui: &mut Ui, state: &State, player: &Player, actions: &mut Vec<Action>) {
     /// For the time and the count of dropped frames.
     const TEXT_WIDTH: f32 = 230.0;
+    if let Some(rest) = player.rest() {
+        ui.ctx().request_repaint_after(rest);
+    }
     let span = player.about.and_then(|about| about.span);
     ui.horizontal(|ui| {
         let play =
