@@ -1,136 +1,112 @@
-//! Convolution on the CPU's widest vectors.
+//! Convolutions, as passes of [`Filters`] along rows.
 //!
-//! The inner loop holds a few adjacent pixels by a vector or two of output channels in registers,
-//! and does nothing but load weights, broadcast pixels, and multiply-add.
+//! A 3×3 layer makes two rows from four passes rather than six, by Winograd's F(2, 3). Rows are
+//! paired by their place in the whole picture, so that tiles round exactly as it does.
 
-use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::features::{Features, View};
+use super::filters::Filters;
 use crate::model::graph::Conv;
 
-/// A convolution's weights as `[block of outputs][ky][kx][input][vectors of outputs]`.
-pub(super) struct PackedConv {
-    arch: Arch,
-    weights: Vec<f32>,
-}
+/// With fewer inputs, mixing the rows costs as much as it saves.
+const FEWEST_INPUTS: u32 = 8;
 
-struct Lanes;
+/// For each of the four passes, the two source rows that it mixes and the sign of the second.
+const MIXES: [(usize, usize, f32); 4] = [(0, 2, -1.0), (1, 2, 1.0), (2, 1, -1.0), (3, 1, -1.0)];
+/// And the shares of the filter's three rows in its weights.
+const SHARES: [[f32; 3]; 4] = [[1.0, 0.0, 0.0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0.0, 0.0, 1.0]];
 
-impl WithSimd for Lanes {
-    type Output = u32;
-
-    fn with_simd<S: Simd>(self, _: S) -> u32 {
-        S::F32_LANES as u32
-    }
+pub(super) enum PackedConv {
+    Direct(Filters),
+    Winograd([Filters; 4]),
 }
 
 impl PackedConv {
     pub fn new(conv: &Conv) -> Self {
-        let arch = Arch::new();
-        let lanes = arch.dispatch(Lanes);
-        let block = if conv.outputs <= lanes { lanes } else { 2 * lanes };
-        let mut weights = Vec::new();
-        for first in (0..conv.outputs).step_by(block as usize) {
-            for tap in 0..conv.size * conv.size {
-                for input in 0..conv.inputs {
-                    let outputs = first..first + block;
-                    weights.extend(
-                        outputs.map(|output| conv.weight(output, input, tap / conv.size, tap % conv.size)),
-                    );
-                }
+        if conv.size != 3 || conv.inputs < FEWEST_INPUTS {
+            return Self::Direct(Filters::new(conv, conv.size, |output, input, ky, kx| {
+                conv.weight(output, input, ky, kx)
+            }));
+        }
+        Self::Winograd(SHARES.map(|shares| {
+            Filters::new(conv, 1, |output, input, _, kx| {
+                (0..).zip(shares).map(|(ky, share)| share * conv.weight(output, input, ky, kx)).sum()
+            })
+        }))
+    }
+
+    /// `top` is the number of `result`'s first row in the whole picture.
+    pub fn run(&self, conv: &Conv, source: View, residual: Option<View>, top: i64, result: &mut Features) {
+        let finish = |y: usize, row: &mut [f32]| {
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    row.chunks_exact_mut(conv.outputs as usize)
+                        .for_each(|pixel| super::ops::activate(pixel, &conv.bias, &conv.activation));
+                },
+            );
+            if let Some(residual) = residual {
+                row.iter_mut().zip(residual.from(0, y)).for_each(|(value, added)| *value += added);
             }
-        }
-        Self { arch, weights }
-    }
-
-    pub fn run(&self, conv: &Conv, source: View, residual: Option<View>, result: &mut Features) {
-        result.par_rows().for_each(|(y, row)| {
-            self.arch.dispatch(Row { conv, weights: &self.weights, source, residual, y, row });
-        });
-    }
-}
-
-struct Row<'a> {
-    conv: &'a Conv,
-    weights: &'a [f32],
-    source: View<'a>,
-    residual: Option<View<'a>>,
-    y: usize,
-    row: &'a mut [f32],
-}
-
-impl WithSimd for Row<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        // As many sums as leave room for the operands: AVX-512 has 32 registers, and the others 16.
-        match (self.conv.outputs as usize <= S::F32_LANES, S::F32_LANES) {
-            (true, _) => self.convolve::<S, 1, 8>(simd),
-            (false, 16) => self.convolve::<S, 2, 8>(simd),
-            (false, _) => self.convolve::<S, 2, 6>(simd),
-        }
-        let outputs = self.conv.outputs as usize;
-        for pixel in self.row.chunks_exact_mut(outputs) {
-            super::ops::activate(pixel, &self.conv.bias, &self.conv.activation);
-        }
-        if let Some(residual) = self.residual {
-            self.row.iter_mut().zip(residual.from(0, self.y)).for_each(|(value, added)| *value += added);
-        }
-    }
-}
-
-impl Row<'_> {
-    #[inline(always)]
-    fn convolve<S: Simd, const VECTORS: usize, const PIXELS: usize>(&mut self, simd: S) {
-        let (width, block) = (self.row.len() / self.conv.outputs as usize, VECTORS * S::F32_LANES);
-        let block_len = (self.conv.size * self.conv.size * self.conv.inputs) as usize * block;
-        // A block's weights stay in a near cache while the row goes by.
-        for (weights, first) in self.weights.chunks_exact(block_len).zip((0..).step_by(block)) {
-            let weights: &[[S::f32s; VECTORS]] = S::as_simd_f32s(weights).0.as_chunks().0;
-            // The last run of pixels overlaps the one before.
-            for x in (0..width).step_by(if width < PIXELS { 1 } else { PIXELS }) {
-                match width.checked_sub(PIXELS) {
-                    Some(last) => self.pixels::<S, VECTORS, PIXELS>(simd, weights, x.min(last), first),
-                    None => self.pixels::<S, VECTORS, 1>(simd, weights, x, first),
-                }
+        };
+        match self {
+            Self::Direct(filters) => result.par_rows().for_each(|(y, row)| {
+                filters.run(source, y, row);
+                finish(y, row);
+            }),
+            Self::Winograd(passes) => {
+                let source_length = (result.size.width as usize + 2) * conv.inputs as usize;
+                result.par_row_pairs(top.rem_euclid(2) as usize).for_each(|(below, mut rows)| {
+                    let source_row = |index: usize| &source.from(0, below + index - 1)[..source_length];
+                    SCRATCH.with_borrow_mut(|scratch| {
+                        scratch.make_pair(passes, source_row, conv.inputs as usize, &mut rows)
+                    });
+                    (below..)
+                        .zip(rows)
+                        .for_each(|(after, row)| row.into_iter().for_each(|row| finish(after - 1, row)));
+                });
             }
         }
     }
+}
 
-    #[inline(always)]
-    fn pixels<S: Simd, const VECTORS: usize, const COUNT: usize>(
+#[derive(Default)]
+struct Scratch {
+    mixed: Vec<f32>,
+    /// The results of the two passes that both rows need.
+    middles: [Vec<f32>; 2],
+}
+
+thread_local! {
+    static SCRATCH: std::cell::RefCell<Scratch> = Default::default();
+}
+
+impl Scratch {
+    /// A row that is absent needs no pass of its own, nor the source row that only it reads.
+    fn make_pair<'a>(
         &mut self,
-        simd: S,
-        weights: &[[S::f32s; VECTORS]],
-        x: usize,
-        first: usize,
+        passes: &[Filters; 4],
+        source_row: impl Fn(usize) -> &'a [f32],
+        inputs: usize,
+        rows: &mut [Option<&mut [f32]>; 2],
     ) {
-        // With channels innermost, one row of a filter meets one unbroken run of the source.
-        let run = self.conv.size as usize * self.conv.inputs as usize;
-        let mut sums = [[simd.splat_f32s(0.0); VECTORS]; COUNT];
-        for (ky, weights) in weights.chunks_exact(run).enumerate() {
-            let mut runs = [&[][..]; COUNT];
-            for (pixel, values) in runs.iter_mut().enumerate() {
-                *values = &self.source.from(x + pixel, self.y + ky)[..weights.len()];
-            }
-            for (index, weights) in weights.iter().enumerate() {
-                for (sums, values) in sums.iter_mut().zip(&runs) {
-                    let value = simd.splat_f32s(values[index]);
-                    for (sum, weight) in sums.iter_mut().zip(weights) {
-                        *sum = simd.mul_add_e_f32s(value, *weight, *sum);
-                    }
-                }
-            }
+        let mut pass = |index: usize, result: &mut [f32]| {
+            let (first, second, sign) = MIXES[index];
+            self.mixed.clear();
+            self.mixed.extend(source_row(first).iter().zip(source_row(second)).map(|(a, b)| a + sign * b));
+            passes[index].run(View::of_row(&self.mixed, inputs), 0, result);
+        };
+        let length = rows.iter().flatten().next().map_or(0, |row| row.len());
+        for (index, middle) in (1..).zip(&mut self.middles) {
+            middle.resize(length, 0.0);
+            pass(index, middle);
         }
-        let outputs = self.conv.outputs as usize;
-        for (pixel, sum) in sums.into_iter().enumerate() {
-            let target = &mut self.row[(x + pixel) * outputs..][first..outputs];
-            match S::as_mut_simd_f32s(target).0.first_chunk_mut() {
-                Some(target) => *target = sum,
-                None => target.copy_from_slice(&bytemuck::cast_slice(&sum)[..outputs - first]),
-            }
+        for (row, (index, sign)) in rows.iter_mut().zip([(0, 1.0), (3, -1.0)]) {
+            let Some(row) = row else { continue };
+            pass(index, row);
+            let middles = self.middles[0].iter().zip(&self.middles[1]);
+            row.iter_mut().zip(middles).for_each(|(value, (a, b))| *value += a + sign * b);
         }
     }
 }

@@ -33,6 +33,21 @@ impl Features {
         self.values.par_chunks_exact_mut(pitch).take(self.size.height as usize).enumerate()
     }
 
+    /// The rows two by two, each pair with the number of its lower one. The first `missing`, 0 or 1,
+    /// lie above the top, and the last pair may also lack one.
+    pub fn par_row_pairs(
+        &mut self,
+        missing: usize,
+    ) -> impl ParallelIterator<Item = (usize, [Option<&mut [f32]>; 2])> {
+        let pitch = self.pitch();
+        let (first, rest) = self.values[..pitch * self.size.height as usize].split_at_mut(missing * pitch);
+        let pairs = rest.par_chunks_mut(2 * pitch).enumerate().map(move |(index, rows)| {
+            let (upper, lower) = rows.split_at_mut(pitch);
+            (missing + 2 * index + 1, [Some(upper), Some(lower).filter(|row| !row.is_empty())])
+        });
+        (missing > 0).then_some((0, [None, Some(first)])).into_par_iter().chain(pairs)
+    }
+
     /// Calls `fill` with each pixel's position and channels.
     pub fn fill(&mut self, fill: impl Fn(usize, usize, &mut [f32]) + Sync) {
         let channels = self.shape.channels as usize;
@@ -63,6 +78,10 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    pub fn of_row(values: &'a [f32], channels: usize) -> Self {
+        Self { values, pitch: values.len(), channels }
+    }
+
     /// Everything from this pixel on.
     #[inline(always)]
     pub fn from(&self, x: usize, y: usize) -> &'a [f32] {

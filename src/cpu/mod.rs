@@ -3,13 +3,14 @@
 mod colour;
 mod conv;
 mod features;
+mod filters;
 mod ops;
 
 use std::sync::Arc;
 
 use crate::frame::Size;
 use crate::model::graph::{Graph, Op, Shape};
-use crate::tile::Window;
+use crate::tile::{Rect, Window};
 use conv::PackedConv;
 use features::Features;
 
@@ -44,7 +45,7 @@ impl Network {
     pub fn fits(graph: &Graph, tile: Size) -> bool {
         let widest =
             graph.shapes.iter().map(|shape| (shape.channels * shape.scale * shape.scale) as usize).max();
-        let budget = (graph.halo().clamp(16, 24) as usize) << 20;
+        let budget = (graph.halo().clamp(4, 24) as usize) << 20;
         tile.width <= 1024 && tile.area().saturating_mul(widest.unwrap_or(1)) <= budget
     }
 
@@ -60,8 +61,8 @@ impl Network {
             pixel.copy_from_slice(&format.unpack(&self.pixels[(y * width + x) * format.bytes()..]))
         });
 
-        let colour = self.evaluate(&rgba, false, tile);
-        let alpha = format.has_alpha().then(|| self.evaluate(&rgba, true, tile));
+        let colour = self.evaluate(&rgba, false, window.tile);
+        let alpha = format.has_alpha().then(|| self.evaluate(&rgba, true, window.tile));
         self.pixels.resize(colour.size.area() * format.bytes(), 0);
         colour::compose(&rgba, &colour, alpha.as_ref(), format, &mut self.pixels);
         self.spare.extend([Some(colour), alpha].into_iter().flatten().map(|features| features.values));
@@ -69,8 +70,8 @@ impl Network {
         &self.pixels
     }
 
-    fn evaluate(&mut self, rgba: &Features, for_alpha: bool, tile: Size) -> Features {
-        let graph = &self.graph;
+    fn evaluate(&mut self, rgba: &Features, for_alpha: bool, place: Rect) -> Features {
+        let (graph, tile) = (&self.graph, place.size);
         let mut newest = Features::new(graph.shapes[0], tile, &mut self.spare);
         colour::prepare(rgba.view(graph.halo()), for_alpha, &mut newest);
         let mut values: Vec<Option<Features>> = Vec::new();
@@ -86,7 +87,9 @@ impl Network {
             match &node.op {
                 Op::Conv(conv) => {
                     let packed = self.packed[index].as_ref().expect("every convolution was packed");
-                    packed.run(conv, source, second, &mut newest);
+                    let top =
+                        i64::from(place.y) * i64::from(newest.shape.scale) - i64::from(newest.shape.margin);
+                    packed.run(conv, source, second, top, &mut newest);
                 }
                 Op::Shuffle(shuffle) => ops::shuffle(*shuffle, source, second, &mut newest),
                 Op::Map(map) => ops::map(map, source, &mut newest),
