@@ -59,9 +59,10 @@ def as_corners(network: Callable[[Tensor], Tensor], small: Tensor, extension: in
     """Upscales each crop as if it were a corner of a picture, with two of its edges repeated outwards."""
     quarters = list(zip(small.tensor_split(4), product((0, extension), repeat=2), strict=True))
 
-    def margins(left: int, top: int, factor: int) -> list[int]:
+    def margins(corner: tuple[int, ...], factor: int) -> list[int]:
+        left, top = corner
         return [factor * margin for margin in (left, extension - left, top, extension - top)]
 
-    large = network(torch.cat([F.pad(crops, margins(*corner, 1), "replicate") for crops, corner in quarters]))
+    large = network(torch.cat([F.pad(crops, margins(corner, 1), "replicate") for crops, corner in quarters]))
     parts = zip(large.tensor_split(4), quarters, strict=True)
-    return torch.cat([F.pad(part, margins(*corner, -scale)) for part, (_, corner) in parts])
+    return torch.cat([F.pad(part, margins(corner, -scale)) for part, (_, corner) in parts])

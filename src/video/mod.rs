@@ -103,7 +103,7 @@ pub(crate) struct Clip {
 
 enum Origin {
     /// Holds the reader that read the header, until it is used. A pipe has no other.
-    Y4m(Option<y4m::Reader>),
+    Y4m(Option<Box<y4m::Reader>>),
     Ffmpeg(Box<Probe>),
 }
 
@@ -112,7 +112,7 @@ impl Clip {
     pub fn open(path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
         let (stream, span, notices, origin) = if container::is_y4m(path) {
             let reader = y4m::Reader::open(path, reading)?;
-            (reader.stream.clone(), reader.span(), Vec::new(), Origin::Y4m(Some(reader)))
+            (reader.stream.clone(), reader.span(), Vec::new(), Origin::Y4m(Some(reader.into())))
         } else {
             let probe = Probe::of(path, reading)?;
             (probe.stream.clone(), probe.span, probe.notices.clone(), Origin::Ffmpeg(probe.into()))
@@ -150,10 +150,11 @@ impl Clip {
                 Box::new(decoder::Decoder::start(&self.path, probe, self.reading, start)?)
             }
             Origin::Y4m(unused) => {
-                let mut reader =
-                    unused.take().map_or_else(|| y4m::Reader::open(&self.path, self.reading), Ok)?;
+                let mut reader = unused
+                    .take()
+                    .map_or_else(|| y4m::Reader::open(&self.path, self.reading).map(Box::new), Ok)?;
                 reader.skip_to(start)?;
-                Box::new(reader)
+                reader
             }
         })
     }

@@ -10,10 +10,12 @@ use crate::{Edge, Result};
 /// Y, Cb and Cr, each a grey picture; or Y alone.
 pub(crate) type Planes = Vec<Frame>;
 
+/// Pixels across and down for each chroma sample. `None` for grey video.
+pub(crate) type Subsampling = Option<[u32; 2]>;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Layout {
-    /// Pixels across and down for each chroma sample. `None` for grey video.
-    pub subsampling: Option<[u32; 2]>,
+    pub subsampling: Subsampling,
     /// Where a chroma sample lies among its pixels, as a share of their width and height.
     pub siting: [f64; 2],
     pub depth: Depth,

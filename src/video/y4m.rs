@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::planes::{self, Layout, Planes};
+use super::planes::{self, Layout, Planes, Subsampling};
 use super::{Reading, Shot, Sink, Source, Start, Stream, Tags, parse_ratio, read_planes};
 use crate::frame::{Depth, Size};
 use crate::store::Output;
@@ -14,7 +14,7 @@ const FRAME: &str = "FRAME";
 const LONGEST_LINE: u64 = 4096;
 
 /// A header's word for each layout. Of words for one layout, the first is the one written.
-const LAYOUTS: [(&str, Option<[u32; 2]>, [f64; 2], Depth); 11] = [
+const LAYOUTS: [(&str, Subsampling, [f64; 2], Depth); 11] = [
     ("420mpeg2", Some([2, 2]), planes::LEFT, Depth::Eight),
     ("420jpeg", Some([2, 2]), planes::CENTRE, Depth::Eight),
     ("420", Some([2, 2]), planes::CENTRE, Depth::Eight),
@@ -62,6 +62,9 @@ fn parse_header(line: &str, reading: Reading) -> Result<Stream, String> {
         );
     }
     let rate = field("F").and_then(parse_ratio).unwrap_or([25, 1]);
+    if !(1e-4..=1e5).contains(&(f64::from(rate[0]) / f64::from(rate[1]))) {
+        return Err(format!("its rate of {}/{} frames a second makes no sense", rate[0], rate[1]));
+    }
     Ok(Stream {
         size,
         layout,

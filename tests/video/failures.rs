@@ -99,6 +99,8 @@ fn a_cut_off_or_senseless_file_gives_the_reason() {
         space.fail(1, &format!("cut.{name} -o out.mkv")).says(&format!("cut.{name}")).says(reason);
     }
     space.write("huge.y4m", "YUV4MPEG2 W2000000000 H2000000000\nFRAME\n");
+    space.write("slow.y4m", "YUV4MPEG2 W2 H2 F1:4000000000\nFRAME\n123456");
+    space.fail(1, "slow.y4m").says("makes no sense");
     space.write("empty.y4m", "YUV4MPEG2 W2 H2\n");
     space.ffmpeg("-f lavfi -i sine=d=1 sound.mkv");
     space.fail(1, "huge.y4m").says("--max-pixels");
