@@ -41,7 +41,11 @@ impl Backends {
             Err(why) if why.contains("no fp16 matrix units") || why.contains("only the four-layer") => false,
             Err(why) => panic!("{variant}: {why}"),
         };
-        [None].into_iter().chain(Variant::all().filter(runs).map(Some)).collect()
+        let only = std::env::var("VKUPSCALE_TEST_VARIANTS").ok();
+        let is_wanted = |variant: &Variant| {
+            only.as_ref().is_none_or(|only| only.split(',').any(|name| name == variant.name()))
+        };
+        [None].into_iter().chain(Variant::all().filter(is_wanted).filter(runs).map(Some)).collect()
     }
 
     pub fn gpu(&mut self) -> &mut Gpu {
