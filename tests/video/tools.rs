@@ -26,10 +26,11 @@ impl Workspace {
         self.tool("ffmpeg", &format!("-y {arguments}"))
     }
 
-    /// A moving pattern of 64×36 at 30 frames a second.
+    /// A moving pattern of 64×36 at 30 frames a second. It is softened as a camera would, since a
+    /// network moves aliased edges enough to change the means of [`Self::thumbnails`].
     #[track_caller]
     pub fn clip(&self, seconds: f32, arguments: &str) {
-        self.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x36:r=30:d={seconds} {arguments}"));
+        self.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x36:r=30:d={seconds},gblur=sigma=1 {arguments}"));
     }
 
     #[track_caller]
