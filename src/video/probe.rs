@@ -108,6 +108,9 @@ impl Probe {
 
     fn read(path: &Path, reading: Reading) -> Result<Self, String> {
         let report = ask(path, &["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"])?;
+        if report.streams.is_empty() {
+            return Err("ffprobe finds no streams in it, so it is empty or cut off".into());
+        }
         let track = report.streams.iter().find(|track| track.codec_type == "video" && !track.is_cover());
         let track = track.ok_or("it holds no video")?;
         let kind = report.pixel_formats.iter().find(|kind| kind.name == track.pix_fmt);

@@ -93,11 +93,14 @@ fn a_cut_off_or_senseless_file_gives_the_reason() {
     for (name, reason) in
         [("mkv", "File ended prematurely"), ("mp4", "moov atom not found"), ("y4m", "cut off in frame")]
     {
-        space.clip(2.0, &format!("whole.{name}"));
+        space.clip(2.0, &format!("-g 2 whole.{name}"));
         let whole = space.read(format!("whole.{name}"));
-        space.write(format!("cut.{name}"), &whole[..whole.len() * 2 / 3]);
+        space.write(format!("cut.{name}"), &whole[..whole.len() / 2]);
         space.fail(1, &format!("cut.{name} -o out.mkv")).says(&format!("cut.{name}")).says(reason);
     }
+    let whole = space.read("whole.mp4");
+    space.write("cut-index.mp4", &whole[..whole.windows(4).position(|name| name == b"moov").unwrap() + 60]);
+    space.fail(1, "cut-index.mp4").says("cut off");
     space.write("huge.y4m", "YUV4MPEG2 W2000000000 H2000000000\nFRAME\n");
     space.write("slow.y4m", "YUV4MPEG2 W2 H2 F1:4000000000\nFRAME\n123456");
     space.fail(1, "slow.y4m").says("makes no sense");

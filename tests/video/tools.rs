@@ -71,7 +71,26 @@ impl Workspace {
 
     /// The mean luma of each sixteenth of each frame, which tells the frames apart at any size.
     pub fn thumbnails(&self, file: &str) -> Vec<u8> {
-        self.ffmpeg(&format!("-i {file} -map 0:v:0 -fps_mode passthrough -vf scale=576:576:flags=neighbor,scale=4:4:flags=area -f rawvideo -pix_fmt gray -"))
+        let y4m = self
+            .ffmpeg(&format!("-i {file} -map 0:v:0 -fps_mode passthrough -pix_fmt gray -f yuv4mpegpipe -"));
+        let (header, frames) = y4m.split_at(y4m.iter().position(|&byte| byte == b'\n').unwrap() + 1);
+        let side = |field: usize| {
+            str::from_utf8(header).unwrap().split(' ').nth(field).unwrap()[1..].parse::<usize>().unwrap()
+        };
+        let (width, height) = (side(1), side(2));
+        // On a grid four times as fine, each sixteenth is `width` by `height` whole points.
+        let mean = |frame: &[u8], cell: usize| {
+            let point = |index: usize| {
+                frame
+                    [(cell / 4 * height + index / width) / 4 * width + (cell % 4 * width + index % width) / 4]
+            };
+            ((0..width * height).map(|index| f64::from(point(index))).sum::<f64>() / (width * height) as f64)
+                .round() as u8
+        };
+        frames
+            .chunks_exact(6 + width * height)
+            .flat_map(|frame| (0..16).map(|cell| mean(&frame[6..], cell)))
+            .collect()
     }
 }
 
