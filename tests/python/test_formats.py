@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
 
-REFUSED = {"anim.webp": "animated", "mixed-disposal.gif": "animated"}
+REFUSED = {"anim.webp": "animated"}
 
 
 def as_seen(path):
@@ -60,6 +60,8 @@ def test_every_file_has_the_right_colours_or_a_reason(vkupscale, tmp_path, data)
         profile = None if source.mode == "CMYK" else source.info.get("icc_profile")
         if (
             error > 1
+            or source.format == "GIF"
+            and result.n_frames != source.n_frames
             or result.info.get("icc_profile") != profile
             or result.info.get("gamma") != source.info.get("gamma")
         ):
