@@ -78,7 +78,9 @@ mod compile {
                 ) {
                     Ok(spirv) => {
                         let target = PathBuf::from(format!("shaders/spirv/{name}.{build}.spv"));
-                        write_if_changed(&target, spirv.as_binary_u8());
+                        let words = with_exact_fmas(spirv.as_binary());
+                        let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+                        write_if_changed(&target, &bytes);
                     }
                     Err(error) => error.to_string().lines().for_each(|line| println!("cargo::error={line}")),
                 }
@@ -97,6 +99,26 @@ mod compile {
             Ok(ResolvedInclude { content: read_source(&path), resolved_name: path.to_string_lossy().into() })
         });
         options
+    }
+
+    /// Marks each `fma()` `NoContraction`, which GLSL's `precise` does only for operators. Unmarked,
+    /// a chain of them is regrouped by NVIDIA's compiler, at a cost in additions and registers.
+    fn with_exact_fmas(module: &[u32]) -> Vec<u32> {
+        const HEADER_WORDS: usize = 5;
+        const OP_EXT_INST: u32 = 12;
+        const OP_DECORATE: u32 = 71;
+        const FMA: u32 = 50;
+        const NO_CONTRACTION: u32 = 42;
+
+        // An instruction's first word holds its length and its opcode.
+        let next = |&at: &usize| Some(at + (module[at] >> 16) as usize).filter(|&at| at < module.len());
+        let find = |opcode: u32| {
+            std::iter::successors(Some(HEADER_WORDS), next).filter(move |&at| module[at] & 0xffff == opcode)
+        };
+        let fmas = find(OP_EXT_INST).filter(|&at| module[at + 4] == FMA).map(|at| module[at + 2]);
+        let marks: Vec<u32> = fmas.flat_map(|id| [3 << 16 | OP_DECORATE, id, NO_CONTRACTION]).collect();
+        let (before, after) = module.split_at(find(OP_DECORATE).next().expect("bindings are decorations"));
+        [before, &marks, after].concat()
     }
 
     /// Leaves an unchanged file's date alone, or cargo would run this script on every build.

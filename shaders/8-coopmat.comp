@@ -7,8 +7,11 @@
 // input row, adds the present one to every output row that it touches, and writes out the row that
 // this completes.
 //
-// Two layers of one shape can share a dispatch. Both sets of subgroups then run the same code, and
-// the first writes its rows to the shared memory that the second reads.
+// Two layers of one shape can share a dispatch. The first set of subgroups then writes its rows to
+// the shared memory that the second reads.
+//
+// Whatever else a step does is free only if the compiler can slip it between the multiplies. So
+// those have no branch among them, and what is not wanted is stored where it does no harm.
 //
 // builds: fp16
 #include "include/tensor.glsl"
@@ -31,7 +34,7 @@ layout(constant_id = 17) const float HIGH = 1;
 
 layout(binding = 0) readonly buffer Source { uvec4 source[]; };
 layout(binding = 1) readonly buffer Weights { uvec4 weights[]; };   // [layer][slice][kx][depth][ky][N][K]
-layout(binding = 2) readonly buffer Channels { uvec4 channels[]; }; // [layer][biases, slopes]
+layout(binding = 2) readonly buffer Channels { uvec4 channels[]; }; // [layer][biases, slopes less one]
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
 
@@ -39,7 +42,7 @@ layout(push_constant) uniform Geometry {
     uvec2 size; // of the result
     View source_view;
     View residual_view;
-    uint rows; // of a strip
+    uint rows; // that each workgroup walks
 };
 
 const uint INVOCATIONS = LAYERS * SLICES * TEAMS * SUBGROUP;
@@ -50,7 +53,6 @@ const uint LAG = LAYERS * FILTER_SIZE - 1; // steps before a strip's first row i
 const uint DEPTH = IN_UNITS / K_UNITS;
 const uint MATRICES = FILTER_SIZE * DEPTH * FILTER_SIZE;
 const uint HELD = HOLDS_WEIGHTS ? MATRICES : 1;
-const uint SHARES = OUT_UNITS / (SLICES * N_UNITS); // workgroups to a strip
 const uint ROW_UNITS = (SPAN + REACH) * IN_UNITS;
 const uint FETCHES = (ROW_UNITS + INVOCATIONS - 1) / INVOCATIONS;
 
@@ -59,49 +61,60 @@ const uint FETCHES = (ROW_UNITS + INVOCATIONS - 1) / INVOCATIONS;
 const uint RECORD = LAYERS * 2 * IN_UNITS + 1;
 const uint LINE_UNITS = (SPAN + REACH) * RECORD, WEIGHT_UNITS = INVOCATIONS / SUBGROUP * 2 * FILTER_UNITS;
 shared uvec4 line[LINE_UNITS > WEIGHT_UNITS ? LINE_UNITS : WEIGHT_UNITS];
+// Loading one takes fewer instructions than copying it, and leaves its registers free.
+shared uvec4 biases[INVOCATIONS / SUBGROUP * N_UNITS];
 
 const uint PASSING_MATRICES = HELD;
 #include "include/weights.glsl"
 
 Filters held[HELD];
-Sums bias, slopes;
+Sums slopes;
 // The output rows in the making, the newest first.
 Sums pending[REACH * BLOCKS + 1];
+Sums sums[FILTER_SIZE * TOGETHER];
 uvec4 fetched[FETCHES];
 uvec2 corner;
-uint layer, first_unit, first_pixel, first_matrix;
+uint first_unit, first_pixel, first_matrix;
 
 // A block of 16 channels is two units. Stored in those, a matrix is one unbroken run of memory.
 uint unit_index(View view, uint unit, uvec2 at) {
     return 2 * pixel_index(view, unit / 2, at) + unit % 2;
 }
 
+// The unit and the pixel that an invocation fetches. Written so, turns differ by constants if they can.
+uvec2 fetch_place(uint turn) {
+    const uint own = gl_LocalInvocationIndex + turn * INVOCATIONS % IN_UNITS;
+    return uvec2(own % IN_UNITS, own / IN_UNITS + turn * INVOCATIONS / IN_UNITS);
+}
+
 void fetch(uint row) {
-    const uvec2 source_size = size + LAYERS * REACH;
-    const uint y = min(corner.y + row, source_size.y - 1), wanted = min((source_size.x - corner.x) * IN_UNITS, ROW_UNITS);
+    const uvec2 left = size + LAYERS * REACH - corner;
+    const uint down = 2 * source_view.pitch * min(row, left.y - 1);
     [[unroll]] for (uint i = 0; i < FETCHES; i++) {
-        const uint unit = i * INVOCATIONS + gl_LocalInvocationIndex;
+        const uvec2 place = fetch_place(i);
+        const uint top = unit_index(source_view, place.x, corner + uvec2(place.y, 0));
         // Without a condition, the compiler puts the load off until its result is needed.
-        if (unit < wanted) fetched[i] = source[unit_index(source_view, unit % IN_UNITS, uvec2(corner.x + unit / IN_UNITS, y))];
+        fetched[i] = uvec4(0);
+        if (place.y < min(left.x, SPAN + REACH)) fetched[i] = source[top + down];
     }
 }
 
 void deposit(uint side) {
     [[unroll]] for (uint i = 0; i < FETCHES; i++) {
-        const uint unit = i * INVOCATIONS + gl_LocalInvocationIndex;
-        if (unit < ROW_UNITS) line[unit / IN_UNITS * RECORD + side * IN_UNITS + unit % IN_UNITS] = fetched[i];
+        const uvec2 place = fetch_place(i);
+        if ((i + 1) * INVOCATIONS <= ROW_UNITS || place.y < SPAN + REACH) {
+            line[place.y * RECORD + side * IN_UNITS + place.x] = fetched[i];
+        }
     }
 }
 
 // A second layer has fewer pixels to make, so its last block overlaps the one before.
-uint block_pixel(uint block) {
-    return first_pixel + block * M - (LAYERS > 1 && block == BLOCKS - 1 ? layer * REACH : 0);
+uint block_pixel(uint layer, uint block) {
+    return first_pixel + block * M - (block == BLOCKS - 1 ? layer * REACH : 0);
 }
 
-Sums sums[FILTER_SIZE * TOGETHER];
-
 // One column of the filter and K of its channels.
-void multiply(uint part, uint first_block, uint from) {
+void multiply(uint layer, uint part, uint first_block, uint from) {
     Filters filters[FILTER_SIZE];
     [[unroll]] for (uint ky = 0; ky < FILTER_SIZE; ky++) {
         const uint matrix = part * FILTER_SIZE + ky;
@@ -110,9 +123,10 @@ void multiply(uint part, uint first_block, uint from) {
     }
     [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
         Pixels features;
-        const uint pixel = block_pixel(first_block + i) + part / DEPTH;
+        const uint pixel = block_pixel(layer, first_block + i) + part / DEPTH;
         coopMatLoad(features, line, from + pixel * RECORD + part % DEPTH * K_UNITS, RECORD, BY_ROW);
-        [[unroll]] for (uint ky = 0; ky < FILTER_SIZE; ky++) {
+        [[unroll]] for (uint turn = 0; turn < FILTER_SIZE; turn++) {
+            const uint ky = REACH - turn; // The row that is about to be stored goes first.
             sums[i * FILTER_SIZE + ky] = coopMatMulAdd(features, filters[ky], sums[i * FILTER_SIZE + ky]);
         }
     }
@@ -123,66 +137,82 @@ Sums activated(Sums x) {
     const Channel channel = Channel(1, 0, 0, LOW, HIGH);
     [[unroll]] for (int i = 0; i < x.length(); i++) {
         if (ACTIVATION == RELU) x[i] = max(x[i], 0.0hf);
-        else if (ACTIVATION == SLOPE) x[i] = fma(min(x[i], 0.0hf), slopes[i], max(x[i], 0.0hf));
+        else if (ACTIVATION == SLOPE) x[i] = fma(min(x[i], 0.0hf), slopes[i], x[i]);
         else if (ACTIVATION != IDENTITY) x[i] = float16_t(activate(ACTIVATION, channel, x[i]));
     }
     return x;
 }
 
-void publish(Sums done, uint block, uint step) {
+void publish(uint layer, Sums done, uint block, uint step) {
     done = activated(done);
-    const uvec2 at = corner + uvec2(block_pixel(block), step - LAG);
     if (layer < LAYERS - 1) {
         coopMatStore(done, line, block * M * RECORD + (2 + (~step & 1)) * IN_UNITS + first_unit, RECORD, BY_ROW);
-    } else if (step >= LAG && at.x < size.x) { // Pixels past the right edge land in the row's slack.
-        if (HAS_RESIDUAL) {
-            Sums added;
-            coopMatLoad(added, residual, unit_index(residual_view, first_unit, at), 2, BY_ROW);
-            done += added;
+        return;
+    }
+    // Pixels past the right edge land in the row's slack, and the first steps' junk in the top row.
+    const uvec2 top = uvec2(min(corner.x + block_pixel(layer, block), size.x), corner.y);
+    const uint row = max(step, LAG) - LAG;
+    if (HAS_RESIDUAL) {
+        Sums added;
+        coopMatLoad(added, residual, unit_index(residual_view, first_unit, top + uvec2(0, row)), 2, BY_ROW);
+        done += added;
+    }
+    coopMatStore(done, result, unit_index(whole(size), first_unit, top) + 2 * whole(size).pitch * row, 2, BY_ROW);
+}
+
+void advance(uint layer, uint step) {
+    const uint from = (2 * layer + (step & 1)) * IN_UNITS;
+    [[unroll]] for (uint first = 0; first < BLOCKS; first += TOGETHER) {
+        [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
+            coopMatLoad(sums[i * FILTER_SIZE], biases, gl_SubgroupID * N_UNITS, 0, BY_ROW);
+            [[unroll]] for (uint ky = 0; ky < REACH; ky++) sums[i * FILTER_SIZE + ky + 1] = pending[(first + i) * REACH + ky];
         }
-        coopMatStore(done, result, unit_index(whole(size), first_unit, at), 2, BY_ROW);
+        if (HOLDS_WEIGHTS) [[unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(layer, part, first, from);
+        else [[dont_unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(layer, part, first, from);
+        [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
+            [[unroll]] for (uint ky = 0; ky < REACH; ky++) pending[(first + i) * REACH + ky] = sums[i * FILTER_SIZE + ky];
+            publish(layer, sums[i * FILTER_SIZE + REACH], first + i, step);
+        }
     }
 }
 
-void advance(uint first_block, uint step) {
-    const uint from = (2 * layer + (step & 1)) * IN_UNITS;
-    [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
-        sums[i * FILTER_SIZE] = bias;
-        [[unroll]] for (uint ky = 0; ky < REACH; ky++) sums[i * FILTER_SIZE + ky + 1] = pending[(first_block + i) * REACH + ky];
+void walk(uint layer, uint height) {
+    fetch(0);
+    deposit(0);
+    [[dont_unroll]] for (uint step = 0; step < height + LAG; step++) {
+        fetch(step + 1);
+        barrier();
+        // Each layer gets its own copy of the code, and the second has nothing to read at first.
+        if (layer == 0) advance(0, step);
+        else if (step >= FILTER_SIZE) advance(1, step);
+        deposit(~step & 1);
     }
-    if (HOLDS_WEIGHTS) [[unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(part, first_block, from);
-    else [[dont_unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(part, first_block, from);
-    [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
-        [[unroll]] for (uint ky = 0; ky < REACH; ky++) pending[(first_block + i) * REACH + ky] = sums[i * FILTER_SIZE + ky];
-        publish(sums[i * FILTER_SIZE + REACH], first_block + i, step);
-    }
+    barrier();
 }
 
 void main() {
-    const uint slice = gl_WorkGroupID.x % SHARES * SLICES + gl_SubgroupID % SLICES;
-    layer = LAYERS > 1 ? gl_SubgroupID / SLICES : 0;
+    const uint slice = gl_WorkGroupID.x * SLICES + gl_SubgroupID % SLICES;
+    const uint layer = LAYERS > 1 ? gl_SubgroupID / SLICES : 0;
     first_pixel = TEAMS > 1 ? gl_SubgroupID / SLICES * BLOCKS * M : 0;
     first_unit = slice * N_UNITS;
     first_matrix = (layer * SLICES + slice) * MATRICES;
-    corner = uvec2(gl_WorkGroupID.x / SHARES * STRIP, gl_WorkGroupID.y * rows);
 
-    [[unroll]] for (uint i = 0; i < FETCHES; i++) fetched[i] = uvec4(0);
-    fetch(0);
     if (HOLDS_WEIGHTS) {
         fetch_weights(first_matrix);
         [[unroll]] for (uint i = 0; i < HELD; i++) held[i] = fetched_weights(i);
         barrier();
     }
-    coopMatLoad(bias, channels, 2 * layer * OUT_UNITS + first_unit, 0, BY_ROW);
+    const uint lane = gl_SubgroupInvocationID;
+    if (lane < N_UNITS) biases[gl_SubgroupID * N_UNITS + lane] = channels[2 * layer * OUT_UNITS + first_unit + lane];
     coopMatLoad(slopes, channels, (2 * layer + 1) * OUT_UNITS + first_unit, 0, BY_ROW);
-    [[unroll]] for (uint i = 0; i < REACH * BLOCKS; i++) pending[i] = bias;
-    deposit(0);
-    barrier();
+    [[unroll]] for (uint i = 0; i < REACH * BLOCKS; i++) pending[i] = Sums(0.0hf);
 
-    [[dont_unroll]] for (uint step = 0; step < min(rows, size.y - corner.y) + LAG; step++) {
-        fetch(step + 1);
-        [[unroll]] for (uint block = 0; block < BLOCKS; block += TOGETHER) advance(block, step);
-        deposit(~step & 1);
-        barrier();
+    // The strips are laid end to end and cut into equal walks, so that every multiprocessor has as
+    // much to do. A gap between strips stands for the time that starting another takes.
+    const uint period = size.y + LAG + 1, start = gl_WorkGroupID.y * rows, end = start + rows;
+    [[dont_unroll]] for (uint strip = start / period; strip * period < end && strip * STRIP < size.x; strip++) {
+        const uint top = strip * period;
+        corner = uvec2(strip * STRIP, max(start, top) - top);
+        if (corner.y < size.y) walk(layer, min(end - top, size.y) - corner.y);
     }
 }

@@ -36,7 +36,7 @@ const uint SPAN = BLOCKS * M;          // pixels across that layer 2 computes
 const uint STRIP = SPAN - 4;           // of which layers 3 and 4 each lose two
 const uint HALF_BLOCKS = BLOCKS / 2;
 const uint HALF_SPAN = SPAN / 2;
-const uint LAG = 9;                    // steps before a strip's first row is finished
+const uint LAG = 10;                   // steps before a strip's first row is finished
 const uint FRONT_SUBGROUPS = 64 / N;
 const uint BACK_SLICES = 32 / N;
 
@@ -67,7 +67,8 @@ shared uvec4 line[COLUMNS + 2 * COLUMN_COUNT];
 Filters body[3 * BODY_ROW];
 Filters ends[END_MATRICES];
 Sums body_bias;
-// The output rows that have had two input rows so far, and one.
+// The output rows that have had two input rows so far, and one. A back subgroup needs only half of
+// each for that, and parks layer 4's sums in the rest: a pair of blocks for each tail group.
 Sums older[BLOCKS], newer[BLOCKS];
 f16vec2 tail_rows[LANE_PIXELS * TAIL_GROUPS * TAIL_OUTPUTS];
 
@@ -123,9 +124,7 @@ float16_t staged(uint record, uint column) {
     return unpackFloat2x16(line[record + column / UNIT][column % UNIT / 2])[column % 2];
 }
 
-// Which lane holds which element of a matrix is the driver's secret, so layer 4's sums go through
-// `scratch` to reach the lane that owns their pixel.
-void tail_multiply(uint group, uint from, uint scratch) {
+void tail_multiply(uint group, uint from) {
     Sums sums[HALF_BLOCKS];
     coopMatLoad(sums[0], biases, (gl_SubgroupID * (1 + TAIL_GROUPS) + 1 + group) * N_UNITS, 0, BY_ROW);
     sums[1] = sums[0];
@@ -137,12 +136,16 @@ void tail_multiply(uint group, uint from, uint scratch) {
             sums[block] = coopMatMulAdd(features, ends[group * TAIL_ROW + i], sums[block]);
         }
     }
-    coopMatStore(sums[0], line, scratch, RECORD, BY_ROW);
-    coopMatStore(sums[1], line, scratch + M * RECORD, RECORD, BY_ROW);
-    subgroupBarrier();
+    older[HALF_BLOCKS + group] = sums[0];
+    newer[HALF_BLOCKS + group] = sums[1];
 }
 
+// Which lane holds which element of a matrix is the driver's secret, so layer 4's sums go through
+// `scratch` to reach the lane that owns their pixel.
 void tail_finish(uint group, uint scratch, uint row) {
+    coopMatStore(older[HALF_BLOCKS + group], line, scratch, RECORD, BY_ROW);
+    coopMatStore(newer[HALF_BLOCKS + group], line, scratch + M * RECORD, RECORD, BY_ROW);
+    subgroupBarrier();
     [[unroll]] for (uint turn = 0; turn < LANE_PIXELS; turn++) {
         const uint pixel = min(turn * SUBGROUP + gl_SubgroupInvocationID, HALF_SPAN - 1);
         const uint record = scratch + pixel * RECORD;
@@ -187,11 +190,11 @@ void back_step(uint put, uint get, uint row) {
     const uint start = first_pixel * RECORD;
     // Layer 4 borrows the place that this subgroup's part of layer 3 is about to fill.
     const uint own = start + LAYER3 + put * 4 + slice * N_UNITS;
+    // Finishing multiplies nothing. Put off to the next step's start, it runs while the front
+    // subgroup keeps the matrix unit busy, and not while that waits at the barrier.
+    [[unroll]] for (uint group = 0; group < TAIL_GROUPS; group++) tail_finish(group, own, row);
     const Sums left = body_block(0, start + LAYER2 + get * 8), right = body_block(1, start + LAYER2 + get * 8);
-    [[unroll]] for (uint group = 0; group < TAIL_GROUPS; group++) {
-        tail_multiply(group, start + LAYER3 + get * 4, own);
-        tail_finish(group, own, row);
-    }
+    [[unroll]] for (uint group = 0; group < TAIL_GROUPS; group++) tail_multiply(group, start + LAYER3 + get * 4);
     publish(left, 0, own);
     publish(right, M, own);
 }

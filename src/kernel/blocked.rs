@@ -38,12 +38,12 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
             continue;
         }
         for invocations in [256, 128, 64, 16] {
-            for [pixels, filters, staged] in
-                [[8, 8, 1], [8, 8, 2], [4, 8, 1], [4, 16, 1], [6, 8, 1], [2, 8, 1]]
-            {
+            for [pixels, filters, staged] in [[8, 8, 1], [8, 8, 2], [4, 8, 1], [4, 16, 1]] {
                 let settings = [invocations, pixels, filters, staged, matched];
                 // The smallest workgroup is only for filters that fit in no other.
-                if layer.source.blocks().is_multiple_of(staged) && (invocations > 16 || pixels == 2) {
+                if layer.source.blocks().is_multiple_of(staged)
+                    && (invocations > 16 || pixels * filters == 32)
+                {
                     costs.push((settings, Shape::new(layer, settings).cost(layer)));
                 }
             }
@@ -77,8 +77,8 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
     let unrolls_rows = size <= 3 && caps.kind != DeviceKind::Software;
     let (words, halves) = (source.words_in_use(), unit / 4);
-    let weights = indices([shares, source.blocks(), size, size, words, filters / 4, slices, 4, halves]).map(
-        |[share, block, ky, turn, word, quartet, slice, filter, half]| {
+    let weights = indices([shares, source.blocks(), size, words, size, filters / 4, slices, 4, halves]).map(
+        |[share, block, ky, word, turn, quartet, slice, filter, half]| {
             let output = (share * slices + slice) * filters + 4 * quartet + filter;
             conv.weight(output, block * unit + word * halves + half, ky, centre_last(turn, size))
         },
@@ -144,10 +144,11 @@ impl Shape {
 
     fn cost(self, layer @ Layer { conv, source, .. }: &Layer) -> Cost {
         let ([invocations, pixels, filters, staged, _], size) = (self.settings, conv.size);
-        let tile_units = ((self.columns + size - 1) | 1) * (ROWS + size - 1);
+        let (tile_width, tile_height) = (self.columns + size - 1, ROWS + size - 1);
+        let tile_units = (tile_width.div_ceil(4) | 1) * tile_height * source.words_in_use();
         let filter_units = size * size * source.words_in_use() * filters / 4 * self.slices;
-        let fetches =
-            staged * tile_units.div_ceil(invocations) + (staged * filter_units).div_ceil(invocations);
+        let fetches = staged * (tile_width * tile_height).div_ceil(invocations)
+            + (staged * filter_units).div_ceil(invocations);
         let channels = source.blocks() * source.words_in_use() * source.block_size / 4;
         // Several invocations read each unit at once, which halves its price.
         let unit_moves = size * (pixels + size - 1 + size * filters) / 2 + 2 * fetches / staged;
@@ -160,7 +161,7 @@ impl Shape {
             local_bytes: f64::from(invocations * unit_moves * UNIT_BYTES) * f64::from(source.blocks()),
             invocations,
             waiting: 40 + invocations / 8, // A larger workgroup waits longer at its barriers.
-            registers: pixels * filters + 4 * (pixels + size - 1) + 5 * fetches + 24,
+            registers: pixels * filters + 2 * (pixels + size - 1) + 5 * fetches + 24,
             shared_bytes: staged * (tile_units + filter_units) * UNIT_BYTES + UNIT_BYTES,
             workgroups: self.workgroups(layer),
             traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),

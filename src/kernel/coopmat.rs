@@ -2,7 +2,7 @@
 
 use super::cost::{self, Arithmetic, Cost};
 use super::layer::{bindings, geometry, traffic_bytes};
-use super::matrix::{self, MatrixUnit, UNIT};
+use super::matrix::{MatrixUnit, UNIT};
 use super::shader::indices;
 use super::tensor::UNIT_BYTES;
 use super::{
@@ -44,7 +44,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
         .into_iter()
         .filter(|&[slices, teams]| all_slices.is_multiple_of(slices) && (teams == 1 || slices * teams < 8))
     {
-        for [blocks, together] in [[4, 2], [4, 1], [4, 4], [3, 1], [3, 3], [2, 2], [2, 1], [1, 1]] {
+        for [blocks, together] in [[4, 1], [4, 2], [4, 4], [3, 1], [3, 3], [2, 2], [2, 1], [1, 1]] {
             // A second layer's last block must have another to overlap.
             if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
                 let settings = [slices, teams, blocks, together, 0];
@@ -75,7 +75,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
                 .extend(unit.filters(|column, row| conv.weight(slice * n + column, depth * k + row, ky, kx)));
         }
         channels.extend((0..outputs).map(|channel| conv.bias(channel)));
-        channels.extend((0..outputs).map(|channel| activation::slope(&conv.activation, channel)));
+        channels.extend((0..outputs).map(|channel| activation::slope(&conv.activation, channel) - 1.0));
     }
     let last = &layers[layers.len() - 1];
     let [low, high] = activation::bounds(&last.conv.activation).map(f32::to_bits);
@@ -127,7 +127,8 @@ impl<'a> Strips<'a> {
         let MatrixShape { n, k, .. } = self.unit.shape;
         let line_units =
             (self.span + self.size - 1) * (self.layers.len() as u32 * 2 * self.inputs / UNIT + 1);
-        line_units.max(self.invocations() / self.unit.subgroup * 2 * n * k / UNIT) * UNIT_BYTES
+        let subgroups = self.invocations() / self.unit.subgroup;
+        (line_units.max(subgroups * 2 * n * k / UNIT) + subgroups * n / UNIT) * UNIT_BYTES
     }
 
     fn weight_registers(self) -> u32 {
@@ -155,14 +156,12 @@ impl<'a> Strips<'a> {
             cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);
         let ([slices, ..], result) = (self.settings, self.layers[self.layers.len() - 1].result.size);
         let strip = self.span - (self.layers.len() as u32 - 1) * (self.size - 1);
-        let across = result.width.div_ceil(strip) * (self.outputs / self.unit.shape.n / slices);
-        let rows = matrix::rows_per_workgroup(
-            result.height,
-            across,
-            at_once * cost::multiprocessors(caps),
-            self.lag + 2,
-        );
-        ([across, result.height.div_ceil(rows)], rows)
+        let shares = self.outputs / self.unit.shape.n / slices;
+        let gap = self.lag + 1;
+        let length = result.width.div_ceil(strip) * (result.height + gap) - gap;
+        // A walk shorter than its lag would add more work than it takes over.
+        let rows = length.div_ceil((at_once * cost::multiprocessors(caps) / shares).max(1)).max(gap);
+        ([shares, length.div_ceil(rows)], rows)
     }
 
     fn cost(self, caps: &Caps) -> Cost {

@@ -2,7 +2,7 @@
 
 use super::cost::{self, Arithmetic, Cost};
 use super::layer::traffic_bytes;
-use super::matrix::{self, MatrixUnit, UNIT};
+use super::matrix::{MatrixUnit, UNIT};
 use super::shader::indices;
 use super::tensor::UNIT_BYTES;
 use super::{Binding, Candidate, Dispatch, Element, Form, Kernel, Layer, Packing, Reach, Settings, shader};
@@ -23,8 +23,8 @@ pub(super) const KERNEL: Kernel = Kernel {
 const HALO: u32 = 5;
 const TAIL_ORDER: [u32; 3] = [0, 2, 1];
 const RECORD_UNITS: u32 = 41;
-/// The pipeline's nine steps of lag, and about two for loading the weights.
-const OVERHEAD_ROWS: u32 = 11;
+/// The pipeline's ten steps of lag, and about two for loading the weights.
+const OVERHEAD_ROWS: u32 = 12;
 
 /// How the work is divided. The names are the shader's.
 struct Strips {
@@ -50,10 +50,20 @@ impl Strips {
     fn workgroups(&self, layers: &[Layer], at_once: u32, caps: &Caps) -> ([u32; 2], u32) {
         let [width, height] = input_size(layers);
         let across = width.div_ceil(self.span - 4);
-        let rows =
-            matrix::rows_per_workgroup(height, across, at_once * cost::multiprocessors(caps), OVERHEAD_ROWS);
+        let rows = rows_per_workgroup(height, across, at_once * cost::multiprocessors(caps));
         ([across, height.div_ceil(rows)], rows)
     }
+}
+
+/// How many rows each workgroup should walk down.
+///
+/// A workgroup spends [`OVERHEAD_ROWS`] before its first result, which favours long
+/// walks; but workgroups run in waves of `at_once`, and a part-filled wave takes as long as any.
+fn rows_per_workgroup(height: u32, across: u32, at_once: u32) -> u32 {
+    let cost = |&rows: &u32| {
+        u64::from((across * height.div_ceil(rows)).div_ceil(at_once)) * u64::from(rows + OVERHEAD_ROWS)
+    };
+    (1..=height.min(256)).map(|down| height.div_ceil(down)).min_by_key(cost).unwrap_or(height)
 }
 
 fn input_size(layers: &[Layer]) -> [u32; 2] {

@@ -29,14 +29,3 @@ impl MatrixUnit {
         indices([self.shape.n, self.shape.k]).map(move |[column, row]| weight(column, row))
     }
 }
-
-/// How many rows each workgroup should walk down.
-///
-/// A workgroup spends `overhead` rows' worth of time before its first result, which favours long
-/// walks; but workgroups run in waves of `at_once`, and a part-filled wave takes as long as any.
-pub(super) fn rows_per_workgroup(height: u32, across: u32, at_once: u32, overhead: u32) -> u32 {
-    let cost = |&rows: &u32| {
-        u64::from((across * height.div_ceil(rows)).div_ceil(at_once)) * u64::from(rows + overhead)
-    };
-    (1..=height.min(256)).map(|down| height.div_ceil(down)).min_by_key(cost).unwrap_or(height)
-}
