@@ -93,8 +93,9 @@ impl Scratch {
     ) {
         let mut pass = |index: usize, result: &mut [f32]| {
             let (first, second, sign) = MIXES[index];
-            self.mixed.clear();
-            self.mixed.extend(source_row(first).iter().zip(source_row(second)).map(|(a, b)| a + sign * b));
+            let (first, second) = (source_row(first), source_row(second));
+            self.mixed.resize(first.len(), 0.0);
+            for_each_sum(&mut self.mixed, first, sign, second, |value, sum| *value = sum);
             passes[index].run(View::of_row(&self.mixed, inputs), 0, result);
         };
         let length = rows.iter().flatten().next().map_or(0, |row| row.len());
@@ -105,8 +106,15 @@ impl Scratch {
         for (row, (index, sign)) in rows.iter_mut().zip([(0, 1.0), (3, -1.0)]) {
             let Some(row) = row else { continue };
             pass(index, row);
-            let middles = self.middles[0].iter().zip(&self.middles[1]);
-            row.iter_mut().zip(middles).for_each(|(value, (a, b))| *value += a + sign * b);
+            for_each_sum(row, &self.middles[0], sign, &self.middles[1], |value, sum| *value += sum);
         }
     }
+}
+
+/// Gives `keep` each of `values` with its `first + sign * second`, on the widest vectors.
+fn for_each_sum(values: &mut [f32], first: &[f32], sign: f32, second: &[f32], keep: impl Fn(&mut f32, f32)) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || values.iter_mut().zip(first).zip(second).for_each(|((value, a), b)| keep(value, a + sign * b)),
+    );
 }

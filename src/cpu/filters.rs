@@ -11,12 +11,17 @@ use crate::model::graph::Conv;
 pub(super) struct Filters {
     arch: Arch,
     /// `[block of outputs][ky][kx][input][vectors of outputs]`
-    weights: Vec<f32>,
+    weights: Vec<CacheLine>,
     outputs: usize,
     height: usize,
     /// With channels innermost, one row of a filter meets one unbroken run of the source, this long.
     run: usize,
 }
+
+/// A vector that straddles two lines takes twice as long to load.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f32; 16]);
 
 struct Lanes;
 
@@ -41,7 +46,13 @@ impl Filters {
                 weights.extend((first..first + block).map(|output| weight(output, input, ky, kx)));
             }
         }
-        Self { arch, weights, outputs: conv.outputs as usize, height: height as usize, run: run as usize }
+        Self {
+            arch,
+            weights: bytemuck::pod_collect_to_vec(&weights),
+            outputs: conv.outputs as usize,
+            height: height as usize,
+            run: run as usize,
+        }
     }
 
     /// Fills `row` with the sums over `source`, from its row `y` down.
@@ -77,7 +88,8 @@ impl Row<'_> {
         let Filters { ref weights, outputs, height, run, .. } = *self.filters;
         let (width, block) = (self.row.len() / outputs, VECTORS * S::F32_LANES);
         // A block's weights stay in the nearest cache while the row goes by.
-        for (weights, first) in weights.chunks_exact(height * run * block).zip((0..).step_by(block)) {
+        let blocks = bytemuck::cast_slice(weights).chunks_exact(height * run * block);
+        for (weights, first) in blocks.zip((0..outputs).step_by(block)) {
             let weights: &[[S::f32s; VECTORS]] = S::as_simd_f32s(weights).0.as_chunks().0;
             // The last run of pixels overlaps the one before.
             for x in (0..width).step_by(if width < PIXELS { 1 } else { PIXELS }) {

@@ -6,78 +6,112 @@ mod features;
 mod filters;
 mod ops;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 use crate::frame::Size;
 use crate::model::graph::{Graph, Op, Shape};
-use crate::tile::{Rect, Window};
+use crate::tile::{Rect, Window, largest_tile};
 use conv::PackedConv;
 use features::Features;
+
+/// The most that the widest layers of all the tiles under way may hold.
+const VALUES_AT_ONCE: usize = 36 << 20;
 
 pub(crate) struct Network {
     graph: Arc<Graph>,
     /// For each node that is a convolution.
     packed: Vec<Option<PackedConv>>,
-    /// Kept between tiles, because the system hands out fresh memory slowly.
+    /// Kept between runs, because the system hands out fresh memory slowly.
+    workspaces: Vec<Workspace>,
+    /// Once set, it follows the largest magnitude that any layer has produced.
+    pub largest: Option<f32>,
+}
+
+/// The memory that one tile after another passes through.
+#[derive(Default)]
+struct Workspace {
     spare: Vec<Vec<f32>>,
     spare_window: Vec<Vec<f32>>,
     pixels: Vec<u8>,
-    /// Once set, it follows the largest magnitude that any layer has produced.
-    pub largest: Option<f32>,
+    largest: f32,
+}
+
+fn widest_layer(graph: &Graph, tile: Size) -> usize {
+    let values_a_pixel = graph.shapes.iter().map(|shape| shape.channels * shape.scale * shape.scale).max();
+    tile.area().saturating_mul(values_a_pixel.unwrap_or(1) as usize)
 }
 
 impl Network {
     pub fn new(graph: &Arc<Graph>) -> Self {
         let pack = |op: &Op| if let Op::Conv(conv) = op { Some(PackedConv::new(conv)) } else { None };
         let packed = graph.nodes.iter().map(|node| pack(&node.op)).collect();
-        Self {
-            graph: graph.clone(),
-            packed,
-            spare: Vec::new(),
-            spare_window: Vec::new(),
-            pixels: Vec::new(),
-            largest: None,
+        Self { graph: graph.clone(), packed, workspaces: Vec::new(), largest: None }
+    }
+
+    /// A tile that divides `picture` evenly, and is small enough to stay in the caches. A deep model
+    /// gets a larger one, or it would spend its time on halos.
+    pub fn tile(graph: &Graph, picture: Size) -> Option<Size> {
+        let side = 32 * graph.halo().clamp(5, 18);
+        let even = |length: u32| length.div_ceil(length.div_ceil(side));
+        largest_tile(Size::new(even(picture.width), even(picture.height)), |tile| {
+            widest_layer(graph, tile) <= 64 * side.pow(2) as usize
+        })
+    }
+
+    /// Upscales `windows`, of which the first is the largest, and hands each result to `deliver`.
+    /// A result has its window's format, and no gaps between its rows.
+    ///
+    /// A thread that has a tile to itself waits for no other, and finds each layer in its own cache.
+    /// Threads that are left without one help the others, row by row.
+    pub fn run(&mut self, windows: &[Window], deliver: impl FnMut(Rect, &[u8]) + Send) {
+        let Some(first) = windows.first() else { return };
+        let at_once = (VALUES_AT_ONCE / widest_layer(&self.graph, first.tile.size))
+            .clamp(1, rayon::current_num_threads());
+        let mut workspaces = std::mem::take(&mut self.workspaces);
+        workspaces.resize_with(at_once.min(windows.len()), Workspace::default);
+        let (waiting, deliver) = (Mutex::new(windows.iter()), Mutex::new(deliver));
+        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+        workspaces.par_iter_mut().with_max_len(1).for_each(|workspace| {
+            while let Some(window) = next() {
+                self.upscale(window, workspace);
+                deliver.lock().unwrap_or_else(PoisonError::into_inner)(window.tile, &workspace.pixels);
+            }
+        });
+        if let Some(largest) = &mut self.largest {
+            *largest = workspaces.iter().map(|workspace| workspace.largest).fold(*largest, f32::max);
         }
+        self.workspaces = workspaces;
     }
 
-    /// Whether a tile's largest layer is small enough. A deep model gets larger tiles, or it would
-    /// spend its time on halos.
-    pub fn fits(graph: &Graph, tile: Size) -> bool {
-        let widest =
-            graph.shapes.iter().map(|shape| (shape.channels * shape.scale * shape.scale) as usize).max();
-        let budget = (graph.halo().clamp(4, 24) as usize) << 20;
-        tile.width <= 1024 && tile.area().saturating_mul(widest.unwrap_or(1)) <= budget
-    }
-
-    /// Upscales one tile. The result has the window's format, and no gaps between its rows.
-    pub fn run(&mut self, window: &Window) -> &[u8] {
+    fn upscale(&self, window: &Window, workspace: &mut Workspace) {
         let (format, tile) = (window.frame.format(), window.tile.size);
-        self.pixels.resize(window.size().area() * format.bytes(), 0);
-        window.copy_to(&mut self.pixels);
-        let mut rgba =
-            Features::new(Shape { channels: 4, ..self.graph.shapes[0] }, tile, &mut self.spare_window);
+        let Workspace { pixels, spare_window, .. } = workspace;
+        pixels.resize(window.size().area() * format.bytes(), 0);
+        window.copy_to(pixels);
+        let mut rgba = Features::new(Shape { channels: 4, ..self.graph.shapes[0] }, tile, spare_window);
         let width = rgba.size.width as usize;
         rgba.fill(|x, y, pixel| {
-            pixel.copy_from_slice(&format.unpack(&self.pixels[(y * width + x) * format.bytes()..]))
+            pixel.copy_from_slice(&format.unpack(&pixels[(y * width + x) * format.bytes()..]))
         });
 
-        let colour = self.evaluate(&rgba, false, window.tile);
-        let alpha = format.has_alpha().then(|| self.evaluate(&rgba, true, window.tile));
-        self.pixels.resize(colour.size.area() * format.bytes(), 0);
-        colour::compose(&rgba, &colour, alpha.as_ref(), format, &mut self.pixels);
-        self.spare.extend([Some(colour), alpha].into_iter().flatten().map(|features| features.values));
-        self.spare_window.push(rgba.values);
-        &self.pixels
+        let colour = self.evaluate(&rgba, false, window.tile, workspace);
+        let alpha = format.has_alpha().then(|| self.evaluate(&rgba, true, window.tile, workspace));
+        workspace.pixels.resize(colour.size.area() * format.bytes(), 0);
+        colour::compose(&rgba, &colour, alpha.as_ref(), format, &mut workspace.pixels);
+        workspace.spare.extend([Some(colour), alpha].into_iter().flatten().map(|features| features.values));
+        workspace.spare_window.push(rgba.values);
     }
 
-    fn evaluate(&mut self, rgba: &Features, for_alpha: bool, place: Rect) -> Features {
-        let (graph, tile) = (&self.graph, place.size);
-        let mut newest = Features::new(graph.shapes[0], tile, &mut self.spare);
+    fn evaluate(&self, rgba: &Features, for_alpha: bool, place: Rect, workspace: &mut Workspace) -> Features {
+        let (graph, tile, Workspace { spare, largest, .. }) = (&self.graph, place.size, workspace);
+        let mut newest = Features::new(graph.shapes[0], tile, spare);
         colour::prepare(rgba.view(graph.halo()), for_alpha, &mut newest);
         let mut values: Vec<Option<Features>> = Vec::new();
         for (index, node) in graph.nodes.iter().enumerate() {
             values.push(Some(newest));
-            newest = Features::new(graph.shapes[index + 1], tile, &mut self.spare);
+            newest = Features::new(graph.shapes[index + 1], tile, spare);
             let view = |(position, &operand): (usize, &usize)| {
                 let operand = values[operand].as_ref().expect("a value is kept until its last use");
                 operand.view(node.op.margin_needed(position, newest.shape.margin))
@@ -97,11 +131,11 @@ impl Network {
                 Op::Concat => ops::concat(source, operands[1], &mut newest),
                 Op::Resize(resize) => ops::resize(*resize, source, &mut newest),
             }
-            if let Some(largest) = &mut self.largest {
+            if self.largest.is_some() {
                 *largest = largest.max(newest.largest());
             }
             for &operand in node.operands.iter().filter(|&&operand| graph.last_use(operand) == Some(index)) {
-                self.spare.extend(values[operand].take().map(|features| features.values));
+                spare.extend(values[operand].take().map(|features| features.values));
             }
         }
         newest

@@ -31,9 +31,14 @@ pub(crate) enum Worker<'a> {
     Gpu(&'a mut Gpu, Setup),
 }
 
+/// Where `place` starts in a row, and its length.
+fn byte_columns(place: Rect, format: PixelFormat) -> (usize, usize) {
+    (place.x as usize * format.bytes(), place.size.width as usize * format.bytes())
+}
+
 /// Copies a finished tile into its place among full-width `rows`.
 fn copy_tile(tile: &[u8], pitch: usize, place: Rect, format: PixelFormat, rows: &mut [u8], row_bytes: usize) {
-    let (start, length) = (place.x as usize * format.bytes(), place.size.width as usize * format.bytes());
+    let (start, length) = byte_columns(place, format);
     let rows = rows[place.y as usize * row_bytes..]
         .par_chunks_exact_mut(row_bytes)
         .zip(tile.par_chunks_exact(pitch));
@@ -45,13 +50,14 @@ fn copy_tile(tile: &[u8], pitch: usize, place: Rect, format: PixelFormat, rows: 
 impl Job<'_> {
     fn tile(&self, worker: &Worker, frame: &Frame) -> Result<Size> {
         let graph = &self.model.graph;
-        let fits = |tile| match worker {
-            Worker::Cpu(_) => cpu::Network::fits(graph, tile),
-            Worker::Gpu(gpu, setup) => gpu.fits(graph, Task::new(*setup, tile, frame.format())),
-        };
         let limit = self.tile.map_or(frame.size(), |side| frame.size().min(Size::new(side, side)));
-        largest_tile(limit, fits)
-            .ok_or_else(|| Error::Device(format!("{} is too large for this device", self.model.name())))
+        let tile = match worker {
+            Worker::Cpu(_) => cpu::Network::tile(graph, limit),
+            Worker::Gpu(gpu, setup) => {
+                largest_tile(limit, |tile| gpu.fits(graph, Task::new(*setup, tile, frame.format())))
+            }
+        };
+        tile.ok_or_else(|| Error::Device(format!("{} is too large for this device", self.model.name())))
     }
 
     /// How many input rows, from `top`, make one row of tiles.
@@ -90,24 +96,26 @@ impl Job<'_> {
     ) -> Result<Option<Timing>> {
         let (format, scale) = (frame.format(), self.model.scale());
         let (row_bytes, mut total) = (frame.row_bytes() * scale as usize, None);
-        for rect in band.tiles(tile) {
-            let window = |size| Window {
-                frame,
-                tile: Rect { size, ..rect },
-                halo: self.model.graph.halo(),
-                edge: self.edge,
-            };
-            let place = Rect { y: rect.y - band.y, ..rect }.scaled(scale);
-            match worker {
-                Worker::Cpu(network) => {
-                    let pitch = place.size.width as usize * format.bytes();
-                    copy_tile(network.run(&window(rect.size)), pitch, place, format, result, row_bytes);
-                }
-                Worker::Gpu(gpu, setup) => {
+        let window = |tile| Window { frame, tile, halo: self.model.graph.halo(), edge: self.edge };
+        let place_of = |rect: Rect| Rect { y: rect.y - band.y, ..rect }.scaled(scale);
+        match worker {
+            Worker::Cpu(network) => {
+                network.run(&band.tiles(tile).map(window).collect::<Vec<_>>(), |rect, pixels| {
+                    // No threads here: one that waited for its helpers could come back for this lock.
+                    let place = place_of(rect);
+                    let (start, length) = byte_columns(place, format);
+                    let rows = result[place.y as usize * row_bytes..].chunks_exact_mut(row_bytes);
+                    rows.zip(pixels.chunks_exact(length))
+                        .for_each(|(row, source)| row[start..][..length].copy_from_slice(source));
+                });
+            }
+            Worker::Gpu(gpu, setup) => {
+                let pitch = composed_pitch(tile.scaled(scale), format);
+                for rect in band.tiles(tile) {
                     // Every tile is run at full size, so that one session serves them all.
                     let session = gpu.session(self.model, Task::new(*setup, tile, format))?;
-                    window(tile).copy_to(session.input());
-                    let pitch = composed_pitch(tile.scaled(scale), format);
+                    window(Rect { size: tile, ..rect }).copy_to(session.input());
+                    let place = place_of(rect);
                     session.run(pitch, |first, rows| {
                         if let Some(height) =
                             place.size.height.checked_sub(first as u32).filter(|&height| height > 0)
