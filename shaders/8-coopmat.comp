@@ -42,6 +42,7 @@ layout(push_constant) uniform Geometry {
     uvec2 size; // of the result
     View source_view;
     View residual_view;
+    View result_view;
     uint rows; // that each workgroup walks
 };
 
@@ -71,7 +72,7 @@ Filters held[HELD];
 Sums slopes;
 // The output rows in the making, the newest first.
 Sums pending[REACH * BLOCKS + 1];
-Sums sums[FILTER_SIZE * TOGETHER];
+Sums sums[FILTER_SIZE * TOGETHER], added[BLOCKS];
 uvec4 fetched[FETCHES];
 uvec2 corner;
 uint first_unit, first_pixel, first_matrix;
@@ -143,21 +144,30 @@ Sums activated(Sums x) {
     return x;
 }
 
+// Where a block lies in the walk's top row. Pixels past the right edge land in the row's slack.
+uvec2 block_corner(uint block) {
+    return uvec2(min(corner.x + block_pixel(LAYERS - 1, block), size.x), corner.y);
+}
+
+// Of a block of the row that a step finishes. The first steps finish junk, which the top row takes.
+uint finished_index(View view, uint block, uint step) {
+    return unit_index(view, first_unit, block_corner(block)) + 2 * view.pitch * (max(step, LAG) - LAG);
+}
+
+void fetch_residual(uint step) {
+    [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
+        coopMatLoad(added[block], residual, finished_index(residual_view, block, step), 2, BY_ROW);
+    }
+}
+
 void publish(uint layer, Sums done, uint block, uint step) {
     done = activated(done);
     if (layer < LAYERS - 1) {
         coopMatStore(done, line, block * M * RECORD + (2 + (~step & 1)) * IN_UNITS + first_unit, RECORD, BY_ROW);
-        return;
+    } else {
+        if (HAS_RESIDUAL) done += added[block];
+        coopMatStore(done, result, finished_index(result_view, block, step), 2, BY_ROW);
     }
-    // Pixels past the right edge land in the row's slack, and the first steps' junk in the top row.
-    const uvec2 top = uvec2(min(corner.x + block_pixel(layer, block), size.x), corner.y);
-    const uint row = max(step, LAG) - LAG;
-    if (HAS_RESIDUAL) {
-        Sums added;
-        coopMatLoad(added, residual, unit_index(residual_view, first_unit, top + uvec2(0, row)), 2, BY_ROW);
-        done += added;
-    }
-    coopMatStore(done, result, unit_index(whole(size), first_unit, top) + 2 * whole(size).pitch * row, 2, BY_ROW);
 }
 
 void advance(uint layer, uint step) {
@@ -180,11 +190,17 @@ void walk(uint layer, uint height) {
     fetch(0);
     deposit(0);
     [[dont_unroll]] for (uint step = 0; step < height + LAG; step++) {
+        if (HAS_RESIDUAL) fetch_residual(step);
         fetch(step + 1);
         barrier();
-        // Each layer gets its own copy of the code, and the second has nothing to read at first.
-        if (layer == 0) advance(0, step);
-        else if (step >= FILTER_SIZE) advance(1, step);
+        // Each layer gets its own copy of the code. The second has nothing to read at first, and the
+        // first is done a step early. A lone layer always passes its test, which the compiler cannot
+        // know: so the branch stays, and keeps the fetch ahead of the multiplies.
+        if (layer == 0) {
+            if (step + LAYERS - 1 < min(height, rows) + LAG) advance(0, step);
+        } else if (step >= FILTER_SIZE) {
+            advance(1, step);
+        }
         deposit(~step & 1);
     }
     barrier();

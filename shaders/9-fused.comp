@@ -63,6 +63,10 @@ const uint LAYER1 = 0, LAYER2 = 16, LAYER3 = 32, RECORD = 41;
 const uint COLUMNS = (SPAN + 2) * RECORD;
 const uint COLUMN_COUNT = SPAN + 1 + HEAD_MATRICES * K_UNITS;
 shared uvec4 line[COLUMNS + 2 * COLUMN_COUNT];
+// The pixel shuffle is only a matter of where in its square each of layer 4's outputs is stored.
+// There are no registers to keep that in, and to work it out each step would hold up the multiplies.
+const uint PLACE_UNITS = (TAIL_OUTPUTS + 3) / 4;
+shared uvec4 places[TAIL_GROUPS * BACK_SLICES * PLACE_UNITS];
 
 Filters body[3 * BODY_ROW];
 Filters ends[END_MATRICES];
@@ -159,12 +163,9 @@ void tail_finish(uint group, uint scratch, uint row) {
             tail_rows[slot] = f16vec2(above.y + staged(record, TAIL_OUTPUTS + i), staged(record, i));
         }
         if (!wanted) continue;
-        // The pixel shuffle is only a matter of where each channel is stored. Spare columns
-        // repeat the last channel, which saves a branch.
-        const uint pitch = whole(size * SCALE).pitch, square = (at.y * pitch + at.x) * SCALE;
+        const uint square = (at.y * whole(size * SCALE).pitch + at.x) * SCALE;
         [[unroll]] for (uint i = 0; i < TAIL_OUTPUTS; i++) {
-            const uint channel = min((group * BACK_SLICES + slice) * TAIL_OUTPUTS + i, SCALE * SCALE - 1);
-            result[square + channel / SCALE * pitch + channel % SCALE] = values[i];
+            result[square + places[(group * BACK_SLICES + slice) * PLACE_UNITS + i / 4][i % 4]] = values[i];
         }
     }
     subgroupBarrier();
@@ -217,6 +218,13 @@ void main() {
     coopMatLoad(body_bias, biases, gl_SubgroupID * (1 + TAIL_GROUPS) * N_UNITS, 0, BY_ROW);
     [[unroll]] for (uint block = 0; block < BLOCKS; block++) older[block] = newer[block] = body_bias;
     [[unroll]] for (uint i = 0; i < tail_rows.length(); i++) tail_rows[i] = f16vec2(0);
+
+    if (gl_LocalInvocationIndex < 4 * places.length()) {
+        const uint index = gl_LocalInvocationIndex, first = index / (4 * PLACE_UNITS) * TAIL_OUTPUTS;
+        // Spare columns repeat the last channel, which saves a branch.
+        const uint channel = min(first + index % (4 * PLACE_UNITS), SCALE * SCALE - 1);
+        places[index / 4][index % 4] = channel / SCALE * whole(size * SCALE).pitch + channel % SCALE;
+    }
 
     // The back subgroups have time to spare, so they also feed layer 1, a column to a lane.
     const uint column = back_subgroup * SUBGROUP + gl_SubgroupInvocationID;

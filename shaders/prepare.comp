@@ -42,6 +42,6 @@ void main() {
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {
         const uint index = element_index(whole(size), BLOCK_SIZE, channel, at);
         if (BLOCK_SIZE == 1) features[index] = real(values[min(channel, 3)]);
-        else fours[index / 4] = channel == 0 ? real4(values) : real4(0);
+        else fours[index / 4] = real4(values); // Repeated, it can be added to a row of a square: see squares.rs.
     }
 }

@@ -31,9 +31,9 @@ uint element_index(View view, uint block_size, uint channel, uvec2 at) {
     return pixel_index(view, channel / block_size, at) * block_size + channel % block_size;
 }
 
-// A view of all of a tensor. Each row ends in at least 16 pixels of slack, so that a kernel can
+// A view of all of a tensor. Each row ends in at least 64 pixels of slack, so that a kernel can
 // write a run of them without testing each against the edge.
 View whole(uvec2 size) {
-    const uint pitch = (size.x + 31) / 16 * 16;
+    const uint pitch = (size.x + 79) / 16 * 16;
     return View(0, pitch, pitch * size.y);
 }

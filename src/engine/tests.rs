@@ -2,9 +2,9 @@
 
 use super::{Job, Worker};
 use crate::frame::{Channels, Depth, Frame, PixelFormat, Size};
-use crate::kernel::{Element, Form, Setup};
+use crate::kernel::{Element, Form, Setup, Squares};
 use crate::model::builder::Builder;
-use crate::model::graph::{Activation, Binary};
+use crate::model::graph::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
 use crate::plan::schedule::Step;
 use crate::sample::sample_picture;
 use crate::testing::{Backends, job, noise, oracle, random_graph};
@@ -241,6 +241,33 @@ fn wide_layers_and_large_filters_match_the_oracle() {
             &noise(Size::new(70, 2), PixelFormat::new(channels, Depth::Eight), 1),
             Edge::Clamp,
         );
+    }
+}
+
+#[test]
+fn a_shuffle_that_the_last_layer_stores_matches_the_oracle_whole_and_in_tiles() {
+    let (mut backends, frame) = (Backends::open(), noise(Size::new(81, 3), PixelFormat::RGB8, 9));
+    for (seed, order, adds_input) in
+        [(400, ShuffleOrder::ChannelFirst, true), (401, ShuffleOrder::PixelFirst, false)]
+    {
+        let (mut builder, random) = (Builder::new(3).unwrap(), &mut fastrand::Rng::with_seed(seed));
+        let sums = random_graph::conv(&mut builder, random, Builder::INPUT, 48, 3);
+        let slopes = Activation::Slopes((0..48).map(|channel| channel as f32 / -60.0).collect());
+        let activated = builder.activate(sums, slopes).unwrap();
+        let mut picture = builder.shuffle(activated, Shuffle { factor: 4, order }).unwrap();
+        if adds_input {
+            let base = builder.resize(Builder::INPUT, 4.0, Resize::new(Filter::Nearest(0.0), false)).unwrap();
+            picture = builder.binary(Binary::Add, picture, base).unwrap();
+        }
+        let model = Model::from_graph("squares", builder.finish(picture).unwrap(), seed);
+        let squares = Squares::ending(&model.graph, Variant::Coopmat.kernel().packing);
+        assert_eq!(squares.map(|squares| squares.adds_input), Some(adds_input));
+        assert_all_match_oracle(&mut backends, &model, &frame, Edge::Clamp);
+        for variant in backends.paths(&model) {
+            let [whole, tiled] =
+                [None, Some(16)].map(|tile| backends.run(Job { tile, ..job(&model, variant) }, &frame));
+            assert_eq!(tiled.max_difference(&whole), 0, "{variant:?}");
+        }
     }
 }
 

@@ -154,13 +154,13 @@ impl Shape {
         let unit_moves = size * (pixels + size - 1 + size * filters) / 2 + 2 * fetches / staged;
         Cost {
             arithmetic: Arithmetic::Scalar(source.element),
-            // Stores cost more the further apart lanes write. No setting gets within 1.3 times the ceiling.
-            multiply_adds: 1.3
-                * f64::from(invocations * pixels * filters)
-                * f64::from(channels * size * size + 12 * pixels),
+            // Stores cost more the further apart lanes write. A run of multiplies keeps one operand, and
+            // the first of each run waits for it.
+            multiply_adds: f64::from(invocations * (pixels + 1) * filters)
+                * f64::from(channels * size * size + 6 * pixels),
             local_bytes: f64::from(invocations * unit_moves * UNIT_BYTES) * f64::from(source.blocks()),
             invocations,
-            waiting: 40 + invocations / 8, // A larger workgroup waits longer at its barriers.
+            waiting: 52,
             registers: pixels * filters + 2 * (pixels + size - 1) + 5 * fetches + 24,
             shared_bytes: staged * (tile_units + filter_units) * UNIT_BYTES + UNIT_BYTES,
             workgroups: self.workgroups(layer),

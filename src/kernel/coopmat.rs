@@ -6,7 +6,8 @@ use super::matrix::{MatrixUnit, UNIT};
 use super::shader::indices;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Binding, Candidate, Dispatch, Element, Form, Kernel, Layer, Packing, Reach, Settings, activation, shader,
+    Binding, Candidate, Dispatch, Element, Form, Kernel, Layer, Packing, Reach, Settings, Squares,
+    activation, shader,
 };
 use crate::caps::{Caps, MatrixShape};
 
@@ -44,7 +45,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
         .into_iter()
         .filter(|&[slices, teams]| all_slices.is_multiple_of(slices) && (teams == 1 || slices * teams < 8))
     {
-        for [blocks, together] in [[4, 1], [4, 2], [4, 4], [3, 1], [3, 3], [2, 2], [2, 1], [1, 1]] {
+        for [blocks, together] in [[4, 2], [4, 1], [4, 4], [3, 3], [3, 1], [2, 2], [2, 1], [1, 1]] {
             // A second layer's last block must have another to overlap.
             if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
                 let settings = [slices, teams, blocks, together, 0];
@@ -69,19 +70,26 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let strips @ Strips { size, inputs, outputs, .. } = Strips::new(layers, settings, unit);
     let MatrixShape { n, k, .. } = unit.shape;
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
-    for &Layer { conv, .. } in layers {
+    for &Layer { conv, squares, .. } in layers {
+        let filter = |channel| {
+            squares.map_or(Some(channel), |squares| squares.filter(channel)).unwrap_or(conv.outputs)
+        };
         for [slice, kx, depth, ky] in indices([outputs / n, size, inputs / k, size]) {
-            weights
-                .extend(unit.filters(|column, row| conv.weight(slice * n + column, depth * k + row, ky, kx)));
+            weights.extend(
+                unit.filters(|column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx)),
+            );
         }
-        channels.extend((0..outputs).map(|channel| conv.bias(channel)));
-        channels.extend((0..outputs).map(|channel| activation::slope(&conv.activation, channel) - 1.0));
+        channels.extend((0..outputs).map(|channel| conv.bias(filter(channel))));
+        channels
+            .extend((0..outputs).map(|channel| activation::slope(&conv.activation, filter(channel)) - 1.0));
     }
     let last = &layers[layers.len() - 1];
     let [low, high] = activation::bounds(&last.conv.activation).map(f32::to_bits);
     let shape = [size, inputs / UNIT, outputs / UNIT, layers.len() as u32];
     let ending = [activation::code(&last.conv.activation), last.residual.is_some().into(), low, high];
     let constants = [&shape, &settings[..4], &[strips.holds_weights().into()], &ending].concat();
+    let result_view =
+        last.squares.map_or(last.result.view(last.result.shape.margin), |_| Squares::view(&last.result));
     let (groups, rows) = strips.workgroups(caps);
     Dispatch {
         shader: shader!("8-coopmat", "fp16"),
@@ -92,7 +100,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
             Binding::numbers(Element::F16, weights),
             Binding::numbers(Element::F16, channels),
         ),
-        push: [geometry(layers), vec![rows]].concat(),
+        push: [geometry(layers), result_view.into(), vec![rows]].concat(),
         groups,
     }
 }
@@ -144,10 +152,11 @@ impl<'a> Strips<'a> {
     }
 
     fn registers(self) -> u32 {
-        let ([_, _, blocks, together, _], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
-        let matrices = (self.size - 1) * blocks + 2 * together + 2;
+        let ([_, _, blocks, ..], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let matrices =
+            (self.size + u32::from(self.layers[self.layers.len() - 1].residual.is_some())) * blocks;
         let weights = if self.holds_weights() { self.weight_registers() } else { 8 * self.size };
-        weights + matrices * m * n / (2 * self.unit.subgroup) + 4 * self.fetches() + 28
+        weights + matrices * m * n / (2 * self.unit.subgroup) + 8 * self.fetches() + 28
     }
 
     /// Also returns the rows of each.

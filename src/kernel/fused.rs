@@ -23,6 +23,8 @@ pub(super) const KERNEL: Kernel = Kernel {
 const HALO: u32 = 5;
 const TAIL_ORDER: [u32; 3] = [0, 2, 1];
 const RECORD_UNITS: u32 = 41;
+/// The most that the shader's `places` takes.
+const PLACE_UNITS: u32 = 8;
 /// The pipeline's ten steps of lag, and about two for loading the weights.
 const OVERHEAD_ROWS: u32 = 12;
 
@@ -43,7 +45,7 @@ impl Strips {
     }
 
     fn shared_bytes(&self) -> u32 {
-        ((self.span + 2) * RECORD_UNITS + 2 * self.columns) * UNIT_BYTES
+        ((self.span + 2) * RECORD_UNITS + 2 * self.columns + PLACE_UNITS) * UNIT_BYTES
     }
 
     /// Also returns the rows of each.

@@ -1,7 +1,7 @@
 //! A convolution with the tensors that it reads and writes, and what all kernels do with a run of them.
 
-use super::Binding;
 use super::tensor::Tensor;
+use super::{Binding, Squares};
 use crate::model::graph::Conv;
 
 #[derive(Clone, Copy)]
@@ -10,6 +10,8 @@ pub(crate) struct Layer<'a> {
     pub source: Tensor,
     pub residual: Option<Tensor>,
     pub result: Tensor,
+    /// If the result is stored as the shuffled picture.
+    pub squares: Option<Squares>,
 }
 
 /// What a dispatch of `layers` reads, adds and writes. Only the last may have a residual.
@@ -27,7 +29,10 @@ pub(super) fn bindings(layers: &[Layer], weights: Binding, channels: Binding) ->
 pub(super) fn geometry(layers: &[Layer]) -> Vec<u32> {
     let (source, residual, result) = ends(layers);
     let (margin, reach) = (result.shape.margin, layers.iter().map(|layer| layer.conv.size / 2).sum::<u32>());
-    result.geometry(&[source.view(margin + reach), residual.map_or([0; 3], |residual| residual.view(margin))])
+    let [origin, pitch, plane] = residual.map_or([0; 3], |residual| residual.view(margin));
+    // Every row of a square has the same block added to it.
+    let plane = if layers[layers.len() - 1].squares.is_some() { 0 } else { plane };
+    result.geometry(&[source.view(margin + reach), [origin, pitch, plane]])
 }
 
 pub(super) fn traffic_bytes(layers: &[Layer]) -> f64 {

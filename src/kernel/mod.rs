@@ -18,6 +18,7 @@ pub(crate) mod peak;
 mod per_pixel;
 mod shader;
 mod shared;
+mod squares;
 mod tensor;
 mod variant;
 mod warp;
@@ -25,6 +26,7 @@ mod zsplit;
 
 pub(crate) use layer::Layer;
 pub(crate) use shader::{Binding, Dispatch, Shader, shader};
+pub(crate) use squares::Squares;
 pub(crate) use tensor::{Element, Packing, Tensor};
 pub(crate) use variant::Setup;
 pub use variant::Variant;

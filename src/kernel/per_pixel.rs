@@ -64,7 +64,7 @@ pub(super) fn dispatch(
     weights: Binding,
     caps: &Caps,
 ) -> Dispatch {
-    let Layer { conv, source, residual, result } = &layers[0];
+    let Layer { conv, source, residual, result, .. } = &layers[0];
     // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
     let unrolls_taps = conv.size <= 5 && caps.kind != DeviceKind::Software;
     let shape = [x, y, z, conv.size, source.blocks(), result.blocks()];

@@ -68,9 +68,9 @@ impl Tensor {
         (self.shape.channels * self.element.bytes()).div_ceil(4).min(4)
     }
 
-    /// Pixels from one row to the next. Past the last there is room for 16 more.
+    /// Pixels from one row to the next. Past the last there is room for 64 more.
     fn pitch(&self) -> u64 {
-        (u64::from(self.size.width) + 16).next_multiple_of(16)
+        (u64::from(self.size.width) + 64).next_multiple_of(16)
     }
 
     pub fn bytes(&self) -> u64 {

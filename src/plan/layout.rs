@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::frame::Size;
-use crate::kernel::{Element, Layer, Packing, Setup, Tensor};
+use crate::kernel::{Element, Layer, Packing, Setup, Squares, Tensor};
 use crate::model::graph::{Graph, Op, Shape, ValueId};
 
 #[derive(Clone, Copy)]
@@ -25,8 +25,17 @@ impl<'a> Layout<'a> {
         // No convolution touches a shuffled output, so nothing is gained by filling up its blocks.
         let is_finished =
             value == graph.output() && graph.nodes.last().is_some_and(|node| !matches!(node.op, Op::Conv(_)));
-        let packing = if is_finished { Packing::Planes } else { setup.variant.kernel().packing };
+        let packing = match is_finished {
+            true if self.squares().is_some() => Squares::PACKING,
+            true => Packing::Planes,
+            false => setup.variant.kernel().packing,
+        };
         Tensor::new(first_buffer + value, setup.element, packing, graph.shapes[value], tile)
+    }
+
+    /// If the last convolution does the last node's work too.
+    pub fn squares(&self) -> Option<Squares> {
+        Squares::ending(self.graph, self.setup.variant.kernel().packing)
     }
 
     /// Chroma and alpha, which wait beside the network.
@@ -42,15 +51,24 @@ impl<'a> Layout<'a> {
 
     /// The convolutions among `nodes`. The last one's result is that of the last node.
     pub fn layers(&self, nodes: Range<usize>) -> Vec<Layer<'a>> {
+        let last_conv = nodes.clone().rfind(|&index| matches!(self.graph.nodes[index].op, Op::Conv(_)));
         let layer = |index: usize| {
             let node = &self.graph.nodes[index];
             let Op::Conv(conv) = &node.op else { return None };
             let (source, residual) =
                 (self.tensor(node.operands[0]), node.operands.get(1).map(|&value| self.tensor(value)));
-            Some(Layer { conv, source, residual, result: self.tensor(index + 1) })
+            let result = self.tensor(if Some(index) == last_conv { nodes.end } else { index + 1 });
+            Some(match self.squares().filter(|_| index + 2 == self.graph.output()) {
+                Some(squares) => Layer {
+                    conv,
+                    source,
+                    residual: squares.adds_input.then(|| self.tensor(0)),
+                    result: Squares::blocks(result, self.tensor(self.graph.output())),
+                    squares: Some(squares),
+                },
+                None => Layer { conv, source, residual, result, squares: None },
+            })
         };
-        let mut layers: Vec<Layer> = nodes.clone().filter_map(layer).collect();
-        layers.last_mut().into_iter().for_each(|last| last.result = self.tensor(nodes.end));
-        layers
+        nodes.clone().filter_map(layer).collect()
     }
 }

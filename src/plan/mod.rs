@@ -68,7 +68,7 @@ impl Plan {
         let start = plan.dispatches.len();
         for layout in &passes {
             let mut node = 0;
-            while node < graph.nodes.len() {
+            while node < graph.nodes.len() - usize::from(layout.squares().is_some()) {
                 let step = schedule.iter().find(|step| step.nodes.start == node);
                 plan.dispatches.push(match step {
                     Some(step) => (task.setup.variant.kernel().dispatch)(
