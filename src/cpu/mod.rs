@@ -17,7 +17,7 @@ use conv::PackedConv;
 use features::Features;
 
 /// The most that the widest layers of all the tiles under way may hold.
-const VALUES_AT_ONCE: usize = 36 << 20;
+const VALUES_AT_ONCE: usize = 24 << 20;
 
 pub(crate) struct Network {
     graph: Arc<Graph>,

@@ -20,6 +20,12 @@ pub(super) struct Kernel<'a> {
     pub padding: [[i64; 2]; 2],
 }
 
+/// What "same" padding adds along one axis, in two parts, the smaller first.
+pub(super) fn same_padding(size: i64, dilation: i64, stride: i64) -> [i64; 2] {
+    let total = (size - 1) * dilation + 1 - stride;
+    [total / 2, total - total / 2]
+}
+
 impl Kernel<'_> {
     pub fn convolve(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId, String> {
         self.check()?;

@@ -205,6 +205,16 @@ mod tests {
     }
 
     #[test]
+    fn coopmat_fills_every_multiprocessor_whatever_the_width() {
+        for width in [640, 1280, 1311, 3840] {
+            let plan = plan_of(Variant::Coopmat, Size::new(width, 720), &Caps::large()).unwrap();
+            let [shares, walks] = plan.dispatches[plan.network.start + 1].groups;
+            let idle = (shares * walks).next_multiple_of(132) - shares * walks;
+            assert!(idle * 32 < shares * walks, "{walks} walks at a width of {width}");
+        }
+    }
+
+    #[test]
     fn each_variant_has_its_own_shader() {
         let names =
             Variant::all().map(|variant| plan(variant, &Caps::large()).unwrap().dispatches[1].shader.name);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::builder::Builder;
 use super::graph::{Activation, Binary, Filter, Graph, Resize, Shuffle, ShuffleOrder, ValueId};
-use super::kernels::Kernel;
+use super::kernels::{Kernel, same_padding};
 use file::{Layer, Weights};
 
 #[derive(Clone)]
@@ -193,9 +193,9 @@ fn convolution(
         return Err("int8 weights and fixed output sizes are not supported".into());
     }
     let padding =
-        [0, 1].map(|axis| match (before[1], (size[axis] - 1) * dilation[axis] + 1 - stride[axis]) {
-            (SAME_UPPER, total) => [total / 2, total - total / 2],
-            (SAME_LOWER, total) => [total - total / 2, total / 2],
+        [0, 1].map(|axis| match (before[1], same_padding(size[axis], dilation[axis], stride[axis])) {
+            (SAME_UPPER, [less, more]) => [less, more],
+            (SAME_LOWER, [less, more]) => [more, less],
             _ => [before[axis], after[axis] - extra[axis]],
         });
     let outputs = layer.int(0, 0);

@@ -5,7 +5,7 @@ use super::proto::Node;
 use super::{Features, Value, fold};
 use crate::model::builder::Builder;
 use crate::model::graph::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder, ValueId};
-use crate::model::kernels::Kernel;
+use crate::model::kernels::{Kernel, same_padding};
 
 const UNSUPPORTED: &str = "this operator is not supported";
 
@@ -197,10 +197,10 @@ fn convolution(
     let (size, dilation, stride) =
         ([height as i64, width as i64], pair("dilations", 0, 1)?, pair("strides", 0, 1)?);
     let (before, after, extra) = (pair("pads", 0, 0)?, pair("pads", 2, 0)?, pair("output_padding", 0, 0)?);
-    let overhang = [0, 1].map(|axis| (size[axis] - 1) * dilation[axis] + 1 - stride[axis]);
-    let padding = [0, 1].map(|axis| match (node.text("auto_pad"), overhang[axis]) {
-        (Some("SAME_UPPER"), total) => [total / 2, total - total / 2],
-        (Some("SAME_LOWER"), total) => [total - total / 2, total / 2],
+    let same = [0, 1].map(|axis| same_padding(size[axis], dilation[axis], stride[axis]));
+    let padding = [0, 1].map(|axis| match (node.text("auto_pad"), same[axis]) {
+        (Some("SAME_UPPER"), [less, more]) => [less, more],
+        (Some("SAME_LOWER"), [less, more]) => [more, less],
         _ => [before[axis], after[axis] - extra[axis]],
     });
     let kernel = Kernel {
@@ -220,7 +220,8 @@ fn convolution(
         kernel.convolve(builder, source.value)
     }?;
     let growth = |axis: usize| {
-        (overhang[axis] - padding[axis][0] - padding[axis][1]) * if is_transposed { 1 } else { -1 }
+        (same[axis][0] + same[axis][1] - padding[axis][0] - padding[axis][1])
+            * if is_transposed { 1 } else { -1 }
     };
     sized(value, [0, 1].map(|axis| source.size[axis] * stride[axis] + growth(axis)))
 }
