@@ -79,14 +79,14 @@ f16vec2 tail_rows[LANE_PIXELS * TAIL_GROUPS * TAIL_OUTPUTS];
 uvec2 corner;
 uint slice, first_pixel;
 
+// With the 1 that follows it in a column.
 uint load_luma(uint column, uint row) {
-    const uvec2 at = min(corner + uvec2(column, row), size + 2 * HALO - 1);
-    return packFloat2x16(f16vec2(luma[pixel_index(source_view, 0, at)], 0));
+    const uint x = min(corner.x + column, size.x + 2 * HALO - 1), y = min(corner.y + row, size.y + 2 * HALO - 1);
+    return packFloat2x16(f16vec2(luma[source_view.origin + x + y * source_view.pitch], 1));
 }
 
 uvec4 slide_down(uvec4 column, uint below) {
-    const uint ONE = 0x3c000000;
-    return uvec4(column.x >> 16 | column.y << 16, column.y >> 16 | column.z << 16, below | ONE, 0);
+    return uvec4(column.x >> 16 | column.y << 16, column.y >> 16 | column.z << 16, below, 0);
 }
 
 // Layer 2 reaches two pixels past its span, so layer 1 has one more, overlapping, block.
@@ -154,7 +154,7 @@ void tail_finish(uint group, uint scratch, uint row) {
         const uint pixel = min(turn * SUBGROUP + gl_SubgroupInvocationID, HALF_SPAN - 1);
         const uint record = scratch + pixel * RECORD;
         const uvec2 at = corner + uvec2(first_pixel + pixel, row);
-        const bool wanted = row < rows && first_pixel + pixel < STRIP && all(lessThan(at, size));
+        const bool wanted = all(lessThan(uvec2(first_pixel + pixel, row), min(uvec2(STRIP, rows), size - corner)));
         float16_t values[TAIL_OUTPUTS];
         [[unroll]] for (uint i = 0; i < TAIL_OUTPUTS; i++) {
             const uint slot = (turn * TAIL_GROUPS + group) * TAIL_OUTPUTS + i;
