@@ -94,8 +94,8 @@ void fetch(uint row) {
     [[unroll]] for (uint i = 0; i < FETCHES; i++) {
         const uvec2 place = fetch_place(i);
         const uint top = unit_index(source_view, place.x, corner + uvec2(place.y, 0));
-        // Without a condition, the compiler puts the load off until its result is needed.
-        fetched[i] = uvec4(0);
+        // Without a condition, the compiler puts the load off until its result is needed. What
+        // stands in for a pixel past the edge reaches only results that are past it too.
         if (place.y < min(left.x, SPAN + REACH)) fetched[i] = source[top + down];
     }
 }
@@ -197,7 +197,7 @@ void walk(uint layer, uint height) {
         // first is done a step early. A lone layer always passes its test, which the compiler cannot
         // know: so the branch stays, and keeps the fetch ahead of the multiplies.
         if (layer == 0) {
-            if (step + LAYERS - 1 < min(height, rows) + LAG) advance(0, step);
+            if (LAYERS > 1 ? step + 1 < height + LAG : step < rows + LAG) advance(0, step);
         } else if (step >= FILTER_SIZE) {
             advance(1, step);
         }
