@@ -42,7 +42,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
                 let settings = [invocations, pixels, filters, staged, matched];
                 // The smallest workgroup is only for filters that fit in no other.
                 if layer.source.blocks().is_multiple_of(staged)
-                    && (invocations > 16 || pixels * filters == 32)
+                    && (invocations > 16 || [pixels, filters] == [4, 8])
                 {
                     costs.push((settings, Shape::new(layer, settings).cost(layer)));
                 }

@@ -71,9 +71,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let MatrixShape { n, k, .. } = unit.shape;
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
     for &Layer { conv, squares, .. } in layers {
-        let filter = |channel| {
-            squares.map_or(Some(channel), |squares| squares.filter(channel)).unwrap_or(conv.outputs)
-        };
+        let filter = |channel| squares.map_or(channel, |squares| squares.filter(channel));
         for [slice, kx, depth, ky] in indices([outputs / n, size, inputs / k, size]) {
             weights.extend(
                 unit.filters(|column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx)),

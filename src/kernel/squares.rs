@@ -45,9 +45,14 @@ impl Squares {
         [0, pitch, pitch / FACTOR]
     }
 
-    /// The filter that makes a channel of the blocks. The fourth of each pixel has none.
-    pub(super) fn filter(self, channel: u32) -> Option<u32> {
+    /// The filter that makes a channel of the blocks. Each pixel's fourth gets one past the last,
+    /// whose weights are zero.
+    pub(super) fn filter(self, channel: u32) -> u32 {
         let ((colour_step, pixel_step), colour) = (self.shuffle.steps(COLOURS), channel % 4);
-        (colour < COLOURS).then(|| colour * colour_step + channel / 4 * pixel_step)
+        if colour < COLOURS {
+            colour * colour_step + channel / 4 * pixel_step
+        } else {
+            FACTOR * FACTOR * COLOURS
+        }
     }
 }

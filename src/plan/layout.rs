@@ -51,24 +51,22 @@ impl<'a> Layout<'a> {
 
     /// The convolutions among `nodes`. The last one's result is that of the last node.
     pub fn layers(&self, nodes: Range<usize>) -> Vec<Layer<'a>> {
-        let last_conv = nodes.clone().rfind(|&index| matches!(self.graph.nodes[index].op, Op::Conv(_)));
         let layer = |index: usize| {
             let node = &self.graph.nodes[index];
             let Op::Conv(conv) = &node.op else { return None };
             let (source, residual) =
                 (self.tensor(node.operands[0]), node.operands.get(1).map(|&value| self.tensor(value)));
-            let result = self.tensor(if Some(index) == last_conv { nodes.end } else { index + 1 });
-            Some(match self.squares().filter(|_| index + 2 == self.graph.output()) {
-                Some(squares) => Layer {
-                    conv,
-                    source,
-                    residual: squares.adds_input.then(|| self.tensor(0)),
-                    result: Squares::blocks(result, self.tensor(self.graph.output())),
-                    squares: Some(squares),
-                },
-                None => Layer { conv, source, residual, result, squares: None },
-            })
+            Some(Layer { conv, source, residual, result: self.tensor(index + 1), squares: None })
         };
-        nodes.clone().filter_map(layer).collect()
+        let mut layers: Vec<Layer> = nodes.clone().filter_map(layer).collect();
+        if let Some(last) = layers.last_mut() {
+            last.result = self.tensor(nodes.end);
+            last.squares = self.squares().filter(|_| nodes.end + 1 == self.graph.output());
+            if let Some(squares) = last.squares {
+                last.residual = squares.adds_input.then(|| self.tensor(0));
+                last.result = Squares::blocks(last.result, self.tensor(self.graph.output()));
+            }
+        }
+        layers
     }
 }
