@@ -7,7 +7,7 @@ packages=(
     libvulkan1 mesa-vulkan-drivers vulkan-validationlayers            # Vulkan on the CPU, and its checker
     xvfb xdotool weston libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 # displays for the window
     parallel # for the recipe in docs/cli.md
-    ffmpeg
+    ffmpeg libtiff-tools # to make test files
 )
 
 if command -v dpkg-query >/dev/null; then

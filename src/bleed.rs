@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 
-use crate::Edge;
 use crate::frame::Frame;
+use crate::{Edge, Result, memory};
 
 /// Further than any model's filters carry a colour that matters.
 const REACH: usize = 12;
@@ -17,11 +17,12 @@ enum Pixel {
     Coloured,
 }
 
-pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Cow<Frame> {
+pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Result<Cow<Frame>> {
     let (format, width, height) = (frame.format(), frame.width(), frame.height());
     if !format.has_alpha() {
-        return frame;
+        return Ok(frame);
     }
+    memory::check_room(frame.data().len() + frame.size().area())?;
     let state = |pixel| {
         if format.depth.level(pixel, format.channel_count() - 1) == 0 {
             Pixel::Hidden
@@ -42,7 +43,7 @@ pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Cow<Frame> {
     };
     let mut ring: Vec<usize> = (0..states.len()).filter(is_on_shore).collect();
     if ring.is_empty() {
-        return frame;
+        return Ok(frame);
     }
 
     let mut frame = frame.into_owned();
@@ -71,5 +72,5 @@ pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Cow<Frame> {
             }
         }
     }
-    Cow::Owned(frame)
+    Ok(Cow::Owned(frame))
 }

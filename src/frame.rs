@@ -175,12 +175,7 @@ impl Frame {
 
     /// For sizes that a file or a user chose.
     pub(crate) fn try_blank(size: Size, format: PixelFormat) -> Result<Self> {
-        let data = bytemuck::allocation::try_zeroed_vec(size.area().saturating_mul(format.bytes()));
-        Ok(Self {
-            size,
-            format,
-            data: data.map_err(|()| Error::HostMemory(format!("{size} pixels do not fit in memory")))?,
-        })
+        Ok(Self { size, format, data: crate::memory::zeroed(size.area().saturating_mul(format.bytes()))? })
     }
 
     pub(crate) fn into_rows(self) -> impl Rows {
@@ -245,6 +240,17 @@ impl Frame {
         result
     }
 
+    /// This RGBA8 picture as RGB8, if every pixel's alpha is `level`.
+    pub(crate) fn without_alpha_if_all(mut self, level: u8) -> Self {
+        if self.data.as_chunks::<4>().0.iter().all(|pixel| pixel[3] == level) {
+            (0..self.size.area())
+                .for_each(|index| self.data.copy_within(4 * index..4 * index + 3, 3 * index));
+            self.data.truncate(3 * self.size.area());
+            self.format = PixelFormat::RGB8;
+        }
+        self
+    }
+
     /// The largest difference in any channel between two pictures of one size and format.
     pub(crate) fn max_difference(&self, other: &Self) -> u16 {
         assert_eq!((self.size, self.format), (other.size, other.format));
@@ -305,6 +311,10 @@ impl Size {
 
     pub fn scaled(self, factor: u32) -> Self {
         Self::new(self.width.saturating_mul(factor), self.height.saturating_mul(factor))
+    }
+
+    pub fn transposed(self) -> Self {
+        Self::new(self.height, self.width)
     }
 
     /// With `margin` more pixels on every side.

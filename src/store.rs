@@ -1,7 +1,7 @@
 //! Files that appear whole or not at all, and the cache built on them.
 
 use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::TempPath;
 
 use crate::Error;
+use crate::destination::Destination;
 
 const PARTIAL_PREFIX: &str = ".vkupscale-";
 /// Of the folders that hold an unfinished video's segments.
@@ -33,11 +34,18 @@ pub(crate) fn is_partial(path: &Path) -> bool {
     name.is_some_and(|name| name.starts_with(PARTIAL_PREFIX) && name.ends_with(PARTIAL_SUFFIX))
 }
 
+/// A partial file, or a folder of segments.
+pub(crate) fn is_unfinished(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    is_partial(path) || name.starts_with(SEGMENTS_PREFIX.as_bytes())
+}
+
 /// What is directly in a folder and `is_wanted`, by name.
 pub(crate) fn files_in(folder: &Path, is_wanted: fn(&Path) -> bool) -> crate::Result<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(folder).map_err(|error| Error::file(folder, error))?;
-    let mut files: Vec<_> =
-        entries.flatten().map(|entry| entry.path()).filter(|path| is_wanted(path)).collect();
+    let listed = std::fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
+    let mut files = listed.map_err(|error| Error::file(folder, error))?;
+    files.retain(|path| is_wanted(path));
     files.sort();
     Ok(files)
 }
@@ -59,22 +67,21 @@ pub(crate) fn sweep(folder: &Path) {
 /// Standard output (`-`), pipes and devices are written directly.
 pub(crate) struct Output {
     writer: BufWriter<Box<dyn Write>>,
-    /// The partial file, its name, and the name that it is to have.
-    pending: Option<(File, PathBuf, PathBuf)>,
+    /// The partial file, its name, and where it is to go.
+    pending: Option<(File, PathBuf, Destination)>,
     /// Some encoders write their last bytes while being dropped, and keep quiet if that fails.
     failure: Option<io::Error>,
 }
 
 impl Output {
-    pub fn create(path: &Path) -> io::Result<Self> {
+    pub fn create(destination: &Destination) -> io::Result<Self> {
         let mut pending = None;
-        let writer: Box<dyn Write> = if path == "-" {
+        let writer: Box<dyn Write> = if destination.path == Path::new("-") {
             Box::new(io::stdout())
-        } else if path.exists() && !path.is_file() {
-            Box::new(File::options().write(true).open(path)?)
+        } else if destination.is_stream() {
+            Box::new(File::options().write(true).open(&destination.path)?)
         } else {
-            // A link stays a link, and what it points to is replaced.
-            let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            let path = destination.target()?;
             let mut files = partial_files();
             // Opened by hand, so that it gets ordinary permissions and errors name no temporary file.
             let open = |path: &Path| File::options().write(true).create_new(true).open(path);
@@ -86,7 +93,7 @@ impl Output {
             let _ = file.lock();
             // One byte, soon overwritten, tells `sweep` that the lock has been taken.
             file.set_len(1)?;
-            pending = Some((file.try_clone()?, partial.to_path_buf(), path));
+            pending = Some((file.try_clone()?, partial.to_path_buf(), destination.clone()));
             files.push(partial);
             Box::new(file)
         };
@@ -101,10 +108,10 @@ impl Output {
     pub fn commit(mut self) -> io::Result<()> {
         self.check()?;
         self.writer.flush()?;
-        let Some((file, _, path)) = &self.pending else { return Ok(()) };
+        let Some((file, _, destination)) = &self.pending else { return Ok(()) };
         // Some file systems report a full disk only now.
         file.sync_data()?;
-        Ok(self.take_partial().ok_or(io::ErrorKind::NotFound)?.persist(path)?)
+        destination.accept(&self.take_partial().ok_or(io::ErrorKind::NotFound)?)
     }
 
     fn take_partial(&self) -> Option<TempPath> {
@@ -143,14 +150,14 @@ impl Drop for Output {
 
 /// `bytes` may not be empty.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = Output::create(path)?;
+    let mut file = Output::create(&path.into())?;
     let _ = file.write_all(bytes); // Reported by `commit`.
     file.commit()
 }
 
-/// Good for cache keys only: it may change between builds.
+/// Fixed, because an interrupted video's folder names its models by it.
 pub(crate) fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = siphasher::sip::SipHasher13::new();
     value.hash(&mut hasher);
     hasher.finish()
 }

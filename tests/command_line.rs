@@ -177,3 +177,49 @@ fn what_tune_finds_is_used_until_it_is_damaged() {
     expect(1, space.command(&format!("tune --seconds 0 {subject}")).env("VKUPSCALE_CACHE_DIR", unwritable))
         .says("in.png/cache");
 }
+
+#[test]
+fn flags_that_do_nothing_are_told() {
+    let space = Workspace::new();
+    space.save("in.png", photo(8, 8));
+    space.run("in.png -o a.png -m restore").says("-m restore names no folder");
+    space.run("in.png -o b.png --quality 50").says("--quality does nothing");
+    space.run("in.png -o c.png -f jpg").says("-f does nothing");
+    assert!(!space.run("in.png -f jpg --quality 50").stderr.contains("nothing"));
+}
+
+/// An ncnn model of convolutions, each with its outputs and its size, that ends in a shuffle by 4.
+fn save_ncnn(space: &Workspace, name: &str, layers: &[(u32, u32)]) {
+    let count = layers.len() + 2;
+    let (mut param, mut bin, mut inputs) =
+        (format!("7767517\n{count} {count}\nInput in 0 1 t0\n"), Vec::new(), 1);
+    for (index, &(outputs, size)) in layers.iter().enumerate() {
+        let (weights, next) = (inputs * outputs * size * size, index + 1);
+        param += &format!(
+            "Convolution c{index} 1 1 t{index} t{next} 0={outputs} 1={size} 4={} 6={weights}\n",
+            size / 2
+        );
+        bin.extend(vec![0; 4 + 4 * weights as usize]);
+        inputs = outputs;
+    }
+    space.write(format!("{name}.param"), param + &format!("PixelShuffle up 1 1 t{} out 0=4\n", layers.len()));
+    space.write(format!("{name}.bin"), bin);
+}
+
+#[test]
+fn one_model_in_two_formats_keeps_its_own_scale() {
+    let space = Workspace::new();
+    space.save("in.png", photo(8, 8));
+    space.write("models/foo.onnx", std::fs::read(common::in_repository("weights/fast-x4.onnx")).unwrap());
+    save_ncnn(&space, "models/foo", &[(16, 1)]);
+    space.run("in.png -n foo -o out.png");
+    assert_eq!(space.open("out.png").width(), 32);
+}
+
+#[test]
+fn a_small_file_that_asks_for_vast_memory_is_refused() {
+    let space = Workspace::new();
+    space.save("in.png", photo(16, 16));
+    save_ncnn(&space, "vast", &[&[(1024, 1), (1, 1)], &[(1, 9); 63][..], &[(16, 1)]].concat());
+    space.fail(1, "in.png -n vast.param -g cpu").says("vast.param").says("MiB for one pixel");
+}

@@ -34,8 +34,13 @@ fn a_tree_is_mirrored_past_clutter_and_a_bad_file() {
 fn rivals_for_one_name_each_get_their_own() {
     let space = with_pictures(&["a.jpg", "a.png", "A.bmp", "other/a.png"]);
     space.run("a.jpg a.png A.bmp other/a.png ./a.jpg -o out -f png");
-    let widths = ["a.jpg.png", "a.png.png", "A.bmp.png", "a.png-2.png"]
-        .map(|name| space.open(format!("out/{name}")).width());
+    let widths = [
+        "a.jpg.png",
+        &format!("a.png-{:08x}.png", crc32fast::hash(b"a.png")),
+        "A.bmp.png",
+        "a.png-other.png",
+    ]
+    .map(|name| space.open(format!("out/{name}")).width());
     assert_eq!(widths, [12, 15, 18, 21]);
     assert_eq!(space.files().len(), 8);
 }
@@ -61,9 +66,91 @@ fn a_second_run_finds_nothing_to_do() {
 fn no_input_is_replaced_even_with_overwrite() {
     let space = with_pictures(&["a.png", "a_x3.png", "one/b.png", "two/b.png"]);
     let before = ["a_x3.png", "two/b.png"].map(|name| space.read(name));
-    space.fail(1, "a.png a_x3.png --overwrite").says("never replaced");
+    expect(1, &mut space.command("a.png a_x3.png --overwrite")).says("never replaced");
     expect(1, &mut space.command("one/b.png two/b.png -o two --overwrite")).says("never replaced");
     assert_eq!(["a_x3.png", "two/b.png"].map(|name| space.read(name)), before);
+}
+
+#[test]
+fn no_spelling_of_an_input_is_ever_replaced() {
+    let space = with_pictures(&["in/a.png"]);
+    let original = space.read("in/a.png");
+    space.run("in -o new/../in --overwrite");
+    assert_eq!(space.files(), ["in/a.png", "in/a_x3.png"]);
+    space.fail(1, "in/a.png -o new/../in/a.png").says("never replaced");
+    std::fs::hard_link(space.path("in/a.png"), space.path("same.png")).unwrap();
+    space.fail(1, "in/a.png -o same.png").says("never replaced");
+    let mut command = space.process("- -o in/a.png");
+    let output = command.stdin(std::fs::File::open(space.path("in/a.png")).unwrap()).output().unwrap();
+    assert!(
+        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("never replaced")
+    );
+    assert_eq!(space.read("in/a.png"), original);
+}
+
+#[test]
+fn a_name_like_a_results_is_still_an_input_and_all_else_is_counted() {
+    let space = with_pictures(&["in/page.png", "in/page_h1.png", "in/sub/b.png"]);
+    assert_eq!(counts(&space.run("in/page.png in/page_h1.png -o named --json")), [2, 0, 0]);
+    ["in/film.mkv", "in/comic.cbz", "in/notes.txt"].iter().for_each(|name| space.write(name, "words"));
+    let outcome = space.run("in -o out --json");
+    outcome.says("a video").says("an archive").says("a subfolder");
+    assert_eq!((counts(&outcome), &outcome.json()["passed_over"]), ([2, 0, 0], &4.into()));
+    assert_eq!(counts(&space.run("in --json")), [2, 0, 0]);
+}
+
+#[test]
+fn a_files_shard_does_not_depend_on_the_other_files() {
+    let space = with_pictures(&["in/b.png", "in/c.png", "in/d.png", "in/e.png", "in/f.png", "in/g.png"]);
+    let first = counts(&space.run("in -o out --shard 1/2 --json"))[0];
+    space.save("in/a.png", photo(4, 4));
+    space.run("in -o out --shard 2/2");
+    assert!(
+        (1..6).contains(&first)
+            && "bcdefg".chars().all(|name| space.path(format!("out/{name}.png")).exists())
+    );
+}
+
+#[test]
+fn names_do_not_depend_on_order_or_on_a_later_rival() {
+    let space = with_pictures(&["d1/a.png", "d2/a.png", "d3/a.png"]);
+    space.run("d3 d2 -o out");
+    assert_eq!(counts(&space.run("d1 d2 d3 -o out --json")), [1, 2, 0]);
+    assert_eq!([1, 2, 3].map(|folder| space.open(format!("out/a.png-d{folder}.png")).width()), [12, 15, 18]);
+}
+
+#[test]
+fn five_thousand_rivals_each_get_a_name() {
+    let space = Workspace::new();
+    let folders: Vec<_> = (0..5000).map(|index| format!("{index}")).collect();
+    folders.iter().for_each(|folder| space.write(format!("{folder}/a.png"), ""));
+    let summary = expect(1, space.command("-o out --json -q").args(&folders)).json();
+    let outputs = summary["files"].as_array().unwrap().iter().map(|file| file["output"].as_str().unwrap());
+    assert_eq!(outputs.collect::<std::collections::HashSet<_>>().len(), 5000);
+}
+
+#[test]
+fn a_result_of_another_size_is_told_and_an_empty_one_is_made_again() {
+    let space = with_pictures(&["in/a.png", "in/b.png"]);
+    space.run("in -o out -s 2");
+    let outcome = space.run("in -o out -s 4 --json");
+    assert_eq!(outcome.says("differ").says("--overwrite").json()["differing"], 2);
+    space.write("out/a.png", "");
+    assert_eq!(counts(&space.run("in -o out -s 2 --json")), [1, 1, 0]);
+}
+
+#[test]
+fn a_hung_device_is_reported_and_nothing_of_it_is_freed() {
+    let space = with_pictures(&["in.png"]);
+    for call in 1..=4 {
+        // The validation layer would speak of anything that was freed while in use.
+        let mut command = space.command(&format!("in.png -o out.png --variant packed -g {}", device()));
+        command
+            .env("VKUPSCALE_FAULT", format!("timeout={call}"))
+            .env("VKUPSCALE_CACHE_DIR", space.path(format!(".cache/{call}")));
+        expect(3, &mut command).says("stopped responding");
+    }
+    assert_eq!(space.files(), ["in.png"]);
 }
 
 #[test]
@@ -138,6 +225,61 @@ mod on_linux {
         assert_eq!(counts(&space.run("in --json")), [0, 2, 0]);
     }
 
+    fn shell(space: &Workspace, script: &str) -> assert_cmd::Command {
+        let mut shell = assert_cmd::Command::new("sh");
+        shell.current_dir(space.path("")).args(["-c", script, env!("CARGO_BIN_EXE_vkupscale")]);
+        shell
+    }
+
+    #[test]
+    fn links_are_followed_or_counted_and_a_replaced_file_keeps_its_mode() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+        let space = with_pictures(&["in/a.png", "private.png"]);
+        symlink("nowhere", space.path("in/gone.png")).and(symlink("in", space.path("alias"))).unwrap();
+        space.run("in -o alias").says("a link to nothing");
+        assert_eq!((space.open("in/a.png").width(), space.open("in/a_x3.png").width()), (4, 12));
+        std::fs::set_permissions(space.path("private.png"), PermissionsExt::from_mode(0o640)).unwrap();
+        space.run("in/a.png -o private.png");
+        assert_eq!(space.path("private.png").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn a_name_that_is_too_long_is_refused_before_any_device_is_opened() {
+        let name = format!("{}.png", "n".repeat(251));
+        with_pictures(&[&name]).fail(1, &format!("{name} -g no-such-device")).says("too long");
+    }
+
+    #[test]
+    fn escape_characters_in_names_never_reach_the_terminal() {
+        let space = with_pictures(&["in/\x1b[2Jgood.png"]);
+        space.write("in/\x1b]0;bad\x07.png", "not a picture");
+        let outcome = expect(1, &mut space.command("in -v"));
+        assert!(!outcome.says("good").says("bad").stderr.contains(['\x1b', '\x07']));
+    }
+
+    #[test]
+    fn under_nohup_a_hang_up_changes_nothing() {
+        let space = Workspace::new();
+        space.save("in.png", image::RgbImage::new(700, 700));
+        let script = r#"nohup "$0" in.png -g cpu & while [ ! -e in_x3.png ] && ! ls -A | grep -q partial; do :; done
+                        kill -HUP $!; wait $!"#;
+        expect(0, &mut shell(&space, script));
+        assert_eq!(space.open("in_x3.png").width(), 2100);
+    }
+
+    #[test]
+    fn a_picture_that_memory_cannot_hold_fails_alone() {
+        let space = with_pictures(&["in/a.png", "in/z.png"]);
+        space.save("in/large.png", image::RgbImage::new(4000, 3000));
+        for (index, arguments) in ["-x -s 4", "-f webp -s 4", "-f bmp -s 6"].iter().enumerate() {
+            let script = format!(
+                r#"ulimit -v 900000; RAYON_NUM_THREADS=2 exec "$0" in -o out{index} -j 2 -g cpu --json {arguments}"#
+            );
+            let outcome = expect(1, &mut shell(&space, &script));
+            assert_eq!(counts(outcome.says("large.png").says("memory")), [2, 0, 1], "{arguments}");
+        }
+    }
+
     #[test]
     fn after_an_interrupt_or_a_kill_the_same_command_does_only_what_is_missing() {
         for (signal, status) in [("-INT", Some(130)), ("-KILL", None)] {
@@ -171,13 +313,7 @@ mod on_linux {
             let before = space.files();
             // A limit on file size fails a write just as a full disk does.
             let script = format!("trap '' XFSZ; ulimit -f 8; exec \"$0\" in.png -g cpu -o {output}");
-            let mut shell = assert_cmd::Command::new("sh");
-            expect(
-                1,
-                shell.current_dir(space.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_vkupscale")]),
-            )
-            .says(&output)
-            .says("File too large");
+            expect(1, &mut shell(&space, &script)).says(&output).says("File too large");
             assert_eq!((space.files(), space.read(&output)), (before, b"the old file".into()));
         }
         space.fail(1, "in.png -o /dev/full").says("No space left");

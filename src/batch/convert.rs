@@ -1,6 +1,6 @@
 //! One file in, one file out.
 
-use super::budget::{Budget, Share};
+use super::budget::Budget;
 use super::medium::Medium;
 use super::{Devices, Event, Item, Target, film};
 use crate::codec::{self, Animation, Encoder, Encoding, Format, Picture};
@@ -64,8 +64,7 @@ impl Converter<'_> {
             Medium::Animation(format) => self.animation(item, format, &progress),
             Medium::Video(container) => {
                 // A video fills the device and the cores by itself.
-                let mut share = self.budget.wait_for_room();
-                share.grow_to(usize::MAX);
+                let _share = self.budget.claim(usize::MAX);
                 let reported = std::cell::Cell::new(0.0);
                 film::convert(item, container, self.recipe, self.devices, &|done| {
                     report(Event::Frame);
@@ -77,58 +76,69 @@ impl Converter<'_> {
         converted.map_err(|error| error.concerning(&item.input))
     }
 
-    /// Checks that the result can be made and stored, and waits for the memory that it takes.
+    /// Checks that the result can be made and stored.
     fn admit(
         &self,
         item: &Item,
         format: Format,
         from: Size,
         pixels: PixelFormat,
-        share: &mut Share,
     ) -> Result<(Size, Vec<Model>)> {
         format
             .check_size(self.recipe.target.size(from), pixels)
-            .map_err(|cause| Error::file(&item.output, cause))?;
-        let (size, passes, largest) = self.recipe.steps(item, from)?;
-        share.grow_to(largest.saturating_mul(2).saturating_add(from.area()).saturating_mul(pixels.bytes()));
-        Ok((size, passes))
+            .map_err(|cause| Error::file(&item.output.path, cause))?;
+        self.recipe.steps(item, from).map(|(size, passes, _)| (size, passes))
+    }
+
+    /// The most that a picture holds at once, from its file to its result's.
+    fn bytes_needed(&self, item: &Item, format: Format, from: Size, pixels: PixelFormat) -> usize {
+        let Ok((size, _, largest)) = self.recipe.steps(item, from) else { return 0 };
+        let file = std::fs::metadata(&item.input).map_or(0, |file| file.len() as usize);
+        // A turned copy of the input, or its inks; and beside a result, what a mean or a resample needs.
+        let results = if self.devices.average_turns() || largest != size.area() { 2 } else { 1 };
+        let held = from.area().saturating_mul(3).saturating_add(largest.saturating_mul(results));
+        held.saturating_mul(pixels.bytes())
+            .saturating_add(file)
+            .saturating_add(format.encoder_bytes(size, pixels))
     }
 
     fn picture(&mut self, item: &Item, format: Format, progress: &dyn Fn(f64)) -> Result<Converted> {
         let Recipe { quality, strip, max_pixels, .. } = *self.recipe;
-        let mut share = self.budget.wait_for_room();
-        let Picture { frame, metadata } = codec::read(&item.input, max_pixels)?;
+        // The claim comes before the decoding, so it assumes the widest pixels until it knows.
+        let stated = Format::of_file(&item.input).zip(codec::stated_size(&item.input));
+        let guess =
+            stated.map_or(0, |(own, size)| self.bytes_needed(item, format, size, own.widest_pixels()));
+        let mut share = self.budget.claim(guess);
+        let Picture { frame, metadata, mut notices } = codec::read(&item.input, max_pixels)?;
         let (from, pixels) = (frame.size(), frame.format());
-        let (size, passes) = self.admit(item, format, from, pixels, &mut share)?;
+        let (size, passes) = self.admit(item, format, from, pixels)?;
+        share.shrink_to(self.bytes_needed(item, format, from, pixels));
 
         let enlarger = self.devices.get(self.device)?;
         let variant = enlarger.variant(&passes, pixels)?;
-        item.make_folder()?;
+        item.output.prepare()?;
         let encoder = Encoder::new(Encoding { format, quality, strip }, pixels, metadata.resized(from, size));
         let written = enlarger
             .enlarge(frame, &passes, size, &mut self.band, progress)
             .and_then(|mut rows| encoder.write(&item.output, &mut *rows));
         self.budget.trim(&mut self.band);
         written?;
-        Ok(Converted {
-            size,
-            device: enlarger.device_name.clone(),
-            variant,
-            notices: encoder.notices,
-            frames: None,
-        })
+        notices.extend(encoder.notices);
+        Ok(Converted { size, device: enlarger.device_name.clone(), variant, notices, frames: None })
     }
 
     fn animation(&mut self, item: &Item, format: Format, progress: &dyn Fn(f64)) -> Result<Converted> {
-        let mut share = self.budget.wait_for_room();
         let animation = Animation::read(&item.input, self.recipe.max_pixels)?;
-        let (size, passes) = self.admit(item, format, animation.size, PixelFormat::RGBA8, &mut share)?;
+        let (size, passes) = self.admit(item, format, animation.size, PixelFormat::RGBA8)?;
+        let bytes = self.bytes_needed(item, format, animation.size, PixelFormat::RGBA8);
+        let _share = self.budget.claim(bytes);
+        crate::memory::check_room(bytes)?;
 
         let (enlarger, frames) = (self.devices.get(self.device)?, animation.delays.len() as u64);
         let variant = enlarger.variant(&passes, PixelFormat::RGBA8)?;
-        item.make_folder()?;
+        item.output.prepare()?;
         let progress = |share: f64| progress(share / frames as f64);
-        animation.write([&item.input, &item.output], format, size, |frame| {
+        animation.write(&item.input, &item.output, format, size, |frame| {
             let (mut band, mut pixels) = (Vec::new(), Vec::new());
             let mut rows = enlarger.enlarge(frame, &passes, size, &mut band, &progress)?;
             while let Some(rows) = rows.next_band()? {

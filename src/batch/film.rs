@@ -1,16 +1,18 @@
-//! One video in, one video out. A thread reads, a few upscale in turn, and this one writes.
+//! One video in, one video out.
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::ops::Range;
 
-use super::{Converted, Devices, Item, Recipe};
+use super::relay::Relay;
+use super::{Converted, Devices, Item, Recipe, Target};
 use crate::frame::{Channels, PixelFormat, Size};
 use crate::upscaler::{Enlarger, Planar};
-use crate::video::planes::{self, Planes};
-use crate::video::{
-    Clip, Container, Encoder, Reading, Shot, Sink, Source, Start, Stream, Y4mWriter, nearest_ratio,
-};
+use crate::video::planes;
+use crate::video::{Clip, Container, Encoder, Ratio, Reading, Sink, Stream, Y4mWriter, nearest_ratio};
 use crate::{Error, Result};
 
+const ALL_FRAMES: Range<u64> = 0..u64::MAX;
+/// A disk that damages segments more often than this will not stop.
+const MOST_REPAIRS: usize = 2;
 /// While the device has one frame, the host copies another in and a third out.
 const FRAMES_A_GPU: usize = 3;
 
@@ -32,42 +34,27 @@ pub(super) fn convert(
     let reading = Reading { is_steady: container == Container::Y4m, ..recipe.reading };
     let mut clip = Clip::open(&item.input, reading, recipe.max_pixels)?;
     let (from, mut notices) = (clip.stream.clone(), clip.notices.clone());
-    let (size, passes, _) = recipe.steps(item, from.size)?;
-    let to = output_stream(&clip, size, container, &mut notices);
+    let (_, passes, _) = recipe.steps(item, from.size)?;
+    let to = output_stream(&clip, recipe.target, container, &mut notices);
 
     let enlargers = enlargers(devices)?;
     let format = PixelFormat::new(Channels::Grey, from.layout.depth);
     let variant = enlargers[0].variant(&passes, format)?;
-    item.make_folder()?;
-    let (mut sink, done): (Box<dyn Sink>, u64) = if container == Container::Y4m {
+    item.output.prepare()?;
+    let relay = Relay { enlargers: &enlargers, planar: Planar::new(&from, &to, &passes), to: &to };
+    let frames = if container == Container::Y4m {
         notices.extend(
             clip.has_more().then(|| "Y4M holds only frames, so the other streams were left out".into()),
         );
-        (Box::new(Y4mWriter::create(&item.output, &to)?), 0)
+        let mut writer = Y4mWriter::create(&item.output, &to)?;
+        let frames = pass(&relay, &mut clip, &[ALL_FRAMES], &mut writer, progress, &mut notices)?;
+        writer.finish().map(|()| frames)?
     } else {
         let models: Vec<u64> = passes.iter().map(|model| model.fingerprint).collect();
         let work = format!("{models:?} {}", enlargers[0].description());
-        let encoder = Encoder::create(&item.output, container, &clip, &to, &recipe.encoding, &work)?;
-        let done = encoder.frames_done();
-        notices.extend(
-            (done > 0).then(|| format!("carried on after the {done} frames that an earlier run finished")),
-        );
-        notices.extend_from_slice(encoder.notices());
-        (Box::new(encoder), done)
+        let encoder = Encoder::create(&item.output, container, &mut clip, &to, &recipe.encoding, &work)?;
+        encode(&relay, &mut clip, encoder, progress, &mut notices)?
     };
-
-    let (source, planar, mut frames) =
-        (clip.read(Start::Frame(done))?, Planar::new(&from, &to, &passes), done);
-    let write = |time: i64, planes: &Planes| {
-        frames += 1;
-        progress(clip.span.map(|[start, end]| (time - start) as f64 / (end - start).max(1) as f64));
-        sink.write(time, planes)
-    };
-    run(source, &enlargers, &planar, &to, write)?;
-    if frames == 0 {
-        return Err(Error::file(&item.input, "it holds no frames"));
-    }
-    sink.finish()?;
     Ok(Converted {
         size: to.size,
         device: enlargers[0].device_name.clone(),
@@ -77,8 +64,70 @@ pub(super) fn convert(
     })
 }
 
-fn output_stream(clip: &Clip, wanted: Size, container: Container, notices: &mut Vec<String>) -> Stream {
-    let mut stream = Stream { size: wanted, layout: clip.stream.layout.nameable(), ..clip.stream.clone() };
+/// Returns how many frames the video has.
+fn encode(
+    relay: &Relay,
+    clip: &mut Clip,
+    mut encoder: Encoder,
+    progress: Progress,
+    notices: &mut Vec<String>,
+) -> Result<u64> {
+    let count = |ranges: &[Range<u64>]| ranges.iter().map(|range| range.end - range.start).sum::<u64>();
+    let wanted = encoder.missing(ALL_FRAMES.end)?;
+    let done = ALL_FRAMES.end - count(&wanted);
+    notices.extend(
+        (done > 0).then(|| format!("carried on after the {done} frames that an earlier run finished")),
+    );
+    notices.extend(encoder.notices());
+    let frames = pass(relay, clip, &wanted, &mut encoder, progress, notices)?;
+    for repairs in 0.. {
+        let lost = encoder.missing(frames)?;
+        if lost.is_empty() {
+            break;
+        }
+        let damage = format!("{} finished frames were damaged on the disk", count(&lost));
+        if repairs == MOST_REPAIRS || !clip.is_file() {
+            return Err(Error::file(&clip.path, damage));
+        }
+        notices.push(format!("{damage}, and were made again"));
+        pass(relay, clip, &lost, &mut encoder, progress, &mut Vec::new())?;
+    }
+    encoder.finish(clip, frames).map(|()| frames)
+}
+
+/// Upscales the `wanted` frames. Returns how many were read.
+fn pass(
+    relay: &Relay,
+    clip: &mut Clip,
+    wanted: &[Range<u64>],
+    sink: &mut dyn Sink,
+    progress: Progress,
+    notices: &mut Vec<String>,
+) -> Result<u64> {
+    let span = clip.span;
+    let read = relay.run(clip.read(None)?, wanted, |index, time, planes| {
+        progress(span.map(|[start, end]| (time - start) as f64 / (end - start).max(1) as f64));
+        sink.write(index, time, planes)
+    });
+    // A change explains whatever else went wrong.
+    let read = clip.check_unchanged().and(read)?;
+    notices.extend(read.notices);
+    if read.frames == 0 { Err(Error::file(&clip.path, "it holds no frames")) } else { Ok(read.frames) }
+}
+
+/// The pixel aspect that gives `to` the shape on screen that `from` has with `pixel_aspect`.
+fn same_shape([wide, high]: Ratio, from: Size, to: Size) -> Ratio {
+    let product = |factors: [u32; 3]| factors.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    nearest_ratio([[wide, from.width, to.height], [high, from.height, to.width]].map(product), 65_535)
+}
+
+fn output_stream(clip: &Clip, target: Target, container: Container, notices: &mut Vec<String>) -> Stream {
+    let (from, wanted) = (&clip.stream, target.size(clip.stream.size));
+    let mut stream = Stream { size: wanted, layout: from.layout.nameable(), ..from.clone() };
+    // Whoever names both sides for a DVD means to fit its picture there, and not to stretch it again.
+    if matches!(target, Target::Exactly(_)) && from.pixel_aspect[0] != from.pixel_aspect[1] {
+        stream.pixel_aspect = same_shape(from.pixel_aspect, from.size, wanted);
+    }
     if container == Container::Y4m {
         return Stream { layout: Y4mWriter::nearest(stream.layout), ..stream };
     }
@@ -89,12 +138,8 @@ fn output_stream(clip: &Clip, wanted: Size, container: Container, notices: &mut 
     let [across, down] = stream.layout.subsampling.unwrap_or([1, 1]);
     stream.size = Size::new(wanted.width.next_multiple_of(across), wanted.height.next_multiple_of(down));
     if stream.size != wanted {
-        let ([wide, high], even) = (stream.pixel_aspect, stream.size);
-        let product = |factors: [u32; 3]| factors.into_iter().map(u64::from).fold(1, u64::saturating_mul);
-        stream.pixel_aspect = nearest_ratio(
-            [[wide, wanted.width, even.height], [high, wanted.height, even.width]].map(product),
-            65_535,
-        );
+        let even = stream.size;
+        stream.pixel_aspect = same_shape(stream.pixel_aspect, wanted, even);
         notices.push(format!(
             "encoders need even sides, so {wanted} became {even}, with the same shape on screen"
         ));
@@ -114,59 +159,4 @@ fn enlargers(devices: &Devices) -> Result<Vec<Enlarger>> {
         }
     }
     Ok(enlargers)
-}
-
-/// Frames are dealt to the enlargers in turn and collected in the same order. Every channel is
-/// short, so memory is constant, and a thread ends when a neighbour has gone.
-fn run(
-    source: Box<dyn Source>,
-    enlargers: &[Enlarger],
-    planar: &Planar,
-    to: &Stream,
-    mut write: impl FnMut(i64, &Planes) -> Result<()>,
-) -> Result<()> {
-    std::thread::scope(|scope| {
-        let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
-        for enlarger in enlargers {
-            let ((inlet, shots), (finished, outlet), (returns, spare)) =
-                (sync_channel(1), sync_channel(1), sync_channel(2));
-            (0..2).try_for_each(|_| to.layout.blank(to.size).map(|planes| drop(returns.send(planes))))?;
-            scope.spawn(move || upscale(enlarger, planar, &shots, &spare, &finished));
-            inlets.push(inlet);
-            outlets.push((outlet, returns));
-        }
-        // Not scoped: a pipe that never delivers must not keep a failed run from ending.
-        let reader = std::thread::spawn(move || deal(source, &inlets));
-        for (outlet, returns) in outlets.iter().cycle() {
-            let Ok(shot) = outlet.recv() else { break };
-            let Shot { time, planes } = shot?;
-            write(time, &planes)?;
-            let _ = returns.send(planes);
-        }
-        reader.join().expect("reading does not panic")
-    })
-}
-
-fn deal(mut source: Box<dyn Source>, inlets: &[SyncSender<Shot>]) -> Result<()> {
-    for inlet in inlets.iter().cycle() {
-        if source.next()?.is_none_or(|shot| inlet.send(shot).is_err()) {
-            break;
-        }
-    }
-    Ok(())
-}
-
-fn upscale(
-    enlarger: &Enlarger,
-    planar: &Planar,
-    shots: &Receiver<Shot>,
-    spare: &Receiver<Planes>,
-    finished: &SyncSender<Result<Shot>>,
-) {
-    for (mut planes, shot) in spare.iter().zip(shots) {
-        let outcome = planar.run(enlarger, &shot.planes, &mut planes).map(|()| Shot { planes, ..shot });
-        if finished.send(outcome).is_err() {
-            return;
-        }
-    }
 }

@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::codec::{self, Format};
-use crate::video::{self, Container};
+use crate::frame::Size;
+use crate::video::{self, Clip, Container};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Medium {
@@ -62,5 +63,15 @@ impl Medium {
             Self::Video(container) => (Container::of_name(input) == Some(container), "mkv"),
         };
         input.extension().filter(|_| is_own).unwrap_or(usual.as_ref())
+    }
+}
+
+/// From its header, and so perhaps before a turn.
+pub(super) fn size_of_file(path: &Path) -> Option<Size> {
+    match Format::of_file(path) {
+        Some(_) => codec::stated_size(path),
+        None => {
+            Some(Clip::open(path.is_file().then_some(path)?, Default::default(), u64::MAX).ok()?.stream.size)
+        }
     }
 }

@@ -8,6 +8,9 @@ mod convert;
 mod film;
 mod medium;
 mod names;
+mod plan;
+mod relay;
+mod scan;
 mod target;
 
 use std::collections::BTreeSet;
@@ -15,7 +18,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub(crate) use convert::{Converted, Recipe};
-pub(crate) use names::{Fate, Item, Naming};
+pub(crate) use medium::Medium;
+pub(crate) use plan::{Fate, Item, Naming, Plan};
+pub(crate) use scan::Reason;
 pub(crate) use target::Target;
 
 use crate::upscaler::Enlarger;
@@ -29,6 +34,10 @@ pub(crate) struct Devices(Vec<(Options, OnceLock<Result<Enlarger>>)>);
 impl Devices {
     pub fn new(all: impl IntoIterator<Item = Options>) -> Self {
         Self(all.into_iter().map(|options| (options, OnceLock::new())).collect())
+    }
+
+    fn average_turns(&self) -> bool {
+        self.0[0].0.average_turns
     }
 
     fn get(&self, index: usize) -> Result<&Enlarger> {
@@ -55,13 +64,13 @@ pub(crate) fn run(
 ) -> Vec<Option<Result<Converted>>> {
     let folders: BTreeSet<_> = items
         .iter()
-        .filter(|item| item.output != std::path::Path::new("-"))
-        .filter_map(|item| item.output.parent())
+        .filter(|item| item.output.path != std::path::Path::new("-"))
+        .filter_map(|item| item.output.path.parent())
         .collect();
     folders.into_iter().for_each(|folder| store::sweep(&folder.join(".")));
 
     let outcomes: Vec<OnceLock<Result<Converted>>> = items.iter().map(|_| OnceLock::new()).collect();
-    let (next, has_failed, budget) = (AtomicUsize::new(0), AtomicBool::new(false), Budget::default());
+    let (next, has_failed, budget) = (AtomicUsize::new(0), AtomicBool::new(false), Budget::new());
     let work = |device: usize| {
         let mut converter = Converter { recipe, devices, device, budget: &budget, band: Vec::new() };
         // Each thread starts with a picture of its own, so that every device gets some.

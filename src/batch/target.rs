@@ -42,8 +42,18 @@ impl Target {
         }
     }
 
-    /// Whether some target has this label.
-    pub fn is_label(text: &[u8]) -> bool {
-        matches!(text, [b'x' | b'w' | b'h', b'0'..=b'9', rest @ ..] if rest.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'h')))
+    /// The reverse of [`Self::label`].
+    pub fn of_label(label: &str) -> Option<Self> {
+        let (kind, figures) = label.split_at_checked(1)?;
+        let target = match (kind, figures.split_once('h')) {
+            ("x", None) => Self::Scale(figures.parse().ok().filter(|factor: &f64| factor.is_finite())?),
+            ("w", None) => Self::Width(figures.parse().ok()?),
+            ("h", None) => Self::Height(figures.parse().ok()?),
+            ("w", Some((width, height))) => {
+                Self::Exactly(Size::new(width.parse().ok()?, height.parse().ok()?))
+            }
+            _ => return None,
+        };
+        (target.label() == label).then_some(target)
     }
 }

@@ -60,5 +60,10 @@ pub(crate) fn svg(report: &Report, peers: &[Peer]) -> String {
 }
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    crate::text::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[test]
+fn names_stay_text() {
+    assert!(!escape("<a>\x1b[2J").contains(['<', '>', '\x1b']));
 }

@@ -26,7 +26,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let (subject, model) = (&arguments.subject, arguments.subject.model.one_model()?);
+    let (subject, model) = (&arguments.subject, arguments.subject.model.one_model(console)?);
     let mut backend = Backend::open(&subject.device)?;
     let variants = subject.variants(&mut backend, &model)?;
     let report = bench::run(&mut backend, &model, subject.size, &variants, arguments.extras)?;

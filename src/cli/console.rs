@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::text::{is_command, printable};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, clap::Args)]
@@ -25,7 +26,11 @@ pub(super) struct Console {
 impl Console {
     /// Prints `value` as JSON, or else what `text` makes of it.
     pub fn result<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
-        let text = if self.json { format!("{:#}\n", serde_json::json!(value)) } else { text(value) };
+        let text = if self.json { json(value) } else { printable_lines(&text(value)) };
+        self.print(&text)
+    }
+
+    pub fn print(self, text: &str) -> Result<()> {
         match stdout().write_all(text.as_bytes()) {
             // A reader such as `head` has all that it wants.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -54,5 +59,18 @@ impl Console {
 
 /// Unlike `eprintln!`, this survives a closed stderr.
 fn say(message: impl Display) {
-    let _ = writeln!(stderr(), "{message}");
+    let _ = writeln!(stderr(), "{}", printable(&message.to_string()));
+}
+
+pub(super) fn printable_lines(text: &str) -> String {
+    text.lines().map(|line| printable(line) + "\n").collect()
+}
+
+/// JSON demands escapes for only some of the characters that a terminal acts on.
+fn json(value: &impl Serialize) -> String {
+    let escaped = |character: char| match character {
+        '\u{7f}'.. if is_command(character) => format!("\\u{:04x}", u32::from(character)),
+        _ => character.into(),
+    };
+    format!("{:#}\n", serde_json::json!(value)).chars().map(escaped).collect()
 }

@@ -39,7 +39,7 @@ struct Row {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let (model, folder) = (arguments.model.one_model()?, &arguments.folder);
+    let (model, folder) = (arguments.model.one_model(console)?, &arguments.folder);
     let paths = codec::pictures_in(folder)?;
     if paths.is_empty() {
         return Err(Error::file(folder, "the folder holds no pictures"));

@@ -7,6 +7,8 @@ mod eval;
 mod models;
 mod report;
 mod shared;
+#[allow(unsafe_code)]
+mod signals;
 mod tune;
 mod upscale;
 #[cfg(feature = "viewer")]
@@ -16,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Error, Result, store, video, vk};
+use crate::{Error, Result, codec, store, text, video, vk};
 use console::Console;
 
 /// Makes pictures and video larger with a neural network, on any Vulkan GPU or on the CPU.
@@ -57,9 +59,9 @@ enum Command {
 
 /// Runs the `vkupscale` program on this process's arguments.
 pub fn run_command_line() -> ExitCode {
-    let Arguments { command, upscale, console } = Arguments::parse();
-    // A program that has a handler of its own keeps it.
-    let _ = ctrlc::set_handler(|| {
+    let Arguments { command, upscale, console } = parse_arguments();
+    codec::keep_quiet_about_caught_panics();
+    signals::on_interrupt(|| {
         let _no_more_children = video::tool::kill_all();
         store::abandon_and_exit(INTERRUPTED)
     });
@@ -77,6 +79,18 @@ pub fn run_command_line() -> ExitCode {
     ))
 }
 
+/// clap repeats a wrong argument as it is, and a wildcard can make one of any file's name.
+fn parse_arguments() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        let is_plain = |argument: std::ffi::OsString| !argument.to_string_lossy().contains(text::is_command);
+        if error.use_stderr() && !std::env::args_os().all(is_plain) {
+            eprint!("{}", console::printable_lines(&error.to_string()));
+            std::process::exit(error.exit_code());
+        }
+        error.exit()
+    })
+}
+
 fn run(command: Command, console: Console) -> Result<()> {
     match command {
         #[cfg(feature = "viewer")]
@@ -89,7 +103,8 @@ fn run(command: Command, console: Console) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "vkupscale", &mut script);
-            console.result(&String::from_utf8_lossy(&script), |script| script.to_string())
+            let script = String::from_utf8_lossy(&script);
+            if console.json { console.result(&script, |_| String::new()) } else { console.print(&script) }
         }
     }
 }

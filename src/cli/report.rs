@@ -1,6 +1,6 @@
 //! What a run says while it works, and when it is done.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, Once, PoisonError};
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Console, exit_status};
 use crate::Result;
-use crate::batch::{Converted, Event, Fate, Item};
+use crate::batch::{Converted, Event, Fate, Item, Plan, Reason};
 
 /// Fine enough for one frame of a long video.
 const STEPS_A_PICTURE: f64 = 1e9;
@@ -33,8 +33,20 @@ struct Summary {
     skipped: usize,
     failed: usize,
     not_started: usize,
+    differing: usize,
+    passed_over: usize,
     files: Vec<File>,
+    others: Vec<Other>,
 }
+
+/// What a folder held besides its inputs.
+#[derive(Serialize)]
+struct Other {
+    path: String,
+    reason: Reason,
+}
+
+const DIFFERS: &str = "it is there already, but differs from the size asked for; --overwrite replaces it";
 
 #[derive(Default, Serialize)]
 struct File {
@@ -55,10 +67,12 @@ impl Reporter {
         for item in items {
             match &item.fate {
                 Fate::Fail(error) => console.error(error),
-                Fate::Skip if items.len() == 1 => {
-                    console.notice(format_args!("{} exists; --overwrite replaces it", item.output.display()))
+                Fate::Skip { differs: true } if items.len() == 1 || console.verbose => {
+                    console.notice(format_args!("{}: {DIFFERS}", item.output.path.display()))
                 }
-                Fate::Skip | Fate::Upscale => {}
+                Fate::Skip { .. } if items.len() == 1 => console
+                    .notice(format_args!("{} exists; --overwrite replaces it", item.output.path.display())),
+                Fate::Skip { .. } | Fate::Upscale => {}
             }
         }
         // It draws only on a terminal.
@@ -107,7 +121,7 @@ impl Reporter {
                         });
                     }
                     let (output, variant) =
-                        (item.output.display(), variant.map_or("fp32", |variant| variant.name()));
+                        (item.output.path.display(), variant.map_or("fp32", |variant| variant.name()));
                     notices.iter().for_each(|notice| console.notice(format_args!("{output}: {notice}")));
                     console.detail(format_args!(
                         "{} -> {output} ({size}, {variant} on {device})",
@@ -119,19 +133,23 @@ impl Reporter {
     }
 
     /// `outcomes` are those of the items that were to be upscaled. Returns the exit status.
-    pub fn finish(self, items: &[Item], outcomes: Vec<Option<Result<Converted>>>) -> Result<u8> {
+    pub fn finish(
+        self,
+        Plan { items, passed_over }: &Plan,
+        outcomes: Vec<Option<Result<Converted>>>,
+    ) -> Result<u8> {
         self.bar.finish_and_clear();
         let (mut outcomes, mut worst, mut files) = (outcomes.into_iter(), 0, Vec::new());
         for item in items {
             let file = File {
                 input: item.input.display().to_string(),
-                output: item.output.display().to_string(),
+                output: item.output.path.display().to_string(),
                 ..File::default()
             };
             let outcome = match &item.fate {
                 Fate::Upscale => outcomes.next().flatten(),
                 Fate::Fail(error) => Some(Err(error.clone())),
-                Fate::Skip => None,
+                Fate::Skip { .. } => None,
             };
             files.push(match outcome {
                 Some(Ok(Converted { size, device, variant, notices, frames })) => {
@@ -152,21 +170,46 @@ impl Reporter {
                     worst = worst.max(exit_status(&error));
                     File { status: "failed", error: Some(error.to_string()), ..file }
                 }
-                None => File {
-                    status: if matches!(item.fate, Fate::Skip) { "skipped" } else { "not_started" },
-                    ..file
+                None => match item.fate {
+                    Fate::Skip { differs } => File {
+                        status: "skipped",
+                        notices: differs.then(|| DIFFERS.into()).into_iter().collect(),
+                        ..file
+                    },
+                    _ => File { status: "not_started", ..file },
                 },
             });
         }
         let [upscaled, skipped, failed, not_started] = ["upscaled", "skipped", "failed", "not_started"]
             .map(|status| files.iter().filter(|file| file.status == status).count());
-        let summary = Summary { upscaled, skipped, failed, not_started, files };
+        let differing = items.iter().filter(|item| matches!(item.fate, Fate::Skip { differs: true })).count();
+        let other = |(path, reason): &(std::path::PathBuf, Reason)| Other {
+            path: path.display().to_string(),
+            reason: *reason,
+        };
+        let others: Vec<Other> = passed_over.iter().map(other).collect();
+        let summary = Summary {
+            upscaled,
+            skipped,
+            failed,
+            not_started,
+            differing,
+            passed_over: others.len(),
+            files,
+            others,
+        };
+        for Other { path, reason } in &summary.others {
+            self.console.detail(format_args!("{path} was passed over as {}", words_for(*reason)[0]));
+        }
         match &summary.files[..] {
             [File { status: "upscaled", output, .. }] if output != "-" => {
                 self.console.notice(format_args!("wrote {output}"))
             }
             [_] => {}
-            _ => self.console.notice(summary.text()),
+            _ => summary.lines().into_iter().for_each(|line| self.console.notice(line)),
+        }
+        if !summary.others.is_empty() {
+            self.console.notice(summary.passed_over());
         }
         self.console.result(&summary, |_| String::new())?;
         Ok(worst)
@@ -174,20 +217,45 @@ impl Reporter {
 }
 
 impl Summary {
-    fn text(&self) -> String {
-        let mut text = format!("{} upscaled", self.upscaled);
+    fn lines(&self) -> Vec<String> {
+        let mut counts = format!("{} upscaled", self.upscaled);
         for (count, what) in [
-            (self.skipped, "skipped as already there"),
+            (self.skipped - self.differing, "skipped as already there"),
+            (
+                self.differing,
+                "skipped though they differ from the size asked for (--overwrite replaces them)",
+            ),
             (self.not_started, "not started"),
             (self.failed, "failed:"),
         ] {
             if count > 0 {
-                text += &format!(", {count} {what}");
+                counts += &format!(", {count} {what}");
             }
         }
-        text.extend(
-            self.files.iter().filter(|file| file.error.is_some()).map(|file| format!("\n  {}", file.input)),
-        );
-        text
+        let failures = self.files.iter().filter(|file| file.error.is_some());
+        [counts].into_iter().chain(failures.map(|file| format!("  {}", file.input))).collect()
+    }
+
+    fn passed_over(&self) -> String {
+        let mut counts = BTreeMap::new();
+        self.others.iter().for_each(|other| *counts.entry(other.reason).or_insert(0) += 1);
+        let parts = counts.into_iter().map(|(reason, count)| match words_for(reason) {
+            [one, _] if count == 1 => one.into(),
+            [_, many] => format!("{count} {many}"),
+        });
+        format!("passed over: {}", parts.collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// For one, and for several.
+fn words_for(reason: Reason) -> [&'static str; 2] {
+    match reason {
+        Reason::Video => ["a video (name it to upscale it)", "videos (name them to upscale them)"],
+        Reason::Archive => ["an archive", "archives"],
+        Reason::DanglingLink => ["a link to nothing", "links to nothing"],
+        Reason::Subfolder => ["a subfolder (-r looks in it)", "subfolders (-r looks in them)"],
+        Reason::LinkToFolder => ["a link to a folder", "links to folders"],
+        Reason::EarlierResult => ["an earlier result", "earlier results"],
+        Reason::NotAPicture => ["a file that is no picture", "files that are no pictures"],
     }
 }

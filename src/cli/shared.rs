@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Console;
 use crate::batch::{Recipe, Target};
 use crate::codec::{Format, MAX_PIXELS};
 use crate::engine::Backend;
@@ -19,9 +20,9 @@ pub(super) struct ModelArguments {
     /// `fast`, `quality`, `restore`, an .onnx or .param file, or a name in the model folder
     #[arg(short = 'n', long, default_value = "fast")]
     pub model: PathBuf,
-    /// Where NAME.onnx, NAME.param or NAME-xSCALE.param is looked for
-    #[arg(short, long, default_value = DEFAULT_MODEL_FOLDER)]
-    pub model_dir: PathBuf,
+    /// Where NAME.onnx, NAME.param or NAME-xSCALE.param is looked for [default: models]
+    #[arg(short, long)]
+    pub model_dir: Option<PathBuf>,
 }
 
 fn parse_scale(text: &str) -> Result<f64, String> {
@@ -32,13 +33,21 @@ fn parse_scale(text: &str) -> Result<f64, String> {
 }
 
 impl ModelArguments {
-    pub fn family(&self) -> Result<Family> {
-        Family::find(&self.model, &self.model_dir)
+    pub fn family(&self, console: Console) -> Result<Family> {
+        let family =
+            Family::find(&self.model, self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref()))?;
+        if let Some(folder) = self.model_dir.as_ref().filter(|folder| !folder.is_dir()) {
+            let (folder, model) = (folder.display(), self.model.display());
+            console.notice(format_args!(
+                "-m {folder} names no folder, so the model is {model}; -n chooses a model"
+            ));
+        }
+        Ok(family)
     }
 
     /// For commands that run a network as it is, and do not resample its result.
-    pub fn one_model(&self) -> Result<Model> {
-        let family = self.family()?;
+    pub fn one_model(&self, console: Console) -> Result<Model> {
+        let family = self.family(console)?;
         let model = family.nearest(self.scale.unwrap_or(family.default_scale().into()));
         match self.scale {
             Some(scale) if scale != f64::from(model.scale()) => Err(Error::Usage(format!(
@@ -97,9 +106,9 @@ pub(super) struct WritingArguments {
     /// The format, where the output's name does not give one [default: the input's]
     #[arg(short, long, ignore_case = true, help_heading = "Output")]
     pub format: Option<Format>,
-    /// JPEG quality
-    #[arg(long, default_value_t = 92, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
-    pub quality: u8,
+    /// JPEG quality [default: 92]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
+    pub quality: Option<u8>,
     /// Write no metadata, and convert the colours to sRGB
     #[arg(long, help_heading = "Output")]
     pub strip: bool,
@@ -112,11 +121,15 @@ pub(super) struct WritingArguments {
 }
 
 impl WritingArguments {
+    pub fn quality(self) -> u8 {
+        self.quality.unwrap_or(92)
+    }
+
     pub fn recipe(self, family: Family, target: Target) -> Recipe {
         Recipe {
             family,
             target,
-            quality: self.quality,
+            quality: self.quality(),
             strip: self.strip,
             max_pixels: self.max_pixels,
             reading: Default::default(),

@@ -18,7 +18,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { subject, seconds }: Arguments, console: Console) -> Result<()> {
-    let model = subject.model.one_model()?;
+    let model = subject.model.one_model(console)?;
     let mut backend = Backend::open(&subject.device)?;
     let variants = subject.variants(&mut backend, &model)?;
     let Backend::Gpu(gpu) = &mut backend else {

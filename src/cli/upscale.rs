@@ -6,7 +6,8 @@ use clap::value_parser;
 
 use super::shared::{ModelArguments, VariantChoice, WritingArguments};
 use super::{Console, report};
-use crate::batch::{self, Devices, Fate, Item, Naming, Recipe, Target};
+use crate::batch::{self, Devices, Fate, Item, Medium, Naming, Recipe, Target};
+use crate::codec::Format;
 use crate::frame::Size;
 use crate::{DeviceChoice, Edge, Error, Options, Result, video};
 
@@ -45,7 +46,7 @@ pub(super) struct Arguments {
     /// Look in subfolders too, and mirror them in the output
     #[arg(short, long, help_heading = "Folders")]
     recursive: bool,
-    /// Do only the Ith of N equal parts, counting from 1
+    /// Do only the Ith of N parts, counting from 1
     #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Folders")]
     shard: Option<(usize, usize)>,
     /// How many pictures to work on at once; LOAD:PROC:SAVE is added up [default: one a core]
@@ -86,7 +87,7 @@ fn parse_jobs(text: &str) -> Result<usize, String> {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
-    let family = arguments.model.family()?;
+    let family = arguments.model.family(console)?;
     let target = match (arguments.width, arguments.height) {
         (Some(width), Some(height)) => Target::Exactly(Size::new(width, height)),
         (Some(width), None) => Target::Width(width),
@@ -94,21 +95,19 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         (None, None) => Target::Scale(arguments.model.scale.unwrap_or(family.default_scale().into())),
     };
     let Arguments { writing, recursive, .. } = arguments;
+    let (index, count) = arguments.shard.unwrap_or((1, 1));
     let naming = Naming {
         output: arguments.output.as_deref(),
         format: writing.format,
         target,
         recursive,
         overwrite: writing.overwrite,
+        shard: (index - 1, count),
     };
-    let (index, count) = arguments.shard.unwrap_or((1, 1));
-    let items: Vec<Item> = naming
-        .plan(&[arguments.inputs, arguments.input].concat())?
-        .into_iter()
-        .skip(index - 1)
-        .step_by(count)
-        .collect();
-    if items.iter().any(|item| item.output == std::path::Path::new("-"))
+    let plan = naming.plan(&[&arguments.inputs[..], &arguments.input].concat())?;
+    let items = &plan.items;
+    idle_flags(&arguments, items).for_each(|notice| console.notice(notice));
+    if items.iter().any(|item| item.output.path == std::path::Path::new("-"))
         && (console.json || std::io::IsTerminal::is_terminal(&std::io::stdout()))
     {
         return Err(Error::Usage("a result on standard output needs a pipe or a file to itself".into()));
@@ -125,11 +124,37 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         },
     ));
     let wanted: Vec<&Item> = items.iter().filter(|item| matches!(item.fate, Fate::Upscale)).collect();
-    let reporter = report::Reporter::start(console, &items, wanted.len(), is_automatic);
+    let reporter = report::Reporter::start(console, items, wanted.len(), is_automatic);
     let threads =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
     let recipe =
         Recipe { reading: arguments.reading, encoding: arguments.encoding, ..writing.recipe(family, target) };
     let outcomes = batch::run(&wanted, &recipe, &devices, threads, &|event| reporter.hear(event));
-    reporter.finish(&items, outcomes)
+    reporter.finish(&plan, outcomes)
+}
+
+/// What to say of flags that were given, but change none of the results.
+fn idle_flags(arguments: &Arguments, items: &[Item]) -> impl Iterator<Item = &'static str> {
+    let none =
+        |holds: &dyn Fn(Medium) -> bool| !items.is_empty() && !items.iter().any(|item| holds(item.medium));
+    let is_video = |medium| matches!(medium, Medium::Video(_));
+    let WritingArguments { format, quality, strip, .. } = arguments.writing;
+    let is_in_format =
+        |format| move |medium| [Medium::Picture(format), Medium::Animation(format)].contains(&medium);
+    let notices = [
+        (
+            quality.is_some() && none(&is_in_format(Format::Jpeg)),
+            "--quality does nothing here: only JPEG has it, and video has --crf",
+        ),
+        (
+            format.is_some_and(|format| none(&is_in_format(format))),
+            "-f does nothing here: it is for pictures whose output's name gives no format",
+        ),
+        (strip && none(&|medium| !is_video(medium)), "--strip does nothing here: it is for pictures"),
+        (
+            arguments.encoding.is_set() && none(&is_video),
+            "--codec, --crf and --ffmpeg-option do nothing here: they are for video",
+        ),
+    ];
+    notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice))
 }

@@ -30,7 +30,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let mut models = vec![arguments.model.one_model()?];
+    let mut models = vec![arguments.model.one_model(console)?];
     let first = models[0].fingerprint;
     models.extend(Model::bundled_where(|_| true).filter(|model| model.fingerprint != first));
     let (device, writing) = (arguments.on.device.clone(), arguments.writing);
@@ -52,10 +52,11 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let Some(path) = arguments.screenshot else { return Ok(()) };
     let encoding = Encoding {
         format: Format::of_name(&path).unwrap_or(Format::Png),
-        quality: writing.quality,
+        quality: writing.quality(),
         strip: false,
     };
-    Encoder::new(encoding, last_frame.format(), Metadata::default()).write(&path, &mut last_frame.into_rows())
+    Encoder::new(encoding, last_frame.format(), Metadata::default())
+        .write(&path.as_path().into(), &mut last_frame.into_rows())
 }
 
 fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) -> Result<PathBuf> {
@@ -70,16 +71,17 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
         target,
         recursive: false,
         overwrite: writing.overwrite,
+        shard: (0, 1),
     };
-    let item = naming.plan(&[request.input])?.remove(0);
+    let item = naming.plan(&[request.input])?.items.remove(0);
     match &item.fate {
         Fate::Upscale => {}
-        Fate::Skip => {
-            return Err(Error::file(&item.output, "it exists already; Shift+S saves under any name"));
+        Fate::Skip { .. } => {
+            return Err(Error::file(&item.output.path, "it exists already; Shift+S saves under any name"));
         }
         Fate::Fail(error) => return Err(error.clone()),
     }
     let outcomes = batch::run(&[&item], &writing.recipe(request.model.into(), target), &devices, 1, &|_| ());
     outcomes.into_iter().flatten().try_for_each(|outcome| outcome.map(drop))?;
-    Ok(item.output)
+    Ok(item.output.path)
 }

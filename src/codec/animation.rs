@@ -8,6 +8,7 @@ use image::{AnimationDecoder, ImageDecoder};
 
 use super::decode::{check_gif_canvas, explain};
 use super::{Cause, Format, check_claim};
+use crate::destination::Destination;
 use crate::frame::{Frame, PixelFormat, Size};
 use crate::store::Output;
 use crate::{Error, Result};
@@ -61,7 +62,8 @@ impl Animation {
     /// Writes what `enlarge` makes of each whole frame: RGBA of `size`.
     pub fn write(
         &self,
-        [input, path]: [&Path; 2],
+        input: &Path,
+        destination: &Destination,
         format: Format,
         size: Size,
         mut enlarge: impl FnMut(Frame) -> Result<Frame>,
@@ -73,7 +75,8 @@ impl Animation {
             let pixels = frame.map_err(|error| unreadable(input, error.into()))?.into_buffer().into_raw();
             Ok((enlarge(Frame::new(self.size.width, self.size.height, PixelFormat::RGBA8, pixels)?)?, delay))
         });
-        let mut output = Output::create(path).map_err(|error| Error::file(path, error))?;
+        let path = &destination.path;
+        let mut output = Output::create(destination).map_err(|error| Error::file(path, error))?;
         let written = match format {
             Format::Gif => self.write_gif(&mut output, size, frames),
             _ => self.write_png(&mut output, size, frames),

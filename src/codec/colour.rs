@@ -5,7 +5,7 @@ use moxcms::{
 };
 use rayon::prelude::*;
 
-use crate::frame::{Channels, Depth, PixelFormat};
+use crate::frame::{Channels, Depth, Frame, PixelFormat};
 
 /// With nothing set, sRGB. The fields are in the order in which PNG lets them override each other.
 #[derive(Clone, Default)]
@@ -118,20 +118,35 @@ pub(super) fn to_srgb(space: &ColourSpace, pixels: PixelFormat) -> Option<Conver
     })
 }
 
-/// Eight-bit inks, where 255 is full ink, to sRGB: through their profile if they have one.
-pub(super) fn cmyk_to_rgb(inks: &[u8], icc: Option<&[u8]>, rgb: &mut [u8]) {
+/// Inks of `rgb`'s depth, where white's level is full ink, to sRGB: through their profile if they have one.
+pub(super) fn cmyk_to_rgb(inks: &[u8], icc: Option<&[u8]>, rgb: &mut Frame) {
     let profile = icc
         .and_then(|icc| ColorProfile::new_from_slice(icc).ok())
         .filter(|profile| profile.color_space == DataColorSpace::Cmyk);
-    let transform = profile.and_then(|profile| {
-        profile
-            .create_transform_8bit(Layout::Rgba, &ColorProfile::new_srgb(), Layout::Rgb, Default::default())
-            .ok()
-    });
-    if transform.is_some_and(|transform| transform.transform(inks, rgb).is_ok()) {
+    let (format, srgb) = (rgb.format(), ColorProfile::new_srgb());
+    let mut through = |profile: ColorProfile| {
+        if format.depth == Depth::Eight {
+            let transform =
+                profile.create_transform_8bit(Layout::Rgba, &srgb, Layout::Rgb, Default::default())?;
+            return transform.transform(inks, rgb.data_mut());
+        }
+        let transform =
+            profile.create_transform_16bit(Layout::Rgba, &srgb, Layout::Rgb, Default::default())?;
+        inks.as_chunks::<8>().0.chunks(1 << 14).zip(rgb.data_mut().chunks_mut(6 << 14)).try_for_each(
+            |(inks, rgb)| {
+                let mut levels = vec![0u16; rgb.len() / 2];
+                transform.transform(&bytemuck::pod_collect_to_vec(inks), &mut levels)?;
+                rgb.copy_from_slice(bytemuck::cast_slice(&levels));
+                Ok(())
+            },
+        )
+    };
+    if profile.is_some_and(|profile| through(profile).is_ok()) {
         return;
     }
-    for (rgb, &[cyan, magenta, yellow, black]) in rgb.as_chunks_mut().0.iter_mut().zip(inks.as_chunks().0) {
-        *rgb = [cyan, magenta, yellow].map(|ink| ((u32::from(!ink) * u32::from(!black) + 127) / 255) as u8);
+    let four = PixelFormat::new(Channels::Rgba, format.depth);
+    for (rgb, inks) in rgb.data_mut().chunks_exact_mut(format.bytes()).zip(inks.chunks_exact(four.bytes())) {
+        let inks = four.unpack(inks);
+        format.pack(inks.map(|ink| (1.0 - ink) * (1.0 - inks[3])), rgb);
     }
 }

@@ -2,12 +2,12 @@
 
 use std::io::Cursor;
 
-use image::codecs::{bmp::BmpDecoder, gif::GifDecoder, tga::TgaDecoder, webp::WebPDecoder};
+use image::codecs::{bmp::BmpDecoder, gif::GifDecoder, webp::WebPDecoder};
 use image::{AnimationDecoder, ColorType, ImageDecoder};
 
 use super::exif::Exif;
 use super::metadata::{Density, INCHES_A_METRE, Metadata};
-use super::{Cause, Format, Picture, jpeg, png, tiff};
+use super::{Cause, Format, Picture, jpeg, png, tga, tiff, xmp};
 use crate::frame::{Channels, Depth, Frame, PixelFormat, Size};
 
 /// The default limit on any picture, coming in or going out.
@@ -26,18 +26,36 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         Format::Webp => webp(bytes, max_pixels),
         Format::Bmp => bmp(bytes, max_pixels),
         Format::Gif => gif(bytes, max_pixels),
-        Format::Tga => with_image_crate(TgaDecoder::new(Cursor::new(bytes))?, max_pixels),
+        Format::Tga => tga::decode(bytes, max_pixels),
     };
     // A fault in a decoder must not take the rest of a folder with it.
-    let decoded =
-        std::panic::catch_unwind(decode).unwrap_or_else(|_| Err("the decoder gave up on it".into()));
-    let Picture { mut frame, mut metadata } =
-        decoded.map_err(|cause| format!("cannot read this {format} file: {}", explain(&*cause)))?;
-    metadata.settle(frame.format());
-    if let Some(turn) = metadata.take_orientation() {
-        frame = turn.apply(&frame);
+    IS_DECODING.set(true);
+    let decoded = std::panic::catch_unwind(decode);
+    IS_DECODING.set(false);
+    let mut picture = decoded
+        .unwrap_or_else(|_| Err("it is damaged in a way that the decoder cannot get past".into()))
+        .map_err(|cause| format!("cannot read this {format} file: {}", explain(&*cause)))?;
+    picture.metadata.settle(picture.frame.format());
+    let in_xmp =
+        || matches!(format, Format::Jpeg | Format::Png | Format::Webp).then(|| xmp::orientation(bytes))?;
+    if let Some(turn) = picture.metadata.take_orientation(in_xmp) {
+        picture.frame = turn.apply(&picture.frame)?;
     }
-    Ok(Picture { frame, metadata })
+    Ok(picture)
+}
+
+thread_local! {
+    static IS_DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// A decoder's panic becomes its file's error, so its own text would only alarm.
+pub(crate) fn keep_quiet_about_caught_panics() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !IS_DECODING.get() {
+            usual(panic);
+        }
+    }));
 }
 
 /// Each decoder has its own words for a file that ends too soon.
@@ -78,6 +96,8 @@ pub(crate) fn check_claim(size: Size, max_pixels: u64) -> Result<(), Cause> {
 /// The system commits no memory until it is written, so a false claim within the limit is cheap too.
 pub(super) fn allocate(size: Size, format: PixelFormat, max_pixels: u64) -> Result<Frame, Cause> {
     check_claim(size, max_pixels)?;
+    // Decoders take as much again for themselves, and abort if they cannot have it.
+    crate::memory::check_room(size.area().saturating_mul(3 * format.bytes()))?;
     Ok(Frame::try_blank(size, format)?)
 }
 
@@ -99,7 +119,7 @@ pub(super) fn with_image_crate(mut decoder: impl ImageDecoder, max_pixels: u64) 
     metadata.colour.icc = decoder.icc_profile()?;
     decoder.set_limits(image::Limits::no_limits())?;
     decoder.read_image(frame.data_mut())?;
-    Ok(Picture { frame, metadata })
+    Ok(Picture::new(frame, metadata))
 }
 
 fn webp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
@@ -146,10 +166,6 @@ fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         return Err(animated());
     }
     // The decoder gives every GIF an alpha channel.
-    if picture.frame.data().as_chunks::<4>().0.iter().all(|pixel| pixel[3] == u8::MAX) {
-        let rgb =
-            picture.frame.data().as_chunks::<4>().0.iter().flat_map(|pixel| &pixel[..3]).copied().collect();
-        picture.frame = Frame::new(picture.frame.width(), picture.frame.height(), PixelFormat::RGB8, rgb)?;
-    }
+    picture.frame = picture.frame.without_alpha_if_all(u8::MAX);
     Ok(picture)
 }

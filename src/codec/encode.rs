@@ -1,19 +1,19 @@
 //! From pixels to a file, giving up only what its format cannot hold, and saying so.
 
 use std::io::Write;
-use std::path::Path;
 
-use image::codecs::{bmp::BmpEncoder, tga::TgaEncoder, webp::WebPEncoder};
+use image::codecs::{bmp::BmpEncoder, webp::WebPEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 use rayon::prelude::*;
 
 use super::colour::{self, ColourSpace, Conversion};
 use super::decode::BMP_DENSITY;
 use super::exif::{Exif, density_fields};
-use super::{Cause, Format, Metadata, jpeg, png, tiff};
+use super::{Cause, Format, Metadata, jpeg, png, tga, tiff};
+use crate::destination::Destination;
 use crate::frame::{Channels, Depth, PixelFormat, Rows, Size};
 use crate::store::Output;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Encoding {
@@ -73,9 +73,9 @@ impl Encoder {
     }
 
     /// The file appears whole or not at all. `-` is standard output.
-    pub fn write(&self, path: &Path, rows: &mut dyn Rows) -> Result<()> {
+    pub fn write(&self, destination: &Destination, rows: &mut dyn Rows) -> Result<()> {
         let mut write = || -> Result<(), Cause> {
-            let mut output = Output::create(path)?;
+            let mut output = Output::create(destination)?;
             let encoded = self.encode(&mut Fitted { rows, encoder: self, band: Vec::new() }, &mut output);
             // A full disk says more than an encoder's account of it.
             output.check()?;
@@ -84,7 +84,9 @@ impl Encoder {
         };
         // An error from the rows is the device's, not the file's.
         write().map_err(|cause| {
-            cause.downcast::<Error>().map_or_else(|cause| Error::file(path, cause), |error| *error)
+            cause
+                .downcast::<Error>()
+                .map_or_else(|cause| Error::file(&destination.path, cause), |error| *error)
         })
     }
 
@@ -98,12 +100,16 @@ impl Encoder {
             match rows.next_band()? {
                 Some(band) if band.len() == length => break band,
                 Some(band) => {
-                    gathered.try_reserve_exact(length - gathered.len())?;
+                    gathered
+                        .try_reserve_exact(length - gathered.len())
+                        .map_err(|_| memory::shortage(length))?;
                     gathered.extend_from_slice(band);
                 }
                 None => break &mut gathered[..],
             }
         };
+        let room = self.encoding.format.encoder_bytes(size, stored);
+        memory::check_room(room)?;
         let colour = match stored.channels {
             Channels::Grey => ExtendedColorType::L8,
             Channels::GreyAlpha => ExtendedColorType::La8,
@@ -113,7 +119,7 @@ impl Encoder {
         match self.encoding.format {
             Format::Jpeg => jpeg::encode(pixels, size, stored, metadata, self.encoding.quality, output)?,
             Format::Tiff => tiff::encode(pixels, size, stored, metadata, output)?,
-            Format::Tga => TgaEncoder::new(output).write_image(pixels, size.width, size.height, colour)?,
+            Format::Tga => tga::encode(pixels, size, colour, output)?,
             Format::Webp => {
                 let mut encoder = WebPEncoder::new_lossless(output);
                 metadata.colour.icc.clone().map(|icc| encoder.set_icc_profile(icc)).transpose()?;
@@ -124,7 +130,7 @@ impl Encoder {
                 encoder.write_image(pixels, size.width, size.height, colour)?;
             }
             Format::Bmp => {
-                let mut file = Vec::new();
+                let mut file = Vec::with_capacity(room + (1 << 11));
                 BmpEncoder::new(&mut file).write_image(pixels, size.width, size.height, colour)?;
                 if let Some(density) = metadata.density.filter(|density| density.is_per_inch) {
                     file[BMP_DENSITY].copy_from_slice(density.metric().map(u32::to_le_bytes).as_flattened());
@@ -160,7 +166,7 @@ impl Rows for Fitted<'_> {
         if from == to {
             return Ok(Some(band));
         }
-        self.band.resize(band.len() / from.bytes() * to.bytes(), 0);
+        memory::resize(&mut self.band, band.len() / from.bytes() * to.bytes())?;
         self.band.par_chunks_exact_mut(to.bytes()).zip(band.par_chunks_exact(from.bytes())).for_each(
             |(target, source)| {
                 let rgba = from.unpack(source);

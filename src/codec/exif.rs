@@ -40,12 +40,14 @@ pub(super) fn density_fields(density: Density) -> [Field; 3] {
     [field(Tag::XResolution, across), field(Tag::YResolution, down), field(Tag::ResolutionUnit, unit)]
 }
 
-/// The fields of an EXIF block or a TIFF file that still hold in another file.
-pub(super) fn portable_fields(tiff: Vec<u8>) -> Vec<Field> {
-    let parsed = exif::Reader::new()
-        .continue_on_error(true)
-        .read_raw(tiff)
-        .or_else(|error| error.distill_partial_result(drop));
+/// The fields of an EXIF block or a TIFF file, as far as they can be read.
+pub(super) fn parse(tiff: Vec<u8>) -> Option<exif::Exif> {
+    let parsed = exif::Reader::new().continue_on_error(true).read_raw(tiff);
+    parsed.or_else(|error| error.distill_partial_result(drop)).ok()
+}
+
+/// Those that still hold in another file.
+pub(super) fn portable_fields(parsed: Option<exif::Exif>) -> Vec<Field> {
     let is_portable = |field: &&Field| {
         let is_wanted = field.tag.context() != Context::Tiff || DESCRIPTIVE.contains(&field.tag);
         is_wanted && field.ifd_num == In::PRIMARY && !matches!(field.value, Value::Unknown(..))
@@ -80,14 +82,18 @@ impl Exif {
         Density::new([value(Tag::XResolution)? * to_inch, value(Tag::YResolution)? * to_inch], unit >= INCH)
     }
 
-    /// Resets the orientation to upright, and returns the turn that it asked for, if any.
-    pub fn take_orientation(&mut self) -> Option<Turn> {
-        let turn = Turn::of_exif(self.integer(Tag::Orientation)?).filter(|&turn| turn != Turn::NONE)?;
+    /// The turn that makes the picture upright, if the block says.
+    pub fn orientation(&self) -> Option<Turn> {
+        Turn::of_exif(self.integer(Tag::Orientation)?)
+    }
+
+    pub fn make_upright(&mut self) {
         self.set_integer(Tag::Orientation, SHORT, 1);
         // The thumbnail, in the next directory, would now lie on its side.
-        let directory = self.read(4, 4)? as usize;
-        self.write(directory + 2 + self.read(directory, 2)? as usize * ENTRY_BYTES, 4, 0);
-        Some(turn)
+        let directory = self.read(4, 4).unwrap_or(0) as usize;
+        if let Some(entries) = self.read(directory, 2) {
+            self.write(directory + 2 + entries as usize * ENTRY_BYTES, 4, 0);
+        }
     }
 
     /// Corrects those of the tags for size and density that the block has.

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::frame::{PixelFormat, Size};
+use crate::frame::{Channels, Depth, PixelFormat, Size};
 
 /// Pictures that we cannot read, but must not pass over as if they were something else.
 const FOREIGN_EXTENSIONS: [&str; 4] = ["avif", "heic", "heif", "jxl"];
@@ -105,6 +105,26 @@ impl Format {
     /// WebP stores grey as RGB, which a grey profile does not describe.
     pub(super) fn holds_profile(self, pixels: PixelFormat) -> bool {
         matches!(self, Self::Png | Self::Jpeg | Self::Tiff) || self == Self::Webp && pixels.has_colour()
+    }
+
+    /// The most that a file of this format decodes to.
+    pub fn widest_pixels(self) -> PixelFormat {
+        match self {
+            Self::Jpeg => PixelFormat::RGB8,
+            _ if self.holds_sixteen_bits() => PixelFormat::new(Channels::Rgba, Depth::Sixteen),
+            _ => PixelFormat::RGBA8,
+        }
+    }
+
+    /// The most memory that writing takes beside the pixels themselves.
+    pub fn encoder_bytes(self, size: Size, pixels: PixelFormat) -> usize {
+        size.area().saturating_mul(match self {
+            Self::Png | Self::Tga => 0,
+            Self::Jpeg => 2 * pixels.channel_count(),
+            Self::Tiff => 2 * pixels.bytes(),
+            Self::Bmp => 4,
+            Self::Webp | Self::Gif => 10,
+        })
     }
 
     pub fn check_size(self, size: Size, pixels: PixelFormat) -> Result<(), String> {

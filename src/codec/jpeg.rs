@@ -15,13 +15,17 @@ use super::{Cause, Metadata, Picture, colour};
 use crate::frame::{Channels, Depth, PixelFormat, Size};
 
 const JFIF: u8 = 0xe0;
+const APP1: u8 = 0xe1;
 const ADOBE: u8 = 0xee;
 const END_OF_IMAGE: u8 = 0xd9;
 /// What fits in one segment, after its length and its name.
 pub(super) const MAX_EXIF_BYTES: usize = 65_527;
 
-/// Each segment's marker and contents, or `None` if the file ends before the picture does.
-fn segments(mut rest: &[u8]) -> Option<Vec<(u8, &[u8])>> {
+/// A marker and its contents.
+type Segment<'a> = (u8, &'a [u8]);
+
+/// Also returns what follows the picture. `None` if the file ends before the picture does.
+fn segments(mut rest: &[u8]) -> Option<(Vec<Segment<'_>>, &[u8])> {
     let mut segments = Vec::new();
     loop {
         // Compressed data holds no marker, other than restarts.
@@ -29,7 +33,7 @@ fn segments(mut rest: &[u8]) -> Option<Vec<(u8, &[u8])>> {
             .windows(2)
             .position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff))?;
         if rest[at + 1] == END_OF_IMAGE {
-            return Some(segments);
+            return Some((segments, &rest[at + 2..]));
         }
         let end = at + 2 + usize::from(u16::from_be_bytes(*rest[at + 2..].first_chunk()?));
         segments.push((rest[at + 1], rest.get(at + 4..end)?));
@@ -38,7 +42,7 @@ fn segments(mut rest: &[u8]) -> Option<Vec<(u8, &[u8])>> {
 }
 
 pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
-    let segments = segments(bytes).ok_or(CUT_OFF)?;
+    let (segments, trailer) = segments(bytes).ok_or(CUT_OFF)?;
     let segment = |marker, name: &[u8]| {
         segments.iter().find_map(|&(own, contents)| contents.strip_prefix(name).filter(|_| own == marker))
     };
@@ -62,7 +66,11 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         return Err(CUT_OFF.into());
     }
 
-    let mut metadata = Metadata { exif: decoder.exif().cloned().and_then(Exif::new), ..Metadata::default() };
+    // Some editors add a block of their own, before or after the camera's.
+    let blocks =
+        segments.iter().filter(|segment| segment.0 == APP1).filter_map(|segment| Exif::new(segment.1.into()));
+    let exif = blocks.min_by_key(|exif| exif.orientation().is_none());
+    let mut metadata = Metadata { exif, ..Metadata::default() };
     metadata.colour.icc = decoder.icc_profile();
     if space == ColorSpace::CMYK {
         let mut inks = decoder.decode()?;
@@ -70,7 +78,7 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         if segment(ADOBE, b"Adobe").is_some() {
             inks.iter_mut().for_each(|ink| *ink = !*ink);
         }
-        colour::cmyk_to_rgb(&inks, metadata.colour.icc.take().as_deref(), frame.data_mut());
+        colour::cmyk_to_rgb(&inks, metadata.colour.icc.take().as_deref(), &mut frame);
     } else {
         decoder.decode_into(frame.data_mut())?;
     }
@@ -81,7 +89,18 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
             unit != 0,
         );
     }
-    Ok(Picture { frame, metadata })
+    Ok(Picture { frame, metadata, notices: left_behind(trailer).map(String::from).collect() })
+}
+
+/// Phones append more to a photograph.
+fn left_behind(trailer: &[u8]) -> impl Iterator<Item = &'static str> {
+    let holds =
+        |signs: &[&str]| signs.iter().any(|sign| memchr::memmem::find(trailer, sign.as_bytes()).is_some());
+    let clip = holds(&["ftypiso", "ftypmp4", "ftypqt "])
+        .then_some("the input is a motion photo, and its clip was left out");
+    let gain_map = holds(&["hdr-gain-map", "HDRGainMap", "iso:ts:21496"])
+        .then_some("the input's HDR gain map was left out");
+    clip.into_iter().chain(gain_map)
 }
 
 /// `pixels` are eight-bit grey or RGB.

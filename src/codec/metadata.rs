@@ -47,8 +47,14 @@ impl Metadata {
     }
 
     /// The turn that makes the pixels upright. From here on the metadata describes the turned ones.
-    pub(super) fn take_orientation(&mut self) -> Option<Turn> {
-        let turn = self.exif.as_mut()?.take_orientation()?;
+    pub(super) fn take_orientation(&mut self, elsewhere: impl FnOnce() -> Option<Turn>) -> Option<Turn> {
+        let turn = self
+            .exif
+            .as_ref()
+            .and_then(Exif::orientation)
+            .or_else(elsewhere)
+            .filter(|&turn| turn != Turn::NONE)?;
+        self.exif.iter_mut().for_each(Exif::make_upright);
         if turn.swaps_axes() {
             self.density.iter_mut().for_each(|density| density.across_and_down.reverse());
         }

@@ -9,17 +9,19 @@ mod format;
 mod jpeg;
 mod metadata;
 mod png;
+mod tga;
 mod tiff;
+mod xmp;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use animation::{Animation, is_animated_gif};
-pub(crate) use decode::{MAX_PIXELS, check_claim, decode};
+pub(crate) use decode::{MAX_PIXELS, check_claim, decode, keep_quiet_about_caught_panics};
 pub(crate) use encode::{Encoder, Encoding};
 pub(crate) use format::{Format, is_picture};
 pub(crate) use metadata::Metadata;
 
-use crate::frame::Frame;
+use crate::frame::{Frame, Size};
 use crate::{Error, Result};
 
 /// Why a file cannot be read or written. The caller adds its name.
@@ -29,9 +31,15 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) struct Picture {
     pub frame: Frame,
     pub metadata: Metadata,
+    /// What the file held that is not here.
+    pub notices: Vec<String>,
 }
 
 impl Picture {
+    fn new(frame: Frame, metadata: Metadata) -> Self {
+        Self { frame, metadata, notices: Vec::new() }
+    }
+
     /// The pixels as a display that assumes sRGB should get them.
     pub fn into_srgb(mut self) -> Frame {
         if let Some(convert) = colour::to_srgb(&self.metadata.colour, self.frame.format()) {
@@ -56,6 +64,15 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
         decode(&bytes, max_pixels)
     };
     read().map_err(|cause| Error::file(path, cause))
+}
+
+/// What a file's header says, before any turn.
+pub(crate) fn stated_size(path: &Path) -> Option<Size> {
+    if Format::of_file(path)? == Format::Tga {
+        return tga::stated_size(path);
+    }
+    let size = imagesize::size(path).ok()?;
+    Some(Size::new(size.width.try_into().ok()?, size.height.try_into().ok()?))
 }
 
 /// The pictures directly in a folder, by name.

@@ -68,7 +68,7 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         Unit::Unspecified => Density::new([xppu, yppu].map(f64::from), false),
     });
     let exif = info.exif_metadata.as_deref().and_then(|block| Exif::new(block.into()));
-    Ok(Picture { frame, metadata: Metadata { colour, exif, density } })
+    Ok(Picture::new(frame, Metadata { colour, exif, density }))
 }
 
 /// 300 to the inch is stored as 11,811 to the metre, and should come back as 300.

@@ -16,8 +16,8 @@ use crate::tile::{Rect, Window, largest_tile};
 use conv::PackedConv;
 use features::Features;
 
-/// The most that the widest layers of all the tiles under way may hold.
-const VALUES_AT_ONCE: usize = 24 << 20;
+/// The most that all the tiles under way may hold.
+const VALUES_AT_ONCE: usize = 64 << 20;
 
 pub(crate) struct Network {
     graph: Arc<Graph>,
@@ -57,6 +57,7 @@ impl Network {
         let even = |length: u32| length.div_ceil(length.div_ceil(side));
         largest_tile(Size::new(even(picture.width), even(picture.height)), |tile| {
             widest_layer(graph, tile) <= 64 * side.pow(2) as usize
+                && graph.peak_values(tile) <= VALUES_AT_ONCE
         })
     }
 
@@ -65,12 +66,15 @@ impl Network {
     ///
     /// A thread that has a tile to itself waits for no other, and finds each layer in its own cache.
     /// Threads that are left without one help the others, row by row.
-    pub fn run(&mut self, windows: &[Window], deliver: impl FnMut(Rect, &[u8]) + Send) {
-        let Some(first) = windows.first() else { return };
-        let at_once = (VALUES_AT_ONCE / widest_layer(&self.graph, first.tile.size))
-            .clamp(1, rayon::current_num_threads());
+    pub fn run(&mut self, windows: &[Window], deliver: impl FnMut(Rect, &[u8]) + Send) -> crate::Result<()> {
+        let Some(first) = windows.first() else { return Ok(()) };
+        let at_once =
+            (VALUES_AT_ONCE / self.graph.peak_values(first.tile.size)).clamp(1, rayon::current_num_threads());
         let mut workspaces = std::mem::take(&mut self.workspaces);
         workspaces.resize_with(at_once.min(windows.len()), Workspace::default);
+        let held: usize = workspaces.iter().flat_map(|workspace| &workspace.spare).map(Vec::len).sum();
+        let needed = workspaces.len() * self.graph.peak_values(first.tile.size);
+        crate::memory::check_room(size_of::<f32>() * (2 * needed).saturating_sub(held))?;
         let (waiting, deliver) = (Mutex::new(windows.iter()), Mutex::new(deliver));
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
         workspaces.par_iter_mut().with_max_len(1).for_each(|workspace| {
@@ -83,6 +87,7 @@ impl Network {
             *largest = workspaces.iter().map(|workspace| workspace.largest).fold(*largest, f32::max);
         }
         self.workspaces = workspaces;
+        Ok(())
     }
 
     fn upscale(&self, window: &Window, workspace: &mut Workspace) {

@@ -107,7 +107,7 @@ impl Job<'_> {
                     let rows = result[place.y as usize * row_bytes..].chunks_exact_mut(row_bytes);
                     rows.zip(pixels.chunks_exact(length))
                         .for_each(|(row, source)| row[start..][..length].copy_from_slice(source));
-                });
+                })?;
             }
             Worker::Gpu(gpu, setup) => {
                 let pitch = composed_pitch(tile.scaled(scale), format);

@@ -13,6 +13,8 @@ pub(super) const MAX_WEIGHTS: usize = 32 << 20;
 /// How an error says that weights were made for other channels.
 pub(super) const MISFIT: &str = "weights do not fit";
 const MAX_HALO: u32 = 256;
+/// In fp32 values, for a tile of one pixel with its halo.
+const MAX_LEAST_MEMORY: usize = 48 << 20;
 
 pub(crate) struct Builder {
     nodes: Vec<Node>,
@@ -212,6 +214,13 @@ impl Builder {
             }
         }
         let graph = Graph { nodes, shapes };
+        let least = graph.peak_values(crate::frame::Size::new(1, 1));
+        if least > MAX_LEAST_MEMORY {
+            let [least, limit] = [least, MAX_LEAST_MEMORY].map(|values| values >> 18);
+            return Err(format!(
+                "its layers and their halo take {least} MiB for one pixel; the limit is {limit}"
+            ));
+        }
         // Folding a gain into weights can overflow them.
         graph.convs().try_for_each(|(conv, _)| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
         Ok(graph)

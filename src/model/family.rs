@@ -52,6 +52,7 @@ impl Family {
             ));
         }
         models.sort_by_key(Model::scale);
+        models.dedup_by_key(|model| model.scale()); // The same network may be there in two formats.
         Ok(Self(models))
     }
 

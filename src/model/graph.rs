@@ -237,6 +237,25 @@ impl Graph {
         self.convs().map(|(conv, shape)| conv.weights.len() as u64 * u64::from(shape.scale).pow(2)).sum()
     }
 
+    /// The most values that are alive at once for a tile of this size, margins included.
+    pub fn peak_values(&self, tile: crate::frame::Size) -> usize {
+        let values =
+            |shape: &Shape| tile.scaled(shape.scale).grown(shape.margin).area() * shape.channels as usize;
+        let (mut is_alive, mut alive, mut peak) = (vec![false; self.shapes.len()], 0, 0);
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            for value in node.operands.iter().copied().chain([index + 1]) {
+                alive += if std::mem::replace(&mut is_alive[value], true) {
+                    0
+                } else {
+                    values(&self.shapes[value])
+                };
+            }
+            peak = peak.max(alive);
+            alive -= values(&self.shapes[index + 1]);
+        }
+        peak
+    }
+
     /// The last node that reads `value`.
     pub fn last_use(&self, value: ValueId) -> Option<usize> {
         self.nodes.iter().rposition(|node| node.operands.contains(&value))

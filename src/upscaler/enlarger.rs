@@ -7,7 +7,7 @@ use super::Options;
 use crate::bleed::bleed;
 use crate::engine::{Backend, Job, Worker};
 use crate::frame::{Frame, PixelFormat, Rows, Size};
-use crate::turn::Turn;
+use crate::turn::{Mean, Turn};
 use crate::{Model, Result, Variant, resample};
 
 /// Hears of each further share of the work that is done. The shares add up to 1.
@@ -82,7 +82,7 @@ impl Enlarger {
         for (index, model) in passes.iter().enumerate() {
             let (next, is_last) = (frame.size().scaled(model.scale()), index + 1 == passes.len());
             if is_last && next == size && !self.options.average_turns {
-                let frame = bleed(Cow::Owned(frame), edge).into_owned();
+                let frame = bleed(Cow::Owned(frame), edge)?.into_owned();
                 return Ok(Box::new(Bands { enlarger: self, model, frame, done: 0, band, progress }));
             }
             let mut result = Frame::try_blank(next, frame.format())?;
@@ -91,7 +91,7 @@ impl Enlarger {
             frame = result;
         }
         if frame.size() != size {
-            frame = resample::resize(&bleed(Cow::Owned(frame), edge), size, edge)?;
+            frame = resample::resize(&*bleed(Cow::Owned(frame), edge)?, size, edge)?;
         }
         Ok(Box::new(frame.into_rows()))
     }
@@ -103,24 +103,16 @@ impl Enlarger {
         result: &mut Frame,
         progress: Progress,
     ) -> Result<()> {
-        let frame = bleed(frame, self.options.edge);
+        let frame = bleed(frame, self.options.edge)?;
         if !self.options.average_turns {
             return self.fill(model, &frame, result, progress);
         }
-        let depth = frame.format().depth;
-        let mut sums = vec![0u32; result.data().len() / depth.bytes()];
+        let (mut mean, mut band) = (Mean::new(result)?, Vec::new());
         for turn in Turn::all() {
-            let turned = turn.apply(&frame);
-            let mut large = Frame::try_blank(turned.size().scaled(model.scale()), frame.format())?;
-            self.fill(model, &turned, &mut large, &|share| progress(share / 8.0))?;
-            let upright = turn.inverse().apply(&large);
-            sums.iter_mut()
-                .enumerate()
-                .for_each(|(index, sum)| *sum += u32::from(depth.level(upright.data(), index)));
+            let (frame, progress) = (turn.apply(&frame)?, &|share| progress(share / 8.0));
+            mean.add(turn, &mut Bands { enlarger: self, model, frame, done: 0, band: &mut band, progress })?;
         }
-        for (index, sum) in sums.into_iter().enumerate() {
-            depth.set_level(result.data_mut(), index, (sum as f32 / 8.0).round_ties_even() as u16);
-        }
+        mean.round();
         Ok(())
     }
 
@@ -167,7 +159,7 @@ impl Rows for Bands<'_> {
         let rows = enlarger
             .with_worker(model, frame.format(), |job, worker| job.band_height(worker, frame, done))?;
         // Sized while the device is free for others: fresh memory is slow to come by.
-        self.band.resize(rows as usize * frame.row_bytes() * model.scale().pow(2) as usize, 0);
+        crate::memory::resize(self.band, rows as usize * frame.row_bytes() * model.scale().pow(2) as usize)?;
         enlarger.with_worker(model, frame.format(), |job, worker| {
             job.fill_rows(worker, frame, done..done + rows, self.band)
         })?;

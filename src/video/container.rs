@@ -3,7 +3,8 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use crate::codec::Format;
+use super::Stream;
+use crate::codec::{self, Format};
 
 /// Those that can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +16,8 @@ pub(crate) enum Container {
     Y4m,
 }
 
-const OTHER_EXTENSIONS: &str = "3gp asf avi dv flv m2ts m2v mpeg mpg mts mxf nut ogv ts vob wmv";
+const OTHER_EXTENSIONS: &str =
+    "3gp asf avi dv flv h264 hevc m2ts m2v mod mpeg mpg mts mxf nut ogv rm rmvb ts vob wmv";
 
 impl Container {
     pub const EXTENSIONS: &str = ".mkv, .mp4, .mov, .webm or .y4m";
@@ -34,6 +36,17 @@ impl Container {
     /// ffmpeg's name for it.
     pub(super) fn muxer(self) -> String {
         format!("{self:?}").to_lowercase()
+    }
+
+    /// ffmpeg's options that keep `stream`'s 3D layout.
+    pub(super) fn stereo_options(self, stream: &Stream) -> Vec<String> {
+        match (self, stream.stereo) {
+            (Self::Mp4, Some(_)) => vec!["-strict".into(), "unofficial".into()],
+            (Self::Matroska | Self::Webm, Some(stereo)) => {
+                vec!["-metadata:s:0".into(), format!("stereo_mode={}", stereo.name)]
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Whether it keeps time in milliseconds, whatever the stream's own tick.
@@ -58,8 +71,13 @@ pub(super) fn is_y4m(path: &Path) -> bool {
     path == "-" || path.exists() && !path.is_file() || start_of(path).starts_with(b"YUV4MPEG2")
 }
 
-/// By its content, or else by its name.
+/// ffprobe is asked about whatever is not plainly a picture or a video.
 pub(crate) fn is_video(path: &Path) -> bool {
+    looks_like_video(path) || path.is_file() && !codec::is_picture(path) && super::ffprobe::finds_video(path)
+}
+
+/// By its first bytes, or else by its name.
+pub(crate) fn looks_like_video(path: &Path) -> bool {
     let start = start_of(path);
     // A pipe may have delivered only part of the signature.
     let is_y4m = !start.is_empty() && b"YUV4MPEG2".starts_with(&start[..start.len().min(9)]);

@@ -57,7 +57,8 @@ pub(super) fn header(stream: &Stream) -> Vec<u8> {
     const UNKNOWN_LENGTH: u64 = (1 << 56) - 1;
     let (size, [frames, seconds]) = (stream.size, stream.rate.map(u64::from));
     let (width, height) = (number(0xb0, size.width.into()), number(0xba, size.height.into()));
-    let video = parent(0xe0, &[width, height, element(0x2e_b524, &fourcc(stream)), colour(stream)]);
+    let stereo = stream.stereo.map(|stereo| number(0x53b8, stereo.code)).unwrap_or_default();
+    let video = parent(0xe0, &[width, height, element(0x2e_b524, &fourcc(stream)), colour(stream), stereo]);
     let (track_number, track_type) = (number(0xd7, 1), number(0x83, 1));
     let frame_nanoseconds = number(0x23_e383, seconds * 1_000_000_000 / frames);
     let track =

@@ -1,22 +1,31 @@
 //! Moving pictures: Y4M by our own code, and everything else through ffmpeg.
 
 mod container;
+mod cut_off;
 mod decoder;
 mod encoder;
+mod encoding;
+mod ffprobe;
+mod filters;
+mod job;
 mod matroska;
+mod migration;
 mod mux;
 mod parts;
 pub(crate) mod planes;
 mod probe;
 mod tags;
 pub(crate) mod tool;
+mod trial;
 mod y4m;
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-pub(crate) use container::{Container, is_video};
-pub(crate) use encoder::{Encoder, Encoding};
+pub(crate) use container::{Container, is_video, looks_like_video};
+pub(crate) use encoder::Encoder;
+pub(crate) use encoding::Encoding;
 pub(crate) use tags::Tags;
 pub(crate) use y4m::Writer as Y4mWriter;
 
@@ -43,6 +52,7 @@ pub(crate) struct Stream {
     pub rate: Ratio,
     /// In seconds. Every timestamp is a whole number of these.
     pub tick: Ratio,
+    pub stereo: Option<tags::Stereo>,
 }
 
 impl Stream {
@@ -61,19 +71,16 @@ pub(crate) struct Shot {
 /// Frames in the order that they are shown. An early end is an error, never a `None`.
 pub(crate) trait Source: Send {
     fn next(&mut self) -> Result<Option<Shot>>;
+
+    /// What reading it has changed, beyond what was foreseen.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 pub(crate) trait Sink {
-    fn write(&mut self, time: i64, planes: &Planes) -> Result<()>;
-    fn finish(self: Box<Self>) -> Result<()>;
-}
-
-/// Where to begin.
-#[derive(Clone, Copy)]
-pub(crate) enum Start {
-    Frame(u64),
-    /// Or somewhat earlier.
-    Time(i64),
+    /// `index` counts the input's frames from 0.
+    fn write(&mut self, index: u64, time: i64, planes: &Planes) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -99,17 +106,38 @@ pub(crate) struct Clip {
     pub notices: Vec<String>,
     reading: Reading,
     origin: Origin,
+    /// As it was when it was opened.
+    version: Option<FileVersion>,
+}
+
+#[derive(PartialEq)]
+struct FileVersion {
+    id: file_id::FileId,
+    bytes: u64,
+    modified: Option<std::time::SystemTime>,
+}
+
+impl FileVersion {
+    fn of(path: &Path) -> Option<Self> {
+        let about = std::fs::metadata(path).ok().filter(|about| path != "-" && about.is_file())?;
+        Some(Self {
+            id: file_id::get_file_id(path).ok()?,
+            bytes: about.len(),
+            modified: about.modified().ok(),
+        })
+    }
 }
 
 enum Origin {
     /// Holds the reader that read the header, until it is used. A pipe has no other.
     Y4m(Option<Box<y4m::Reader>>),
-    Ffmpeg(Box<Probe>),
+    Ffmpeg(Arc<Probe>),
 }
 
 impl Clip {
     /// `-` is standard input, which must hold Y4M.
     pub fn open(path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
+        let version = FileVersion::of(path);
         let (stream, span, notices, origin) = if container::is_y4m(path) {
             let reader = y4m::Reader::open(path, reading)?;
             (reader.stream.clone(), reader.span(), Vec::new(), Origin::Y4m(Some(reader.into())))
@@ -118,12 +146,20 @@ impl Clip {
             (probe.stream.clone(), probe.span, probe.notices.clone(), Origin::Ffmpeg(probe.into()))
         };
         crate::codec::check_claim(stream.size, max_pixels).map_err(|cause| Error::file(path, cause))?;
-        Ok(Self { path: path.into(), stream, span, notices, reading, origin })
+        Ok(Self { path: path.into(), stream, span, notices, reading, origin, version })
     }
 
     /// Whether it can be read more than once.
     pub fn is_file(&self) -> bool {
-        self.path != Path::new("-") && self.path.is_file()
+        self.version.is_some()
+    }
+
+    /// Frames of one file must never be joined to those of another, or to its sound.
+    pub fn check_unchanged(&self) -> Result<()> {
+        if self.is_file() && FileVersion::of(&self.path) != self.version {
+            return Err(Error::file(&self.path, "it was changed or replaced while it was being read"));
+        }
+        Ok(())
     }
 
     pub fn has_sound(&self) -> bool {
@@ -140,11 +176,12 @@ impl Clip {
         self.probe().is_some_and(|probe| probe.is_rgb)
     }
 
-    fn probe(&self) -> Option<&Probe> {
+    fn probe(&self) -> Option<&Arc<Probe>> {
         if let Origin::Ffmpeg(probe) = &self.origin { Some(probe) } else { None }
     }
 
-    pub fn read(&mut self, start: Start) -> Result<Box<dyn Source>> {
+    /// From the time `start` or somewhat earlier, or else from the first frame.
+    pub fn read(&mut self, start: Option<i64>) -> Result<Box<dyn Source>> {
         Ok(match &mut self.origin {
             Origin::Ffmpeg(probe) => {
                 Box::new(decoder::Decoder::start(&self.path, probe, self.reading, start)?)
@@ -153,7 +190,7 @@ impl Clip {
                 let mut reader = unused
                     .take()
                     .map_or_else(|| y4m::Reader::open(&self.path, self.reading).map(Box::new), Ok)?;
-                reader.skip_to(start)?;
+                start.map_or(Ok(()), |time| reader.skip_to(time))?;
                 reader
             }
         })

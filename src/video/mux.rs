@@ -1,49 +1,53 @@
 //! Joins the finished segments, and all of the input's other streams, into the output.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::parts::Parts;
-use super::probe::{Probe, Track};
-use super::{Clip, Container, Stream, tool};
+use super::ffprobe::Track;
+use super::parts::{Parts, Segment};
+use super::probe::Probe;
+use super::trial::EncoderCommand;
+use super::{Clip, Container, tool};
 
 pub(super) struct Mux {
     pub notices: Vec<String>,
     /// The original, if anything is taken from it.
-    source: Option<PathBuf>,
+    source: Option<(PathBuf, Arc<Probe>)>,
     /// ffmpeg's output options. Input 0 is the segments, and input 1 the original.
     options: Vec<OsString>,
     container: Container,
-    output: PathBuf,
     /// How many output streams the options have made.
     streams: usize,
-}
-
-/// Some encoders chat on standard error however they are set, so not every word is a failure.
-pub(super) fn tells_of_failure(complaints: &str) -> bool {
-    ["Error ", "av_interleaved_write_frame"].iter().any(|sign| complaints.contains(sign))
+    ignores_damage: bool,
 }
 
 impl Mux {
     /// Made before any upscaling, so that nothing is found wanting at the end.
     pub fn plan(
         clip: &Clip,
-        stream: &Stream,
+        encoder: &EncoderCommand,
         container: Container,
         parts: &Parts,
-        output: PathBuf,
     ) -> Result<Self, String> {
-        let source = clip.probe().map(|_| clip.path.clone());
-        let mut mux =
-            Self { notices: Vec::new(), source, options: Vec::new(), container, output, streams: 0 };
+        let path = std::path::absolute(&clip.path).map_err(|error| error.to_string())?;
+        let mut mux = Self {
+            notices: Vec::new(),
+            source: clip.probe().map(|probe| (path, probe.clone())),
+            options: Vec::new(),
+            container,
+            streams: 0,
+            ignores_damage: clip.reading.ignore_damage,
+        };
         match clip.probe() {
             Some(probe) => mux.plan_tracks(clip, probe, parts)?,
             None => mux.map("0:v", "copy"),
         }
-        mux.add(stream.tags.options().concat());
+        mux.add(encoder.stored.options().concat());
         if !container.counts_milliseconds() {
             mux.add(["-movflags", "+faststart"]);
         }
+        mux.add(container.stereo_options(&encoder.stream));
         Ok(mux)
     }
 
@@ -58,12 +62,12 @@ impl Mux {
 
     fn plan_tracks(&mut self, clip: &Clip, probe: &Probe, parts: &Parts) -> Result<(), String> {
         // The upscaled video comes first, where players look for it.
-        let main = probe.tracks.iter().find(|track| track.index == probe.main).expect("it is one of them");
         self.map("0:v", "copy");
         self.add(["-disposition:0", "default", "-map_metadata", "1", "-map_chapters", "1"]);
-        self.copy_tags(0, main, &["language", "title"]);
-        if let Some([start, _]) = probe.span.filter(|_| probe.is_broadcast) {
-            self.add(["-output_ts_offset", &format!("{}us", -start)]);
+        self.copy_tags(0, probe.main_track(), &["language", "title"]);
+        // QuickTime's timecode track is written afresh from this tag.
+        if let Some(timecode) = probe.tracks.iter().find_map(|track| track.tag("timecode")) {
+            self.add(["-metadata:s:0", &format!("timecode={timecode}")]);
         }
         let is_attached = |track: &&Track| track.is_cover() && self.container == Container::Matroska;
         let (covers, others): (Vec<_>, Vec<_>) =
@@ -79,7 +83,7 @@ impl Mux {
                     self.notices
                         .extend((chosen != "copy").then(|| format!("{name} was converted to {chosen}")));
                 }
-                None if holds_chapters => {}
+                None if holds_chapters || track.codec_tag_string == "tmcd" => {}
                 None => {
                     self.notices.push(format!("{name} was left out, since this container cannot hold it"))
                 }
@@ -150,35 +154,62 @@ impl Mux {
         Ok(())
     }
 
-    pub fn run(&self, parts: &Parts) -> Result<(), String> {
-        // Each segment's times start at zero, and its stated length puts the next in its place.
-        let (segments, mut list) = (parts.segments(), String::from("ffconcat version 1.0\n"));
-        for (index, segment) in segments.iter().enumerate() {
-            list += &format!("file {}\n", segment.file);
-            list.extend(
-                segments
-                    .get(index + 1)
-                    .map(|next| format!("duration {}us\n", next.times[0] - segment.times[0])),
-            );
-        }
-        let (list_name, whole_name) = (parts.fresh_name("list"), parts.fresh_name("whole"));
-        std::fs::write(parts.folder.join(&list_name), list).map_err(|error| error.to_string())?;
+    /// `whole` is in the segments' folder.
+    pub fn run(&self, parts: &Parts, whole: &Path) -> Result<(), String> {
+        let (segments, list) = (parts.segments(), parts.fresh_name("list"));
+        std::fs::write(parts.folder.join(&list), concat_list(segments)).map_err(|error| error.to_string())?;
 
         // The list's names are resolved as URLs, which a `#` or a `?` in the folder's name would upset.
         let mut command = tool::ffmpeg();
-        let start = segments.first().map_or(0, |first| first.times[0]);
-        command.current_dir(&parts.folder).args(["-copyts", "-itsoffset", &format!("{start}us")]);
-        command.args(["-f", "concat", "-auto_convert", "0", "-i", &list_name]);
-        if let Some(source) = &self.source {
-            command.args(tool::input(&std::path::absolute(source).map_err(|error| error.to_string())?));
+        let zero = self.source.as_ref().and_then(|(_, probe)| probe.broadcast_start());
+        let start = segments.first().map_or(0, |first| first.times[0]) - zero.unwrap_or(0);
+        command.current_dir(&parts.folder).args(zero.is_none().then_some("-copyts"));
+        command.args([
+            "-itsoffset",
+            &format!("{start}us"),
+            "-f",
+            "concat",
+            "-auto_convert",
+            "0",
+            "-i",
+            &list,
+        ]);
+        if let Some((path, probe)) = &self.source {
+            command.args(tool::input(path));
+            command.args(zero.iter().flat_map(|_| probe.clock_output(1)));
+            command.args(hold_last_frame(probe, segments).into_iter().flatten());
         }
-        command.args(&self.options).args(["-f", &self.container.muxer(), &whole_name]);
-        if let Some(complaints) = tool::run(&mut command)?.1.filter(|complaints| tells_of_failure(complaints))
-        {
-            return Err(complaints);
+        command.args(&self.options).args(["-f", &self.container.muxer()]).arg(tool::file(whole));
+        match tool::run(&mut command)?.1 {
+            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints),
+            Some(complaints) if complaints.contains("Error ") && !self.ignores_damage => {
+                Err(format!("{complaints}. --ignore-damage keeps what can be read"))
+            }
+            _ => Ok(()),
         }
-        let whole = parts.folder.join(whole_name);
-        let synced = std::fs::File::options().write(true).open(&whole).and_then(|file| file.sync_data());
-        synced.and_then(|()| std::fs::rename(whole, &self.output)).map_err(|error| error.to_string())
     }
+}
+
+/// Each segment's times start at zero, and its stated length puts the next in its place.
+fn concat_list(segments: &[Segment]) -> String {
+    let mut list = String::from("ffconcat version 1.0\n");
+    for (index, segment) in segments.iter().enumerate() {
+        list += &format!("file {}\n", segment.file);
+        list.extend(
+            segments.get(index + 1).map(|next| format!("duration {}us\n", next.times[0] - segment.times[0])),
+        );
+    }
+    list
+}
+
+/// Options that let the last frame stand as long as it does in the original, if that is unusually long.
+fn hold_last_frame(probe: &Probe, segments: &[Segment]) -> Option<[String; 2]> {
+    let last = segments.last()?;
+    let end =
+        probe.end.filter(|end| probe.format == "gif" || end - last.times[1] > probe.stream.time_of(2))?;
+    let [shown, end] = [last.times[1] - 500, end].map(|time| time as f64 / super::SECOND as f64);
+    // MP4 takes its length from the last packet, which need not be the last that is shown.
+    let is_last = format!(r"eq(N\,{})+gte(PTS*TB\,{shown})", last.frames.end - 1);
+    let duration = format!(r"if({is_last}\,max({end}/TB-PTS\,1)\,DURATION)");
+    Some(["-bsf:0".into(), format!("setts=pts=PTS:dts=DTS:duration={duration}")])
 }

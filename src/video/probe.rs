@@ -1,82 +1,15 @@
-//! What ffprobe says of a file, and the stream that decoding it will give.
+//! The stream that decoding a file will give, and what else the file holds.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::ffprobe::{GIF_OPTIONS, Piece, PixelKind, Track, ask, parse_time};
 use super::planes::{self, Layout};
-use super::{Reading, SECOND, Stream, Tags, nearest_ratio, parse_ratio, tool};
+use super::tags::Stereo;
+use super::{Reading, Stream, Tags, nearest_ratio, parse_ratio};
 use crate::frame::{Depth, Size};
 use crate::{Error, Result};
-
-/// One of a file's streams, with ffprobe's names.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Track {
-    pub index: usize,
-    pub codec_type: String,
-    pub codec_name: String,
-    pub tags: HashMap<String, String>,
-    disposition: HashMap<String, u8>,
-    width: u32,
-    height: u32,
-    pix_fmt: String,
-    sample_aspect_ratio: String,
-    color_range: String,
-    color_space: String,
-    color_primaries: String,
-    color_transfer: String,
-    chroma_location: String,
-    field_order: String,
-    r_frame_rate: String,
-    avg_frame_rate: String,
-    time_base: String,
-    side_data_list: Vec<Value>,
-}
-
-impl Track {
-    pub fn is_cover(&self) -> bool {
-        self.disposition.get("attached_pic") == Some(&1)
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Report {
-    streams: Vec<Track>,
-    format: Whole,
-    chapters: Vec<Value>,
-    frames: Vec<FirstFrame>,
-    pixel_formats: Vec<PixelKind>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Whole {
-    format_name: String,
-    start_time: String,
-    duration: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct FirstFrame {
-    interlaced_frame: u8,
-    side_data_list: Vec<Value>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PixelKind {
-    name: String,
-    nb_components: u32,
-    log2_chroma_w: u32,
-    log2_chroma_h: u32,
-    flags: HashMap<String, u8>,
-    components: Vec<HashMap<String, u32>>,
-}
 
 pub(super) struct Probe {
     pub stream: Stream,
@@ -87,17 +20,26 @@ pub(super) struct Probe {
     pub main: usize,
     pub has_chapters: bool,
     pub is_rgb: bool,
-    pub is_gif: bool,
-    pub deinterlaces: bool,
-    /// Whether its timestamps are a broadcaster's clock, which starts anywhere.
-    pub is_broadcast: bool,
+    /// What the decoder makes of its first frame, whatever the container says.
+    pub decoded_matrix: Option<String>,
+    /// ffmpeg's name for the container.
+    pub format: String,
+    /// The program that wrote it.
+    pub writer: String,
+    /// `None` if it starts out progressive, or is to be taken as it is.
+    pub interlacing: Option<Interlacing>,
+    /// Whether it starts between key frames, as a recording of a broadcast does.
+    pub starts_mid_gop: bool,
+    /// When its last frame ends, where the container says so exactly.
+    pub end: Option<i64>,
 }
 
-fn ask(path: &Path, questions: &[&str]) -> Result<Report, String> {
-    let (json, _) =
-        tool::run(tool::command("ffprobe").args(["-of", "json"]).args(questions).args(tool::input(path)))?;
-    serde_json::from_str(&String::from_utf8_lossy(&json))
-        .map_err(|error| format!("ffprobe's answer makes no sense: {error}"))
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Interlacing {
+    /// Each frame says whether it is.
+    ByFrame,
+    /// Only the container says so.
+    Throughout,
 }
 
 impl Probe {
@@ -107,37 +49,40 @@ impl Probe {
     }
 
     fn read(path: &Path, reading: Reading) -> Result<Self, String> {
-        let report = ask(path, &["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"])?;
+        let questions = ["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"];
+        let mut report = ask(path, &questions)?;
+        if report.format.format_name == "gif" {
+            report = ask(path, &[&questions[..], &GIF_OPTIONS].concat())?;
+        }
         if report.streams.is_empty() {
             return Err("ffprobe finds no streams in it, so it is empty or cut off".into());
         }
-        let track = report.streams.iter().find(|track| track.codec_type == "video" && !track.is_cover());
-        let track = track.ok_or("it holds no video")?;
+        let track = report.streams.iter().find(|track| track.is_video()).ok_or("it holds no video")?;
         let kind = report.pixel_formats.iter().find(|kind| kind.name == track.pix_fmt);
         let kind = kind.ok_or(format!("ffmpeg cannot decode its video, which is {}", track.codec_name))?;
         // Interlacing and HDR are often told only inside the frames.
-        let frames = ask(
-            path,
-            &["-show_frames", "-select_streams", &track.index.to_string(), "-read_intervals", "%+#4"],
-        )?
-        .frames;
+        let index = track.index.to_string();
+        let questions =
+            ["-show_frames", "-show_packets", "-select_streams", &index, "-read_intervals", "%+#4"];
+        let (frames, packets): (Vec<_>, Vec<_>) =
+            ask(path, &questions)?.packets_and_frames.into_iter().partition(|piece| piece.r#type == "frame");
         let first = frames.into_iter().next().unwrap_or_default();
 
         let mut notices = Vec::new();
         let is_rgb = ["rgb", "palette"].iter().any(|flag| kind.flags.get(*flag) == Some(&1));
         let mut stream = Stream {
-            size: Size::new(track.width, track.height),
+            size: track.size(),
             layout: layout(track, kind, is_rgb, &mut notices),
             tags: tags(track, &first, is_rgb),
             pixel_aspect: parse_ratio(&track.sample_aspect_ratio).unwrap_or([1, 1]),
             rate: rate(track),
             tick: parse_ratio(&track.time_base).unwrap_or([1, 1000]),
+            stereo: stereo(track, &first, &mut notices),
         };
         turn_upright(&mut stream, track);
-        let is_interlaced =
-            first.interlaced_frame == 1 || matches!(track.field_order.as_str(), "tt" | "bb" | "tb" | "bt");
-        let deinterlaces = is_interlaced && !reading.no_deinterlace;
-        if deinterlaces {
+        let format = report.format.format_name;
+        let interlacing = interlacing(track, &first, &format).filter(|_| !reading.no_deinterlace);
+        if interlacing.is_some() {
             let ([frames, seconds], [ticks, a_second]) =
                 (stream.rate.map(u64::from), stream.tick.map(u64::from));
             stream.rate = nearest_ratio([2 * frames, seconds], 1 << 30);
@@ -148,26 +93,72 @@ impl Probe {
             );
         }
 
-        let time = |seconds: &str| {
-            seconds
-                .parse::<f64>()
-                .ok()
-                .map(|seconds| (seconds.clamp(-1e9, 1e9) * SECOND as f64).round() as i64)
-        };
-        let start = time(&report.format.start_time).unwrap_or(0);
+        let start = parse_time(&report.format.start_time).unwrap_or(0);
+        let states_end = ["gif", "matroska", "mov"].iter().any(|name| format.starts_with(name));
+        let writer = report.format.tags.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("encoder"));
         Ok(Self {
             stream,
-            span: time(&report.format.duration).map(|duration| [start, start + duration.max(1)]),
+            span: parse_time(&report.format.duration).map(|duration| [start, start + duration.max(1)]),
             notices,
             main: track.index,
             has_chapters: !report.chapters.is_empty(),
             is_rgb,
-            is_gif: report.format.format_name == "gif",
-            deinterlaces,
-            is_broadcast: report.format.format_name.starts_with("mpeg"),
+            decoded_matrix: Some(first.color_space).filter(|name| !["", "unknown"].contains(&name.as_str())),
+            format,
+            writer: writer.unwrap_or_default().1,
+            interlacing,
+            starts_mid_gop: packets.first().is_some_and(|packet| !packet.flags.contains('K')),
+            end: track.end().filter(|_| states_end && !reading.ignore_damage),
             tracks: report.streams,
         })
     }
+
+    pub fn main_track(&self) -> &Track {
+        self.tracks.iter().find(|track| track.index == self.main).expect("it is one of them")
+    }
+
+    /// Where its clock starts, if that is a broadcaster's, which starts anywhere and may start again.
+    pub fn broadcast_start(&self) -> Option<i64> {
+        is_mpeg(&self.format).then(|| self.span.map_or(0, |[start, _]| start))
+    }
+
+    /// An output that keeps nothing. ffmpeg mends a broadcast's clock by the streams that it reads,
+    /// so two runs agree on the times only if both read these.
+    pub fn clock_output(&self, input: usize) -> Vec<String> {
+        let tracks = self.tracks.iter().filter(|track| track.index == self.main || track.is_sound());
+        let maps = tracks.flat_map(|track| ["-map".into(), format!("{input}:{}", track.index)]);
+        maps.chain(["-c", "copy", "-f", "null", "-"].map(String::from)).collect()
+    }
+}
+
+fn is_mpeg(format: &str) -> bool {
+    format.starts_with("mpeg")
+}
+
+fn interlacing(track: &Track, first: &Piece, format: &str) -> Option<Interlacing> {
+    let is_tagged = matches!(track.field_order.as_str(), "tt" | "bb" | "tb" | "bt");
+    // MPEG's containers have no such tag, so there ffprobe has it from some frame.
+    if first.interlaced_frame == 1 || is_tagged && is_mpeg(format) {
+        Some(Interlacing::ByFrame)
+    } else {
+        is_tagged.then_some(Interlacing::Throughout)
+    }
+}
+
+fn stereo(track: &Track, first: &Piece, notices: &mut Vec<String>) -> Option<Stereo> {
+    let in_container = track.side_data_list.iter().find(|entry| entry["side_data_type"] == "Stereo 3D");
+    let in_container =
+        in_container.and_then(|entry| match (entry["type"].as_str()?, entry["inverted"] == 1) {
+            ("2D" | "unspecified", _) => None,
+            ("side by side", is_inverted) => Some(if is_inverted { "right_left" } else { "left_right" }),
+            ("top and bottom", is_inverted) => Some(if is_inverted { "bottom_top" } else { "top_bottom" }),
+            (other, _) => Some(other),
+        });
+    let in_frames = first.tags.get("stereo_mode").map(String::as_str).filter(|name| *name != "mono");
+    let kind = in_container.or(in_frames)?;
+    let stereo = Stereo::named(kind);
+    notices.extend(stereo.is_none().then(|| format!("its 3D views ({kind}) were upscaled as one picture")));
+    stereo
 }
 
 fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<String>) -> Layout {
@@ -176,7 +167,8 @@ fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<Strin
     if bits > 10 {
         notices.push(format!("its {bits} bits a sample were rounded to 10"));
     }
-    if kind.flags.get("alpha") == Some(&1) {
+    // WebM keeps it beside the frames, where ffmpeg's own decoder does not look.
+    if kind.flags.get("alpha") == Some(&1) || track.tag("alpha_mode") == Some("1") {
         notices.push("any transparency was dropped".into());
     }
     let subsampling = match (kind.log2_chroma_w, kind.log2_chroma_h) {
@@ -191,7 +183,7 @@ fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<Strin
     }
 }
 
-fn tags(track: &Track, first: &FirstFrame, is_rgb: bool) -> Tags {
+fn tags(track: &Track, first: &Piece, is_rgb: bool) -> Tags {
     let known = |name: &String| {
         Some(name.clone()).filter(|name| !["", "unknown", "reserved", "gbr"].contains(&name.as_str()))
     };
@@ -204,8 +196,7 @@ fn tags(track: &Track, first: &FirstFrame, is_rgb: bool) -> Tags {
         let names = "red_x red_y green_x green_y blue_x blue_y white_point_x white_point_y max_luminance min_luminance";
         names.split(' ').map(|name| fraction(&entry[name])).collect::<Option<Vec<_>>>()?.try_into().ok()
     });
-    let guess =
-        if is_rgb { "bt709".into() } else { Tags::guessed(Size::new(track.width, track.height)).matrix };
+    let guess = if is_rgb { "bt709".into() } else { Tags::guessed(track.size()).matrix };
     Tags {
         matrix: known(&track.color_space).filter(|_| !is_rgb).unwrap_or(guess),
         is_full_range: !is_rgb

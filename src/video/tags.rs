@@ -1,7 +1,25 @@
-//! What a stream says of its colours. Names are ffmpeg's.
+//! What a stream says of its colours and views. Names are ffmpeg's.
 
 use crate::frame::Size;
 use crate::ycbcr::Ycbcr;
+
+/// The matrix of a stream that is stored as RGB.
+pub(super) const RGB: &str = "gbr";
+
+/// How two eyes' views share a frame, as Matroska names and numbers it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stereo {
+    pub(super) name: &'static str,
+    pub(super) code: u64,
+}
+
+impl Stereo {
+    /// Views that are woven together do not survive upscaling, so they are not among these.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let all = [("left_right", 1), ("bottom_top", 2), ("top_bottom", 3), ("right_left", 11)];
+        all.into_iter().find(|entry| entry.0 == name).map(|(name, code)| Self { name, code })
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tags {
@@ -37,6 +55,24 @@ impl Tags {
         Ycbcr { shares, is_full_range: self.is_full_range }
     }
 
+    /// The nearest of the matrices that ffmpeg's `scale` filter names.
+    pub(super) fn scale_matrix(&self) -> &str {
+        match self.matrix.as_str() {
+            "smpte170m" | "bt470bg" => "bt601",
+            "bt2020nc" | "bt2020c" => "bt2020",
+            name @ ("fcc" | "smpte240m") => name,
+            _ => "bt709",
+        }
+    }
+
+    /// Labels frames. From ffmpeg 7.1 on, encoders go by this, and frames are converted to suit options that differ.
+    pub(super) fn filter(&self) -> String {
+        let mut filter = format!("setparams=colorspace={}:range={}", self.matrix, self.range());
+        filter.extend(self.primaries.iter().map(|name| format!(":color_primaries={name}")));
+        filter.extend(self.transfer.iter().map(|name| format!(":color_trc={name}")));
+        filter
+    }
+
     pub(super) fn range(&self) -> &'static str {
         if self.is_full_range { "pc" } else { "tv" }
     }
@@ -50,7 +86,7 @@ impl Tags {
             name => name,
         });
         let tags = [
-            ("colorspace", Some(self.matrix.as_str())),
+            ("colorspace", Some(if self.matrix == RGB { "rgb" } else { &self.matrix })),
             ("color_range", Some(self.range())),
             ("color_primaries", self.primaries.as_deref()),
             ("color_trc", transfer),

@@ -12,6 +12,8 @@ const HOW_TO_INSTALL: &str = "video needs ffmpeg and ffprobe, 5.1 or newer, on t
                               `apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
 /// Of a tool's complaints, the first few say the most.
 const KEPT_LINES: usize = 4;
+/// Each is printed when it happens, and not later as a count of repeats.
+pub(super) const ERRORS: &str = "repeat+error";
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -34,13 +36,21 @@ fn kill(child: &Mutex<Child>) {
 
 /// A command for `program` that says nothing but its errors.
 pub(crate) fn command(program: &str) -> Command {
+    command_at_level(program, ERRORS)
+}
+
+fn command_at_level(program: &str, log_level: &str) -> Command {
     let mut command = Command::new(program);
-    command.args(["-hide_banner", "-loglevel", "error"]).stdin(Stdio::null()).stdout(Stdio::null());
+    command.args(["-hide_banner", "-loglevel", log_level]).stdin(Stdio::null()).stdout(Stdio::null());
     command
 }
 
 pub(super) fn ffmpeg() -> Command {
-    let mut command = command("ffmpeg");
+    ffmpeg_at_level(ERRORS)
+}
+
+pub(super) fn ffmpeg_at_level(log_level: &str) -> Command {
+    let mut command = command_at_level("ffmpeg", log_level);
     command.args(["-nostdin", "-y"]);
     command
 }
@@ -55,6 +65,18 @@ pub(crate) fn file(path: &Path) -> OsString {
 /// The arguments that read `path`. A playlist in disguise gets no further than other files.
 pub(crate) fn input(path: &Path) -> [OsString; 4] {
     ["-protocol_whitelist".into(), "file".into(), "-i".into(), file(path)]
+}
+
+/// Some encoders print their banners however quiet ffmpeg is told to be.
+fn is_chatter(line: &str) -> bool {
+    ["[info]", "[warn"].iter().any(|level| line.contains(level))
+}
+
+/// Older versions of ffmpeg report a full disk and then end as if all were well.
+pub(super) fn tells_of_failed_write(complaints: &str) -> bool {
+    ["Error writing", "Error muxing", "Error closing", "av_interleaved_write_frame"]
+        .iter()
+        .any(|sign| complaints.contains(sign))
 }
 
 /// Killed when dropped. Its errors are causes, to which the caller adds a file's name.
@@ -72,7 +94,7 @@ impl Tool {
     /// `listen` sees each line of standard error, and returns what is left of it as a complaint.
     pub(super) fn listening(
         command: &mut Command,
-        listen: impl Fn(String) -> Option<String> + Send + 'static,
+        mut listen: impl FnMut(String) -> Option<String> + Send + 'static,
     ) -> Result<Self, String> {
         let name = command.get_program().to_string_lossy().into_owned();
         let mut children = lock(&CHILDREN);
@@ -90,7 +112,10 @@ impl Tool {
                     .rsplit_once(" @ ")
                     .and_then(|parts| parts.1.split_once("] "))
                     .map_or(&*line, |parts| parts.1);
-                if kept.len() < KEPT_LINES && !text.is_empty() && !kept.iter().any(|known| known == text) {
+                let is_news =
+                    !text.is_empty() && !is_chatter(text) && !kept.iter().any(|known| known == text);
+                // A failed write must be heard, however many lines came before it.
+                if is_news && kept.len() < KEPT_LINES + usize::from(tells_of_failed_write(text)) {
                     kept.push(text.to_owned());
                 }
             }
@@ -121,7 +146,8 @@ impl Tool {
                 None => std::thread::sleep(Duration::from_millis(1)),
             }
         };
-        let said = (!complaints.is_empty()).then(|| format!("{} says: {}", self.name, complaints.join("; ")));
+        let said = (!complaints.is_empty())
+            .then(|| format!("{} says: {}", self.name, complaints.join("; ").trim_end_matches('.')));
         match said {
             said if status.success() => Ok(said),
             Some(said) if status.code().is_some() => Err(said),

@@ -4,7 +4,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::planes::{self, Layout, Planes, Subsampling};
-use super::{Reading, Shot, Sink, Source, Start, Stream, Tags, parse_ratio, read_planes};
+use super::{Reading, Shot, Sink, Source, Stream, Tags, parse_ratio, read_planes};
+use crate::destination::Destination;
 use crate::frame::{Depth, Size};
 use crate::store::Output;
 use crate::{Error, Result};
@@ -72,6 +73,7 @@ fn parse_header(line: &str, reading: Reading) -> Result<Stream, String> {
         pixel_aspect: field("A").and_then(parse_ratio).unwrap_or([1, 1]),
         rate,
         tick: [rate[1], rate[0]],
+        stereo: None,
     })
 }
 
@@ -98,12 +100,8 @@ impl Reader {
         Some([0, self.stream.time_of(file.len() / frame_bytes as u64)])
     }
 
-    pub fn skip_to(&mut self, start: Start) -> Result<()> {
-        let is_early = |reader: &Self| match start {
-            Start::Frame(index) => reader.frames_read < index,
-            Start::Time(time) => reader.stream.time_of(reader.frames_read + 2) <= time,
-        };
-        while is_early(self) && self.next()?.is_some() {}
+    pub fn skip_to(&mut self, time: i64) -> Result<()> {
+        while self.stream.time_of(self.frames_read + 2) <= time && self.next()?.is_some() {}
         Ok(())
     }
 }
@@ -150,18 +148,23 @@ impl Writer {
     }
 
     /// `stream`'s layout must be one that [`Self::nearest`] gave.
-    pub fn create(path: &Path, stream: &Stream) -> Result<Self> {
+    pub fn create(destination: &Destination, stream: &Stream) -> Result<Self> {
+        let path = &destination.path;
         let Stream {
             size: Size { width, height }, rate: [frames, seconds], pixel_aspect: [wide, high], ..
         } = stream;
         let (word, _) = layouts().find(|entry| entry.1 == stream.layout).expect("Y4M has this layout");
         let range = if stream.tags.is_full_range { "FULL" } else { "LIMITED" };
-        let output = Output::create(path).map_err(|error| Error::file(path, error))?;
+        let output = Output::create(destination).map_err(|error| Error::file(path, error))?;
         let mut writer = Self { path: path.into(), output };
         let header = format!(
             "{SIGNATURE} W{width} H{height} F{frames}:{seconds} Ip A{wide}:{high} C{word} XCOLORRANGE={range}\n"
         );
         writer.put([header.as_bytes()]).map(|()| writer)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.output.commit().map_err(|error| Error::file(&self.path, error))
     }
 
     /// Flushes, because a player at the other end of a pipe is waiting.
@@ -175,11 +178,7 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn write(&mut self, _: i64, planes: &Planes) -> Result<()> {
+    fn write(&mut self, _: u64, _: i64, planes: &Planes) -> Result<()> {
         self.put([FRAME.as_bytes(), b"\n"].into_iter().chain(planes.iter().map(|plane| plane.data())))
-    }
-
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.output.commit().map_err(|error| Error::file(&self.path, error))
     }
 }

@@ -93,9 +93,11 @@ impl Loader {
                     let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
                 }
                 current = path;
-                let for_display =
-                    |picture: Picture| bleed(Cow::Owned(picture.into_srgb()), Edge::Clamp).into_owned();
-                let _ = outbox.send((current.clone(), codec::read(&current, max_pixels).map(for_display)));
+                let for_display = |picture: Picture| {
+                    bleed(Cow::Owned(picture.into_srgb()), Edge::Clamp).map(Cow::into_owned)
+                };
+                let _ =
+                    outbox.send((current.clone(), codec::read(&current, max_pixels).and_then(for_display)));
                 wake();
             }
         });

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use rayon::prelude::*;
 
 use crate::frame::{Frame, PixelFormat};
-use crate::video::{Clip, Reading, Shot, Start, Stream};
+use crate::video::{Clip, Reading, Shot, Stream};
 use crate::{Error, Result};
 
 const FRAMES_AHEAD: usize = 4;
@@ -86,8 +86,7 @@ impl Reel {
 }
 
 fn read(clip: &mut Clip, from: Option<i64>, send: &dyn Fn(Piece) -> bool) -> Result<()> {
-    let (mut source, stream) =
-        (clip.read(from.map_or(Start::Frame(0), Start::Time))?, Arc::new(clip.stream.clone()));
+    let (mut source, stream) = (clip.read(from)?, Arc::new(clip.stream.clone()));
     let piece = |shot: Shot| Piece::Frame(shot.time, Shown(shot, stream.clone()));
     let (mut on_show, mut is_empty) = (None, true);
     while let Some(shot) = source.next()? {

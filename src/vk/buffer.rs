@@ -70,6 +70,9 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         // SAFETY: see the module's note on waiting.
         unsafe { self.device.raw.destroy_buffer(self.raw, None) };
         self.device.free(std::mem::take(&mut self.allocation));

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ash::vk;
 
 use super::{Buffer, Descriptors, Device, Named, Pipeline, check_validation, fault};
+use crate::Result;
 use crate::caps::DeviceKind;
-use crate::{Error, Result};
 
 /// Submissions are sized to take under a second, so a GPU that is silent this long has hung.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -42,6 +42,7 @@ impl Commands {
 
     /// Replaces what was recorded. All that `write` names must outlive every run.
     pub fn record(&mut self, write: impl FnOnce(&Recorder)) -> Result<()> {
+        self.device.check_responding()?;
         let device = &self.device.raw;
         // SAFETY: `run` waited, so the buffer is not in use.
         unsafe {
@@ -75,6 +76,7 @@ impl Commands {
     }
 
     fn submit(&self, first: Option<&Self>) -> Result<()> {
+        self.device.check_responding()?;
         fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).named("vkQueueSubmit")?;
         let buffers: Vec<_> = first.map(|first| first.raw).into_iter().chain([self.raw]).collect();
         let batch = vk::SubmitInfo::default().command_buffers(&buffers);
@@ -89,10 +91,13 @@ impl Commands {
             if device.caps().kind == DeviceKind::Software { u64::MAX } else { PATIENCE.as_nanos() as u64 };
         // SAFETY: the fence was submitted, and is reset only once it has signalled.
         unsafe {
-            match device.raw.wait_for_fences(&[self.finished], true, patience) {
-                Err(vk::Result::TIMEOUT) => Err(Error::Device("the device stopped responding".into())),
-                status => status.named("vkWaitForFences"),
-            }?;
+            let waited = fault::on_call("timeout", vk::Result::TIMEOUT)
+                .and_then(|()| device.raw.wait_for_fences(&[self.finished], true, patience));
+            // A lost device has stopped for good. Any other may still be at work.
+            if waited.is_err_and(|status| status != vk::Result::ERROR_DEVICE_LOST) {
+                device.give_up();
+            }
+            device.check_responding().and(waited.named("vkWaitForFences"))?;
             device.raw.reset_fences(&[self.finished]).named("vkResetFences")
         }
     }
@@ -100,6 +105,9 @@ impl Commands {
 
 impl Drop for Commands {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         // SAFETY: see the module's note on waiting.
         unsafe {
             self.device.raw.destroy_fence(self.finished, None);
@@ -240,6 +248,9 @@ impl Timestamps {
 
 impl Drop for Timestamps {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         // SAFETY: see the module's note on waiting.
         unsafe { self.device.raw.destroy_query_pool(self.pool.unwrap_or_default(), None) };
     }

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::{khr, vk};
@@ -19,6 +20,7 @@ pub(crate) struct Device {
     pub(super) adapter: Adapter,
     queue: Mutex<vk::Queue>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
+    is_hung: AtomicBool,
 }
 
 impl Device {
@@ -83,11 +85,27 @@ impl Device {
             adapter: adapter.clone(),
             queue: Mutex::new(queue),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            is_hung: AtomicBool::new(false),
         }))
     }
 
     pub fn caps(&self) -> &Caps {
         &self.adapter.caps
+    }
+
+    /// For work that was submitted and not seen to end. It may still be running, so from now on
+    /// nothing of this device's is freed, changed or submitted.
+    pub(super) fn give_up(self: &Arc<Self>) {
+        self.is_hung.store(true, Ordering::SeqCst);
+        std::mem::forget(self.clone());
+    }
+
+    pub(super) fn is_hung(&self) -> bool {
+        self.is_hung.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn check_responding(&self) -> Result<()> {
+        if self.is_hung() { Err(Error::Device("the device stopped responding".into())) } else { Ok(()) }
     }
 
     /// Vulkan lets only one thread use a queue at a time.

@@ -2,7 +2,8 @@
 //!
 //! Nearly every call here is `unsafe` for one reason: Vulkan trusts that handles are alive, belong
 //! to the device they are used with, and are not in use by the GPU when freed. Ownership gives the
-//! first two. The third holds because [`Commands::run`] waits for its work before it returns.
+//! first two. The third holds because [`Commands::run`] waits for its work before it returns. If
+//! that wait fails, the device counts as hung, and its objects are leaked instead of freed.
 
 mod adapter;
 mod buffer;

@@ -166,6 +166,9 @@ impl Pipelines {
 
 impl Drop for Pipelines {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         let device = &self.device.raw;
         // SAFETY: see the module's note on waiting. Null handles, from a failed `new`, are ignored.
         unsafe {
@@ -236,6 +239,9 @@ impl Descriptors {
 
     /// Commands that use the set must be recorded afresh before they run again.
     pub fn bind(&mut self, set: usize, binding: u32, buffer: &Buffer) {
+        if self.device.is_hung() {
+            return;
+        }
         let (binding, kind) = match buffer.memory {
             Memory::Uniform => (BINDINGS, vk::DescriptorType::UNIFORM_BUFFER),
             _ => (binding, vk::DescriptorType::STORAGE_BUFFER),
@@ -251,6 +257,9 @@ impl Descriptors {
 
 impl Drop for Descriptors {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         // SAFETY: see the module's note on waiting.
         unsafe { self.device.raw.destroy_descriptor_pool(self.pool, None) };
     }

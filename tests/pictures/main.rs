@@ -5,6 +5,7 @@ mod common;
 mod metadata;
 mod pixels;
 mod refusals;
+mod writers;
 
 /// Those that can be written.
 const EXTENSIONS: [&str; 6] = ["png", "jpg", "webp", "tiff", "bmp", "tga"];

@@ -45,7 +45,9 @@ fn colour_bars_keep_their_colours_and_their_tags() {
         let options =
             ["colorspace", "color_range", "color_primaries", "color_trc"].iter().zip(tags.split(' '));
         let options: String = options.map(|(name, value)| format!(" -{name} {value}")).collect();
-        space.ffmpeg(&format!("-i in.y4m -c:v ffv1 {options} in.mkv"));
+        let labels = options.trim().replace(" -", ":").replace(' ', "=")[1..].replace("color_range", "range");
+        let labels = labels.replace("gamma28", "bt470bg");
+        space.ffmpeg(&format!("-i in.y4m -vf setparams={labels} -c:v ffv1 {options} in.mkv"));
         space.run(&format!("in.mkv -o out.mkv -s 2 --codec ffv1 {arguments}"));
 
         let (before, after) = (space.video("in.mkv"), space.video("out.mkv"));
@@ -141,6 +143,32 @@ fn chroma_stays_where_its_siting_puts_it() {
                     "{layout} at x{scale}"
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn every_encoder_stores_the_same_colour() {
+    let space = Workspace::new();
+    for range in ["tv", "pc"] {
+        space.ffmpeg(&format!(
+            "-f lavfi -i color=0xc02f21:s=64x36:d=0.1,format=rgb24 -vf scale=out_color_matrix=bt709:out_range={range},format=yuv420p,\
+             setparams=colorspace=bt709:range={range} -colorspace bt709 -color_range {range} -c:v ffv1 in.mkv"
+        ));
+        let expected = space.colour("in.mkv");
+        for (codec, output) in [
+            ("libx264", "mp4"),
+            ("libx264rgb", "mkv"),
+            ("png", "mov"),
+            ("prores_ks", "mov"),
+            ("mjpeg --ffmpeg-option color_range=pc", "mkv"),
+        ] {
+            space.run(&format!("in.mkv -o out.{output} --codec {codec}"));
+            let found = space.colour(&format!("out.{output}"));
+            assert!(
+                crate::common::max_difference(&found, &expected) <= 3,
+                "{range} {codec}: {found:?}, not {expected:?}"
+            );
         }
     }
 }

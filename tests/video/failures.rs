@@ -152,3 +152,115 @@ fn a_full_disk_or_a_closed_pipe_fails_the_job() {
     }
     space.run("in.mp4 -o out.mp4 -s 2").says("carried on after the 514 frames");
 }
+
+fn segments(space: &Workspace, number: u32) -> Vec<String> {
+    space.files().into_iter().filter(|name| name.contains(&format!("segment-{number}-"))).collect()
+}
+
+const IN_SEGMENTS: &str = "in.mp4 -o out.mp4 -s 2 --segment-seconds 0";
+
+/// Starts the job, and holds it still once it has finished a few segments.
+fn caught_at_work(space: &Workspace) -> Child {
+    let child = start(space, IN_SEGMENTS);
+    eventually("some segments are done", || !segments(space, 5).is_empty());
+    signal("STOP", &child.id().to_string());
+    child
+}
+
+fn let_go(child: Child) -> (Option<i32>, String) {
+    signal("CONT", &child.id().to_string());
+    let output = child.wait_with_output().unwrap();
+    (output.status.code(), String::from_utf8_lossy(&output.stderr).into())
+}
+
+#[track_caller]
+fn assert_whole(space: &Workspace) {
+    crate::tools::assert_same_times(&space.times("out.mp4", 'v'), &space.times("in.mp4", 'v'));
+    assert!(max_difference(&space.thumbnails("out.mp4"), &space.thumbnails("in.mp4")) <= 4);
+}
+
+fn zero(space: &Workspace, file: &str) {
+    space.write(file, vec![0; space.read(file).len()]);
+}
+
+#[test]
+fn segments_that_are_damaged_during_the_run_are_made_again() {
+    let space = with_long_clip();
+    let child = caught_at_work(&space);
+    zero(&space, &segments(&space, 1)[0]);
+    std::fs::remove_file(space.path(&segments(&space, 3)[0])).unwrap();
+    let (status, stderr) = let_go(child);
+    assert!(status == Some(0) && stderr.contains("24 finished frames were damaged"), "{stderr}");
+    assert_whole(&space);
+}
+
+#[test]
+fn an_input_that_is_replaced_during_the_run_fails_it() {
+    let space = with_long_clip();
+    space.clip(1.0, "other.mp4");
+    let child = caught_at_work(&space);
+    std::fs::rename(space.path("other.mp4"), space.path("in.mp4")).unwrap();
+    let (status, stderr) = let_go(child);
+    assert!(status == Some(1) && stderr.contains("replaced") && !space.path("out.mp4").exists(), "{stderr}");
+}
+
+#[test]
+fn a_mistyped_codec_costs_no_segments() {
+    let space = with_long_clip();
+    let mut child = caught_at_work(&space);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    eventually("its children end", || processes(&space).is_empty());
+    space.fail(1, &format!("{IN_SEGMENTS} --codec libx246")).says("libx246");
+    space.run(IN_SEGMENTS).says("carried on");
+}
+
+#[test]
+fn a_job_of_the_first_release_is_carried_on() {
+    let space = with_long_clip();
+    space.ffmpeg("-i in.mp4 -vf scale=128:72 -fps_mode passthrough -an large.mp4");
+    let (times, folder) = (space.times("in.mp4", 'v'), ".vkupscale-segments-f965402e1d86ee6f");
+    let mut listed = Vec::new();
+    for (index, times) in times.chunks(12).take(3).enumerate() {
+        let file = format!("segment-{index}-1");
+        space.write(format!("{folder}/{file}"), "");
+        space.ffmpeg(&format!(
+            "-i large.mp4 -vf trim=start_frame={}:end_frame={},setpts=PTS-STARTPTS,setparams=colorspace=smpte170m:range=tv \
+             -fps_mode passthrough -enc_time_base 1:15360 -crf 18 -colorspace smpte170m -color_range tv -f mp4 {folder}/{file}",
+            12 * index,
+            12 * index + 12
+        ));
+        let (bytes, times) = (
+            space.read(format!("{folder}/{file}")).len(),
+            [times[0], times[11]].map(|time| (time * 1e6).round() as i64),
+        );
+        listed.push(serde_json::json!({"file": file, "bytes": bytes, "frames": 12, "times": times}));
+    }
+    zero(&space, &format!("{folder}/segment-1-1"));
+    // As that release wrote it.
+    let about = space.path("in.mp4").metadata().unwrap();
+    let job = format!(
+        r#"{:?} [14083674606522452308] Clamp false Stream {{ size: Size {{ width: 128, height: 72 }}, layout: Layout {{ subsampling: Some([2, 2]), siting: [0.25, 0.5], depth: Eight }}, tags: Tags {{ matrix: "smpte170m", is_full_range: false, primaries: None, transfer: None, mastering: None, light_levels: None }}, pixel_aspect: [1, 1], rate: [30, 1], tick: [1, 15360] }} ["-c:v", "libx264", "-crf", "18", "-colorspace:v:0", "smpte170m", "-color_range:v:0", "tv"]"#,
+        (space.path("in.mp4").canonicalize().ok(), about.len(), about.modified().ok())
+    );
+    space.write(
+        format!("{folder}/segments.json"),
+        serde_json::json!({"job": job, "segments": listed}).to_string(),
+    );
+    space.run("in.mp4 -o out.mp4 -s 2 -n fast").says("carried on after the 24 frames");
+    assert_whole(&space);
+}
+
+#[test]
+fn a_failed_write_ends_the_run_though_its_pipe_has_stalled() {
+    use std::io::Write;
+    let space = Workspace::new();
+    let mut command = space.process("- -o - -g cpu,cpu");
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(b"YUV4MPEG2 W2 H2 Cmono\n").unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 9]).unwrap();
+    input.write_all(b"FRAME\n1234").unwrap();
+    eventually("it ends", || child.try_wait().unwrap().is_some());
+    ends_alone(&space, child, 1, "Broken pipe");
+}

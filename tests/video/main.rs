@@ -6,5 +6,6 @@ mod common;
 #[cfg(target_os = "linux")]
 mod failures;
 mod shape;
+mod sources;
 mod streams;
 mod tools;

@@ -15,7 +15,9 @@ fn a_varying_rate_and_late_sound_keep_their_times() {
         for output in ["out.mkv", "out.mp4"] {
             space.run(&format!("{input} -o {output} -s 2 --segment-seconds 0"));
             assert_same_times(&space.times(output, 'v'), &space.times(input, 'v'));
-            assert_same_times(&space.times(output, 'a')[..1], &space.times(input, 'a')[..1]);
+            // Counted from the end, since containers differ in whether they show the encoder's lead-in.
+            let last_sound = |file| [space.times(file, 'a').pop().unwrap()];
+            assert_same_times(&last_sound(output), &last_sound(input));
             assert!(
                 max_difference(&space.thumbnails(output), &space.thumbnails(input)) <= 3,
                 "the same frames"
@@ -173,4 +175,51 @@ fn an_animated_gif_keeps_every_frame_and_its_timing() {
     space.run("in.gif -o out.mp4");
     assert_same_times(&space.times("out.mp4", 'v'), &[0.0, 0.03, 0.28, 0.29]);
     assert_eq!(space.video("out.mp4")["pix_fmt"], "yuv420p");
+}
+
+#[test]
+fn an_option_that_the_encoder_lacks_is_named_and_the_users_filters_join_ours() {
+    let space = Workspace::new();
+    space.clip(0.4, "-vf setsar=4/3 in.mkv");
+    space.run("in.mkv -o out.mkv --codec mpeg4 --crf 20").says("mpeg4 has no option crf");
+    space.run("in.mkv -o out.mkv --ffmpeg-option cpu-used=3").says("no option cpu-used");
+    space.run("in.mkv -o out.mkv --ffmpeg-option x264-params=nonesuch=1").says("no option nonesuch");
+    assert!(!space.run("in.mkv -o out.mkv --ffmpeg-option vf=framestep=2").stderr.contains("no option"));
+    assert_eq!(
+        (space.times("out.mkv", 'v').len(), &space.video("out.mkv")["sample_aspect_ratio"]),
+        (6, &"4:3".into())
+    );
+    let outcome =
+        space.fail(1, "in.mkv -o av1.mkv --codec libsvtav1 --ffmpeg-option svtav1-params=tile-rows=99");
+    assert!(
+        outcome.stderr.to_lowercase().contains("tile") && !outcome.stderr.contains("[info]"),
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[test]
+fn stereo_timecode_and_a_held_last_frame_are_kept_and_lost_alpha_is_told() {
+    let space = Workspace::new();
+    space.clip(0.2, "-metadata:s:0 stereo_mode=left_right stereo.mkv");
+    space.run("stereo.mkv -o out.mkv");
+    for fact in ["side_data_list", "display_aspect_ratio"] {
+        assert_eq!(space.video("out.mkv")[fact], space.video("stereo.mkv")[fact]);
+    }
+    assert_eq!(space.video("out.mkv")["tags"]["stereo_mode"], "left_right");
+    space.run("stereo.mkv -o out.mp4");
+    assert_eq!(space.probe("-show_frames out.mp4")["frames"][0]["tags"]["stereo_mode"], "left_right");
+
+    space.clip(0.2, "-timecode 01:02:03:04 camera.mov");
+    assert!(!space.run("camera.mov -o out.mov").stderr.contains("left out"));
+    assert_eq!(space.video("out.mov")["tags"]["timecode"], "01:02:03:04");
+
+    space.clip(0.2, "-pix_fmt yuva420p -c:v libvpx-vp9 alpha.webm");
+    space.run("alpha.webm").says("transparency was dropped");
+
+    space.ffmpeg("-f lavfi -i testsrc2=s=64x36:r=10:d=0.8 -final_delay 100 held.gif");
+    for output in ["held.mp4", "held.mkv"] {
+        space.run(&format!("held.gif -o {output}"));
+        assert!((space.duration(output) - 1.7).abs() < 0.002, "{output}: {}", space.duration(output));
+    }
 }

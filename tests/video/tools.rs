@@ -69,6 +69,15 @@ impl Workspace {
         }
     }
 
+    /// The first pixel, as a player shows it.
+    pub fn colour(&self, file: &str) -> Vec<u8> {
+        self.ffmpeg(&format!("-i {file} -frames:v 1 -vf scale=flags=accurate_rnd+full_chroma_int,format=rgb24,crop=1:1:0:0 -f rawvideo -"))
+    }
+
+    pub fn duration(&self, file: &str) -> f64 {
+        self.probe(&format!("-show_format {file}"))["format"]["duration"].as_str().unwrap().parse().unwrap()
+    }
+
     /// The mean luma of each sixteenth of each frame, which tells the frames apart at any size.
     pub fn thumbnails(&self, file: &str) -> Vec<u8> {
         let y4m = self

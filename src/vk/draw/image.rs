@@ -148,6 +148,9 @@ fn whole_region(size: Size, buffer: &Buffer) -> vk::BufferImageCopy {
 
 impl Drop for Image {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         // SAFETY: see the note on waiting in `vk`.
         unsafe {
             self.device.raw.destroy_image_view(self.view, None);

@@ -1,5 +1,6 @@
 //! Draws a frame of the window: a backdrop of finished pixels, then the controls over it.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use ash::vk;
@@ -20,7 +21,7 @@ pub(crate) struct Interface {
 pub(crate) struct Painter {
     device: Arc<Device>,
     commands: Commands,
-    controls: Renderer<DefaultAllocator>,
+    controls: ManuallyDrop<Renderer<DefaultAllocator>>,
     pass: RenderPass,
     format: vk::Format,
 }
@@ -48,11 +49,18 @@ impl Painter {
             options,
         )
         .map_err(renderer_error)?;
-        Ok(Self { device: device.clone(), commands: Commands::new(device)?, controls, pass, format })
+        Ok(Self {
+            device: device.clone(),
+            commands: Commands::new(device)?,
+            controls: ManuallyDrop::new(controls),
+            pass,
+            format,
+        })
     }
 
     /// Takes up egui's changes to its textures. It sends each only once, drawn or not.
     pub fn update_textures(&mut self, changes: &mut egui::TexturesDelta) -> Result<()> {
+        self.device.check_responding()?;
         for (id, deltas) in changes.set.drain() {
             for delta in deltas {
                 self.controls
@@ -104,9 +112,19 @@ impl Painter {
             unsafe { device.cmd_end_render_pass(commands.raw) };
         });
         let drawn = recorded.and(controls.map_err(renderer_error)).and_then(|()| self.commands.run(None));
+        self.device.check_responding()?;
         // SAFETY: the frame has finished, or never started.
         unsafe { device.destroy_framebuffer(framebuffer, None) };
         drawn
+    }
+}
+
+impl Drop for Painter {
+    fn drop(&mut self) {
+        if !self.device.is_hung() {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.controls) };
+        }
     }
 }
 
@@ -148,6 +166,9 @@ impl RenderPass {
 
 impl Drop for RenderPass {
     fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
         // SAFETY: see the note on waiting in `vk`.
         unsafe { self.device.raw.destroy_render_pass(self.raw, None) };
     }

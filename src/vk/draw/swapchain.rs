@@ -224,6 +224,10 @@ impl Swapchain {
     }
 
     fn release(&mut self) {
+        if self.device.is_hung() {
+            std::mem::forget(self.surface.take()); // It may not go before its swapchain.
+            return;
+        }
         // SAFETY: the queue is idle, or its device is lost, before anything is destroyed.
         unsafe {
             let _ = self.device.raw.queue_wait_idle(*self.device.queue());

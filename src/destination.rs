@@ -1,0 +1,120 @@
+//! Where a result goes, and the inputs that it must never replace.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use file_id::{FileId, get_file_id};
+use same_file::Handle;
+
+const NEVER_REPLACED: &str = "an input is never replaced";
+
+/// Files by their identity, which no link, mount or spelling of a path can disguise.
+#[derive(Default)]
+pub(crate) struct Inputs {
+    files: HashSet<FileId>,
+    standard_input: Option<Handle>,
+}
+
+impl Inputs {
+    /// `-` is standard input.
+    pub fn of<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Arc<Self> {
+        let mut inputs = Self::default();
+        for path in paths {
+            if path == "-" {
+                inputs.standard_input = Handle::stdin().ok();
+            } else {
+                inputs.files.extend(get_file_id(path));
+            }
+        }
+        Arc::new(inputs)
+    }
+
+    fn include(&self, path: &Path) -> bool {
+        let is_standard_input = |input: &Handle| Handle::from_path(path).is_ok_and(|own| own == *input);
+        path.is_file()
+            && (get_file_id(path).is_ok_and(|id| self.files.contains(&id))
+                || self.standard_input.as_ref().is_some_and(is_standard_input))
+    }
+}
+
+/// `-` is standard output.
+#[derive(Clone)]
+pub(crate) struct Destination {
+    pub path: PathBuf,
+    inputs: Arc<Inputs>,
+}
+
+impl From<&Path> for Destination {
+    fn from(path: &Path) -> Self {
+        Self::sparing(path, &Arc::default())
+    }
+}
+
+impl Destination {
+    pub fn sparing(path: &Path, inputs: &Arc<Inputs>) -> Self {
+        Self { path: path.into(), inputs: inputs.clone() }
+    }
+
+    /// Standard output, a pipe or a device, which are written directly.
+    pub fn is_stream(&self) -> bool {
+        self.path == Path::new("-") || self.path.exists() && !self.path.is_file()
+    }
+
+    /// A link stays a link, and what it points to is replaced.
+    pub fn target(&self) -> io::Result<PathBuf> {
+        self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))
+    }
+
+    /// Finds now what would keep a finished file from taking this name.
+    pub fn check(&self) -> io::Result<()> {
+        match std::fs::symlink_metadata(&self.path) {
+            _ if self.is_stream() => Ok(()),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ if self.inputs.include(&self.path) => Err(io::Error::other(NEVER_REPLACED)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes its folder, and checks it there.
+    pub fn prepare(&self) -> crate::Result<()> {
+        if let Some(folder) = self.path.parent().filter(|folder| *folder != Path::new("")) {
+            std::fs::create_dir_all(folder).map_err(|error| crate::Error::file(folder, error))?;
+        }
+        self.check().map_err(|error| crate::Error::file(&self.path, error))
+    }
+
+    /// Gives `finished` this name, and the permissions of any file that had it.
+    pub fn accept(&self, finished: &Path) -> io::Result<()> {
+        self.check()?;
+        let target = self.target()?;
+        if let Ok(replaced) = std::fs::metadata(&target) {
+            // Both fail where the file system has no such thing, and the first for most users.
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, chown};
+                let _ = chown(finished, Some(replaced.uid()), Some(replaced.gid()));
+            }
+            let _ = std::fs::set_permissions(finished, replaced.permissions());
+        }
+        std::fs::rename(finished, target)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_has_come_to_mean_an_input_is_refused_at_the_last_moment() {
+        let folder = tempfile::tempdir().unwrap();
+        let [input, output, finished] = ["in", "out", "finished"].map(|name| folder.path().join(name));
+        std::fs::write(&input, "original").and(std::fs::write(&finished, "result")).unwrap();
+        let destination = Destination::sparing(&output, &Inputs::of([input.as_path()]));
+        destination.prepare().unwrap();
+        std::fs::rename(&input, &output).unwrap();
+        assert_eq!(destination.accept(&finished).unwrap_err().to_string(), NEVER_REPLACED);
+        assert_eq!(std::fs::read(&output).unwrap(), b"original");
+    }
+}

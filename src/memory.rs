@@ -1,0 +1,33 @@
+//! Host memory that may not be there. Running out must fail one file, not end the process.
+
+use crate::{Error, Result};
+
+/// For sizes that a file or a user chose. The system commits none of it until it is written.
+pub(crate) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(length).map_err(|()| shortage(length.saturating_mul(size_of::<T>())))
+}
+
+/// Asks for `bytes` and gives them back, ahead of a library that would abort without them.
+pub(crate) fn check_room(bytes: usize) -> Result<()> {
+    let mut trial = Vec::<u8>::new();
+    trial.try_reserve_exact(bytes).map_err(|_| shortage(bytes))?;
+    std::hint::black_box(trial);
+    Ok(())
+}
+
+pub(crate) fn shortage(bytes: usize) -> Error {
+    Error::HostMemory(format!(
+        "it does not fit in memory: a further {} MB were refused",
+        bytes.div_ceil(1_000_000)
+    ))
+}
+
+/// What `values` held may be lost.
+pub(crate) fn resize<T: bytemuck::Zeroable + Copy>(values: &mut Vec<T>, length: usize) -> Result<()> {
+    if length > values.capacity() {
+        drop(std::mem::take(values));
+        *values = zeroed(length)?;
+    }
+    values.resize(length, T::zeroed());
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! The ffmpeg filters that bring every decoded frame to the stream's size and layout.
+
+use super::ffprobe::SHAPE_TOLERANCE;
+use super::probe::{Interlacing, Probe};
+use super::{Reading, Stream};
+
+/// The filter that prints times prints only frames that carry some metadata, so each is given this.
+pub(super) const MARK: &str = "vkupscale";
+
+/// A way in which a frame can differ from the first. The filters print its number when they meet it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Change {
+    Interlaced = 7_770_001,
+    Shape = 7_770_002,
+}
+
+impl Change {
+    /// An expression that prints it as an error, the only kind of message that is let through.
+    fn report(self) -> String {
+        format!("print({},16)", self as u32)
+    }
+
+    pub fn reported_in(line: &str) -> Option<Self> {
+        let is_named = |change: &Self| line.ends_with(&format!("{}.000000", *change as u32));
+        [Self::Interlaced, Self::Shape].into_iter().find(is_named)
+    }
+
+    pub fn notice(self) -> &'static str {
+        match self {
+            Self::Interlaced => {
+                "some frames are interlaced, and were deinterlaced; --no-deinterlace prevents that"
+            }
+            Self::Shape => "its shape changes on the way, so some frames were given black bars",
+        }
+    }
+}
+
+/// Mends the changes that were `met`, and reports others. Mending is not free of side effects,
+/// so most videos are better off without it.
+pub(super) fn chain(probe: &Probe, reading: Reading, met: &[Change]) -> String {
+    let Stream { layout, rate: [frames, seconds], .. } = &probe.stream;
+    let filters = [
+        deinterlacer(probe, reading, met.contains(&Change::Interlaced)),
+        reading.is_steady.then(|| format!("fps={frames}/{seconds}")),
+        Some(scaler(probe, met.contains(&Change::Shape))),
+        Some(format!("format={},settb=AVTB", layout.name())),
+        Some(format!("metadata=mode=delete,metadata=mode=add:key={MARK}:value=1")),
+        Some(r"metadata=mode=print:direct=1:file='pipe\:2'".into()),
+    ];
+    filters.into_iter().flatten().collect::<Vec<_>>().join(",")
+}
+
+fn deinterlacer(probe: &Probe, reading: Reading, is_met: bool) -> Option<String> {
+    let Stream { rate: [frames, seconds], tick: [ticks, a_second], .. } = probe.stream;
+    let can_time_fields =
+        u64::from(seconds) * u64::from(a_second) / 2 >= u64::from(frames) * u64::from(ticks);
+    Some(match probe.interlacing {
+        _ if reading.no_deinterlace => return None,
+        Some(Interlacing::Throughout) => "bwdif=mode=send_field:deint=all".into(),
+        None if !is_met => format!("select='if(interlace_type,{},1)'", Change::Interlaced.report()),
+        None if !can_time_fields => "bwdif=mode=send_frame:deint=interlaced".into(),
+        _ => "bwdif=mode=send_field:deint=interlaced".into(),
+    })
+}
+
+/// For most files this changes nothing.
+fn scaler(probe: &Probe, adds_bars: bool) -> String {
+    let Stream { size, layout, tags, pixel_aspect: [wide, high], .. } = &probe.stream;
+    let (width, height, range) = (size.width, size.height, tags.range());
+    let colours = if probe.is_rgb { "out_color_matrix=bt709".into() } else { format!("in_range={range}") };
+    let options = format!("eval=frame:flags=bicubic+accurate_rnd:{colours}:out_range={range}");
+    let widening = format!("(dar*{height}*{high}/{width}/{wide})");
+    if !adds_bars {
+        let watch = format!("if(gt(abs({widening}-1),{SHAPE_TOLERANCE}),{})", Change::Shape.report());
+        return format!("scale=w='{width}+0*{watch}':h={height}:{options}");
+    }
+    // `pad` takes only even sides.
+    let [across, down] = [width, height].map(|side| side.div_ceil(2));
+    format!(
+        "scale=w='2*ceil({across}*min(1,{widening})-0.5)':h='2*ceil({down}/max(1,{widening})-0.5)':{options},\
+         format={},pad=2*{across}:2*{down}:(ow-iw)/2:(oh-ih)/2:eval=frame,crop={width}:{height}:0:0:exact=1",
+        layout.name()
+    )
+}
