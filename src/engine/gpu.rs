@@ -42,6 +42,11 @@ impl Gpu {
         })
     }
 
+    #[cfg(all(test, feature = "viewer"))]
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
     pub fn caps(&self) -> &Caps {
         self.device.caps()
     }

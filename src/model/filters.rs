@@ -13,6 +13,21 @@ pub(crate) fn identity() -> Model {
     filter("nearest", 1, 1, [CENTRED; 2], |_| 1.0)
 }
 
+/// Repeats each pixel.
+pub(crate) fn nearest(scale: u32) -> Model {
+    let outputs = 3 * scale * scale;
+    let weight = |index: u32| f32::from(index / 3 / (scale * scale) == index % 3);
+    let conv = Conv {
+        inputs: 3,
+        outputs,
+        size: 1,
+        weights: (0..3 * outputs).map(weight).collect(),
+        bias: vec![0.0; outputs as usize],
+        activation: Activation::Identity,
+    };
+    shuffled("nearest", conv, scale, store::hash(("nearest", scale)))
+}
+
 /// Only luma goes through the layer, but chroma is bicubic anyway.
 pub(crate) fn bicubic(scale: u32) -> Model {
     sited_bicubic(scale, CENTRED, CENTRED)
@@ -44,15 +59,20 @@ fn filter(name: &str, scale: u32, size: u32, [from, to]: [[f64; 2]; 2], weight: 
         bias: vec![0.0; outputs as usize],
         activation: Activation::Identity,
     };
-    let graph = Builder::new(1).and_then(|mut builder| {
+    shuffled(
+        name,
+        conv,
+        scale,
+        store::hash((name, scale, [from, to].map(|anchors| anchors.map(f64::to_bits)))),
+    )
+}
+
+fn shuffled(name: &str, conv: Conv, scale: u32, fingerprint: u64) -> Model {
+    let graph = Builder::new(conv.inputs).and_then(|mut builder| {
         let filtered = builder.conv(Builder::INPUT, conv)?;
         let output =
             builder.shuffle(filtered, Shuffle { factor: scale, order: ShuffleOrder::ChannelFirst })?;
         builder.finish(output)
     });
-    Model::from_graph(
-        name,
-        graph.expect("any model's scale is a valid shuffle"),
-        store::hash((name, scale, [from, to].map(|anchors| anchors.map(f64::to_bits)))),
-    )
+    Model::from_graph(name, graph.expect("any model's scale is a valid shuffle"), fingerprint)
 }

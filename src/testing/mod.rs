@@ -13,6 +13,11 @@ pub(crate) fn device_choice() -> DeviceChoice {
     choice
 }
 
+#[cfg(feature = "viewer")]
+pub(crate) fn device() -> std::sync::Arc<crate::vk::Device> {
+    Backends::open().gpu().device().clone()
+}
+
 pub(crate) fn noise(size: Size, format: PixelFormat, seed: u64) -> Frame {
     let mut frame = Frame::blank(size, format);
     fastrand::Rng::with_seed(seed).fill(frame.data_mut());

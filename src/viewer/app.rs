@@ -287,8 +287,8 @@ impl App {
             self.state.message = Some(Message::Problem("Open a picture to save".into()));
             return;
         };
-        let (index, variant) = self.state.subject();
-        let (model, device_name) = (self.state.models[index].model.clone(), self.device.caps().name.clone());
+        let (model, variant) = self.state.to_save();
+        let device_name = self.device.caps().name.clone();
         let (save, request) =
             (self.config.save.clone(), SaveRequest { input, output, model, variant, device_name });
         self.saves.push(self.run_errand(move || {

@@ -111,7 +111,7 @@ impl Canvas {
                 }
                 .copy_to(session.input());
                 let start = Instant::now();
-                if tile == region.size {
+                if rect == region && tile == region.size {
                     session.run_into(&pixels.buffer)?;
                 } else {
                     let place =
@@ -156,4 +156,35 @@ fn spans(place: Rect, layer: Size, [from, to]: [u64; 2]) -> impl Iterator<Item =
         (rows, u64::from(place.size.width) * 4)
     };
     (0..count).map(move |row| [row * from, start + row * to, bytes])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::filters::bicubic;
+    use crate::testing::{device, noise};
+
+    #[test]
+    fn a_tile_that_grows_to_the_whole_picture_half_way_lands_in_its_place() {
+        let (device, frame) = (device(), noise(Size::new(64, 64), PixelFormat::RGB8, 1));
+        let mut canvas = Canvas::new(&device).unwrap();
+        let mut paint = |speed: Option<f64>| {
+            let model = bicubic(2);
+            canvas.speeds =
+                speed.map(|speed| ((model.fingerprint, Variant::Packed), speed)).into_iter().collect();
+            let layer =
+                canvas.paint(&frame, Rect::whole(frame.size()), &model, Some(Variant::Packed), &|| true);
+            let (layer, copy) =
+                (layer.unwrap().unwrap(), Buffer::new(&device, 128 * 128 * 4, Memory::Host).unwrap());
+            let read = |commands: &crate::vk::Recorder| {
+                commands.barrier();
+                commands.copy(&layer.pixels.buffer, 0, &copy);
+                commands.barrier();
+            };
+            canvas.copy.record(read).and_then(|()| canvas.copy.run(None)).unwrap();
+            copy.mapped().to_vec()
+        };
+        let at_once = paint(Some(1e9));
+        assert!((0..4).all(|_| paint(None) == at_once));
+    }
 }

@@ -142,6 +142,11 @@ impl Stage {
         if is_current {
             return;
         }
+        // One source's pixels must not stand under another's name.
+        for (side, layer) in self.layers.iter_mut().enumerate() {
+            layer
+                .take_if(|_| self.asked.as_ref().is_some_and(|asked| asked.sides[side] != state.sides[side]));
+        }
         let is_software = self.device.caps().kind == DeviceKind::Software;
         let for_one_channel = if is_software { Variant::Packed } else { Variant::Blocked };
         let sides = state.sides.map(|source| match source {
@@ -192,5 +197,33 @@ impl Stage {
             overview: self.shown.as_ref().map(|(frame, layer)| (layer, frame.size())),
             sides: self.layers.each_ref().map(Option::as_ref),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame::PixelFormat;
+    use crate::testing::{Backends, device, job, noise};
+    use crate::viewer::state::{LEFT, Offer, RIGHT};
+
+    #[test]
+    fn the_right_side_shows_and_saves_only_what_it_is_named_for() {
+        let (device, frame) = (device(), Arc::new(noise(Size::new(9, 7), PixelFormat::RGB8, 1)));
+        let mut state =
+            State::new(vec![Offer::new(crate::Model::bundled("fast", 2).unwrap(), device.caps())], None);
+        let mut stage = Stage::new(&device, || ()).unwrap();
+        stage.show(&frame, false, &state);
+        while stage.busy_for().is_some() {
+            stage.wait();
+            stage.receive(&mut state, false);
+        }
+        assert!(stage.layers[RIGHT].is_some());
+        state.sides = [state.sides[LEFT], Source::Nearest];
+        stage.show(&frame, false, &state);
+        assert!(stage.layers[LEFT].is_some() && stage.layers[RIGHT].is_none());
+
+        let saved = Backends::open().run(job(&state.to_save().0, None), &frame);
+        assert!((0..18 * 14).all(|at| saved.pixel(at % 18, at / 18) == frame.pixel(at % 18 / 2, at / 36)));
     }
 }

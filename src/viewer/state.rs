@@ -8,6 +8,7 @@ use super::player::Transport;
 use super::view::{Layout, View};
 use crate::caps::Caps;
 use crate::engine::check_support;
+use crate::model::filters;
 use crate::video::SECOND;
 use crate::{Model, Variant};
 
@@ -183,11 +184,20 @@ impl State {
         }
     }
 
-    /// The model and variant that are saved and timed: the right side's, or else the left's.
+    /// The model and variant that are timed, and set the scale: the right side's, or else the left's.
     pub fn subject(&self) -> (usize, Option<Variant>) {
         match self.sides {
             [_, Source::Model(index, variant)] | [Source::Model(index, variant), _] => (index, variant),
             _ => (0, None),
+        }
+    }
+
+    /// What makes the right side's pixels at full size.
+    pub fn to_save(&self) -> (Model, Option<Variant>) {
+        match self.sides[RIGHT] {
+            Source::Nearest => (filters::nearest(self.scale()), None),
+            Source::Bicubic => (filters::bicubic(self.scale()), None),
+            Source::Model(index, variant) => (self.models[index].model.clone(), variant),
         }
     }
 

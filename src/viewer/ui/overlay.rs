@@ -26,11 +26,15 @@ pub(super) fn show(ui: &mut Ui, state: &State, status: &Status) {
         let rate = 1e3 * recent.len() as f32 / recent.iter().sum::<f32>();
         let pace = if status.is_live {
             format!("{rate:.*} frames a second", usize::from(rate < 10.0))
+        } else if stage.busy_for().is_some() {
+            "working".into()
         } else {
             "at rest".into()
         };
         ui.label(format!("GPU {}  ·  {pace}", milliseconds(layer.timing.gpu_ms)));
         graph(ui, &stage.frame_times.iter().copied().collect::<Vec<_>>());
+    } else if stage.busy_for().is_some() {
+        ui.label("working");
     }
     if let Some((size, times)) = &stage.race {
         ui.add_space(4.0);
