@@ -20,7 +20,7 @@ layout(constant_id = 7) const uint ROWS = 8;
 
 layout(binding = 0) readonly buffer Source { uvec4 source[]; };
 layout(binding = 6) uniform Weights { uvec4 weights[1024]; }; // [block][kx][ky]
-layout(binding = 2) readonly buffer Endings { Ending endings[]; };
+layout(binding = 2) readonly buffer Epilogues { Epilogue epilogues[]; };
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
 
@@ -73,7 +73,7 @@ void convolve(uint block, uvec2 at) {
         }
     }
     [[unroll]] for (uint x = 0; x < 2; x++) {
-        uvec4 unit = finished(ACTIVATION, endings[block], sums[x]);
+        uvec4 unit = finished(ACTIVATION, epilogues[block], sums[x]);
         if (HAS_RESIDUAL) unit = unit_sum(unit, residual[pixel_index(residual_view, block, at) + x]);
         result[pixel_index(whole(size), block, at) + x] = unit;
     }

@@ -33,7 +33,7 @@ layout(constant_id = 13) const bool UNROLLS_ROWS = true;
 
 layout(binding = 0) readonly buffer Source { uvec4 source[]; };
 layout(binding = 1) readonly buffer Weights { uvec4 weights[]; }; // [share][block][ky][word][kx][filters / 4][slice]
-layout(binding = 2) readonly buffer Endings { Ending endings[]; };
+layout(binding = 2) readonly buffer Epilogues { Epilogue epilogues[]; };
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
 
@@ -137,7 +137,7 @@ void multiply(uint staged, uint turn, uvec2 own, uint slice) {
 }
 
 void store(uint own_block, uint block, uvec2 first) {
-    const Ending ending = endings[min(block, OUT_BLOCKS - 1)];
+    const Epilogue epilogue = epilogues[min(block, OUT_BLOCKS - 1)];
     [[unroll]] for (uint x = 0; x < PIXELS; x++) {
         word words[4];
         [[unroll]] for (uint i = 0; i < 4; i++) {
@@ -145,7 +145,7 @@ void store(uint own_block, uint block, uvec2 first) {
             words[i] = joined(sums[sum], sums[sum + WORD_CHANNELS - 1]);
         }
         const uvec2 at = first + uvec2(x, 0);
-        uvec4 unit = finished(ACTIVATION, ending, words);
+        uvec4 unit = finished(ACTIVATION, epilogue, words);
         // Tested any sooner, this sends NVIDIA's compiler off for half a minute, to make worse code.
         if (block >= OUT_BLOCKS || any(greaterThanEqual(at, size))) continue;
         if (HAS_RESIDUAL) unit = unit_sum(unit, residual[pixel_index(residual_view, block, at)]);

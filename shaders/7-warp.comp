@@ -42,7 +42,7 @@ layout(constant_id = 20) const uint BLOCKS2 = 1;
 
 layout(binding = 0) readonly buffer Source { uvec4 source[]; };
 layout(binding = 1) readonly buffer Weights { uvec4 weights[]; }; // [layer][out][in][kx][ky][word][2]
-layout(binding = 2) readonly buffer Endings { Ending endings[]; };
+layout(binding = 2) readonly buffer Epilogues { Epilogue epilogues[]; };
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
 
@@ -141,11 +141,11 @@ void run_layer(uint layer, uint filter_size, uint activation, Tile from, Tile to
                 multiply(filter_size, layer == 0 ? WORDS : 4, to.rows);
             }
         }
-        const Ending ending = endings[next_ending++];
+        const Epilogue epilogue = epilogues[next_ending++];
         [[unroll]] for (uint y = 0; y < to.rows; y++) {
             word words[4];
             [[unroll]] for (uint i = 0; i < 4; i++) words[i] = joined(sums[y * UNIT_CHANNELS + 2 * i], sums[y * UNIT_CHANNELS + 2 * i + 1]);
-            column[y] = finished(activation, ending, words);
+            column[y] = finished(activation, epilogue, words);
         }
         scatter(layer, to, block, first_row);
     }

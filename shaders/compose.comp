@@ -20,12 +20,12 @@ layout(constant_id = 6) const uint SCALE = 3;
 
 layout(binding = 0) readonly buffer Colour { real colour_features[]; };
 layout(binding = 1) readonly buffer Alpha { real alpha_features[]; };
-layout(binding = 2) readonly buffer Aside { vec4 aside[]; };
+layout(binding = 2) readonly buffer Bypass { vec4 bypass[]; };
 layout(binding = 3) writeonly buffer Pixels { uint words[]; };
 
 layout(push_constant) uniform Geometry {
     uvec2 size; // in input pixels
-    View aside_view; // starts REACH pixels above and left of the picture
+    View bypass_view; // starts REACH pixels above and left of the picture
 };
 
 const uint REACH = 2;
@@ -43,8 +43,8 @@ float cubic(int input_pixel, uint output_pixel) {
     return d < 1 ? near : d < 2 ? far : 0;
 }
 
-vec4 load_aside(uvec2 at) {
-    return aside[pixel_index(aside_view, 0, min(at, size + 2 * REACH - 1))];
+vec4 load_bypass(uvec2 at) {
+    return bypass[pixel_index(bypass_view, 0, min(at, size + 2 * REACH - 1))];
 }
 
 vec3 network_output(bool for_alpha, uvec2 at) {
@@ -60,7 +60,7 @@ vec3 network_output(bool for_alpha, uvec2 at) {
 float alpha_at(uvec2 at) {
     float low = 1, high = 0;
     [[unroll]] for (uint i = 0; i < 9; i++) {
-        const float neighbour = load_aside(at / SCALE + REACH - 1 + uvec2(i % 3, i / 3)).z;
+        const float neighbour = load_bypass(at / SCALE + REACH - 1 + uvec2(i % 3, i / 3)).z;
         low = min(low, neighbour);
         high = max(high, neighbour);
     }
@@ -83,7 +83,7 @@ void main() {
             vec4 across;
             [[unroll]] for (uint i = 0; i < 4; i++) across[i] = cubic(int(x - REACH), corner.x % SCALE + i);
             [[unroll]] for (uint y = 0; y < WINDOW_HEIGHT; y++) {
-                const vec2 chroma = load_aside(corner / SCALE + uvec2(x, y)).xy;
+                const vec2 chroma = load_bypass(corner / SCALE + uvec2(x, y)).xy;
                 [[unroll]] for (uint i = 0; i < 4; i++) columns[y][i] = fma(vec2(across[i]), chroma, columns[y][i]);
             }
         }

@@ -17,7 +17,7 @@ layout(constant_id = 5) const uint STORED_CHANNELS = 1;
 layout(binding = 0) readonly buffer Pixels { uint words[]; };
 layout(binding = 1) writeonly buffer Features { real features[]; };
 layout(binding = 1) writeonly buffer WideFeatures { real4 fours[]; };
-layout(binding = 2) writeonly buffer Aside { vec4 aside[]; }; // chroma, alpha
+layout(binding = 2) writeonly buffer Bypass { vec4 bypass[]; }; // chroma, alpha
 
 layout(push_constant) uniform Geometry { uvec2 size; };
 
@@ -37,11 +37,11 @@ void main() {
     if (CHANNELS >= 3 && !FOR_ALPHA) rgb = decoded(vec3(rgb.r, load(first + 1), load(first + 2)));
     const float luma = luma_of(rgb);
 
-    if (!FOR_ALPHA) aside[pixel_index(whole(size), 0, at)] = vec4(rgb.rb - luma, alpha, 0);
+    if (!FOR_ALPHA) bypass[pixel_index(whole(size), 0, at)] = vec4(rgb.rb - luma, alpha, 0);
     const vec4 values = RGB_MODEL ? vec4(rgb, 0) : vec4(luma, 0, 0, 0);
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {
         const uint index = element_index(whole(size), BLOCK_SIZE, channel, at);
         if (BLOCK_SIZE == 1) features[index] = real(values[min(channel, 3)]);
-        else fours[index / 4] = real4(values); // Repeated, it can be added to a row of a square: see squares.rs.
+        else fours[index / 4] = real4(values); // Repeated, it can be added to a row of a square: see fused_shuffle.rs.
     }
 }

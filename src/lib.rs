@@ -17,44 +17,28 @@
 // The lower tiers have a few parts that only the window uses.
 #![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
-mod batch;
+#[cfg(feature = "viewer")]
+mod app;
 mod bench;
-mod bleed;
-mod caps;
 mod cli;
-mod codec;
 mod cpu;
-mod destination;
-mod engine;
 mod error;
-mod frame;
-mod kernel;
-mod memory;
+mod gpu;
+mod host;
+mod image;
+mod job;
+mod media;
 mod model;
-mod plan;
-mod quality;
-mod resample;
-mod sample;
-mod store;
 #[cfg(test)]
 mod testing;
-mod text;
-mod tile;
-mod tune;
-mod turn;
-mod upscaler;
-mod video;
-#[cfg(feature = "viewer")]
-mod viewer;
-#[allow(unsafe_code)]
-mod vk;
-mod ycbcr;
+mod upscale;
 
 pub use cli::run_command_line;
-pub use engine::DeviceChoice;
 pub use error::{Error, Result};
-pub use frame::{Channels, Depth, Frame, PixelFormat};
-pub use kernel::Variant;
+pub use gpu::DeviceChoice;
+pub use gpu::kernel::Variant;
 pub use model::Model;
-pub use tile::Edge;
-pub use upscaler::{Options, Upscaler};
+pub use upscale::{Options, Upscaler};
+
+pub use self::image::tile::Edge;
+pub use self::image::{Channels, Depth, Frame, PixelFormat};

@@ -1,4 +1,4 @@
-// What happens to a channel's sum before it is stored. Mirrors src/kernel/activation.rs.
+// What happens to a channel's sum before it is stored. Mirrors src/gpu/kernel/epilogue.rs.
 
 const uint IDENTITY = 0, RELU = 1, SLOPE = 2, SIGMOID = 3, SILU = 4, TANH = 5, CLIP = 6;
 

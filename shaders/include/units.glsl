@@ -48,18 +48,18 @@ word activated(uint activation, word x, word slopes, word highs) {
 #endif
 }
 
-// What follows a unit's sums. Mirrors `activation::table`.
-struct Ending {
+// What follows a unit's sums. Mirrors `epilogue::table`.
+struct Epilogue {
     uvec4 biases;
     uvec4 slopes;
     uvec4 highs;
 };
 
-uvec4 finished(uint activation, Ending ending, word sums[4]) {
+uvec4 finished(uint activation, Epilogue epilogue, word sums[4]) {
     uvec4 unit;
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        const word biased = sums[i] + to_word(ending.biases[i]);
-        unit[i] = to_bits(activated(activation, biased, to_word(ending.slopes[i]), to_word(ending.highs[i])));
+        const word biased = sums[i] + to_word(epilogue.biases[i]);
+        unit[i] = to_bits(activated(activation, biased, to_word(epilogue.slopes[i]), to_word(epilogue.highs[i])));
     }
     return unit;
 }

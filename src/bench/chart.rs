@@ -60,7 +60,7 @@ pub(crate) fn svg(report: &Report, peers: &[Peer]) -> String {
 }
 
 fn escape(text: &str) -> String {
-    crate::text::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    crate::host::text::printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 #[test]

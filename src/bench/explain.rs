@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::Result;
-use crate::kernel::Setup;
-use crate::plan::schedule::Schedule;
-use crate::tune::trial::{Runner, Track};
+use crate::gpu::kernel::Setup;
+use crate::gpu::plan::schedule::Schedule;
+use crate::gpu::tune::trial::{Runner, Trials};
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Line {
@@ -20,11 +20,11 @@ pub(crate) struct Line {
     pub measured_ms: f64,
 }
 
-pub(super) fn explain(track: &mut Track, setup: Setup, schedule: &Schedule) -> Result<Vec<Line>> {
-    let (trial, predictions) = (track.run(schedule, Duration::from_millis(100))?, track.predictions());
+pub(super) fn explain(trials: &mut Trials, setup: Setup, schedule: &Schedule) -> Result<Vec<Line>> {
+    let (trial, predictions) = (trials.run(schedule, Duration::from_millis(100))?, trials.predictions());
     let line = |(nodes, measured_ms): (std::ops::Range<usize>, f64)| {
         let step = schedule.iter().find(|step| step.nodes == nodes);
-        let settings = step.map_or(track.graph().nodes[nodes.start].to_string(), |step| {
+        let settings = step.map_or(trials.graph().nodes[nodes.start].to_string(), |step| {
             let knobs = setup.variant.kernel().knobs.iter().zip(step.settings).filter(|knob| knob.1 > 0);
             knobs.map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(", ")
         });

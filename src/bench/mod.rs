@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::engine::{Backend, Gpu, Job, Worker, check_support};
-use crate::frame::{Depth, Frame, Size};
-use crate::kernel::{Element, Form, Setup};
-use crate::sample::sample_picture;
-use crate::tune::{self, trial::Track};
+use crate::gpu::kernel::{Ablation, Element, Setup};
+use crate::gpu::tune::{self, trial::Trials};
+use crate::gpu::{Backend, Gpu, Job, Worker, check_support};
+use crate::image::samples::sample_picture;
+use crate::image::{Depth, Frame, Size};
 use crate::{Edge, Error, Model, Result, Variant};
 use peak::Peaks;
 
@@ -101,7 +101,7 @@ pub(crate) fn run(
     (report.peak_tflops, report.driver) = (peak::measure(gpu)?, Some(gpu.caps().driver.clone()));
     let supported = Variant::all().filter(|&variant| check_support(model, variant, gpu.caps()).is_ok());
     for variant in if variants.is_empty() { supported.collect() } else { variants.to_vec() } {
-        let (chosen, forms) = (gpu.choose(model, Some(variant), Depth::Eight)?, variant.kernel().forms);
+        let (chosen, forms) = (gpu.choose(model, Some(variant), Depth::Eight)?, variant.kernel().ablations);
         let mut runs = vec![(chosen, &forms[0])];
         if extras.forms {
             runs.extend(forms[1..].iter().map(|form| (chosen, form)));
@@ -130,20 +130,20 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    fn measure_form(&self, gpu: &mut Gpu, setup: Setup, form: &Form) -> Result<Measurement> {
+    fn measure_form(&self, gpu: &mut Gpu, setup: Setup, form: &Ablation) -> Result<Measurement> {
         let model = self.job.model;
         let usual = gpu.schedule(model, setup).map_err(Error::Device)?;
         let mut schedule =
-            if form.name.is_empty() { usual.clone() } else { gpu.options(model, setup)?.planned(form) };
-        let (mut track, mut search, mut plan) =
-            (Track::new(gpu, model, setup, self.frame.size())?, None, Vec::new());
+            if form.name.is_empty() { usual.clone() } else { gpu.candidates(model, setup)?.planned(form) };
+        let (mut trials, mut search, mut plan) =
+            (Trials::new(gpu, model, setup, self.frame.size())?, None, Vec::new());
         if self.extras.search {
-            schedule = search.insert(tune::search(&mut track, form, None)?).schedule.clone();
+            schedule = search.insert(tune::search(&mut trials, form, None)?).schedule.clone();
         }
         if self.extras.explain {
-            plan = explain::explain(&mut track, setup, &schedule)?;
+            plan = explain::explain(&mut trials, setup, &schedule)?;
         }
-        drop(track);
+        drop(trials);
         gpu.use_schedule(model, setup, schedule);
         let measurement = self.measure(&mut Worker::Gpu(gpu, setup))?;
         gpu.use_schedule(model, setup, usual);

@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use crate::Result;
-use crate::engine::Gpu;
-use crate::kernel::Element;
-use crate::kernel::peak::{self, PeakLoop};
-use crate::plan::Plan;
+use crate::gpu::Gpu;
+use crate::gpu::kernel::Element;
+use crate::gpu::kernel::peak::{self, PeakLoop};
+use crate::gpu::plan::Plan;
 
 /// In TFLOP/s.
 #[derive(Default, Serialize)]

@@ -7,9 +7,10 @@ use super::shared::MeasuringArguments;
 use crate::bench::chart::{self, Peer};
 use crate::bench::explain::Line;
 use crate::bench::{self, Extras, Measurement, Report};
-use crate::engine::Backend;
-use crate::tune::Outcome;
-use crate::{Error, Result, store};
+use crate::gpu::Backend;
+use crate::gpu::tune::Outcome;
+use crate::media::output;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -33,7 +34,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     report.variants.iter().flat_map(|row| &row.compiler_report).for_each(|line| console.detail(line));
     console.result(&report, table)?;
     let Some(path) = arguments.chart else { return Ok(()) };
-    store::write_whole(&path, chart::svg(&report, &arguments.peer).as_bytes())
+    output::write_whole(&path, chart::svg(&report, &arguments.peer).as_bytes())
         .map_err(|error| Error::file(&path, error))
 }
 

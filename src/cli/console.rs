@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::text::{is_command, printable};
+use crate::host::text::{is_command, printable};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, clap::Args)]

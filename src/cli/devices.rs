@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::Console;
-use crate::caps::DeviceKind;
-use crate::engine::check_support;
-use crate::vk::{Adapter, Instance};
+use crate::gpu::caps::DeviceKind;
+use crate::gpu::check_support;
+use crate::gpu::vk::{Adapter, Instance};
 use crate::{DeviceChoice, Model, Result, Variant};
 
 #[derive(Serialize)]

@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::Console;
 use super::shared::{DeviceArguments, ModelArguments};
-use crate::frame::Size;
-use crate::quality::{Score, can_score, score};
-use crate::resample::resize;
-use crate::{Edge, Error, Options, Result, Upscaler, codec};
+use crate::image::Size;
+use crate::image::metrics::{Score, can_score, score};
+use crate::image::resample::resize;
+use crate::media::picture;
+use crate::{Edge, Error, Options, Result, Upscaler};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -40,7 +41,7 @@ struct Row {
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let (model, folder) = (arguments.model.one_model(console)?, &arguments.folder);
-    let paths = codec::pictures_in(folder)?;
+    let paths = picture::pictures_in(folder)?;
     if paths.is_empty() {
         return Err(Error::file(folder, "the folder holds no pictures"));
     }
@@ -61,7 +62,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
 }
 
 fn measure(path: &Path, upscaler: &mut Upscaler, scale: u32) -> Result<Row> {
-    let whole = codec::read(path, codec::MAX_PIXELS)?.frame;
+    let whole = picture::read(path, picture::MAX_PIXELS)?.frame;
     let size = Size::new(whole.width() / scale, whole.height() / scale);
     if !can_score(size.scaled(scale), scale) {
         return Err(Error::file(path, "the picture is too small to measure"));

@@ -18,7 +18,12 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Error, Result, codec, store, text, video, vk};
+use crate::gpu::vk;
+use crate::host::text;
+use crate::media::output;
+use crate::media::picture;
+use crate::media::video;
+use crate::{Error, Result};
 use console::Console;
 
 /// Makes pictures and video larger with a neural network, on any Vulkan GPU or on the CPU.
@@ -60,10 +65,10 @@ enum Command {
 /// Runs the `vkupscale` program on this process's arguments.
 pub fn run_command_line() -> ExitCode {
     let Arguments { command, upscale, console } = parse_arguments();
-    codec::keep_quiet_about_caught_panics();
+    picture::keep_quiet_about_caught_panics();
     signals::on_interrupt(|| {
         let _no_more_children = video::tool::kill_all();
-        store::abandon_and_exit(INTERRUPTED)
+        output::abandon_and_exit(INTERRUPTED)
     });
     let outcome = match command {
         None => upscale::run(upscale, console),

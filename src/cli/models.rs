@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Console;
 use super::shared::DEFAULT_MODEL_FOLDER;
-use crate::model::Family;
+use crate::model::ModelSet;
 use crate::model::graph::Graph;
 use crate::{Model, Result};
 
@@ -56,7 +56,7 @@ impl Entry {
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let entries: Vec<Entry> = match &arguments.model {
-        Some(name) => Family::find(name, &arguments.model_dir)?.models().iter().map(Entry::new).collect(),
+        Some(name) => ModelSet::find(name, &arguments.model_dir)?.models().iter().map(Entry::new).collect(),
         None => {
             let is_optional = arguments.model_dir == std::path::Path::new(DEFAULT_MODEL_FOLDER);
             let files = Model::files_in(&arguments.model_dir)

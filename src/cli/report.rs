@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Console, exit_status};
 use crate::Result;
-use crate::batch::{Converted, Event, Fate, Item, Plan, Reason};
+use crate::job::{Converted, Event, Fate, Item, Listing, Reason};
 
 /// Fine enough for one frame of a long video.
 const STEPS_A_PICTURE: f64 = 1e9;
@@ -135,7 +135,7 @@ impl Reporter {
     /// `outcomes` are those of the items that were to be upscaled. Returns the exit status.
     pub fn finish(
         self,
-        Plan { items, passed_over }: &Plan,
+        Listing { items, passed_over }: &Listing,
         outcomes: Vec<Option<Result<Converted>>>,
     ) -> Result<u8> {
         self.bar.finish_and_clear();

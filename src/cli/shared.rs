@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::Console;
-use crate::batch::{Recipe, Target};
-use crate::codec::{Format, MAX_PIXELS};
-use crate::engine::Backend;
-use crate::frame::{Depth, Size};
-use crate::model::Family;
+use crate::gpu::Backend;
+use crate::image::{Depth, Size};
+use crate::job::{OutputSize, Recipe};
+use crate::media::picture::{Format, MAX_PIXELS};
+use crate::model::ModelSet;
 use crate::{DeviceChoice, Error, Model, Result, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
@@ -33,9 +33,9 @@ fn parse_scale(text: &str) -> Result<f64, String> {
 }
 
 impl ModelArguments {
-    pub fn family(&self, console: Console) -> Result<Family> {
+    pub fn family(&self, console: Console) -> Result<ModelSet> {
         let family =
-            Family::find(&self.model, self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref()))?;
+            ModelSet::find(&self.model, self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref()))?;
         if let Some(folder) = self.model_dir.as_ref().filter(|folder| !folder.is_dir()) {
             let (folder, model) = (folder.display(), self.model.display());
             console.notice(format_args!(
@@ -125,7 +125,7 @@ impl WritingArguments {
         self.quality.unwrap_or(92)
     }
 
-    pub fn recipe(self, family: Family, target: Target) -> Recipe {
+    pub fn recipe(self, family: ModelSet, target: OutputSize) -> Recipe {
         Recipe {
             family,
             target,

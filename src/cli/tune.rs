@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::Console;
 use super::shared::MeasuringArguments;
-use crate::engine::Backend;
-use crate::tune::{self, Outcome, Report, Row};
+use crate::gpu::Backend;
+use crate::gpu::tune::{self, Outcome, Report, Row};
 use crate::{Error, Result};
 
 #[derive(clap::Args)]

@@ -6,10 +6,11 @@ use clap::value_parser;
 
 use super::shared::{ModelArguments, VariantChoice, WritingArguments};
 use super::{Console, report};
-use crate::batch::{self, Devices, Fate, Item, Medium, Naming, Recipe, Target};
-use crate::codec::Format;
-use crate::frame::Size;
-use crate::{DeviceChoice, Edge, Error, Options, Result, video};
+use crate::image::Size;
+use crate::job::{self, Devices, Fate, Item, Medium, Naming, OutputSize, Recipe};
+use crate::media::picture::Format;
+use crate::media::video;
+use crate::{DeviceChoice, Edge, Error, Options, Result};
 
 #[derive(clap::Args)]
 #[group(id = "upscale")]
@@ -42,7 +43,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     reading: video::Reading,
     #[command(flatten)]
-    encoding: video::Encoding,
+    encoding: video::EncoderSettings,
     /// Look in subfolders too, and mirror them in the output
     #[arg(short, long, help_heading = "Folders")]
     recursive: bool,
@@ -89,10 +90,10 @@ fn parse_jobs(text: &str) -> Result<usize, String> {
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let family = arguments.model.family(console)?;
     let target = match (arguments.width, arguments.height) {
-        (Some(width), Some(height)) => Target::Exactly(Size::new(width, height)),
-        (Some(width), None) => Target::Width(width),
-        (None, Some(height)) => Target::Height(height),
-        (None, None) => Target::Scale(arguments.model.scale.unwrap_or(family.default_scale().into())),
+        (Some(width), Some(height)) => OutputSize::Exactly(Size::new(width, height)),
+        (Some(width), None) => OutputSize::Width(width),
+        (None, Some(height)) => OutputSize::Height(height),
+        (None, None) => OutputSize::Scale(arguments.model.scale.unwrap_or(family.default_scale().into())),
     };
     let Arguments { writing, recursive, .. } = arguments;
     let (index, count) = arguments.shard.unwrap_or((1, 1));
@@ -129,7 +130,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
     let recipe =
         Recipe { reading: arguments.reading, encoding: arguments.encoding, ..writing.recipe(family, target) };
-    let outcomes = batch::run(&wanted, &recipe, &devices, threads, &|event| reporter.hear(event));
+    let outcomes = job::run(&wanted, &recipe, &devices, threads, &|event| reporter.hear(event));
     reporter.finish(&plan, outcomes)
 }
 

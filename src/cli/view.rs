@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::Console;
 use super::shared::{DeviceArguments, ModelArguments, WritingArguments};
-use crate::batch::{self, Devices, Fate, Naming, Target};
-use crate::codec::{Encoder, Encoding, Format, Metadata};
-use crate::frame::Size;
-use crate::viewer::{self, Config, SaveRequest};
+use crate::app::{self, Config, SaveRequest};
+use crate::image::Size;
+use crate::job::{self, Devices, Fate, Naming, OutputSize};
+use crate::media::picture::{Format, Metadata, PictureEncoder, PictureSettings};
 use crate::{DeviceChoice, Error, Model, Options, Result};
 
 #[derive(clap::Args)]
@@ -43,19 +43,19 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         max_pixels: writing.max_pixels,
         save,
     };
-    let Some(size) = arguments.benchmark else { return viewer::run(config) };
+    let Some(size) = arguments.benchmark else { return app::run(config) };
 
-    let (pace, last_frame) = viewer::offscreen::measure(config, size)?;
+    let (pace, last_frame) = app::offscreen::measure(config, size)?;
     console.result(&pace, |pace| {
         format!("{:.1} frames a second at {size} on {}\n", pace.frames_per_second, pace.device)
     })?;
     let Some(path) = arguments.screenshot else { return Ok(()) };
-    let encoding = Encoding {
+    let encoding = PictureSettings {
         format: Format::of_name(&path).unwrap_or(Format::Png),
         quality: writing.quality(),
         strip: false,
     };
-    Encoder::new(encoding, last_frame.format(), Metadata::default())
+    PictureEncoder::new(encoding, last_frame.format(), Metadata::default())
         .write(&path.as_path().into(), &mut last_frame.into_rows())
 }
 
@@ -64,7 +64,7 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
     let needs_this_device = *device == DeviceChoice::Auto && request.variant.is_some();
     let device = if needs_this_device { DeviceChoice::Name(request.device_name) } else { device.clone() };
     let devices = Devices::new([Options { device, variant: request.variant, ..Options::default() }]);
-    let target = Target::Scale(request.model.scale().into());
+    let target = OutputSize::Scale(request.model.scale().into());
     let naming = Naming {
         output: request.output.as_deref(),
         format: writing.format,
@@ -81,7 +81,7 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
         }
         Fate::Fail(error) => return Err(error.clone()),
     }
-    let outcomes = batch::run(&[&item], &writing.recipe(request.model.into(), target), &devices, 1, &|_| ());
+    let outcomes = job::run(&[&item], &writing.recipe(request.model.into(), target), &devices, 1, &|_| ());
     outcomes.into_iter().flatten().try_for_each(|outcome| outcome.map(drop))?;
     Ok(item.output.path)
 }

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::features::{Features, View};
-use crate::frame::PixelFormat;
+use crate::image::PixelFormat;
+use crate::image::resample::catmull_rom;
 use crate::model::graph::CHROMA_REACH;
-use crate::resample::catmull_rom;
 
 const RED_SHARE: f32 = 0.299;
 const BLUE_SHARE: f32 = 0.114;
@@ -19,10 +19,10 @@ fn luma(channels: &[f32]) -> f32 {
     }
 }
 
-/// Fills the network's input from a window of RGBA.
-pub(super) fn prepare(window: View, for_alpha: bool, features: &mut Features) {
+/// Fills the network's input from a patch of RGBA.
+pub(super) fn prepare(patch: View, for_alpha: bool, features: &mut Features) {
     features.fill(|x, y, pixel| {
-        let rgba = window.pixel(x, y);
+        let rgba = patch.pixel(x, y);
         match pixel.len() {
             _ if for_alpha => pixel.fill(rgba[3]),
             1 => pixel[0] = luma(rgba),
@@ -51,7 +51,7 @@ fn blend(weights: &[f32; TAPS], chroma: impl Fn(usize) -> Differences) -> Differ
 }
 
 pub(super) fn compose(
-    window: &Features,
+    patch: &Features,
     colour: &Features,
     alpha: Option<&Features>,
     format: PixelFormat,
@@ -59,7 +59,7 @@ pub(super) fn compose(
 ) {
     let (scale, width) = (colour.shape.scale as usize, colour.size.width as usize);
     let adds_chroma = format.has_colour() && colour.shape.channels == 1;
-    let (phases, around, near) = (cubic_phases(scale), window.view(CHROMA_REACH), window.view(1));
+    let (phases, around, near) = (cubic_phases(scale), patch.view(CHROMA_REACH), patch.view(1));
     let (colour, alpha) = (colour.view(0), alpha.map(|alpha| alpha.view(0)));
 
     // The output rows of one input row share its neighbours' chroma.

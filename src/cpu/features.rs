@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::frame::Size;
+use crate::image::Size;
 use crate::model::graph::Shape;
 
 pub(super) struct Features {

@@ -10,9 +10,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::frame::Size;
+use crate::image::Rect;
+use crate::image::Size;
+use crate::image::tile::{Patch, largest_tile};
 use crate::model::graph::{Graph, Op, Shape};
-use crate::tile::{Rect, Window, largest_tile};
 use conv::PackedConv;
 use features::Features;
 
@@ -33,7 +34,7 @@ pub(crate) struct Network {
 #[derive(Default)]
 struct Workspace {
     spare: Vec<Vec<f32>>,
-    spare_window: Vec<Vec<f32>>,
+    spare_patch: Vec<Vec<f32>>,
     pixels: Vec<u8>,
     largest: f32,
 }
@@ -61,26 +62,26 @@ impl Network {
         })
     }
 
-    /// Upscales `windows`, of which the first is the largest, and hands each result to `deliver`.
-    /// A result has its window's format, and no gaps between its rows.
+    /// Upscales `patches`, of which the first is the largest, and hands each result to `deliver`.
+    /// A result has its patch's format, and no gaps between its rows.
     ///
     /// A thread that has a tile to itself waits for no other, and finds each layer in its own cache.
     /// Threads that are left without one help the others, row by row.
-    pub fn run(&mut self, windows: &[Window], deliver: impl FnMut(Rect, &[u8]) + Send) -> crate::Result<()> {
-        let Some(first) = windows.first() else { return Ok(()) };
+    pub fn run(&mut self, patches: &[Patch], deliver: impl FnMut(Rect, &[u8]) + Send) -> crate::Result<()> {
+        let Some(first) = patches.first() else { return Ok(()) };
         let at_once =
             (VALUES_AT_ONCE / self.graph.peak_values(first.tile.size)).clamp(1, rayon::current_num_threads());
         let mut workspaces = std::mem::take(&mut self.workspaces);
-        workspaces.resize_with(at_once.min(windows.len()), Workspace::default);
+        workspaces.resize_with(at_once.min(patches.len()), Workspace::default);
         let held: usize = workspaces.iter().flat_map(|workspace| &workspace.spare).map(Vec::len).sum();
         let needed = workspaces.len() * self.graph.peak_values(first.tile.size);
-        crate::memory::check_room(size_of::<f32>() * (2 * needed).saturating_sub(held))?;
-        let (waiting, deliver) = (Mutex::new(windows.iter()), Mutex::new(deliver));
+        crate::host::memory::check_room(size_of::<f32>() * (2 * needed).saturating_sub(held))?;
+        let (waiting, deliver) = (Mutex::new(patches.iter()), Mutex::new(deliver));
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
         workspaces.par_iter_mut().with_max_len(1).for_each(|workspace| {
-            while let Some(window) = next() {
-                self.upscale(window, workspace);
-                deliver.lock().unwrap_or_else(PoisonError::into_inner)(window.tile, &workspace.pixels);
+            while let Some(patch) = next() {
+                self.upscale(patch, workspace);
+                deliver.lock().unwrap_or_else(PoisonError::into_inner)(patch.tile, &workspace.pixels);
             }
         });
         if let Some(largest) = &mut self.largest {
@@ -90,23 +91,23 @@ impl Network {
         Ok(())
     }
 
-    fn upscale(&self, window: &Window, workspace: &mut Workspace) {
-        let (format, tile) = (window.frame.format(), window.tile.size);
-        let Workspace { pixels, spare_window, .. } = workspace;
-        pixels.resize(window.size().area() * format.bytes(), 0);
-        window.copy_to(pixels);
-        let mut rgba = Features::new(Shape { channels: 4, ..self.graph.shapes[0] }, tile, spare_window);
+    fn upscale(&self, patch: &Patch, workspace: &mut Workspace) {
+        let (format, tile) = (patch.frame.format(), patch.tile.size);
+        let Workspace { pixels, spare_patch, .. } = workspace;
+        pixels.resize(patch.size().area() * format.bytes(), 0);
+        patch.copy_to(pixels);
+        let mut rgba = Features::new(Shape { channels: 4, ..self.graph.shapes[0] }, tile, spare_patch);
         let width = rgba.size.width as usize;
         rgba.fill(|x, y, pixel| {
             pixel.copy_from_slice(&format.unpack(&pixels[(y * width + x) * format.bytes()..]))
         });
 
-        let colour = self.evaluate(&rgba, false, window.tile, workspace);
-        let alpha = format.has_alpha().then(|| self.evaluate(&rgba, true, window.tile, workspace));
+        let colour = self.evaluate(&rgba, false, patch.tile, workspace);
+        let alpha = format.has_alpha().then(|| self.evaluate(&rgba, true, patch.tile, workspace));
         workspace.pixels.resize(colour.size.area() * format.bytes(), 0);
         colour::compose(&rgba, &colour, alpha.as_ref(), format, &mut workspace.pixels);
         workspace.spare.extend([Some(colour), alpha].into_iter().flatten().map(|features| features.values));
-        workspace.spare_window.push(rgba.values);
+        workspace.spare_patch.push(rgba.values);
     }
 
     fn evaluate(&self, rgba: &Features, for_alpha: bool, place: Rect, workspace: &mut Workspace) -> Features {

@@ -214,7 +214,7 @@ impl Builder {
             }
         }
         let graph = Graph { nodes, shapes };
-        let least = graph.peak_values(crate::frame::Size::new(1, 1));
+        let least = graph.peak_values(crate::image::Size::new(1, 1));
         if least > MAX_LEAST_MEMORY {
             let [least, limit] = [least, MAX_LEAST_MEMORY].map(|values| values >> 18);
             return Err(format!(

@@ -3,8 +3,8 @@
 use super::Model;
 use super::builder::Builder;
 use super::graph::{Activation, Conv, Shuffle, ShuffleOrder};
-use crate::resample::catmull_rom;
-use crate::store;
+use crate::host::cache::hash;
+use crate::image::resample::catmull_rom;
 
 const CENTRED: [f64; 2] = [0.5, 0.5];
 
@@ -25,7 +25,7 @@ pub(crate) fn nearest(scale: u32) -> Model {
         bias: vec![0.0; outputs as usize],
         activation: Activation::Identity,
     };
-    shuffled("nearest", conv, scale, store::hash(("nearest", scale)))
+    shuffled("nearest", conv, scale, hash(("nearest", scale)))
 }
 
 /// Only luma goes through the layer, but chroma is bicubic anyway.
@@ -33,7 +33,7 @@ pub(crate) fn bicubic(scale: u32) -> Model {
     sited_bicubic(scale, CENTRED, CENTRED)
 }
 
-/// For planes whose samples have the anchors of a [`crate::resample::Grid`].
+/// For planes whose samples have the anchors of a [`crate::image::resample::Grid`].
 pub(crate) fn sited_bicubic(scale: u32, from: [f64; 2], to: [f64; 2]) -> Model {
     filter("bicubic", scale, 5, [from, to], catmull_rom)
 }
@@ -59,12 +59,7 @@ fn filter(name: &str, scale: u32, size: u32, [from, to]: [[f64; 2]; 2], weight: 
         bias: vec![0.0; outputs as usize],
         activation: Activation::Identity,
     };
-    shuffled(
-        name,
-        conv,
-        scale,
-        store::hash((name, scale, [from, to].map(|anchors| anchors.map(f64::to_bits)))),
-    )
+    shuffled(name, conv, scale, hash((name, scale, [from, to].map(|anchors| anchors.map(f64::to_bits)))))
 }
 
 fn shuffled(name: &str, conv: Conv, scale: u32, fingerprint: u64) -> Model {

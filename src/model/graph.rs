@@ -124,7 +124,7 @@ impl Resize {
             let weight = |tap: f32| match (self.filter, (tap - position).abs()) {
                 (Filter::Nearest(rounding), _) => f32::from(tap == (position + rounding).floor()),
                 (Filter::Linear, distance) => (1.0 - distance).max(0.0),
-                (Filter::Cubic(a), distance) => crate::resample::cubic(a, distance),
+                (Filter::Cubic(a), distance) => crate::image::resample::cubic(a, distance),
             };
             ((first + Self::REACH as f32) as usize, [0.0, 1.0, 2.0, 3.0].map(|tap| weight(first + tap)))
         })
@@ -238,7 +238,7 @@ impl Graph {
     }
 
     /// The most values that are alive at once for a tile of this size, margins included.
-    pub fn peak_values(&self, tile: crate::frame::Size) -> usize {
+    pub fn peak_values(&self, tile: crate::image::Size) -> usize {
         let values =
             |shape: &Shape| tile.scaled(shape.scale).grown(shape.margin).area() * shape.channels as usize;
         let (mut is_alive, mut alive, mut peak) = (vec![false; self.shapes.len()], 0, 0);

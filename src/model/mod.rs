@@ -1,23 +1,22 @@
 //! Networks, and the files they come from.
 
 pub(crate) mod builder;
-mod family;
 pub(crate) mod filters;
 mod fusion;
 pub(crate) mod graph;
-mod kernels;
-mod ncnn;
-mod onnx;
-#[cfg(test)]
-mod tests;
+mod import;
+mod set;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Error, Result, store};
-pub(crate) use family::Family;
+use crate::host::cache::hash;
+use crate::host::files_in;
+use crate::{Error, Result};
 use graph::Graph;
+use import::{ncnn, onnx};
+pub(crate) use set::ModelSet;
 
 /// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
 const BUNDLED: &[(&str, u32, &[u8])] = &[
@@ -52,7 +51,7 @@ impl Model {
         Ok(Self::from_graph(
             name,
             onnx::load(bytes).map_err(|cause| Error::file(Path::new(name), cause))?,
-            store::hash(bytes),
+            hash(bytes),
         ))
     }
 
@@ -69,7 +68,7 @@ impl Model {
 
     /// The model files in a folder, by name.
     pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
-        store::files_in(folder, Self::is_named_as_model)
+        files_in(folder, Self::is_named_as_model)
     }
 
     /// Reads an ONNX file, or an ncnn `.param` file with its `.bin` beside it.
@@ -77,10 +76,10 @@ impl Model {
         let path = path.as_ref();
         let (graph, fingerprint) = if has_extension(path, "param") || has_extension(path, "bin") {
             let (param, bin) = (read(&path.with_extension("param"))?, read(&path.with_extension("bin"))?);
-            (ncnn::load(&param, &bin), store::hash((param, bin)))
+            (ncnn::load(&param, &bin), hash((param, bin)))
         } else {
             let bytes = read(path)?;
-            (onnx::load(&bytes), store::hash(bytes))
+            (onnx::load(&bytes), hash(bytes))
         };
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Ok(Self {

@@ -3,8 +3,8 @@
 pub(crate) mod oracle;
 pub(crate) mod random_graph;
 
-use crate::engine::{Backend, Gpu, Job, Worker, check_support};
-use crate::frame::{Frame, PixelFormat, Size};
+use crate::gpu::{Backend, Gpu, Job, Worker, check_support};
+use crate::image::{Frame, PixelFormat, Size};
 use crate::{DeviceChoice, Edge, Model, Variant};
 
 /// lavapipe, unless `VKUPSCALE_TEST_DEVICE` names another.
@@ -14,7 +14,7 @@ pub(crate) fn device_choice() -> DeviceChoice {
 }
 
 #[cfg(feature = "viewer")]
-pub(crate) fn device() -> std::sync::Arc<crate::vk::Device> {
+pub(crate) fn device() -> std::sync::Arc<crate::gpu::vk::LogicalDevice> {
     Backends::open().gpu().device().clone()
 }
 

@@ -1,7 +1,7 @@
 //! The whole upscale in plain f64 loops, sharing no arithmetic with either back end.
 
 use crate::Edge;
-use crate::frame::Frame;
+use crate::image::Frame;
 use crate::model::graph::{Activation, Binary, Filter, Graph, Op, Shape, ShuffleOrder};
 
 /// Features addressed by picture coordinates, which are negative in the margin.

@@ -1,0 +1,172 @@
+//! Plays a clip at its own pace: which frame is due, what the transport's buttons do, and the sound.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::reel::{About, Piece, Reel, Shown};
+use crate::Result;
+use crate::image::Frame;
+use crate::media::video::SECOND;
+use crate::media::video::tool::{self, Tool};
+
+/// How long one frame of the window may wait for a decoder that is behind the clock.
+const CATCHING_UP: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Transport {
+    Seek(i64),
+    Skip(i64),
+    NextFrame,
+    PreviousFrame,
+    ToggleLoop,
+}
+
+pub(super) struct Player {
+    pub path: PathBuf,
+    reel: Reel,
+    pub about: Option<About>,
+    /// The time of the frame on show, or of the one that is being sought.
+    pub position: i64,
+    pub loops: bool,
+    /// Frames that were passed over because they were late.
+    pub dropped: u64,
+    due: Option<Shown>,
+    upcoming: Option<(i64, Shown)>,
+    /// A moment, and the clip's time then. `None` while the clip stands still.
+    clock: Option<(Instant, i64)>,
+    /// Whether the next frame is shown as soon as it comes, even in a pause.
+    wants_frame: bool,
+    has_ended: bool,
+    sound: Option<Tool>,
+}
+
+impl Player {
+    pub fn open(path: &Path, max_pixels: u64, wake: impl Fn() + Send + 'static) -> Self {
+        Self {
+            path: path.into(),
+            reel: Reel::start(path.into(), max_pixels, wake),
+            about: None,
+            position: 0,
+            loops: true,
+            dropped: 0,
+            due: None,
+            upcoming: None,
+            clock: None,
+            wants_frame: true,
+            has_ended: false,
+            sound: None,
+        }
+    }
+
+    pub fn is_playing(&self) -> bool {
+        self.clock.is_some()
+    }
+
+    pub fn apply(&mut self, transport: Transport) {
+        match transport {
+            Transport::Seek(time) => self.seek(time),
+            Transport::Skip(by) => self.seek(self.position + by),
+            Transport::NextFrame => self.wants_frame = true,
+            // Less than any frame lasts, and more than any clock rounds by.
+            Transport::PreviousFrame => self.seek(self.position - SECOND / 500),
+            Transport::ToggleLoop => self.loops ^= true,
+        }
+    }
+
+    fn seek(&mut self, time: i64) {
+        let Some([start, end]) = self.about.and_then(|about| about.span) else { return };
+        self.position = time.clamp(start, end);
+        self.reel.seek(self.position);
+        (self.upcoming, self.wants_frame, self.has_ended) = (None, true, false);
+        self.stand_still();
+    }
+
+    fn stand_still(&mut self) {
+        (self.clock, self.sound) = (None, None);
+    }
+
+    fn time_now(&self) -> Option<i64> {
+        self.clock.map(|(then, time)| time + then.elapsed().as_micros() as i64)
+    }
+
+    /// How long until [`Self::advance`] has something to do, unless a frame's arrival wakes the window.
+    pub fn rest(&self) -> Option<Duration> {
+        let due =
+            self.upcoming.as_ref().map(|upcoming| upcoming.0).or(self.has_ended.then(|| self.end_time()))?;
+        Some(Duration::from_micros((due - self.time_now()?).max(0) as u64))
+    }
+
+    fn end_time(&self) -> i64 {
+        self.position + self.about.map_or(0, |about| about.frame_time)
+    }
+
+    /// The newest frame that is due, if it has not been taken yet.
+    pub fn take_frame(&mut self) -> Result<Option<Frame>> {
+        self.due.take().as_ref().map(Shown::to_rgb).transpose()
+    }
+
+    /// Keeps up with the clock, whether or not anyone takes the frames.
+    pub fn advance(&mut self, is_paused: bool) -> Result<()> {
+        let (give_up, now) = (Instant::now() + CATCHING_UP, self.time_now());
+        loop {
+            let is_behind = self.due.is_some() && now.is_some_and(|now| now > self.end_time());
+            self.receive(if is_behind {
+                give_up.saturating_duration_since(Instant::now())
+            } else {
+                Duration::ZERO
+            })?;
+            let wants_frame = self.wants_frame;
+            let Some((time, frame)) =
+                self.upcoming.take_if(|upcoming| wants_frame || Some(upcoming.0) <= now)
+            else {
+                break;
+            };
+            self.dropped += u64::from(self.due.replace(frame).is_some() && !wants_frame);
+            (self.position, self.wants_frame) = (time, false);
+        }
+        let is_over = self.has_ended && self.time_now().is_none_or(|now| now >= self.end_time());
+        if is_paused || is_over {
+            self.stand_still();
+        } else if self.clock.is_none() && !self.wants_frame {
+            self.start_clock();
+        }
+        if is_over && self.loops && !is_paused {
+            self.seek(i64::MIN);
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, patience: Duration) -> Result<()> {
+        while self.upcoming.is_none()
+            && !self.has_ended
+            && let Ok(piece) = self.reel.pieces.recv_timeout(patience)
+        {
+            match piece {
+                Piece::About(about) => self.about = Some(about),
+                Piece::Frame(time, frame) => self.upcoming = Some((time, frame)),
+                Piece::End => self.has_ended = true,
+                Piece::Failure(error) => {
+                    (self.has_ended, self.loops) = (true, false);
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Without ffplay, the clip is merely silent.
+    fn start_clock(&mut self) {
+        self.clock = Some((Instant::now(), self.position));
+        if let Some(About { has_sound: true, span: Some([start, _]), .. }) = self.about {
+            let mut command = tool::command("ffplay");
+            command.args([
+                "-nodisp",
+                "-vn",
+                "-autoexit",
+                "-ss",
+                &format!("{}us", (self.position - start).max(0)),
+            ]);
+            self.sound = Tool::start(command.args(tool::input(&self.path))).ok();
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Lays the picture out in the window. Mirrors `shaders/panes.comp`.
+
+use std::sync::Arc;
+
+use super::canvas::Rendering;
+use super::view::{Layout, View};
+use crate::Result;
+use crate::app::draw::{Interface, Painter, RenderTarget};
+use crate::gpu::kernel::{Shader, shader};
+use crate::gpu::vk::{Buffer, Descriptors, LogicalDevice, Memory, Pipelines, Program};
+use crate::image::Rect;
+use crate::image::Size;
+
+const SHADER: Shader = shader!("panes", "fp32");
+pub(super) const DIFFERENCE_GAIN: f32 = 8.0;
+/// In points.
+const CHECKER_SIZE: f32 = 8.0;
+
+#[derive(Default)]
+pub(super) struct Scene<'a> {
+    /// All of the picture, perhaps shrunk, and its true size. It shows wherever a side has nothing.
+    pub overview: Option<(&'a Rendering, Size)>,
+    pub sides: [Option<&'a Rendering>; 2],
+}
+
+pub(super) struct Screen {
+    pub painter: Painter,
+    device: Arc<LogicalDevice>,
+    pipelines: Pipelines,
+    /// The window without its controls.
+    backdrop: Option<(Size, Buffer)>,
+}
+
+impl Screen {
+    pub fn new(device: &Arc<LogicalDevice>, painter: Painter) -> Result<Self> {
+        Ok(Self { painter, device: device.clone(), pipelines: Pipelines::new(device)?, backdrop: None })
+    }
+
+    pub fn draw(
+        &mut self,
+        target: RenderTarget,
+        scene: &Scene,
+        view: &View,
+        interface: &Interface,
+    ) -> Result<()> {
+        let size = target.size;
+        self.backdrop.take_if(|backdrop| backdrop.0 != size);
+        let (_, backdrop) = match &mut self.backdrop {
+            Some(backdrop) => backdrop,
+            empty => empty.insert((size, Buffer::new(&self.device, size.area() as u64 * 4, Memory::Device)?)),
+        };
+        let overview = scene.overview.map(|(layer, picture)| (layer, Rect::whole(picture)));
+        let [left, right] = scene.sides.map(|side| side.map(|layer| (layer, layer.region)));
+
+        let (mut buffers, mut push) = (Vec::new(), Vec::new());
+        for entry in [overview, left, right] {
+            // An absent layer covers nothing, so its binding is never read.
+            buffers.push(entry.map_or(&*backdrop, |(layer, _)| &layer.pixels.buffer));
+            let numbers = entry.map(|(layer, part)| {
+                [
+                    part.x,
+                    part.y,
+                    part.size.width,
+                    part.size.height,
+                    layer.pixels.size.width,
+                    layer.pixels.size.height,
+                ]
+            });
+            push.extend(numbers.unwrap_or_default().map(|number| number as f32));
+        }
+        buffers.push(backdrop);
+        push.extend(view.origins().into_iter().flat_map(|origin| [origin.x, origin.y]));
+        let gain = if view.layout == Layout::Difference { DIFFERENCE_GAIN } else { 0.0 };
+        push.extend([
+            size.width as f32,
+            size.height as f32,
+            view.divider(),
+            view.zoom(),
+            CHECKER_SIZE * interface.pixels_per_point,
+            gain,
+        ]);
+
+        let constants = vec![self.painter.is_blue_first().into()];
+        let pipeline = self.pipelines.get(&[Program {
+            name: SHADER.name,
+            spirv: SHADER.spirv,
+            constants,
+            subgroup: None,
+        }])?[0];
+        let descriptors = Descriptors::new(&self.pipelines, &[buffers])?;
+        let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
+        self.painter.draw(target, backdrop, interface, |commands| {
+            commands.dispatch(pipeline, &descriptors, 0, bytemuck::cast_slice(&push), groups)
+        })
+    }
+}

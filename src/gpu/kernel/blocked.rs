@@ -1,0 +1,171 @@
+//! Stage 6: a block of sums in each invocation's registers. `shaders/6-blocked.comp` explains the
+//! plan, and `shaders/6-blocked-luma.comp` its case of one input channel.
+
+use super::cost::{Arithmetic, Cost};
+use super::layer::{bindings, centre_last, geometry, traffic_bytes};
+use super::shader::{UNIFORM_BYTES, indices};
+use super::tensor::{UNIT_BYTES, cover};
+use super::{
+    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packing, Reach, Settings, epilogue,
+    shader,
+};
+use crate::gpu::caps::{Caps, DeviceKind};
+
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16, Element::F32],
+    packing: Packing::Units,
+    reach: Reach::Layers(1),
+    knobs: &["invocations", "pixels", "filters", "staged", "matched"],
+    ablations: &[
+        Ablation { name: "", handicap: |_, settings| Ablation::only_if(settings[4] == 1) },
+        Ablation { name: "unmatched", handicap: |_, settings| Ablation::only_if(settings[4] == 0) },
+    ],
+    candidates,
+    dispatch,
+    speed: 8,
+};
+
+/// Of a tile.
+const ROWS: u32 = 8;
+
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+    let layer = &layers[0];
+    let mut costs = Vec::new();
+    for matched in [1, 0] {
+        if is_luma(layer) {
+            for invocations in [64, 128, 32] {
+                costs.push(([invocations, 2, 0, 0, matched], luma_cost(layer, invocations)));
+            }
+            continue;
+        }
+        for invocations in [256, 128, 64, 16] {
+            for [pixels, filters, staged] in [[8, 8, 1], [8, 8, 2], [4, 8, 1], [4, 16, 1]] {
+                let settings = [invocations, pixels, filters, staged, matched];
+                // The smallest workgroup is only for filters that fit in no other.
+                if layer.source.blocks().is_multiple_of(staged)
+                    && (invocations > 16 || [pixels, filters] == [4, 8])
+                {
+                    costs.push((settings, Shape::new(layer, settings).cost(layer)));
+                }
+            }
+        }
+    }
+    Candidate::those_that_fit(costs, layer, caps)
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let layer @ Layer { conv, source, result, .. } = &layers[0];
+    let [invocations, pixels, filters, staged, matched] = settings;
+    let (size, unit) = (conv.size, source.block_size);
+    let ending = [epilogue::code(&conv.activation), layer.residual.is_some().into(), matched];
+    let common = [&[invocations, size, source.blocks(), result.blocks()][..], &ending].concat();
+    let (epilogues, push) = (Binding::numbers(source.element, epilogue::table(layer)), geometry(layers));
+
+    if is_luma(layer) {
+        let weights = indices([result.blocks(), size, size, unit]).map(|[block, x, y, filter]| {
+            conv.weight(block * unit + filter, 0, centre_last(y, size), centre_last(x, size))
+        });
+        return Dispatch {
+            shader: shader!("6-blocked-luma", source.element),
+            constants: [common, vec![ROWS]].concat(),
+            subgroup: None,
+            bindings: bindings(layers, Binding::uniform(source.element, weights), epilogues),
+            push,
+            groups: cover(result.size, [2 * invocations, ROWS]),
+        };
+    }
+    let shape @ Shape { slices, shares, .. } = Shape::new(layer, settings);
+    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+    let unrolls_rows = size <= 3 && caps.kind != DeviceKind::Software;
+    let (words, halves) = (source.words_in_use(), unit / 4);
+    let weights = indices([shares, source.blocks(), size, words, size, filters / 4, slices, 4, halves]).map(
+        |[share, block, ky, word, turn, quartet, slice, filter, half]| {
+            let output = (share * slices + slice) * filters + 4 * quartet + filter;
+            conv.weight(output, block * unit + word * halves + half, ky, centre_last(turn, size))
+        },
+    );
+    Dispatch {
+        shader: shader!("6-blocked", source.element),
+        constants: [common, vec![words, pixels, filters, slices, ROWS, staged, unrolls_rows.into()]].concat(),
+        subgroup: None,
+        bindings: bindings(layers, Binding::numbers(source.element, weights), epilogues),
+        push,
+        groups: shape.workgroups(layer),
+    }
+}
+
+fn is_luma(Layer { conv, result, .. }: &Layer) -> bool {
+    conv.inputs == 1 && result.blocks() * conv.size * conv.size * UNIT_BYTES <= UNIFORM_BYTES
+}
+
+fn luma_cost(layer @ Layer { conv, source, result, .. }: &Layer, invocations: u32) -> Cost {
+    let pixels = f64::from(2 * invocations * ROWS);
+    // Finishing and storing a sum costs about as much as 24 taps.
+    let taps = f64::from(conv.size * conv.size + 24);
+    Cost {
+        arithmetic: Arithmetic::Scalar(source.element),
+        multiply_adds: pixels * taps * f64::from(result.stored_channels()),
+        local_bytes: f64::from(invocations * (ROWS + conv.size) * 16 * UNIT_BYTES),
+        invocations,
+        waiting: 64,
+        registers: conv.size * (conv.size + 1) + 32,
+        shared_bytes: 4 * (invocations + conv.size) * source.element.bytes(),
+        workgroups: cover(result.size, [2 * invocations, ROWS]),
+        traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
+    }
+}
+
+/// The general case's division of work. The names are the shader's.
+#[derive(Clone, Copy)]
+struct Shape {
+    settings: Settings,
+    slices: u32,
+    shares: u32,
+    columns: u32,
+}
+
+impl Shape {
+    fn new(layer: &Layer, settings @ [invocations, pixels, filters, ..]: Settings) -> Self {
+        let needed = layer.result.stored_channels().div_ceil(filters);
+        let most = (invocations / ROWS / 2).clamp(1, 64 / filters);
+        let waste = |slices: &u32| needed.next_multiple_of(*slices) * 8 / needed;
+        let slices = [8, 4, 2, 1].into_iter().filter(|&slices| slices <= most).min_by_key(waste).unwrap_or(1);
+        Self {
+            settings,
+            slices,
+            shares: needed.div_ceil(slices),
+            columns: invocations / slices / ROWS * pixels,
+        }
+    }
+
+    fn workgroups(self, layer: &Layer) -> [u32; 2] {
+        let [across, down] = cover(layer.result.size, [self.columns, ROWS]);
+        [across * self.shares, down]
+    }
+
+    fn cost(self, layer @ Layer { conv, source, .. }: &Layer) -> Cost {
+        let ([invocations, pixels, filters, staged, _], size) = (self.settings, conv.size);
+        let (tile_width, tile_height) = (self.columns + size - 1, ROWS + size - 1);
+        let tile_units = (tile_width.div_ceil(4) | 1) * tile_height * source.words_in_use();
+        let filter_units = size * size * source.words_in_use() * filters / 4 * self.slices;
+        let fetches = staged * (tile_width * tile_height).div_ceil(invocations)
+            + (staged * filter_units).div_ceil(invocations);
+        let channels = source.blocks() * source.words_in_use() * source.block_size / 4;
+        // Several invocations read each unit at once, which halves its price.
+        let unit_moves = size * (pixels + size - 1 + size * filters) / 2 + 2 * fetches / staged;
+        Cost {
+            arithmetic: Arithmetic::Scalar(source.element),
+            // Stores cost more the further apart lanes write. A run of multiplies keeps one operand, and
+            // the first of each run waits for it.
+            multiply_adds: f64::from(invocations * (pixels + 1) * filters)
+                * f64::from(channels * size * size + 6 * pixels),
+            local_bytes: f64::from(invocations * unit_moves * UNIT_BYTES) * f64::from(source.blocks()),
+            invocations,
+            waiting: 52,
+            registers: pixels * filters + 2 * (pixels + size - 1) + 5 * fetches + 24,
+            shared_bytes: staged * (tile_units + filter_units) * UNIT_BYTES + UNIT_BYTES,
+            workgroups: self.workgroups(layer),
+            traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Stage 8: any convolution on matrix units. `shaders/8-coopmat.comp` explains the plan.
+
+use super::cost::{self, Arithmetic, Cost};
+use super::layer::{bindings, geometry, traffic_bytes};
+use super::matrix::{MatrixUnit, UNIT};
+use super::shader::indices;
+use super::tensor::UNIT_BYTES;
+use super::{
+    Ablation, Binding, Candidate, Dispatch, Element, FusedShuffle, Kernel, Layer, Packing, Reach, Settings,
+    epilogue, shader,
+};
+use crate::gpu::caps::{Caps, MatrixShape};
+
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Nc16hw16,
+    reach: Reach::Layers(2),
+    knobs: &["slices", "teams", "blocks", "together"],
+    ablations: &[
+        Ablation::STANDARD,
+        Ablation { name: "single layers", handicap: |layers, _| Ablation::only_if(layers == 1) },
+        Ablation { name: "pairs", handicap: |layers, _| Ablation::only_if(layers == 2) },
+    ],
+    candidates,
+    dispatch,
+    speed: 16,
+};
+
+/// Of a lane's 255, those that may hold weights.
+const WEIGHT_REGISTERS: u32 = 144;
+
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+    let unit = MatrixUnit::of(caps)?;
+    let all_slices = layers[0].result.stored_channels() / unit.shape.n;
+    let splits: Vec<[u32; 2]> = match layers {
+        [first, second] if are_alike(first, second) => vec![[all_slices, 1]],
+        [_, _] => Vec::new(),
+        _ => {
+            let most = (1..=4).rfind(|&slices| all_slices.is_multiple_of(slices)).unwrap_or(1);
+            vec![[most, 1], [most, 2], [most, 4], [8, 1]]
+        }
+    };
+    let mut costs = Vec::new();
+    for [slices, teams] in splits
+        .into_iter()
+        .filter(|&[slices, teams]| all_slices.is_multiple_of(slices) && (teams == 1 || slices * teams < 8))
+    {
+        for [blocks, together] in [[4, 2], [4, 1], [4, 4], [3, 3], [3, 1], [2, 2], [2, 1], [1, 1]] {
+            // A second layer's last block must have another to overlap.
+            if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
+                let settings = [slices, teams, blocks, together, 0];
+                costs.push((settings, Strips::new(layers, settings, unit).cost(caps)));
+            }
+        }
+    }
+    Candidate::those_that_fit(costs, &layers[0], caps)
+}
+
+/// Whether the same code can run both.
+fn are_alike(first: &Layer, second: &Layer) -> bool {
+    let shape = |Layer { conv, source, result, .. }: &Layer| {
+        let activation = (epilogue::code(&conv.activation), epilogue::bounds(&conv.activation));
+        (conv.size, source.stored_channels(), result.stored_channels(), activation)
+    };
+    shape(first) == shape(second)
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    let strips @ Strips { size, inputs, outputs, .. } = Strips::new(layers, settings, unit);
+    let MatrixShape { n, k, .. } = unit.shape;
+    let (mut weights, mut channels) = (Vec::new(), Vec::new());
+    for &Layer { conv, fused_shuffle, .. } in layers {
+        let filter = |channel| fused_shuffle.map_or(channel, |fused_shuffle| fused_shuffle.filter(channel));
+        for [slice, kx, depth, ky] in indices([outputs / n, size, inputs / k, size]) {
+            weights.extend(
+                unit.filters(|column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx)),
+            );
+        }
+        channels.extend((0..outputs).map(|channel| conv.bias(filter(channel))));
+        channels.extend((0..outputs).map(|channel| epilogue::slope(&conv.activation, filter(channel)) - 1.0));
+    }
+    let last = &layers[layers.len() - 1];
+    let [low, high] = epilogue::bounds(&last.conv.activation).map(f32::to_bits);
+    let shape = [size, inputs / UNIT, outputs / UNIT, layers.len() as u32];
+    let ending = [epilogue::code(&last.conv.activation), last.residual.is_some().into(), low, high];
+    let constants = [&shape, &settings[..4], &[strips.holds_weights().into()], &ending].concat();
+    let result_view = last
+        .fused_shuffle
+        .map_or(last.result.view(last.result.shape.margin), |_| FusedShuffle::view(&last.result));
+    let (groups, rows) = strips.workgroups(caps);
+    Dispatch {
+        shader: shader!("8-coopmat", "fp16"),
+        constants: unit.constants(strips.invocations() / unit.subgroup, &constants),
+        subgroup: Some(unit.subgroup),
+        bindings: bindings(
+            layers,
+            Binding::numbers(Element::F16, weights),
+            Binding::numbers(Element::F16, channels),
+        ),
+        push: [geometry(layers), result_view.into(), vec![rows]].concat(),
+        groups,
+    }
+}
+
+/// How a dispatch divides its work. The names are the shader's.
+#[derive(Clone, Copy)]
+struct Strips<'a> {
+    layers: &'a [Layer<'a>],
+    unit: MatrixUnit,
+    settings: Settings,
+    size: u32,
+    inputs: u32,
+    outputs: u32,
+    span: u32,
+    lag: u32,
+}
+
+impl<'a> Strips<'a> {
+    fn new(layers: &'a [Layer], settings @ [_, teams, blocks, ..]: Settings, unit: MatrixUnit) -> Self {
+        let Layer { conv, source, result, .. } = layers[0];
+        let (size, inputs, outputs) = (conv.size, source.stored_channels(), result.stored_channels());
+        let (span, lag) = (teams * blocks * unit.shape.m, layers.len() as u32 * size - 1);
+        Self { layers, unit, settings, size, inputs, outputs, span, lag }
+    }
+
+    fn invocations(self) -> u32 {
+        let [slices, teams, ..] = self.settings;
+        self.layers.len() as u32 * slices * teams * self.unit.subgroup
+    }
+
+    fn shared_bytes(self) -> u32 {
+        let MatrixShape { n, k, .. } = self.unit.shape;
+        let line_units =
+            (self.span + self.size - 1) * (self.layers.len() as u32 * 2 * self.inputs / UNIT + 1);
+        let subgroups = self.invocations() / self.unit.subgroup;
+        (line_units.max(subgroups * 2 * n * k / UNIT) + subgroups * n / UNIT) * UNIT_BYTES
+    }
+
+    fn weight_registers(self) -> u32 {
+        self.size * self.size * self.inputs * self.unit.shape.n / (2 * self.unit.subgroup)
+    }
+
+    fn holds_weights(self) -> bool {
+        self.weight_registers() <= WEIGHT_REGISTERS
+    }
+
+    fn fetches(self) -> u32 {
+        ((self.span + self.size - 1) * self.inputs / UNIT).div_ceil(self.invocations())
+    }
+
+    fn registers(self) -> u32 {
+        let ([_, _, blocks, ..], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let matrices =
+            (self.size + u32::from(self.layers[self.layers.len() - 1].residual.is_some())) * blocks;
+        let weights = if self.holds_weights() { self.weight_registers() } else { 8 * self.size };
+        weights + matrices * m * n / (2 * self.unit.subgroup) + 8 * self.fetches() + 28
+    }
+
+    /// Also returns the rows of each.
+    fn workgroups(self, caps: &Caps) -> ([u32; 2], u32) {
+        let at_once =
+            cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);
+        let ([slices, ..], result) = (self.settings, self.layers[self.layers.len() - 1].result.size);
+        let strip = self.span - (self.layers.len() as u32 - 1) * (self.size - 1);
+        let shares = self.outputs / self.unit.shape.n / slices;
+        let gap = self.lag + 1;
+        let length = result.width.div_ceil(strip) * (result.height + gap) - gap;
+        // A walk shorter than its lag would add more work than it takes over.
+        let rows = length.div_ceil((at_once * cost::multiprocessors(caps) / shares).max(1)).max(gap);
+        ([shares, length.div_ceil(rows)], rows)
+    }
+
+    fn cost(self, caps: &Caps) -> Cost {
+        let ([_, _, blocks, together, _], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let (workgroups, rows) = self.workgroups(caps);
+        // Loading the weights takes about two steps.
+        let steps = f64::from(rows + self.lag + 2) * f64::from(self.invocations() / self.unit.subgroup);
+        let filter_row = f64::from(self.size * self.inputs);
+        let reloaded = if self.holds_weights() { 0 } else { 2 * self.size * n * blocks / together };
+        let moved = filter_row * f64::from(2 * (blocks * m + reloaded))
+            + f64::from(2 * self.fetches() * self.unit.subgroup * UNIT_BYTES);
+        Cost {
+            arithmetic: Arithmetic::Matrix,
+            // A step's barrier costs about as much as sixteen multiplies.
+            multiply_adds: steps * f64::from(m * n) * (filter_row * f64::from(self.size * blocks) + 256.0),
+            local_bytes: steps * moved,
+            invocations: self.invocations(),
+            waiting: 12,
+            registers: self.registers(),
+            shared_bytes: self.shared_bytes(),
+            workgroups,
+            traffic_bytes: traffic_bytes(self.layers),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Predicts how long a dispatch takes, so that the planner can choose without running anything.
+//!
+//! Vulkan reports neither clocks nor bandwidth, so the rates are those of a typical NVIDIA
+//! multiprocessor. They need only rank settings; `vkupscale tune` replaces them with measurements.
+
+use crate::gpu::caps::{Caps, DeviceKind};
+
+const CYCLES_A_MILLISECOND: f64 = 1.755e6;
+const REGISTER_FILE: u32 = 65_536;
+const MOST_REGISTERS: u32 = 255;
+const MOST_WORKGROUPS: u32 = 32;
+/// Between registers and shared memory, the nearest cache, or other lanes.
+const LOCAL_BYTES_A_CYCLE: f64 = 128.0;
+const LAUNCH_MS: f64 = 0.003;
+
+/// What does the multiplying.
+#[derive(Clone, Copy)]
+pub(super) enum Arithmetic {
+    Scalar(super::Element),
+    Matrix,
+}
+
+/// What a dispatch asks of the device. All but the last two fields are for one workgroup.
+pub(super) struct Cost {
+    pub arithmetic: Arithmetic,
+    /// Recomputed overlap and padding included.
+    pub multiply_adds: f64,
+    pub local_bytes: f64,
+    pub invocations: u32,
+    /// With this many invocations on a multiprocessor, half of its time goes in waiting for loads.
+    pub waiting: u32,
+    /// For each invocation.
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub workgroups: [u32; 2],
+    /// To and from device memory.
+    pub traffic_bytes: f64,
+}
+
+impl Cost {
+    pub fn ms(&self, caps: &Caps) -> f64 {
+        let rate = match self.arithmetic {
+            Arithmetic::Scalar(element) => 512.0 / f64::from(element.bytes()),
+            Arithmetic::Matrix => 1420.0,
+        };
+        let cycles = (self.multiply_adds / rate).hypot(self.local_bytes / LOCAL_BYTES_A_CYCLE);
+        let resident = resident_workgroups(self.invocations, self.registers, self.shared_bytes, caps);
+        let occupancy_factor = 1.0 + f64::from(self.waiting) / f64::from(resident * self.invocations);
+        let spill_factor = (f64::from(self.registers) / f64::from(most_registers(caps))).max(1.0).powi(4);
+        let workgroups = u64::from(self.workgroups[0]) * u64::from(self.workgroups[1]);
+        let turns = workgroups.div_ceil(multiprocessors(caps).into()) as f64;
+        let busy_ms = turns * cycles * occupancy_factor * spill_factor / CYCLES_A_MILLISECOND;
+
+        let bytes_a_cycle = if is_data_centre(caps) { 12.0 } else { 5.0 } * f64::from(multiprocessors(caps));
+        let traffic_ms = self.traffic_bytes / bytes_a_cycle / CYCLES_A_MILLISECOND;
+        LAUNCH_MS + (busy_ms.powi(3) + traffic_ms.powi(3)).cbrt()
+    }
+}
+
+/// How many workgroups a multiprocessor holds at once.
+pub(super) fn resident_workgroups(invocations: u32, registers: u32, shared_bytes: u32, caps: &Caps) -> u32 {
+    // Each of four schedulers has a quarter of the registers, and hands them out to 32 lanes at a time.
+    let by_registers =
+        REGISTER_FILE / (128 * registers.min(MOST_REGISTERS).next_multiple_of(8)) * 128 / invocations;
+    // Under Vulkan, workgroups get no more shared memory between them than one may have.
+    let by_shared_memory = caps.shared_bytes / shared_bytes.max(1);
+    let by_invocations = caps.resident_invocations.unwrap_or(1024) / invocations;
+    by_registers.min(by_shared_memory).min(by_invocations).clamp(1, MOST_WORKGROUPS)
+}
+
+/// A guess, where the driver does not say. Too high a guess costs less than too low a one.
+pub(super) fn multiprocessors(caps: &Caps) -> u32 {
+    caps.multiprocessors.unwrap_or(if caps.kind == DeviceKind::Software { 4 } else { 64 })
+}
+
+/// What an invocation can have before it spills.
+fn most_registers(caps: &Caps) -> u32 {
+    match caps.kind {
+        DeviceKind::Discrete => MOST_REGISTERS,
+        DeviceKind::Integrated | DeviceKind::Virtual => 128,
+        DeviceKind::Software => 32,
+    }
+}
+
+/// Such chips hold more invocations, and come with faster memory.
+fn is_data_centre(caps: &Caps) -> bool {
+    caps.resident_invocations >= Some(2048)
+}

@@ -1,0 +1,81 @@
+//! What stages 1 to 5 share: an invocation for each pixel. Mirrors `shaders/include/layer.glsl`.
+
+use super::cost::{Arithmetic, Cost};
+use super::layer::{bindings, geometry, traffic_bytes};
+use super::tensor::cover;
+use super::{Binding, Candidate, Dispatch, Layer, Settings, Shader, epilogue};
+use crate::gpu::caps::{Caps, DeviceKind};
+
+pub(super) const KNOBS: &[&str] = &["x", "y", "z"];
+/// The first is the hand-picked one.
+pub(super) const FLAT_WORKGROUPS: &[[u32; 3]] = &[[8, 8, 1], [16, 8, 1], [32, 4, 1], [32, 8, 1], [16, 16, 1]];
+
+/// Each of `workgroups`, halved until it fits. These stages are scheduled by hand, so all get the
+/// first one's prediction: that of loading `bytes_a_multiply_add`.
+pub(super) fn candidates(
+    layers: &[Layer],
+    workgroups: &[[u32; 3]],
+    preloads: bool,
+    bytes_a_multiply_add: f64,
+    caps: &Caps,
+) -> Result<Vec<Candidate>, String> {
+    let layer @ Layer { conv, source, result, .. } = &layers[0];
+    let pixel_bytes = if preloads { source.stored_channels() * source.element.bytes() } else { 0 };
+    let fit = |&[mut x, mut y, z]: &[u32; 3]| {
+        while (x + conv.size - 1) * (y + conv.size - 1) * pixel_bytes > caps.shared_bytes
+            || x * y * z > caps.max_invocations
+            || x > caps.max_workgroup[0]
+            || y > caps.max_workgroup[1]
+        {
+            match (x, y) {
+                (1, 1) => return None,
+                _ if x > y => x /= 2,
+                _ => y /= 2,
+            }
+        }
+        Some([x, y, z, 0, 0])
+    };
+    let channel_pairs = f64::from(source.stored_channels()) * f64::from(result.stored_channels());
+    let multiply_adds = 64.0 * channel_pairs * f64::from(conv.size * conv.size);
+    let cost = Cost {
+        arithmetic: Arithmetic::Scalar(source.element),
+        multiply_adds,
+        local_bytes: multiply_adds * bytes_a_multiply_add,
+        invocations: 64,
+        waiting: 64,
+        registers: 32,
+        shared_bytes: 0,
+        workgroups: cover(result.size, [8, 8]),
+        traffic_bytes: traffic_bytes(layers),
+    };
+    let mut candidates = Vec::new();
+    for settings in workgroups.iter().filter_map(fit) {
+        if candidates.iter().all(|known: &Candidate| known.settings != settings) {
+            candidates.push(Candidate { settings, predicted_ms: cost.ms(caps) });
+        }
+    }
+    if candidates.is_empty() { Err(super::too_wide(layer)) } else { Ok(candidates) }
+}
+
+pub(super) fn dispatch(
+    layers: &[Layer],
+    shader: Shader,
+    [x, y, z, ..]: Settings,
+    weights: Binding,
+    caps: &Caps,
+) -> Dispatch {
+    let Layer { conv, source, residual, result, .. } = &layers[0];
+    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+    let unrolls_taps = conv.size <= 5 && caps.kind != DeviceKind::Software;
+    let shape = [x, y, z, conv.size, source.blocks(), result.blocks()];
+    let ending = [epilogue::code(&conv.activation), residual.is_some().into(), unrolls_taps.into()];
+    let channels = epilogue::channels(&[], &conv.bias, &conv.activation, result.stored_channels());
+    Dispatch {
+        shader,
+        constants: [&shape[..], &ending].concat(),
+        subgroup: None,
+        bindings: bindings(layers, weights, channels),
+        push: geometry(layers),
+        groups: cover(result.size, [x, y]),
+    }
+}

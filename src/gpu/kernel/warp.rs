@@ -1,0 +1,157 @@
+//! Stage 7: layers fused on tiles that each belong to a subgroup. `shaders/7-warp.comp` explains the plan.
+
+use super::cost::{Arithmetic, Cost};
+use super::layer::{bindings, centre_last, geometry, traffic_bytes};
+use super::shader::indices;
+use super::tensor::{UNIT_BYTES, cover};
+use super::{
+    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packing, Reach, Settings, epilogue,
+    shader,
+};
+use crate::gpu::caps::Caps;
+
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Units,
+    reach: Reach::Layers(MOST_LAYERS),
+    knobs: &["rows", "percent in registers", "subgroups a tile"],
+    ablations: &[
+        // Running layers one by one is `blocked`'s job, so here they fuse unless that takes twice as long.
+        Ablation {
+            name: "",
+            handicap: |layers, [_, _, team, ..]| {
+                Ablation::only_if(team == 1) * if layers == 1 { 2.0 } else { 1.0 }
+            },
+        },
+        Ablation {
+            name: "shared only",
+            handicap: |layers, [_, held, team, ..]| Ablation::only_if(layers > 1 && held == 0 && team == 1),
+        },
+        Ablation { name: "workgroup tiles", handicap: |_, [_, _, team, ..]| Ablation::only_if(team > 1) },
+        Ablation { name: "unfused", handicap: |layers, _| Ablation::only_if(layers == 1) },
+    ],
+    candidates,
+    dispatch,
+    speed: 6,
+};
+
+const MOST_LAYERS: usize = 3;
+/// Of a unit.
+const CHANNELS: u32 = 8;
+
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+    let lanes = caps.subgroup.filter(|_| caps.shuffles);
+    let lanes = lanes.ok_or("the device has no subgroups of a fixed size with shuffles")?;
+    let kinds: &[[u32; 2]] = if layers.len() == 1 {
+        &[[0, 1]]
+    } else {
+        &[[0, 1], [25, 1], [50, 1], [75, 1], [100, 1], [0, 2], [0, 4]]
+    };
+    let mut costs = Vec::new();
+    for rows in [1, 2, 4, 6, 8] {
+        for &[held, team] in kinds {
+            let settings = [rows, held, team, 0, 0];
+            costs.extend(Tile::new(layers, settings, lanes).map(|tile| (settings, tile.cost())));
+        }
+    }
+    costs.retain(|(_, cost)| cost.registers <= 280);
+    Candidate::those_that_fit(costs, &layers[0], caps)
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let tile = caps.subgroup.and_then(|lanes| Tile::new(layers, settings, lanes)).expect("a candidate fits");
+    let (source, has_residual) = (&layers[0].source, layers[layers.len() - 1].residual.is_some());
+    let mut constants = vec![tile.team * tile.lanes, tile.lanes, tile.team, layers.len() as u32];
+    constants.extend([source.blocks(), source.words_in_use(), has_residual.into()]);
+    let mut weights = Vec::new();
+    for Part { layer: Layer { conv, source, result, .. }, rows, held, words } in &tile.parts {
+        constants.extend([conv.size, epilogue::code(&conv.activation), *rows, result.blocks(), *held]);
+        let order = indices([result.blocks(), source.blocks(), conv.size, conv.size, *words, CHANNELS, 2]);
+        weights.extend(order.map(|[outputs, inputs, x, y, word, output, half]| {
+            let input = inputs * CHANNELS + 2 * word + half;
+            conv.weight(
+                outputs * CHANNELS + output,
+                input,
+                centre_last(y, conv.size),
+                centre_last(x, conv.size),
+            )
+        }));
+    }
+    let epilogues = Binding::numbers(Element::F16, layers.iter().flat_map(epilogue::table));
+    Dispatch {
+        shader: shader!("7-warp", "fp16"),
+        constants,
+        subgroup: Some(tile.lanes),
+        bindings: bindings(layers, Binding::numbers(Element::F16, weights), epilogues),
+        push: geometry(layers),
+        groups: tile.workgroups(),
+    }
+}
+
+/// The names here and in [`Part`] are the shader's.
+struct Tile<'a> {
+    layers: &'a [Layer<'a>],
+    parts: Vec<Part<'a>>,
+    lanes: u32,
+    team: u32,
+    columns: u32,
+}
+
+/// One layer's share of a tile.
+struct Part<'a> {
+    layer: &'a Layer<'a>,
+    rows: u32,
+    held: u32,
+    words: u32,
+}
+
+impl<'a> Tile<'a> {
+    /// `None` if the overlap would take up most of the lanes.
+    fn new(layers: &'a [Layer], [mut rows, percent, team, ..]: Settings, lanes: u32) -> Option<Self> {
+        let overlap: u32 = layers[1..].iter().map(|layer| layer.conv.size - 1).sum();
+        let mut parts = Vec::new();
+        for (index, layer) in layers.iter().enumerate().rev() {
+            let held =
+                if index + 1 < layers.len() { (layer.result.blocks() * percent).div_ceil(100) } else { 0 };
+            let words = if index == 0 { layer.source.words_in_use() } else { 4 };
+            parts.insert(0, Part { layer, rows, held, words });
+            rows += (layer.conv.size - 1).div_ceil(team);
+        }
+        (2 * overlap <= lanes).then(|| Self { layers, parts, lanes, team, columns: lanes - overlap })
+    }
+
+    fn workgroups(&self) -> [u32; 2] {
+        let last = &self.parts[self.parts.len() - 1];
+        cover(last.layer.result.size, [self.columns, self.team * last.rows])
+    }
+
+    fn cost(&self) -> Cost {
+        let invocations = self.team * self.lanes;
+        let (mut multiply_adds, mut unit_moves, mut working, mut held_units, mut shared_rows) =
+            (0.0, 0.0, 0, 0, 0);
+        for (index, &Part { layer, rows, held, words }) in self.parts.iter().enumerate() {
+            let (size, blocks) = (layer.conv.size, layer.result.blocks());
+            let columns = f64::from(blocks) * f64::from(layer.source.blocks() * size);
+            let loads = rows + size - 1 + size * words * 2;
+            // With its address and its bounds check, a load takes as long as 14 multiply-adds.
+            multiply_adds += columns * f64::from(size * rows * words * 2 * CHANNELS + 14 * loads);
+            unit_moves += columns * f64::from(loads) / 2.0;
+            working = working.max(rows * CHANNELS + 4 * (rows + size - 1));
+            held_units += held * rows;
+            shared_rows += if index + 1 < self.parts.len() { (blocks - held) * rows } else { 0 };
+        }
+        let needed = working + 4 * held_units + 32;
+        Cost {
+            arithmetic: Arithmetic::Scalar(Element::F16),
+            multiply_adds: multiply_adds * f64::from(invocations),
+            local_bytes: unit_moves * f64::from(invocations * UNIT_BYTES),
+            invocations,
+            waiting: 190,
+            // The compiler takes 40 more than it needs, if it can, to load weights early.
+            registers: (needed + 40).min(255).max(needed),
+            shared_bytes: (shared_rows * invocations + 1) * UNIT_BYTES,
+            workgroups: self.workgroups(),
+            traffic_bytes: traffic_bytes(self.layers),
+        }
+    }
+}

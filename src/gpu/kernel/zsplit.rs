@@ -1,0 +1,20 @@
+//! Stage 5: the shared kernel with output channels dealt out over the workgroup's Z axis.
+
+use super::{Ablation, Element, Kernel, Packing, Reach, packed, per_pixel, shader};
+
+pub(super) const KERNEL: Kernel = Kernel {
+    elements: &[Element::F16],
+    packing: Packing::Nc4hw4,
+    reach: Reach::Layers(1),
+    knobs: per_pixel::KNOBS,
+    ablations: &[Ablation::STANDARD],
+    candidates: |layers, caps| per_pixel::candidates(layers, WORKGROUPS, true, 2.0, caps),
+    dispatch: |layers, settings, caps| {
+        per_pixel::dispatch(layers, shader!("5-zsplit", "fp16"), settings, packed::weights(&layers[0]), caps)
+    },
+    speed: 5,
+};
+
+/// The first is the hand-picked one.
+const WORKGROUPS: &[[u32; 3]] =
+    &[[16, 8, 4], [16, 8, 2], [16, 8, 8], [8, 8, 4], [8, 8, 8], [32, 4, 4], [32, 8, 2], [16, 16, 4]];

@@ -1,0 +1,173 @@
+//! The fusion planner: which convolutions share a dispatch, and with what settings.
+//!
+//! Every way to run a stretch of layers is an option with a price, and a schedule is the cheapest
+//! path through them. The prices are predictions here, and measurements in `tune`.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::layout::TensorLayout;
+use crate::gpu::caps::Caps;
+use crate::gpu::kernel::{Ablation, Element, Reach, Settings, Setup};
+use crate::image::Size;
+use crate::model::graph::{Graph, Op};
+
+/// Schedules are made for this size and used for all, so that tiles of any size run the same code.
+pub(crate) const TYPICAL_TILE: Size = Size::new(1280, 720);
+
+/// One dispatch of convolutions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub nodes: Range<usize>,
+    pub settings: Settings,
+}
+
+impl Step {
+    pub fn handicap(&self, form: &Ablation) -> f64 {
+        (form.handicap)(self.nodes.len(), self.settings)
+    }
+}
+
+/// Steps that cover each convolution once, in order.
+pub(crate) type Schedule = Vec<Step>;
+
+/// All the steps that a kernel could take on a device, in the order of their first nodes.
+pub(crate) struct Candidates {
+    /// Each with its predicted milliseconds.
+    pub steps: Vec<(Step, f64)>,
+    /// For each node, whether a step must cover it.
+    needs_step: Vec<bool>,
+}
+
+impl Candidates {
+    /// Fails with the reason why this setup cannot run this graph on this device.
+    pub fn new(graph: &Graph, setup: Setup, tile: Size, caps: &Caps) -> Result<Self, String> {
+        if setup.element == Element::F16 && !caps.fp16 {
+            return Err("the device has no 16-bit floats".into());
+        }
+        let (kernel, layout) = (setup.variant.kernel(), TensorLayout::new(graph, setup, tile));
+        let needs_step: Vec<bool> = graph.nodes.iter().map(|node| matches!(node.op, Op::Conv(_))).collect();
+        let mut steps = Vec::new();
+        let mut offer = |nodes: Range<usize>| {
+            for candidate in (kernel.candidates)(&layout.layers(nodes.clone()), caps)? {
+                steps.push((
+                    Step { nodes: nodes.clone(), settings: candidate.settings },
+                    candidate.predicted_ms,
+                ));
+            }
+            Ok::<(), String>(())
+        };
+        match kernel.reach {
+            Reach::Whole(check) => check(graph, caps).and_then(|()| offer(0..graph.nodes.len()))?,
+            Reach::Layers(most) => {
+                for first in (0..needs_step.len()).filter(|&node| needs_step[node]) {
+                    offer(first..first + 1)?;
+                    for last in (first + 1..first + most).take_while(|&node| continues_chain(graph, node)) {
+                        let _ = offer(first..last + 1); // Layers that cannot fuse still run alone.
+                    }
+                }
+            }
+        }
+        Ok(Self { steps, needs_step })
+    }
+
+    /// The cheapest by prediction that keeps to `form` wherever it can.
+    pub fn planned(&self, form: &Ablation) -> Schedule {
+        self.cheapest(|step, predicted_ms| Some(predicted_ms * step.handicap(form)))
+            .expect("every convolution has an option of its own")
+    }
+
+    /// Whether `schedule` is one of those that these candidates make.
+    pub fn allow(&self, schedule: &[Step]) -> bool {
+        self.cheapest(|step, _| schedule.contains(step).then_some(0.0)).is_some_and(|made| made == schedule)
+    }
+
+    /// `price` gets each step and its prediction, and may rule it out. Of equals the first wins.
+    pub fn cheapest(&self, price: impl Fn(&Step, f64) -> Option<f64>) -> Option<Schedule> {
+        // For each node, the least that the rest of the graph costs from there, and its first step.
+        let mut best: Vec<Option<(f64, Option<&Step>)>> = vec![None; self.needs_step.len()];
+        best.push(Some((0.0, None)));
+        let mut steps = self.steps.iter().rev().peekable();
+        for node in (0..self.needs_step.len()).rev() {
+            if !self.needs_step[node] {
+                best[node] = best[node + 1];
+            }
+            while let Some((step, predicted_ms)) = steps.next_if(|option| option.0.nodes.start == node) {
+                let total =
+                    price(step, *predicted_ms).zip(best[step.nodes.end]).map(|(own, rest)| own + rest.0);
+                if let Some(total) = total.filter(|&total| best[node].is_none_or(|known| total <= known.0)) {
+                    best[node] = Some((total, Some(step)));
+                }
+            }
+        }
+        let after = |step: &&Step| best[step.nodes.end]?.1;
+        Some(std::iter::successors(best[0]?.1, after).cloned().collect())
+    }
+}
+
+/// Whether `node` convolves what the one before it made, and nothing else needs that in memory.
+fn continues_chain(graph: &Graph, node: usize) -> bool {
+    let Some([before, own]) = graph.nodes.get(node - 1..=node) else { return false };
+    matches!(own.op, Op::Conv(_))
+        && before.operands.len() == 1
+        && own.operands[0] == node
+        && own.operands.get(1) != Some(&node)
+        && graph.last_use(node) == Some(node)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Model, Variant};
+
+    fn candidates(variant: Variant, caps: &Caps) -> Candidates {
+        Candidates::new(&Model::bundled("fast", 3).unwrap().graph, variant.into(), TYPICAL_TILE, caps)
+            .unwrap()
+    }
+
+    #[test]
+    fn the_path_is_as_cheap_as_any_that_brute_force_finds() {
+        fn brute_force(steps: &[(Step, f64)], node: usize) -> f64 {
+            let onwards = steps.iter().filter(|(step, _)| step.nodes.start == node);
+            let totals = onwards.map(|(step, price)| price + brute_force(steps, step.nodes.end));
+            totals.reduce(f64::min).unwrap_or(if node == 4 { 0.0 } else { f64::INFINITY })
+        }
+        for seed in 0..20 {
+            let (mut candidates, mut random) =
+                (candidates(Variant::Warp, &Caps::large()), fastrand::Rng::with_seed(seed));
+            candidates.steps.retain(|(step, _)| step.settings[0] == 2);
+            candidates
+                .steps
+                .iter_mut()
+                .for_each(|(step, price)| *price = (random.u32(1..99) as usize * step.nodes.len()) as f64);
+            let schedule = candidates.cheapest(|_, price| Some(price)).unwrap();
+            let chosen = candidates.steps.iter().filter(|(step, _)| schedule.contains(step));
+            assert_eq!(chosen.map(|option| option.1).sum::<f64>(), brute_force(&candidates.steps, 0));
+            assert!(schedule.iter().flat_map(|step| step.nodes.clone()).eq(0..4));
+        }
+    }
+
+    #[test]
+    fn a_schedule_with_a_gap_or_a_stranger_is_not_allowed() {
+        let candidates = candidates(Variant::Blocked, &Caps::large());
+        let mut schedule = candidates.planned(&Ablation::STANDARD);
+        assert!(candidates.allow(&schedule) && !candidates.allow(&schedule[1..]));
+        schedule[2].settings[0] = 4096;
+        assert!(!candidates.allow(&schedule));
+    }
+
+    #[test]
+    fn warp_can_fuse_on_subgroups_of_every_size() {
+        for subgroup in [8, 16, 32, 64] {
+            let candidates = candidates(Variant::Warp, &Caps { subgroup: Some(subgroup), ..Caps::large() });
+            for form in &Variant::Warp.kernel().ablations[..3] {
+                assert!(
+                    candidates.planned(form).iter().any(|step| step.nodes.len() > 1),
+                    "{} on {subgroup}",
+                    form.name
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Finds a device's fastest settings by trying them.
+
+mod pacer;
+mod search;
+pub(crate) mod trial;
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+pub(crate) use search::{Outcome, search};
+
+use crate::gpu::kernel::Setup;
+use crate::gpu::{Gpu, Tuning};
+use crate::image::{Depth, Size};
+use crate::{Model, Result, Variant};
+use trial::Trials;
+
+/// `docs/cli.md` defines the fields.
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub device: String,
+    pub model: String,
+    pub scale: u32,
+    pub width: u32,
+    pub height: u32,
+    pub seconds: f64,
+    /// What `auto` would pick without tuning, and with.
+    pub untuned_choice: String,
+    pub tuned_choice: String,
+    pub variants: Vec<Row>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row {
+    pub variant: String,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// Tunes `variants`, or all, from the fastest down until `deadline`, and stores what it found.
+pub(crate) fn run(
+    gpu: &mut Gpu,
+    model: &Model,
+    size: Size,
+    variants: &[Variant],
+    patience: Duration,
+) -> Result<Report> {
+    let start = Instant::now();
+    let mut tuning = Tuning::load(model, gpu.caps());
+    gpu.use_tuning(model, Tuning::default());
+    for &variant in variants {
+        gpu.choose(model, Some(variant), Depth::Eight)?;
+    }
+    let untuned_choice = gpu.choose(model, None, Depth::Eight)?;
+    let is_wanted = |setup: &Setup| variants.is_empty() || variants.contains(&setup.variant);
+    let setups: Vec<Setup> = Tuning::default().ranking().into_iter().filter(is_wanted).collect();
+
+    let mut rows = Vec::new();
+    for (index, &setup) in setups.iter().enumerate() {
+        let left = patience.saturating_sub(start.elapsed());
+        if left.is_zero() && !rows.is_empty() {
+            break;
+        }
+        if gpu.approve(model, setup)?.is_err() {
+            continue;
+        }
+        // The faster kernels come first, and are worth more of the time.
+        let deadline = Instant::now() + left / (setups.len() - index).min(3) as u32;
+        let mut trials = Trials::new(gpu, model, setup, size)?;
+        let outcome = search(&mut trials, &setup.variant.kernel().ablations[0], Some(deadline))?;
+        tuning.record(setup, outcome.schedule.clone(), outcome.best_ms / size.area() as f64 * 1e6);
+        rows.push(Row { variant: setup.to_string(), outcome });
+    }
+    tuning.save(model, gpu.caps())?;
+    gpu.use_tuning(model, tuning);
+    Ok(Report {
+        tuned_choice: gpu.choose(model, None, Depth::Eight)?.to_string(),
+        untuned_choice: untuned_choice.to_string(),
+        device: gpu.caps().name.clone(),
+        model: model.name().into(),
+        scale: model.scale(),
+        width: size.width,
+        height: size.height,
+        seconds: start.elapsed().as_secs_f64(),
+        variants: rows,
+    })
+}

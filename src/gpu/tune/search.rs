@@ -1,0 +1,192 @@
+//! The planner's search with measured prices in place of predicted ones.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::trial::{Runner, Trial};
+use crate::Result;
+use crate::gpu::TOLERANCE;
+use crate::gpu::kernel::{Ablation, Settings};
+use crate::gpu::plan::schedule::{Schedule, Step};
+use crate::model::graph::{Graph, Op};
+
+const GLANCE: Duration = Duration::from_millis(8);
+const CAREFUL_LOOK: Duration = Duration::from_millis(120);
+
+#[derive(Serialize)]
+pub(crate) struct Outcome {
+    /// Of the planner's own choice.
+    pub planned_ms: f64,
+    pub best_ms: f64,
+    pub candidates: usize,
+    pub tried: usize,
+    /// Of those, how many gave wrong pixels.
+    pub rejected: usize,
+    #[serde(skip)]
+    pub schedule: Schedule,
+}
+
+/// Steps with one key differ only in their weights and margins, so one measurement serves them all.
+type Key = (Vec<String>, Settings);
+
+fn key(graph: &Graph, step: &Step) -> Key {
+    let describe = |index: usize| {
+        let (node, shape) = (&graph.nodes[index], graph.shapes[index + 1]);
+        let inputs = if let Op::Conv(conv) = &node.op { conv.inputs } else { 0 };
+        format!("{node} from {inputs} to {} at {}", shape.channels, shape.scale)
+    };
+    (step.nodes.clone().map(describe).collect(), step.settings)
+}
+
+/// Tries every candidate of `form`, the most promising first, until `deadline`.
+///
+/// Dispatches run one after another, so their times add up: once each kind of step is measured,
+/// the cheapest path through them is the best of all the schedules that they can make.
+pub(crate) fn search(
+    runner: &mut impl Runner,
+    form: &Ablation,
+    deadline: Option<Instant>,
+) -> Result<Outcome> {
+    let options = runner.candidates();
+    let keys: HashMap<Step, Key> =
+        options.steps.iter().map(|(step, _)| (step.clone(), key(runner.graph(), step))).collect();
+    let planned = options.planned(form);
+    let candidates = candidates(runner, form, &keys);
+    let baseline = runner.run(&planned, CAREFUL_LOOK)?;
+
+    let mut prices: HashMap<&Key, f64> = HashMap::new();
+    let mut note = |schedule: &Schedule, trial: &Trial, only: Option<&Key>| {
+        let mut times: HashMap<&Key, Vec<f64>> = HashMap::new();
+        for step in schedule.iter().filter(|step| only.is_none_or(|only| *only == keys[*step])) {
+            let own = trial.dispatches.iter().filter(|dispatch| dispatch.0 == step.nodes);
+            times.entry(&keys[step]).or_default().extend(own.map(|dispatch| dispatch.1));
+        }
+        prices.extend(
+            times.into_iter().map(|(key, times)| (key, times.iter().sum::<f64>() / times.len() as f64)),
+        );
+    };
+    note(&planned, &baseline, None);
+    let (mut tried, mut rejected) = (0, 0);
+    let has_time = || deadline.is_none_or(|deadline| Instant::now() < deadline);
+    for batch in candidates.chunks(rayon::current_num_threads()).take_while(|_| has_time()) {
+        runner.prepare(&batch.iter().map(|candidate| candidate.1.clone()).collect::<Vec<_>>())?;
+        for (key, schedule) in batch.iter().take_while(|_| has_time()) {
+            let trial = runner.run(schedule, GLANCE)?;
+            tried += 1;
+            if looks_the_same(&trial, &baseline) {
+                note(schedule, &trial, Some(key));
+            } else {
+                rejected += 1;
+            }
+        }
+    }
+
+    let price = |step: &Step, _| Some(prices.get(&keys[step])? * step.handicap(form));
+    let found = runner.candidates().cheapest(price).expect("the planned steps have prices");
+    let mut outcome = Outcome {
+        planned_ms: baseline.network_ms,
+        best_ms: baseline.network_ms,
+        candidates: candidates.len(),
+        tried,
+        rejected,
+        schedule: planned,
+    };
+    if found != outcome.schedule {
+        // A glance can be lucky, so the winner has to win again.
+        let trial = runner.run(&found, CAREFUL_LOOK)?;
+        if trial.network_ms < outcome.best_ms && looks_the_same(&trial, &baseline) {
+            (outcome.best_ms, outcome.schedule) = (trial.network_ms, found);
+        }
+    }
+    Ok(outcome)
+}
+
+/// For each key, the best schedule by prediction that uses it wherever it can.
+fn candidates(runner: &impl Runner, form: &Ablation, keys: &HashMap<Step, Key>) -> Vec<(Key, Schedule)> {
+    let options = runner.candidates();
+    let predictions: HashMap<&Step, f64> = options.steps.iter().map(|(step, ms)| (step, *ms)).collect();
+    let mut candidates: Vec<(f64, Key, Schedule)> = Vec::new();
+    for (step, _) in options.steps.iter().filter(|(step, _)| step.handicap(form) < Ablation::OUTSIDE) {
+        let wanted = &keys[step];
+        if candidates.iter().all(|known| known.1 != *wanted) {
+            let price =
+                |step: &Step, ms| Some(if keys[step] == *wanted { -1e12 } else { ms * step.handicap(form) });
+            let schedule = options.cheapest(price).expect("every convolution has an option of its own");
+            candidates.push((
+                schedule.iter().map(|step| predictions[step] * step.handicap(form)).sum(),
+                wanted.clone(),
+                schedule,
+            ));
+        }
+    }
+    candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
+    candidates.into_iter().map(|(_, key, schedule)| (key, schedule)).collect()
+}
+
+fn looks_the_same(trial: &Trial, baseline: &Trial) -> bool {
+    let chunks = trial.pixels.par_chunks(1 << 16).zip(baseline.pixels.par_chunks(1 << 16));
+    let differences = chunks.map(|(ours, theirs)| ours.iter().zip(theirs).map(|(a, b)| a.abs_diff(*b)).max());
+    differences.max().flatten().is_some_and(|most| u16::from(most) <= TOLERANCE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::caps::Caps;
+    use crate::gpu::plan::schedule::{Candidates, TYPICAL_TILE};
+    use crate::{Model, Variant};
+
+    /// A device on which a deeper Z split is always faster, and the deepest is broken.
+    struct Pretence(Model, Candidates);
+
+    impl Runner for Pretence {
+        fn graph(&self) -> &Graph {
+            &self.0.graph
+        }
+
+        fn candidates(&self) -> &Candidates {
+            &self.1
+        }
+
+        fn prepare(&mut self, _: &[Schedule]) -> Result<()> {
+            Ok(())
+        }
+
+        fn run(&mut self, schedule: &Schedule, _: Duration) -> Result<Trial> {
+            let time = |[x, _, z, ..]: Settings| f64::from(64 / z + x / 8);
+            let dispatches: Vec<_> =
+                schedule.iter().map(|step| (step.nodes.clone(), time(step.settings))).collect();
+            let is_broken = schedule.iter().any(|step| step.settings[2] == 8);
+            let network_ms = dispatches.iter().map(|dispatch| dispatch.1).sum();
+            Ok(Trial { network_ms, dispatches, pixels: vec![7, if is_broken { 0 } else { 99 }] })
+        }
+    }
+
+    fn searched(deadline: Option<Instant>) -> Outcome {
+        let model = Model::bundled("fast", 3).unwrap();
+        let options =
+            Candidates::new(&model.graph, Variant::Zsplit.into(), TYPICAL_TILE, &Caps::large()).unwrap();
+        search(&mut Pretence(model, options), &Ablation::STANDARD, deadline).unwrap()
+    }
+
+    #[test]
+    fn the_fastest_with_the_right_pixels_wins() {
+        let outcome = searched(None);
+        assert!(
+            outcome.schedule.iter().all(|step| step.settings[..3] == [8, 8, 4]),
+            "{:?}",
+            outcome.schedule
+        );
+        assert_eq!((outcome.planned_ms, outcome.best_ms), (72.0, 68.0));
+        assert_eq!((outcome.rejected, outcome.tried), (8, outcome.candidates));
+    }
+
+    #[test]
+    fn with_no_time_the_planners_choice_stands() {
+        let outcome = searched(Some(Instant::now()));
+        assert_eq!((outcome.tried, outcome.best_ms), (0, outcome.planned_ms));
+    }
+}

@@ -1,0 +1,134 @@
+//! Runs one schedule on a photograph, and times each of its dispatches.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::pacer::Pacer;
+use crate::bench::median;
+use crate::gpu::Gpu;
+use crate::gpu::caps::DeviceKind;
+use crate::gpu::kernel::Setup;
+use crate::gpu::kernel::colour::composed_pitch;
+use crate::gpu::plan::schedule::{Candidates, Schedule};
+use crate::gpu::plan::{Plan, Task};
+use crate::image::Rect;
+use crate::image::samples::sample_picture;
+use crate::image::tile::{Edge, Patch, largest_tile};
+use crate::image::{Frame, PixelFormat, Size};
+use crate::model::graph::Graph;
+use crate::{Error, Model, Result};
+
+const WARM_UP: Duration = Duration::from_millis(150);
+
+/// Times are for the whole picture, as if all of it ran at one tile's pace.
+pub(crate) struct Trial {
+    pub network_ms: f64,
+    /// The nodes that each dispatch ran, and its milliseconds.
+    pub dispatches: Vec<(Range<usize>, f64)>,
+    pub pixels: Vec<u8>,
+}
+
+/// Where schedules are tried. The tests have one with no device.
+pub(crate) trait Runner {
+    fn graph(&self) -> &Graph;
+    fn candidates(&self) -> &Candidates;
+    /// Compiles many schedules at once, which is quicker than one by one.
+    fn prepare(&mut self, schedules: &[Schedule]) -> Result<()>;
+    /// Repeats `schedule` for about `time`.
+    fn run(&mut self, schedule: &Schedule, time: Duration) -> Result<Trial>;
+}
+
+pub(crate) struct Trials<'a> {
+    /// Runs the first schedule that was tried.
+    pacer: Option<Pacer>,
+    gpu: &'a mut Gpu,
+    model: &'a Model,
+    task: Task,
+    candidates: Candidates,
+    picture: Frame,
+    tiles: f64,
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(gpu: &'a mut Gpu, model: &'a Model, setup: Setup, size: Size) -> Result<Self> {
+        let task = |tile| Task::new(setup, tile, PixelFormat::RGB8);
+        let tile = largest_tile(size, |tile| gpu.fits(&model.graph, task(tile)))
+            .ok_or_else(|| Error::Device(format!("{} is too large for this device", model.name())))?;
+        let candidates = gpu.candidates(model, setup)?;
+        let tiles = Rect::whole(size).tiles(tile).count() as f64;
+        Ok(Self {
+            pacer: None,
+            gpu,
+            model,
+            task: task(tile),
+            candidates,
+            picture: sample_picture(tile),
+            tiles,
+        })
+    }
+
+    /// What the cost model expects of each step at this size.
+    pub fn predictions(&self) -> Candidates {
+        let candidates = Candidates::new(&self.model.graph, self.task.setup, self.task.tile, self.gpu.caps());
+        let mut candidates = candidates.expect("what runs at one size runs at all");
+        candidates.steps.iter_mut().for_each(|option| option.1 *= self.tiles);
+        candidates
+    }
+
+    fn plan(&self, schedule: &Schedule) -> Plan {
+        Plan::new(&self.model.graph, self.task, schedule, self.gpu.caps())
+    }
+}
+
+impl Runner for Trials<'_> {
+    fn graph(&self) -> &Graph {
+        &self.model.graph
+    }
+
+    fn candidates(&self) -> &Candidates {
+        &self.candidates
+    }
+
+    fn prepare(&mut self, schedules: &[Schedule]) -> Result<()> {
+        let plans: Vec<Plan> = schedules.iter().map(|schedule| self.plan(schedule)).collect();
+        self.gpu.compile(&plans)
+    }
+
+    fn run(&mut self, schedule: &Schedule, time: Duration) -> Result<Trial> {
+        let (plan, tile) = (self.plan(schedule), self.task.tile);
+        let mut session = self.gpu.start(&plan)?;
+        let patch = Patch {
+            frame: &self.picture,
+            tile: Rect::whole(tile),
+            halo: self.model.graph.halo(),
+            edge: Edge::Clamp,
+        };
+        patch.copy_to(session.input());
+        let mut pixels = Vec::new();
+        let pitch = composed_pitch(tile.scaled(self.model.scale()), PixelFormat::RGB8);
+        session.run(pitch, |_, rows| pixels.extend_from_slice(rows))?;
+
+        let needs_pacer = self.pacer.is_none() && self.gpu.caps().kind != DeviceKind::Software;
+        let turn = self.pacer.as_ref().map(Pacer::pause);
+        let warm_up = Instant::now();
+        while needs_pacer && warm_up.elapsed() < WARM_UP {
+            session.run_in_place()?;
+        }
+        let (start, mut runs) = (Instant::now(), Vec::new());
+        while runs.is_empty() || start.elapsed() < time {
+            session.run_in_place()?;
+            let times = session
+                .dispatch_ms()?
+                .ok_or(Error::Device("the device has no timestamps to measure with".into()))?;
+            runs.push(times[plan.network.clone()].to_vec());
+        }
+        drop(turn);
+        if needs_pacer {
+            self.pacer = Some(Pacer::start(session));
+        }
+        let time_of = |index: usize| self.tiles * median(runs.iter().map(|run| run[index]));
+        let dispatches: Vec<_> =
+            plan.nodes.into_iter().enumerate().map(|(index, nodes)| (nodes, time_of(index))).collect();
+        Ok(Trial { network_ms: dispatches.iter().map(|dispatch| dispatch.1).sum(), dispatches, pixels })
+    }
+}

@@ -1,0 +1,81 @@
+//! What `vkupscale tune` found for one model on one device and driver.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Model;
+use crate::gpu::caps::Caps;
+use crate::gpu::kernel::Setup;
+use crate::gpu::plan::schedule::Schedule;
+use crate::host::cache::CacheEntry;
+use crate::host::cache::hash;
+
+/// The best schedule of each setup that was tuned.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tuning(Vec<Entry>);
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    setup: String,
+    schedule: Schedule,
+    ms_a_megapixel: f64,
+}
+
+/// A name that changes with everything that a measurement or a check depends on.
+pub(super) fn cache_entry(kind: &str, model: &Model, caps: &Caps, more: impl std::hash::Hash) -> CacheEntry {
+    let release = (env!("CARGO_PKG_VERSION"), env!("SHADER_FINGERPRINT"));
+    CacheEntry::named(&format!("{kind}-{:016x}", hash((&caps.identity, release, model.fingerprint, more))))
+}
+
+impl Tuning {
+    /// Empty if what was stored is missing, stale or damaged.
+    pub fn load(model: &Model, caps: &Caps) -> Self {
+        let stored = cache_entry("tuned", model, caps, ()).load();
+        stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    pub fn save(&self, model: &Model, caps: &Caps) -> crate::Result<()> {
+        cache_entry("tuned", model, caps, ()).try_save(serde_json::json!(self).to_string().as_bytes())
+    }
+
+    pub fn record(&mut self, setup: Setup, schedule: Schedule, ms_a_megapixel: f64) {
+        self.0.retain(|entry| entry.setup != setup.to_string());
+        self.0.push(Entry { setup: setup.to_string(), schedule, ms_a_megapixel });
+    }
+
+    fn entry(&self, setup: Setup) -> Option<&Entry> {
+        self.0.iter().find(|entry| entry.setup == setup.to_string())
+    }
+
+    pub(super) fn schedule(&self, setup: Setup) -> Option<&Schedule> {
+        self.entry(setup).map(|entry| &entry.schedule)
+    }
+
+    /// Every setup, the fastest first. Those that were measured trade places by their times.
+    pub fn ranking(&self) -> Vec<Setup> {
+        let mut setups: Vec<Setup> = Setup::all().collect();
+        setups.sort_by_key(|setup| std::cmp::Reverse(setup.speed()));
+        let mut measured: Vec<_> =
+            setups.iter().filter_map(|&setup| Some((setup, self.entry(setup)?.ms_a_megapixel))).collect();
+        measured.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let places = setups.iter_mut().filter(|setup| self.entry(**setup).is_some());
+        places.zip(measured).for_each(|(place, (setup, _))| *place = setup);
+        setups
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Variant::*;
+
+    #[test]
+    fn measurements_reorder_only_what_was_measured() {
+        let first_four =
+            |tuning: &Tuning| tuning.ranking()[..4].iter().map(|setup| setup.variant).collect::<Vec<_>>();
+        let mut tuning = Tuning::default();
+        tuning.record(Warp.into(), Vec::new(), 1.0);
+        assert_eq!(first_four(&tuning), [Fused, Coopmat, Blocked, Warp]);
+        tuning.record(Coopmat.into(), Vec::new(), 2.0);
+        assert_eq!(first_four(&tuning), [Fused, Warp, Blocked, Coopmat]);
+    }
+}

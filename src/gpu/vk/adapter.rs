@@ -1,0 +1,180 @@
+//! The devices of this machine, before any is opened.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::{amd, khr, nv, vk};
+
+use super::{Instance, Named, text};
+use crate::Result;
+use crate::gpu::caps::{Caps, DeviceKind, MatrixShape};
+
+#[derive(Clone)]
+pub(crate) struct Adapter {
+    pub(crate) instance: Arc<Instance>,
+    pub(crate) raw: vk::PhysicalDevice,
+    pub(crate) queue_family: u32,
+    /// Nanoseconds a tick and the ticks' valid bits, where the queue has a clock.
+    pub(crate) clock: Option<(f32, u32)>,
+    extensions: Vec<vk::ExtensionProperties>,
+    pub caps: Caps,
+}
+
+impl Adapter {
+    /// Every device with Vulkan 1.2 and a compute queue, in the loader's order.
+    pub fn all(instance: &Arc<Instance>) -> Result<Vec<Self>> {
+        // SAFETY: a query on a live instance.
+        match unsafe { instance.raw.enumerate_physical_devices() } {
+            // What the loader says when its drivers find none of their hardware.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
+            devices => {
+                let devices = devices.named("vkEnumeratePhysicalDevices")?.into_iter();
+                devices.filter_map(|raw| Self::describe(instance, raw).transpose()).collect()
+            }
+        }
+    }
+
+    pub(crate) fn offers(&self, extension: &CStr) -> bool {
+        offers(&self.extensions, extension)
+    }
+
+    fn describe(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Option<Self>> {
+        // SAFETY: queries on a device that this instance listed.
+        let (properties, families, extensions) = unsafe {
+            (
+                instance.raw.get_physical_device_properties(raw),
+                instance.raw.get_physical_device_queue_family_properties(raw),
+                instance
+                    .raw
+                    .enumerate_device_extension_properties(raw)
+                    .named("vkEnumerateDeviceExtensionProperties")?,
+            )
+        };
+        let family_with = |flags| families.iter().position(|family| family.queue_flags.contains(flags));
+        let family = family_with(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS)
+            .or(family_with(vk::QueueFlags::COMPUTE));
+        let Some(family) = family.filter(|_| properties.api_version >= vk::API_VERSION_1_2) else {
+            return Ok(None);
+        };
+        let clock_bits = families[family].timestamp_valid_bits;
+        Ok(Some(Self {
+            instance: instance.clone(),
+            raw,
+            queue_family: family as u32,
+            clock: (clock_bits > 0).then_some((properties.limits.timestamp_period, clock_bits)),
+            caps: read_caps(instance, raw, &properties, &extensions)?,
+            extensions,
+        }))
+    }
+}
+
+fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+}
+
+fn read_caps(
+    instance: &Instance,
+    raw: vk::PhysicalDevice,
+    properties: &vk::PhysicalDeviceProperties,
+    extensions: &[vk::ExtensionProperties],
+) -> Result<Caps> {
+    let mut properties11 = vk::PhysicalDeviceVulkan11Properties::default();
+    let mut properties12 = vk::PhysicalDeviceVulkan12Properties::default();
+    let mut properties13 = vk::PhysicalDeviceVulkan13Properties::default();
+    let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
+    let mut radeon = vk::PhysicalDeviceShaderCoreProperties2AMD::default();
+    let mut features11 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut features12 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut features13 = vk::PhysicalDeviceVulkan13Features::default();
+    let mut matrices = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default();
+
+    let mut all_properties =
+        vk::PhysicalDeviceProperties2::default().push_next(&mut properties11).push_next(&mut properties12);
+    let mut all_features =
+        vk::PhysicalDeviceFeatures2::default().push_next(&mut features11).push_next(&mut features12);
+    if properties.api_version >= vk::API_VERSION_1_3 {
+        all_properties = all_properties.push_next(&mut properties13);
+        all_features = all_features.push_next(&mut features13);
+    }
+    if offers(extensions, nv::shader_sm_builtins::NAME) {
+        all_properties = all_properties.push_next(&mut nvidia);
+    }
+    if offers(extensions, amd::shader_core_properties2::NAME) {
+        all_properties = all_properties.push_next(&mut radeon);
+    }
+    if offers(extensions, khr::cooperative_matrix::NAME) {
+        all_features = all_features.push_next(&mut matrices);
+    }
+    // SAFETY: the chains hold only structures that this device knows.
+    let memory = unsafe {
+        instance.raw.get_physical_device_properties2(raw, &mut all_properties);
+        instance.raw.get_physical_device_features2(raw, &mut all_features);
+        instance.raw.get_physical_device_memory_properties(raw)
+    };
+
+    let fp16 = features12.shader_float16 == vk::TRUE && features11.storage_buffer16_bit_access == vk::TRUE;
+    let can_fix_subgroup = features13.subgroup_size_control == vk::TRUE
+        && features13.compute_full_subgroups == vk::TRUE
+        && properties13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+    let has_matrices = fp16
+        && can_fix_subgroup
+        && matrices.cooperative_matrix == vk::TRUE
+        && features12.vulkan_memory_model == vk::TRUE;
+    let heaps = memory
+        .memory_heaps_as_slice()
+        .iter()
+        .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    let limits = &properties.limits;
+    let identity = (
+        properties.vendor_id,
+        properties.device_id,
+        properties.driver_version,
+        properties.pipeline_cache_uuid,
+    );
+    Ok(Caps {
+        name: text(properties.device_name_as_c_str()),
+        kind: match properties.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::Integrated,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Software,
+            _ => DeviceKind::Virtual,
+        },
+        driver: format!(
+            "{} {}",
+            text(properties12.driver_name_as_c_str()),
+            text(properties12.driver_info_as_c_str())
+        ),
+        identity: format!("{:016x}", crate::host::cache::hash(identity)),
+        memory_bytes: heaps.map(|heap| heap.size).max().unwrap_or(0),
+        max_buffer_bytes: properties11.max_memory_allocation_size.min(limits.max_storage_buffer_range.into()),
+        max_image_side: limits.max_image_dimension2_d,
+        shared_bytes: limits.max_compute_shared_memory_size,
+        max_invocations: limits.max_compute_work_group_invocations,
+        max_workgroup: limits.max_compute_work_group_size,
+        subgroup: can_fix_subgroup
+            .then(|| properties13.max_subgroup_size.min(32).max(properties13.min_subgroup_size)),
+        shuffles: properties11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE),
+        fp16,
+        matrix: if has_matrices { largest_matrix(instance, raw)? } else { None },
+        multiprocessors: [nvidia.shader_sm_count, radeon.active_compute_unit_count]
+            .into_iter()
+            .find(|&count| count > 0),
+        resident_invocations: Some(nvidia.shader_warps_per_sm * 32).filter(|&count| count > 0),
+    })
+}
+
+/// The largest all-fp16 multiply whose sides the kernels can use.
+fn largest_matrix(instance: &Instance, raw: vk::PhysicalDevice) -> Result<Option<MatrixShape>> {
+    let extension = khr::cooperative_matrix::Instance::new(&instance.entry, &instance.raw);
+    // SAFETY: the device offers the extension.
+    let offers = unsafe { extension.get_physical_device_cooperative_matrix_properties(raw) }
+        .named("vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR")?;
+    let usable = offers.iter().filter(|offer| {
+        offer.scope == vk::ScopeKHR::SUBGROUP
+            && [offer.a_type, offer.b_type, offer.c_type, offer.result_type]
+                == [vk::ComponentTypeKHR::FLOAT16; 4]
+            && [offer.m_size, offer.n_size, offer.k_size].iter().all(|side| [8, 16].contains(side))
+    });
+    let shapes = usable.map(|offer| MatrixShape { m: offer.m_size, n: offer.n_size, k: offer.k_size });
+    Ok(shapes.max_by_key(|shape| shape.m * shape.n * shape.k))
+}

@@ -1,0 +1,80 @@
+//! Buffers and their memory.
+
+use std::sync::Arc;
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::Allocation;
+
+use super::{LogicalDevice, Named};
+use crate::Result;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Memory {
+    Device,
+    /// On the device, and bound as a uniform buffer.
+    Uniform,
+    /// Mapped, for the host to read.
+    Host,
+    /// Mapped, for the host to write and never read.
+    Upload,
+}
+
+pub(crate) struct Buffer {
+    device: Arc<LogicalDevice>,
+    pub(crate) raw: vk::Buffer,
+    allocation: Allocation,
+    pub(crate) bytes: u64,
+    pub(crate) memory: Memory,
+}
+
+impl Buffer {
+    /// The size is rounded up, since shaders read whole words and vectors.
+    pub fn new(device: &Arc<LogicalDevice>, bytes: u64, memory: Memory) -> Result<Self> {
+        use vk::BufferUsageFlags as Usage;
+        let bytes = bytes.max(1).next_multiple_of(16);
+        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let location = match memory {
+            Memory::Device | Memory::Uniform => MemoryLocation::GpuOnly,
+            Memory::Host => MemoryLocation::GpuToCpu,
+            // The device's own where the host can reach it, so that the device need not wait for the bus.
+            Memory::Upload => MemoryLocation::CpuToGpu,
+        };
+        // SAFETY: the buffer is new, and is bound once, to memory that meets its requirements.
+        unsafe {
+            let raw =
+                device.raw.create_buffer(&vk::BufferCreateInfo::default().size(bytes).usage(usage), None);
+            let mut buffer = Self {
+                device: device.clone(),
+                raw: raw.named("vkCreateBuffer")?,
+                allocation: Allocation::default(),
+                bytes,
+                memory,
+            };
+            let requirements = device.raw.get_buffer_memory_requirements(buffer.raw);
+            buffer.allocation = device.allocate(requirements, location, true)?;
+            let (memory, offset) = (buffer.allocation.memory(), buffer.allocation.offset());
+            device.raw.bind_buffer_memory(buffer.raw, memory, offset).named("vkBindBufferMemory")?;
+            Ok(buffer)
+        }
+    }
+
+    pub fn mapped(&self) -> &[u8] {
+        &self.allocation.mapped_slice().expect("a host buffer")[..self.bytes as usize]
+    }
+
+    pub fn mapped_mut(&mut self) -> &mut [u8] {
+        &mut self.allocation.mapped_slice_mut().expect("a host buffer")[..self.bytes as usize]
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.device.is_hung() {
+            return;
+        }
+        // SAFETY: see the module's note on waiting.
+        unsafe { self.device.raw.destroy_buffer(self.raw, None) };
+        self.device.free(std::mem::take(&mut self.allocation));
+    }
+}

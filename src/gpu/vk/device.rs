@@ -1,0 +1,155 @@
+//! An open device: its one queue and its memory.
+
+use std::ffi::CStr;
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ash::{khr, vk};
+use gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
+};
+use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
+
+use super::{Adapter, Named, fault};
+use crate::gpu::caps::Caps;
+use crate::{Error, Result};
+
+pub(crate) struct LogicalDevice {
+    pub(crate) raw: ash::Device,
+    pub(crate) adapter: Adapter,
+    queue: Mutex<vk::Queue>,
+    allocator: ManuallyDrop<Mutex<Allocator>>,
+    is_hung: AtomicBool,
+}
+
+impl LogicalDevice {
+    /// Enables the features that the kernels use, and `extensions`.
+    pub fn open(adapter: &Adapter, extensions: &[&CStr]) -> Result<Arc<Self>> {
+        let caps = &adapter.caps;
+        let optional = [khr::portability_subset::NAME, khr::pipeline_executable_properties::NAME];
+        let mut extensions = extensions.to_vec();
+        extensions.extend(optional.into_iter().filter(|name| adapter.offers(name)));
+
+        let mut features11 =
+            vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(caps.fp16);
+        let mut features12 = vk::PhysicalDeviceVulkan12Features::default()
+            .shader_float16(caps.fp16)
+            .vulkan_memory_model(caps.matrix.is_some());
+        let mut features13 = vk::PhysicalDeviceVulkan13Features::default()
+            .subgroup_size_control(true)
+            .compute_full_subgroups(true);
+        let mut matrices = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+        let mut statistics = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
+            .pipeline_executable_info(true);
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(adapter.queue_family)
+            .queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .push_next(&mut features11)
+            .push_next(&mut features12);
+        if caps.subgroup.is_some() {
+            info = info.push_next(&mut features13);
+        }
+        if caps.matrix.is_some() {
+            extensions.push(khr::cooperative_matrix::NAME);
+            info = info.push_next(&mut matrices);
+        }
+        if adapter.offers(khr::pipeline_executable_properties::NAME) {
+            info = info.push_next(&mut statistics);
+        }
+        let extensions: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+        let instance = &adapter.instance.raw;
+        // SAFETY: the adapter reported each of these features.
+        let raw =
+            unsafe { instance.create_device(adapter.raw, &info.enabled_extension_names(&extensions), None) }
+                .named("vkCreateDevice")?;
+
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.clone(),
+            device: raw.clone(),
+            physical_device: adapter.raw,
+            debug_settings: Default::default(),
+            buffer_device_address: false,
+            // Pinning host memory is slow, so a small picture should not have to pin much.
+            allocation_sizes: AllocationSizes::new(32 << 20, 8 << 20),
+        });
+        // SAFETY: nothing has been made from the device.
+        let allocator =
+            allocator.map_err(allocation_error).inspect_err(|_| unsafe { raw.destroy_device(None) })?;
+        // SAFETY: this queue was asked for above.
+        let queue = unsafe { raw.get_device_queue(adapter.queue_family, 0) };
+        Ok(Arc::new(Self {
+            raw,
+            adapter: adapter.clone(),
+            queue: Mutex::new(queue),
+            allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            is_hung: AtomicBool::new(false),
+        }))
+    }
+
+    pub fn caps(&self) -> &Caps {
+        &self.adapter.caps
+    }
+
+    /// For work that was submitted and not seen to end. It may still be running, so from now on
+    /// nothing of this device's is freed, changed or submitted.
+    pub(crate) fn give_up(self: &Arc<Self>) {
+        self.is_hung.store(true, Ordering::SeqCst);
+        std::mem::forget(self.clone());
+    }
+
+    pub(crate) fn is_hung(&self) -> bool {
+        self.is_hung.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn check_responding(&self) -> Result<()> {
+        if self.is_hung() { Err(Error::Device("the device stopped responding".into())) } else { Ok(()) }
+    }
+
+    /// Vulkan lets only one thread use a queue at a time.
+    pub(crate) fn queue(&self) -> MutexGuard<'_, vk::Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `linear` is false for images, which may not share a page with buffers.
+    pub(crate) fn allocate(
+        &self,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        linear: bool,
+    ) -> Result<Allocation> {
+        fault::on_allocation(requirements.size).named("vkAllocateMemory")?;
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
+        self.allocator
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .allocate(&request)
+            .map_err(allocation_error)
+    }
+
+    pub(crate) fn free(&self, allocation: Allocation) {
+        // It fails only for an allocation that is not its own.
+        let _ = self.allocator.lock().unwrap_or_else(PoisonError::into_inner).free(allocation);
+    }
+}
+
+fn allocation_error(error: AllocationError) -> Error {
+    match error {
+        AllocationError::OutOfMemory => Error::DeviceMemory("the device ran out of memory".into()),
+        other => Error::Device(format!("cannot allocate device memory: {other}")),
+    }
+}
+
+impl Drop for LogicalDevice {
+    fn drop(&mut self) {
+        // SAFETY: every child holds the device alive, so all are gone. The allocator goes first
+        // because it frees its blocks through the device.
+        unsafe {
+            ManuallyDrop::drop(&mut self.allocator);
+            self.raw.destroy_device(None);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! How a pixel is stored.
+
+use super::ycbcr::Ycbcr;
+
+/// The channels of a pixel, in the order they are stored. Alpha is straight, not premultiplied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Channels {
+    /// One channel.
+    Grey,
+    /// Grey, then alpha.
+    GreyAlpha,
+    /// Red, green, blue.
+    Rgb,
+    /// Red, green, blue, alpha.
+    Rgba,
+}
+
+/// The size of one channel of one pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Depth {
+    /// One byte.
+    Eight,
+    /// Two bytes, the low one first.
+    Sixteen,
+    /// Two bytes, the low one first, in which white is 1023.
+    Ten,
+}
+
+/// How a pixel is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PixelFormat {
+    pub(crate) channels: Channels,
+    pub(crate) depth: Depth,
+    /// If set, the three channels are Y, Cb and Cr.
+    pub(crate) coding: Option<Ycbcr>,
+}
+
+impl PixelFormat {
+    /// Three bytes a pixel.
+    pub const RGB8: Self = Self::new(Channels::Rgb, Depth::Eight);
+    /// Four bytes a pixel.
+    pub const RGBA8: Self = Self::new(Channels::Rgba, Depth::Eight);
+
+    /// The format with these channels at this depth.
+    pub const fn new(channels: Channels, depth: Depth) -> Self {
+        Self { channels, depth, coding: None }
+    }
+
+    /// Which channels a pixel has.
+    pub fn channels(self) -> Channels {
+        self.channels
+    }
+
+    /// How large each channel is.
+    pub fn depth(self) -> Depth {
+        self.depth
+    }
+
+    /// The size of one pixel.
+    pub fn bytes(self) -> usize {
+        self.channel_count() * self.depth.bytes()
+    }
+
+    pub(crate) fn channel_count(self) -> usize {
+        1 + 2 * usize::from(self.has_colour()) + usize::from(self.has_alpha())
+    }
+
+    pub(crate) fn has_colour(self) -> bool {
+        matches!(self.channels, Channels::Rgb | Channels::Rgba)
+    }
+
+    pub(crate) fn has_alpha(self) -> bool {
+        matches!(self.channels, Channels::GreyAlpha | Channels::Rgba)
+    }
+
+    /// One pixel as RGBA in 0..=1.
+    pub(crate) fn unpack(self, pixel: &[u8]) -> [f32; 4] {
+        let value = |channel| f32::from(self.depth.level(pixel, channel)) / f32::from(self.depth.white());
+        let alpha = if self.has_alpha() { value(self.channel_count() - 1) } else { 1.0 };
+        if self.has_colour() {
+            let stored = [value(0), value(1), value(2)];
+            let [red, green, blue] = self.coding.map_or(stored, |coding| coding.decode(self.depth, stored));
+            [red, green, blue, alpha]
+        } else {
+            [value(0), value(0), value(0), alpha]
+        }
+    }
+
+    pub(crate) fn pack_row(self, rgba: &[[f32; 4]], row: &mut [u8]) {
+        if self == Self::RGB8 {
+            // The commonest case, which as a constant leaves `pack` no choices to make.
+            return row
+                .as_chunks_mut::<3>()
+                .0
+                .iter_mut()
+                .zip(rgba)
+                .for_each(|(pixel, &rgba)| Self::RGB8.pack(rgba, pixel));
+        }
+        row.chunks_exact_mut(self.bytes()).zip(rgba).for_each(|(pixel, &rgba)| self.pack(rgba, pixel));
+    }
+
+    /// Rounds RGBA into one pixel. A grey format takes red.
+    #[inline(always)]
+    pub(crate) fn pack(self, mut rgba: [f32; 4], pixel: &mut [u8]) {
+        if let (Some(coding), Some(colour)) = (self.coding, rgba.first_chunk_mut()) {
+            *colour = coding.encode(self.depth, *colour);
+        }
+        for channel in 0..self.channel_count() {
+            let value = rgba[if self.channels == Channels::GreyAlpha { channel * 3 } else { channel }];
+            let level = value.clamp(0.0, 1.0) * f32::from(self.depth.white()) + 0.5;
+            self.depth.set_level(pixel, channel, level as u16);
+        }
+    }
+}
+
+impl Depth {
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::Eight => 1,
+            Self::Ten | Self::Sixteen => 2,
+        }
+    }
+
+    pub(crate) fn white(self) -> u16 {
+        match self {
+            Self::Eight => u8::MAX.into(),
+            Self::Ten => 1023,
+            Self::Sixteen => u16::MAX,
+        }
+    }
+
+    pub(crate) fn level(self, samples: &[u8], index: usize) -> u16 {
+        match self {
+            Self::Eight => samples[index].into(),
+            Self::Ten | Self::Sixteen => u16::from_le_bytes([samples[2 * index], samples[2 * index + 1]]),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_level(self, samples: &mut [u8], index: usize, level: u16) {
+        match self {
+            Self::Eight => samples[index] = level as u8,
+            Self::Ten | Self::Sixteen => samples[2 * index..][..2].copy_from_slice(&level.to_le_bytes()),
+        }
+    }
+}

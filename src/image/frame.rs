@@ -1,0 +1,153 @@
+//! Pictures that own their pixels.
+
+use rayon::prelude::*;
+
+use super::{PixelFormat, Size};
+use crate::{Error, Result};
+
+/// A picture: rows of pixels from the top, with no gaps between them.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Frame {
+    size: Size,
+    format: PixelFormat,
+    data: Vec<u8>,
+}
+
+impl Frame {
+    /// Wraps `data`, which must hold exactly `width` × `height` pixels, and at least one.
+    pub fn new(width: u32, height: u32, format: PixelFormat, data: Vec<u8>) -> Result<Self> {
+        let size = Size::new(width, height);
+        if data.is_empty() || size.area().checked_mul(format.bytes()) != Some(data.len()) {
+            let length = data.len();
+            return Err(Error::Usage(format!("{length} bytes are not a {size} picture in {format:?}")));
+        }
+        Ok(Self { size, format, data })
+    }
+
+    pub(crate) fn blank(size: Size, format: PixelFormat) -> Self {
+        Self { size, format, data: vec![0; size.area() * format.bytes()] }
+    }
+
+    /// For sizes that a file or a user chose.
+    pub(crate) fn try_blank(size: Size, format: PixelFormat) -> Result<Self> {
+        Ok(Self {
+            size,
+            format,
+            data: crate::host::memory::zeroed(size.area().saturating_mul(format.bytes()))?,
+        })
+    }
+
+    pub(crate) fn into_rows(self) -> impl Rows {
+        Whole { frame: self, is_taken: false }
+    }
+
+    /// In pixels.
+    pub fn width(&self) -> u32 {
+        self.size.width
+    }
+
+    /// In pixels.
+    pub fn height(&self) -> u32 {
+        self.size.height
+    }
+
+    /// How each pixel is stored.
+    pub fn format(&self) -> PixelFormat {
+        self.format
+    }
+
+    /// The pixels.
+    pub fn data(&self) -> &[u8] {
+        &self.data
+    }
+
+    /// The pixels, to change in place.
+    pub fn data_mut(&mut self) -> &mut [u8] {
+        &mut self.data
+    }
+
+    /// Gives up the pixels.
+    pub fn into_data(self) -> Vec<u8> {
+        self.data
+    }
+
+    pub(crate) fn size(&self) -> Size {
+        self.size
+    }
+
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.size.width as usize * self.format.bytes()
+    }
+
+    pub(crate) fn row(&self, y: u32) -> &[u8] {
+        &self.data[y as usize * self.row_bytes()..][..self.row_bytes()]
+    }
+
+    pub(crate) fn pixel(&self, x: u32, y: u32) -> &[u8] {
+        &self.row(y)[x as usize * self.format.bytes()..][..self.format.bytes()]
+    }
+
+    /// A picture whose every pixel is the one of this picture that `source` names.
+    pub(crate) fn remapped(&self, size: Size, source: impl Fn(u32, u32) -> (u32, u32) + Sync) -> Self {
+        let (mut result, bytes) = (Self::blank(size, self.format), self.format.bytes());
+        result.data.par_chunks_exact_mut(size.width as usize * bytes).enumerate().for_each(|(y, row)| {
+            for (x, pixel) in (0..).zip(row.chunks_exact_mut(bytes)) {
+                let (x, y) = source(x, y as u32);
+                pixel.copy_from_slice(self.pixel(x, y));
+            }
+        });
+        result
+    }
+
+    /// This RGBA8 picture as RGB8, if every pixel's alpha is `level`.
+    pub(crate) fn without_alpha_if_all(mut self, level: u8) -> Self {
+        if self.data.as_chunks::<4>().0.iter().all(|pixel| pixel[3] == level) {
+            (0..self.size.area())
+                .for_each(|index| self.data.copy_within(4 * index..4 * index + 3, 3 * index));
+            self.data.truncate(3 * self.size.area());
+            self.format = PixelFormat::RGB8;
+        }
+        self
+    }
+
+    /// The largest difference in any channel between two pictures of one size and format.
+    pub(crate) fn max_difference(&self, other: &Self) -> u16 {
+        assert_eq!((self.size, self.format), (other.size, other.format));
+        let depth = self.format.depth;
+        let difference = |i| depth.level(&self.data, i).abs_diff(depth.level(&other.data, i));
+        (0..self.data.len() / depth.bytes()).map(difference).max().unwrap_or(0)
+    }
+}
+
+impl std::fmt::Debug for Frame {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "Frame({} in {:?})", self.size, self.format)
+    }
+}
+
+/// A picture that arrives from the top, a band of whole rows at a time.
+pub(crate) trait Rows {
+    fn size(&self) -> Size;
+    fn format(&self) -> PixelFormat;
+    /// The band is the caller's to spoil until the next call.
+    fn next_band(&mut self) -> Result<Option<&mut [u8]>>;
+}
+
+struct Whole {
+    frame: Frame,
+    is_taken: bool,
+}
+
+impl Rows for Whole {
+    fn size(&self) -> Size {
+        self.frame.size
+    }
+
+    fn format(&self) -> PixelFormat {
+        self.frame.format
+    }
+
+    fn next_band(&mut self) -> Result<Option<&mut [u8]>> {
+        Ok((!std::mem::replace(&mut self.is_taken, true)).then_some(&mut self.frame.data))
+    }
+}

@@ -1,0 +1,87 @@
+//! Sizes and rectangles.
+
+/// A width and a height in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub const fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    pub fn area(self) -> usize {
+        (self.width as usize).saturating_mul(self.height as usize)
+    }
+
+    pub fn scaled(self, factor: u32) -> Self {
+        Self::new(self.width.saturating_mul(factor), self.height.saturating_mul(factor))
+    }
+
+    pub fn transposed(self) -> Self {
+        Self::new(self.height, self.width)
+    }
+
+    /// With `margin` more pixels on every side.
+    pub fn grown(self, margin: u32) -> Self {
+        Self::new(self.width.saturating_add(2 * margin), self.height.saturating_add(2 * margin))
+    }
+
+    pub fn min(self, other: Self) -> Self {
+        Self::new(self.width.min(other.width), self.height.min(other.height))
+    }
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}x{}", self.width, self.height)
+    }
+}
+
+impl std::str::FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let side = |text: &str| text.parse().ok().filter(|side| (1..=16384).contains(side));
+        text.split_once(['x', 'X', '×'])
+            .and_then(|(width, height)| Some(Self::new(side(width)?, side(height)?)))
+            .ok_or_else(|| "expected WIDTHxHEIGHT, each from 1 to 16384".into())
+    }
+}
+
+/// A rectangle of a picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rect {
+    pub x: u32,
+    pub y: u32,
+    pub size: Size,
+}
+
+impl Rect {
+    pub fn whole(size: Size) -> Self {
+        Self { x: 0, y: 0, size }
+    }
+
+    pub fn scaled(self, factor: u32) -> Self {
+        Self { x: self.x * factor, y: self.y * factor, size: self.size.scaled(factor) }
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        (self.x <= other.x && other.x + other.size.width <= self.x + self.size.width)
+            && (self.y <= other.y && other.y + other.size.height <= self.y + self.size.height)
+    }
+
+    /// Tiles that cover this rectangle, row by row. Those on the far sides may be smaller.
+    pub fn tiles(self, tile: Size) -> impl Iterator<Item = Rect> {
+        let Size { width, height } = self.size;
+        (0..height).step_by(tile.height as usize).flat_map(move |y| {
+            (0..width).step_by(tile.width as usize).map(move |x| Rect {
+                x: self.x + x,
+                y: self.y + y,
+                size: tile.min(Size::new(width - x, height - y)),
+            })
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! A frame of video as its planes, and where each plane's samples lie.
+
+use rayon::prelude::*;
+
+use crate::image::resample::{self, Grid};
+use crate::image::ycbcr::Ycbcr;
+use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::{Edge, Result};
+
+/// Y, Cb and Cr, each a grey picture; or Y alone.
+pub(crate) type Planes = Vec<Frame>;
+
+/// Pixels across and down for each chroma sample. `None` for grey video.
+pub(crate) type Subsampling = Option<[u32; 2]>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PlaneLayout {
+    pub subsampling: Subsampling,
+    /// Where a chroma sample lies among its pixels, as a share of their width and height.
+    pub siting: [f64; 2],
+    pub depth: Depth,
+}
+
+/// Sitings that formats can name: with ffmpeg's name, and Matroska's two codes.
+const SITINGS: [([f64; 2], &str, [u64; 2]); 4] = [
+    (LEFT, "left", [1, 2]),
+    (CENTRE, "center", [2, 2]),
+    (TOP_LEFT, "topleft", [1, 1]),
+    ([0.5, 0.25], "top", [2, 1]),
+];
+pub(crate) const LEFT: [f64; 2] = [0.25, 0.5];
+pub(crate) const CENTRE: [f64; 2] = [0.5, 0.5];
+pub(crate) const TOP_LEFT: [f64; 2] = [0.25, 0.25];
+
+pub(crate) fn siting_named(name: &str) -> Option<[f64; 2]> {
+    SITINGS.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+}
+
+impl PlaneLayout {
+    /// The same with a siting that a file can state. Turning a picture can leave it with none.
+    pub fn nameable(self) -> Self {
+        Self { siting: SITINGS[self.siting_index()].0, ..self }
+    }
+
+    fn siting_index(self) -> usize {
+        SITINGS.iter().position(|entry| entry.0 == self.siting).unwrap_or(0)
+    }
+
+    pub(crate) fn siting_name(self) -> &'static str {
+        SITINGS[self.siting_index()].1
+    }
+
+    pub(crate) fn siting_codes(self) -> [u64; 2] {
+        SITINGS[self.siting_index()].2
+    }
+
+    /// ffmpeg's name for it.
+    pub(crate) fn name(self) -> String {
+        let family = match self.subsampling {
+            None => "gray",
+            Some([1, _]) => "yuv444p",
+            Some([_, 1]) => "yuv422p",
+            Some(_) => "yuv420p",
+        };
+        format!("{family}{}", if self.depth == Depth::Ten { "10le" } else { "" })
+    }
+
+    /// Each plane's place on a picture of `size`.
+    pub fn grids(self, size: Size) -> Vec<Grid> {
+        let chroma = self.subsampling.map(|steps| {
+            let anchors = [0, 1].map(|axis| if steps[axis] > 1 { self.siting[axis] } else { 0.5 });
+            Grid { picture: size, steps, anchors }
+        });
+        [Some(Grid::of_pixels(size)), chroma, chroma].into_iter().flatten().collect()
+    }
+
+    pub fn blank(self, size: Size) -> Result<Planes> {
+        let format = PixelFormat::new(Channels::Grey, self.depth);
+        self.grids(size).iter().map(|grid| Frame::try_blank(grid.size(), format)).collect()
+    }
+
+    /// One picture with chroma at every pixel, still coded as Y, Cb and Cr.
+    pub fn join(self, planes: &Planes, coding: Ycbcr) -> Result<Frame> {
+        let size = planes[0].size();
+        let mut full = Self { subsampling: Some([1, 1]), ..self }.blank(size)?;
+        for ((plane, grid), result) in planes.iter().zip(self.grids(size)).zip(&mut full) {
+            resample::regrid(plane, grid, Grid::of_pixels(size), Edge::Clamp, result);
+        }
+        let format = PixelFormat { coding: Some(coding), ..PixelFormat::new(Channels::Rgb, self.depth) };
+        let (mut joined, depth) = (Frame::try_blank(size, format)?, self.depth);
+        joined.data_mut().par_chunks_exact_mut(format.bytes()).enumerate().with_min_len(1 << 14).for_each(
+            |(index, pixel)| {
+                for (channel, plane) in full.iter().enumerate() {
+                    let level = if channel < planes.len() {
+                        depth.level(plane.data(), index)
+                    } else {
+                        depth.white() / 2 + 1
+                    };
+                    depth.set_level(pixel, channel, level);
+                }
+            },
+        );
+        Ok(joined)
+    }
+
+    /// The reverse of [`Self::join`], resampling to the size of `planes`.
+    pub fn split(self, joined: &Frame, planes: &mut Planes) -> Result<()> {
+        let (size, depth) = (joined.size(), self.depth);
+        let mut full = Frame::try_blank(size, PixelFormat::new(Channels::Grey, depth))?;
+        for (channel, grid) in self.grids(planes[0].size()).into_iter().enumerate() {
+            full.data_mut().par_chunks_exact_mut(depth.bytes()).enumerate().with_min_len(1 << 14).for_each(
+                |(index, sample)| {
+                    depth.set_level(sample, 0, depth.level(joined.data(), 3 * index + channel));
+                },
+            );
+            resample::regrid(&full, Grid::of_pixels(size), grid, Edge::Clamp, &mut planes[channel]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Bicubic resampling to any size.
+
+use rayon::prelude::*;
+
+use crate::image::{Frame, Size};
+use crate::{Edge, Result};
+
+/// Keys' bicubic filter.
+pub(crate) fn cubic(a: f32, distance: f32) -> f32 {
+    match distance.abs() {
+        d @ ..1.0 => ((a + 2.0) * d - (a + 3.0)) * d * d + 1.0,
+        d @ ..2.0 => a * (((d - 5.0) * d + 8.0) * d - 4.0),
+        _ => 0.0,
+    }
+}
+
+pub(crate) fn catmull_rom(distance: f32) -> f32 {
+    cubic(-0.5, distance)
+}
+
+/// Where a plane's samples lie on a picture. Pairs are across, then down.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Grid {
+    pub picture: Size,
+    /// Pixels from one sample to the next.
+    pub steps: [u32; 2],
+    /// How far into its step a sample lies, from 0 to 1.
+    pub anchors: [f64; 2],
+}
+
+impl Grid {
+    pub fn of_pixels(picture: Size) -> Self {
+        Self { picture, steps: [1, 1], anchors: [0.5, 0.5] }
+    }
+
+    /// In samples.
+    pub fn size(self) -> Size {
+        Size::new(self.picture.width.div_ceil(self.steps[0]), self.picture.height.div_ceil(self.steps[1]))
+    }
+
+    /// How many samples there are along an axis, and how many would span the picture exactly.
+    fn lengths(self, axis: usize) -> (u32, f64) {
+        let (pixels, step) = ([self.picture.width, self.picture.height][axis], self.steps[axis]);
+        (pixels.div_ceil(step), f64::from(pixels) / f64::from(step))
+    }
+}
+
+/// For each output sample along an axis, the input samples that make it and their weights.
+fn taps(from: Grid, to: Grid, axis: usize, edge: Edge) -> Vec<Vec<(u32, f32)>> {
+    let ((inputs, input_span), (outputs, output_span)) = (from.lengths(axis), to.lengths(axis));
+    let step = input_span / output_span;
+    // A filter that shrinks is widened, so that no input pixel is missed.
+    let width = step.max(1.0);
+    let taps_of = |index: u32| {
+        let centre = (f64::from(index) + to.anchors[axis]) * step - from.anchors[axis];
+        let reached = (centre - 2.0 * width).ceil() as i64..=(centre + 2.0 * width).floor() as i64;
+        let taps: Vec<_> = reached
+            .map(|at| (edge.resolve(at, inputs), catmull_rom(((at as f64 - centre) / width) as f32)))
+            .filter(|tap| tap.1 != 0.0)
+            .collect();
+        let total: f32 = taps.iter().map(|tap| tap.1).sum();
+        taps.into_iter().map(|(at, weight)| (at, weight / total)).collect()
+    };
+    (0..outputs).map(taps_of).collect()
+}
+
+pub(crate) fn resize(frame: &Frame, size: Size, edge: Edge) -> Result<Frame> {
+    let mut result = Frame::try_blank(size, frame.format())?;
+    regrid(frame, Grid::of_pixels(frame.size()), Grid::of_pixels(size), edge, &mut result);
+    Ok(result)
+}
+
+/// Down first and then across, rounding after each, as the papers on upscaling do.
+pub(crate) fn regrid(frame: &Frame, from: Grid, to: Grid, edge: Edge, result: &mut Frame) {
+    if from == to {
+        return result.data_mut().copy_from_slice(frame.data());
+    }
+    let (depth, channels) = (frame.format().depth, frame.format().channel_count());
+    let [across, down] = [0, 1].map(|axis| taps(from, to, axis, edge));
+    let round = |value: f32| (value.clamp(0.0, depth.white().into()) + 0.5) as u16;
+    let row_bytes = result.row_bytes();
+    result.data_mut().par_chunks_exact_mut(row_bytes).zip(down).for_each(|(row, taps)| {
+        let mut line = vec![0.0; frame.width() as usize * channels];
+        for (y, weight) in taps {
+            let source = frame.row(y);
+            line.iter_mut()
+                .enumerate()
+                .for_each(|(index, sum)| *sum += weight * f32::from(depth.level(source, index)));
+        }
+        line.iter_mut().for_each(|value| *value = round(*value).into());
+        for (x, taps) in across.iter().enumerate() {
+            for channel in 0..channels {
+                let sum =
+                    taps.iter().map(|&(at, weight)| weight * line[at as usize * channels + channel]).sum();
+                depth.set_level(row, x * channels + channel, round(sum));
+            }
+        }
+    });
+}

@@ -1,0 +1,122 @@
+//! Cutting a picture into tiles, and extending each by the halo that the model needs.
+
+use rayon::prelude::*;
+
+use super::{Frame, Rect, Size};
+
+/// One core cannot copy as fast as the bus, but waking another is not worth less than this.
+pub(crate) const BYTES_A_THREAD: usize = 1 << 18;
+
+/// What lies beyond the border of a picture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Edge {
+    /// The border pixels go on for ever.
+    #[default]
+    Clamp,
+    /// The picture repeats, as a texture does.
+    Wrap,
+}
+
+impl Edge {
+    /// The pixel of a line of `length` that stands at `position`, which may lie outside it.
+    pub(crate) fn resolve(self, position: i64, length: u32) -> u32 {
+        match self {
+            Self::Clamp => position.clamp(0, i64::from(length) - 1) as u32,
+            Self::Wrap => position.rem_euclid(length.into()) as u32,
+        }
+    }
+}
+
+/// A tile and its halo: all of a picture that one run of the network sees.
+#[derive(Clone, Copy)]
+pub(crate) struct Patch<'a> {
+    pub frame: &'a Frame,
+    /// May reach past the picture, so that all tiles can have one size.
+    pub tile: Rect,
+    pub halo: u32,
+    pub edge: Edge,
+}
+
+impl Patch<'_> {
+    pub fn size(&self) -> Size {
+        self.tile.size.grown(self.halo)
+    }
+
+    pub fn copy_to(&self, target: &mut [u8]) {
+        let Self { frame, tile, halo, edge } = *self;
+        let bytes = frame.format().bytes();
+        let (left, top) = (i64::from(tile.x) - i64::from(halo), i64::from(tile.y) - i64::from(halo));
+        let width = i64::from(self.size().width);
+        let inside = (-left).max(0)..(i64::from(frame.width()) - left).min(width);
+        let rows = target.par_chunks_exact_mut(width as usize * bytes).take(self.size().height as usize);
+        rows.enumerate().with_min_len(BYTES_A_THREAD / (width as usize * bytes) + 1).for_each(|(y, row)| {
+            let source = frame.row(edge.resolve(top + y as i64, frame.height()));
+            let mut copy = |x: i64, count: i64| {
+                let from = edge.resolve(left + x, frame.width()) as usize * bytes;
+                let length = count as usize * bytes;
+                row[x as usize * bytes..][..length].copy_from_slice(&source[from..][..length]);
+            };
+            copy(inside.start, inside.end - inside.start);
+            (0..inside.start).chain(inside.end..width).for_each(|x| copy(x, 1));
+        });
+    }
+}
+
+/// The largest tile that `fits` accepts among those that split `picture` evenly, or `None` if not
+/// even one pixel fits. Wide tiles are preferred, because finished rows can leave memory.
+pub(crate) fn largest_tile(picture: Size, mut fits: impl FnMut(Size) -> bool) -> Option<Size> {
+    const WIDEST_ASPECT: u32 = 32;
+    let (mut across, mut down) = (1u32, 1u32);
+    loop {
+        let tile = Size::new(picture.width.div_ceil(across), picture.height.div_ceil(down));
+        if fits(tile) {
+            return Some(tile);
+        }
+        if tile.area() == 1 {
+            return None;
+        }
+        let count = if tile.height > (tile.width / WIDEST_ASPECT).max(1) { &mut down } else { &mut across };
+        *count += count.div_ceil(4);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{Channels, Depth, PixelFormat};
+
+    fn window_of_two_by_two(edge: Edge) -> Vec<u8> {
+        let frame =
+            Frame::new(2, 2, PixelFormat::new(Channels::Grey, Depth::Eight), vec![1, 2, 3, 4]).unwrap();
+        let mut pixels = vec![0; 12];
+        let tile = Rect { x: 1, y: 0, size: Size::new(2, 1) };
+        Patch { frame: &frame, tile, halo: 1, edge }.copy_to(&mut pixels);
+        pixels
+    }
+
+    #[test]
+    fn a_window_extends_the_picture_by_its_edge_rule() {
+        assert_eq!(window_of_two_by_two(Edge::Clamp), [1, 2, 2, 2, 1, 2, 2, 2, 3, 4, 4, 4]);
+        assert_eq!(window_of_two_by_two(Edge::Wrap), [3, 4, 3, 4, 1, 2, 1, 2, 3, 4, 3, 4]);
+    }
+
+    #[test]
+    fn chosen_tiles_fit_and_cover_each_pixel_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let picture = Size::new(random.u32(1..300), random.u32(1..300));
+            let limit = random.usize(1..20_000);
+            let tile = largest_tile(picture, |tile| tile.area() <= limit).unwrap();
+            assert!(tile.area() <= limit);
+            let mut covered = vec![0; picture.area()];
+            for Rect { x, y, size } in Rect::whole(picture).tiles(tile) {
+                for y in y..y + size.height {
+                    (x..x + size.width).for_each(|x| covered[(y * picture.width + x) as usize] += 1);
+                }
+            }
+            assert!(covered.iter().all(|&count| count == 1), "{picture} in tiles of {tile}");
+        }
+        assert_eq!(largest_tile(Size::new(90, 7), |_| false), None);
+    }
+}

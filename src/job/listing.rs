@@ -1,0 +1,176 @@
+//! Decides what becomes of every input, before any work is done.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::OutputSize;
+use super::medium::{Medium, size_of_file};
+use super::names::{Namer, without_detours};
+use super::scan::{Found, Reason, Scanner};
+use crate::media::destination::{Destination, Inputs};
+use crate::media::picture::Format;
+use crate::media::video::Container;
+use crate::{Error, Result};
+
+pub(crate) struct Naming<'a> {
+    pub output: Option<&'a Path>,
+    pub format: Option<Format>,
+    pub target: OutputSize,
+    pub recursive: bool,
+    pub overwrite: bool,
+    /// Which part, counted from 0, of how many.
+    pub shard: (usize, usize),
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub items: Vec<Item>,
+    pub passed_over: Vec<(PathBuf, Reason)>,
+}
+
+/// One input, and what is to become of it.
+pub(crate) struct Item {
+    pub input: PathBuf,
+    pub output: Destination,
+    pub medium: Medium,
+    pub fate: Fate,
+}
+
+pub(crate) enum Fate {
+    Upscale,
+    /// Its output is there already, though perhaps not at the size that was asked for.
+    Skip {
+        differs: bool,
+    },
+    Fail(Error),
+}
+
+fn names_folder(path: &Path) -> bool {
+    let last = path.as_os_str().as_encoded_bytes().last();
+    path.is_dir() || last.is_some_and(|&last| std::path::is_separator(last.into()))
+}
+
+fn is_empty(path: &Path) -> bool {
+    std::fs::metadata(path).is_ok_and(|file| file.len() == 0)
+}
+
+impl Naming<'_> {
+    /// The same arguments give the same items in the same order, however many outputs exist by then.
+    pub fn plan(&self, arguments: &[PathBuf]) -> Result<Listing> {
+        let is_one_file = matches!(arguments, [only] if !only.is_dir());
+        let output =
+            self.output.or((is_one_file && arguments[0] == Path::new("-")).then_some(Path::new("-")));
+        if let Some(file) = output.filter(|path| is_one_file && !names_folder(path)) {
+            let item = self.named_output(&arguments[0], file)?;
+            return Ok(Listing {
+                items: (self.shard.0 == 0).then_some(item).into_iter().collect(),
+                ..Listing::default()
+            });
+        }
+        if arguments.iter().any(|path| path == "-") {
+            return Err(Error::Usage(
+                "standard input must be the only input, and needs a file or `-` to go to".into(),
+            ));
+        }
+        let names_file = |path: &&Path| {
+            *path == "-"
+                || path.is_file()
+                || !names_folder(path)
+                    && (Format::of_name(path).is_some() || Container::of_name(path).is_some())
+        };
+        if let Some(file) = output.filter(names_file) {
+            return Err(Error::Usage(format!(
+                "several inputs need a folder to go to, and {} names a file",
+                file.display()
+            )));
+        }
+        Ok(self.derived_outputs(Scanner::find(
+            arguments,
+            self.recursive,
+            output.map(without_detours).as_deref(),
+        )))
+    }
+
+    fn named_output(&self, input: &Path, output: &Path) -> Result<Item> {
+        let output = Destination::sparing(output, &Inputs::of([input]));
+        let medium =
+            Medium::named(input, &output.path, output.is_stream(), self.format).map_err(|endings| {
+                Error::Usage(format!("{}: the name must end in {endings}", output.path.display()))
+            })?;
+        Ok(Item { input: input.into(), fate: fate_of(&output), output, medium })
+    }
+
+    fn derived_outputs(&self, mut found: Vec<Found>) -> Listing {
+        let mut namer = Namer::new(self.output, self.target);
+        for index in self.earlier_results(&found, &mut namer) {
+            found[index].passed_over = Some(Reason::EarlierResult);
+        }
+        let is_spared = |found: &&Found| found.within.is_none() || found.passed_over.is_none();
+        let spared = Inputs::of(found.iter().filter(is_spared).map(|found| found.path.as_path()));
+        let is_ours = |found: &Found| found.shard(self.shard.1) == self.shard.0;
+
+        let inputs = found.iter().filter(|found| found.passed_over.is_none());
+        let inputs: Vec<_> = inputs.map(|input| (input, Medium::like(&input.path, self.format))).collect();
+        let named = inputs.iter().zip(namer.names(&inputs)).filter(|((input, _), _)| is_ours(input));
+        let items = named.map(|(&(input, medium), name)| {
+            let output = Destination::sparing(name.as_deref().unwrap_or(Path::new("")), &spared);
+            let fate = match (&input.problem, name) {
+                (Some(problem), _) => Fate::Fail(problem.clone()),
+                (_, None) => Fate::Fail(Error::file(&input.path, "its result would have another's name")),
+                (_, Some(name)) if name.is_file() && !is_empty(&name) && !self.overwrite => {
+                    Fate::Skip { differs: has_size_for(&name, &input.path, self.target) == Some(false) }
+                }
+                _ => fate_of(&output),
+            };
+            Item { input: input.path.clone(), output, medium, fate }
+        });
+        let others = found.iter().filter(|found| is_ours(found));
+        Listing {
+            items: items.collect(),
+            passed_over: others.filter_map(|found| Some((found.path.clone(), found.passed_over?))).collect(),
+        }
+    }
+
+    /// Which are results of the others, such as `a_x3.png` beside an `a.jpg` of a third its size.
+    fn earlier_results(&self, found: &[Found], namer: &mut Namer) -> Vec<usize> {
+        let bytes = |path: &Path| path.as_os_str().as_encoded_bytes().to_vec();
+        let inputs = || found.iter().enumerate().filter(|(_, found)| found.passed_over.is_none());
+        let mut sources: HashMap<Vec<u8>, Vec<&Path>> = HashMap::new();
+        for (_, Found { path, .. }) in inputs() {
+            sources.entry(bytes(path)).or_default().push(path);
+            sources.entry(bytes(&path.with_extension(""))).or_default().push(path);
+        }
+        let mut is_result = |input: &Found| {
+            let stem = bytes(&input.path.with_extension(""));
+            let (source, label) = stem.split_at(stem.iter().rposition(|&byte| byte == b'_')?);
+            let target = OutputSize::of_label(str::from_utf8(&label[1..]).ok()?)?;
+            // Rivals for a name have more after their own.
+            let mut ends = (0..=source.len())
+                .rev()
+                .filter(|&end| end == source.len() || source[end] == b'-' && source[..end].contains(&b'.'));
+            let sources = ends.find_map(|end| sources.get(&source[..end]))?;
+            // Whatever lies where this run would write is taken for a result, unless it was named.
+            let is_in_place = target == self.target && input.within.is_some();
+            let fits = |source: &&Path| has_size_for(&input.path, source, target) != Some(false);
+            Some(namer.stays_in_its_folder(input) && (is_in_place || sources.iter().any(fits)))
+        };
+        inputs().filter(|(_, input)| is_result(input) == Some(true)).map(|(index, _)| index).collect()
+    }
+}
+
+fn fate_of(output: &Destination) -> Fate {
+    output.check().map_or_else(|error| Fate::Fail(Error::file(&output.path, error)), |()| Fate::Upscale)
+}
+
+/// Whether `result` is as large as `target` makes `input`. `None` if the input cannot be measured.
+fn has_size_for(result: &Path, input: &Path, target: OutputSize) -> Option<bool> {
+    let (input, result) = (size_of_file(input)?, size_of_file(result));
+    // A tag may turn the input, and an encoder may need an even side.
+    let matches = |from| {
+        let wanted = target.size(from);
+        result.is_some_and(|size| {
+            size.width.abs_diff(wanted.width) <= 1 && size.height.abs_diff(wanted.height) <= 1
+        })
+    };
+    Some(matches(input) || matches(input.transposed()))
+}

@@ -1,0 +1,128 @@
+//! Finds the inputs that arguments stand for, and accounts for all else that a folder holds.
+
+use std::path::{Path, PathBuf};
+
+use file_id::{FileId, get_file_id};
+
+use crate::Error;
+use crate::host::files_in;
+use crate::media::output;
+use crate::media::picture;
+use crate::media::video;
+
+const ARCHIVE_EXTENSIONS: [&str; 9] = ["7z", "cb7", "cbr", "cbt", "cbz", "gz", "rar", "tar", "zip"];
+
+/// Why something is no input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reason {
+    Video,
+    Archive,
+    DanglingLink,
+    Subfolder,
+    LinkToFolder,
+    EarlierResult,
+    NotAPicture,
+}
+
+pub(super) struct Found {
+    pub path: PathBuf,
+    /// The folders between the one that was named and this file; `None` if it was named itself.
+    pub within: Option<PathBuf>,
+    pub problem: Option<Error>,
+    pub passed_over: Option<Reason>,
+}
+
+impl Found {
+    fn named(path: &Path, problem: Option<Error>) -> Self {
+        Self { path: path.into(), within: None, problem, passed_over: None }
+    }
+
+    /// Counted from 0. It goes by the path below the named folder, and so holds on every machine,
+    /// whatever other files come and go.
+    pub fn shard(&self, count: usize) -> usize {
+        let mut checksum = crc32fast::Hasher::new();
+        for part in self.within.iter().flatten().chain(self.path.file_name()) {
+            checksum.update(part.as_encoded_bytes());
+        }
+        // A checksum's low bits alone would follow patterns in the names.
+        let spread = u64::from(checksum.finalize()).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        spread as usize % count
+    }
+}
+
+pub(super) struct Scanner {
+    is_recursive: bool,
+    output_folder: Option<FileId>,
+    found: Vec<Found>,
+}
+
+impl Scanner {
+    pub fn find(arguments: &[PathBuf], is_recursive: bool, output_folder: Option<&Path>) -> Vec<Found> {
+        let output_folder = output_folder.and_then(|folder| get_file_id(folder).ok());
+        let mut scanner = Self { is_recursive, output_folder, found: Vec::new() };
+        arguments.iter().for_each(|path| scanner.argument(path));
+        let mut found = scanner.found;
+        let spelling = |found: &Found| std::path::absolute(&found.path).unwrap_or_default();
+        // What was named is an input, even if its folder was named too and would pass it over.
+        let named: std::collections::HashSet<_> =
+            found.iter().filter(|found| found.within.is_none()).map(spelling).collect();
+        let mut seen = std::collections::HashSet::new();
+        found.retain(|found| {
+            let path = spelling(found);
+            !(found.passed_over.is_some() && named.contains(&path)) && seen.insert(path)
+        });
+        found
+    }
+
+    fn argument(&mut self, path: &Path) {
+        if !path.is_dir() {
+            let problem = std::fs::metadata(path).err().map(|error| Error::file(path, error));
+            return self.found.push(Found::named(path, problem));
+        }
+        let before = self.found.len();
+        self.folder(path, Path::new(""));
+        if self.found[before..].iter().all(|found| found.passed_over.is_some()) {
+            let hint = if self.is_recursive { "" } else { "; -r looks in its subfolders too" };
+            let problem = Error::file(path, format!("the folder holds no pictures{hint}"));
+            self.found.push(Found::named(path, Some(problem)));
+        }
+    }
+
+    fn folder(&mut self, folder: &Path, within: &Path) {
+        let paths = match files_in(folder, |path| !output::is_unfinished(path)) {
+            Ok(paths) => paths,
+            Err(error) => return self.found.push(Found::named(folder, Some(error))),
+        };
+        for path in paths {
+            let passed_over = if picture::is_picture(&path) {
+                None
+            } else if !path.is_dir() {
+                Some(why_not(&path))
+            } else if self.output_folder.is_some() && get_file_id(&path).ok() == self.output_folder {
+                continue;
+            } else if !self.is_recursive {
+                Some(Reason::Subfolder)
+            } else if path.is_symlink() {
+                Some(Reason::LinkToFolder) // It could form a loop.
+            } else {
+                self.folder(&path, &within.join(path.file_name().unwrap_or_default()));
+                continue;
+            };
+            self.found.push(Found { path, within: Some(within.into()), problem: None, passed_over });
+        }
+    }
+}
+
+fn why_not(path: &Path) -> Reason {
+    let extension = path.extension().unwrap_or_default();
+    if !path.exists() {
+        Reason::DanglingLink
+    } else if ARCHIVE_EXTENSIONS.iter().any(|archive| extension.eq_ignore_ascii_case(archive)) {
+        Reason::Archive
+    } else if video::looks_like_video(path) {
+        Reason::Video
+    } else {
+        Reason::NotAPicture
+    }
+}

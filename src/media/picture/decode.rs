@@ -1,0 +1,171 @@
+//! From a file's bytes to upright pixels.
+
+use std::io::Cursor;
+
+use image::codecs::{bmp::BmpDecoder, gif::GifDecoder, webp::WebPDecoder};
+use image::{AnimationDecoder, ColorType, ImageDecoder};
+
+use super::exif::Exif;
+use super::metadata::{Density, INCHES_A_METRE, Metadata};
+use super::{Cause, Format, Picture, jpeg, png, tga, tiff, xmp};
+use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+
+/// The default limit on any picture, coming in or going out.
+pub(crate) const MAX_PIXELS: u64 = 2_000_000_000;
+
+pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let format = match Format::of_content(bytes) {
+        Some(format) => format,
+        None if bytes.is_empty() => return Err("the file is empty".into()),
+        None => return Err("not a PNG, JPEG, WebP, TIFF, BMP, GIF or TGA picture".into()),
+    };
+    let decode = || match format {
+        Format::Png => png::decode(bytes, max_pixels),
+        Format::Jpeg => jpeg::decode(bytes, max_pixels),
+        Format::Tiff => tiff::decode(bytes, max_pixels),
+        Format::Webp => webp(bytes, max_pixels),
+        Format::Bmp => bmp(bytes, max_pixels),
+        Format::Gif => gif(bytes, max_pixels),
+        Format::Tga => tga::decode(bytes, max_pixels),
+    };
+    // A fault in a decoder must not take the rest of a folder with it.
+    IS_DECODING.set(true);
+    let decoded = std::panic::catch_unwind(decode);
+    IS_DECODING.set(false);
+    let mut picture = decoded
+        .unwrap_or_else(|_| Err("it is damaged in a way that the decoder cannot get past".into()))
+        .map_err(|cause| format!("cannot read this {format} file: {}", explain(&*cause)))?;
+    picture.metadata.settle(picture.frame.format());
+    let in_xmp =
+        || matches!(format, Format::Jpeg | Format::Png | Format::Webp).then(|| xmp::orientation(bytes))?;
+    if let Some(turn) = picture.metadata.take_orientation(in_xmp) {
+        picture.frame = turn.apply(&picture.frame)?;
+    }
+    Ok(picture)
+}
+
+thread_local! {
+    static IS_DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// A decoder's panic becomes its file's error, so its own text would only alarm.
+pub(crate) fn keep_quiet_about_caught_panics() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !IS_DECODING.get() {
+            usual(panic);
+        }
+    }));
+}
+
+/// Each decoder has its own words for a file that ends too soon.
+pub(super) fn explain(cause: &dyn std::error::Error) -> String {
+    let text = cause.to_string();
+    let signs = [
+        "end of file",
+        "fill whole buffer",
+        "unexpected eof",
+        "unexpectedeof",
+        "exhausted data",
+        "truncated",
+    ];
+    if signs.iter().any(|sign| text.to_lowercase().contains(sign)) {
+        CUT_OFF.into()
+    } else {
+        text.trim().into()
+    }
+}
+
+pub(super) const CUT_OFF: &str = "it is cut off";
+
+pub(super) fn animated() -> Cause {
+    "it is animated, and the only animations supported are GIF files, written as GIF, PNG or video".into()
+}
+
+pub(crate) fn check_claim(size: Size, max_pixels: u64) -> Result<(), Cause> {
+    match size.area() as u64 {
+        0 => Err("it has no pixels".into()),
+        pixels if pixels > max_pixels => {
+            Err(format!("it claims {size} pixels, over the limit of {max_pixels}; --max-pixels raises that")
+                .into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The system commits no memory until it is written, so a false claim within the limit is cheap too.
+pub(super) fn allocate(size: Size, format: PixelFormat, max_pixels: u64) -> Result<Frame, Cause> {
+    check_claim(size, max_pixels)?;
+    // Decoders take as much again for themselves, and abort if they cannot have it.
+    crate::host::memory::check_room(size.area().saturating_mul(3 * format.bytes()))?;
+    Ok(Frame::try_blank(size, format)?)
+}
+
+pub(super) fn with_image_crate(mut decoder: impl ImageDecoder, max_pixels: u64) -> Result<Picture, Cause> {
+    let (channels, depth) = match decoder.color_type() {
+        ColorType::L8 => (Channels::Grey, Depth::Eight),
+        ColorType::La8 => (Channels::GreyAlpha, Depth::Eight),
+        ColorType::Rgb8 => (Channels::Rgb, Depth::Eight),
+        ColorType::Rgba8 => (Channels::Rgba, Depth::Eight),
+        ColorType::L16 => (Channels::Grey, Depth::Sixteen),
+        ColorType::La16 => (Channels::GreyAlpha, Depth::Sixteen),
+        ColorType::Rgb16 => (Channels::Rgb, Depth::Sixteen),
+        ColorType::Rgba16 => (Channels::Rgba, Depth::Sixteen),
+        _ => return Err("floating-point samples are not supported".into()),
+    };
+    let (width, height) = decoder.dimensions();
+    let mut frame = allocate(Size::new(width, height), PixelFormat::new(channels, depth), max_pixels)?;
+    let mut metadata = Metadata { exif: decoder.exif_metadata()?.and_then(Exif::new), ..Metadata::default() };
+    metadata.colour.icc = decoder.icc_profile()?;
+    decoder.set_limits(image::Limits::no_limits())?;
+    decoder.read_image(frame.data_mut())?;
+    Ok(Picture::new(frame, metadata))
+}
+
+fn webp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    // The lossy decoder would invent the missing part.
+    let claimed = u32::from_le_bytes([bytes[4], bytes[5], bytes[6], bytes[7]]);
+    if bytes.len() as u64 + 1 < u64::from(claimed) + 8 {
+        return Err(CUT_OFF.into());
+    }
+    let decoder = WebPDecoder::new(Cursor::new(bytes))?;
+    if decoder.has_animation() {
+        return Err(animated());
+    }
+    with_image_crate(decoder, max_pixels)
+}
+
+/// Where a BMP header keeps its two densities, in pixels a metre.
+pub(super) const BMP_DENSITY: std::ops::Range<usize> = 38..46;
+
+fn bmp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let mut picture = with_image_crate(BmpDecoder::new(Cursor::new(bytes))?, max_pixels)?;
+    if let Some(&[x, y]) = bytes.get(BMP_DENSITY).filter(|_| bytes[14] >= 40).map(|field| field.as_chunks().0)
+    {
+        picture.metadata.density =
+            Density::per_inch([x, y].map(|value| f64::from(i32::from_le_bytes(value)) / INCHES_A_METRE));
+    }
+    Ok(picture)
+}
+
+/// The decoder fills the whole canvas before it finds out how little the file holds.
+pub(super) fn check_gif_canvas(size: Size, file_bytes: usize) -> Result<(), Cause> {
+    const MOST_PIXELS_A_BYTE: usize = 4096;
+    const LARGEST_BLANK_CANVAS: usize = 16 << 20;
+    if size.area() > file_bytes.saturating_mul(MOST_PIXELS_A_BYTE).max(LARGEST_BLANK_CANVAS) {
+        return Err(format!("it claims {size} pixels, far more than it holds").into());
+    }
+    Ok(())
+}
+
+fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let decoder = GifDecoder::new(Cursor::new(bytes))?;
+    check_gif_canvas(Size::new(decoder.dimensions().0, decoder.dimensions().1), bytes.len())?;
+    let mut picture = with_image_crate(decoder, max_pixels)?;
+    if GifDecoder::new(Cursor::new(bytes))?.into_frames().nth(1).transpose()?.is_some() {
+        return Err(animated());
+    }
+    // The decoder gives every GIF an alpha channel.
+    picture.frame = picture.frame.without_alpha_if_all(u8::MAX);
+    Ok(picture)
+}

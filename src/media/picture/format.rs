@@ -1,0 +1,170 @@
+//! The file formats, and what each can hold.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::image::{Channels, Depth, PixelFormat, Size};
+
+/// Pictures that we cannot read, but must not pass over as if they were something else.
+const FOREIGN_EXTENSIONS: [&str; 4] = ["avif", "heic", "heif", "jxl"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Png,
+    #[value(name = "jpg", alias = "jpeg")]
+    Jpeg,
+    Webp,
+    #[value(alias = "tif")]
+    Tiff,
+    Bmp,
+    Tga,
+    /// Written only for animations: 256 colours are too few for an upscaled picture.
+    #[value(skip)]
+    Gif,
+}
+
+impl Format {
+    pub fn of_name(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_ascii_lowercase().to_str()? {
+            "png" => Self::Png,
+            "jpg" | "jpeg" | "jpe" | "jfif" => Self::Jpeg,
+            "webp" => Self::Webp,
+            "tif" | "tiff" => Self::Tiff,
+            "bmp" => Self::Bmp,
+            "tga" => Self::Tga,
+            "gif" => Self::Gif,
+            _ => return None,
+        })
+    }
+
+    pub fn of_content(start: &[u8]) -> Option<Self> {
+        Some(match *start {
+            [0x89, b'P', b'N', b'G', ..] => Self::Png,
+            [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Self::Webp,
+            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
+            [b'G', b'I', b'F', b'8', ..] => Self::Gif,
+            // Two letters are too few, so the length of a known header must follow.
+            [
+                b'B',
+                b'M',
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                _,
+                12 | 40 | 52 | 56 | 64 | 108 | 124,
+                0,
+                0,
+                0,
+                ..,
+            ] => Self::Bmp,
+            // TGA has no signature, only a header that few other files resemble.
+            [_, 0, 2 | 3 | 10 | 11, _, _, 0, 0, _, _, _, _, _, _, _, _, _, 8 | 15 | 16 | 24 | 32, _, ..]
+            | [_, 1, 1 | 9, _, _, _, _, 15 | 16 | 24 | 32, _, _, _, _, _, _, _, _, 8 | 16, _, ..] => {
+                Self::Tga
+            }
+            _ => return None,
+        })
+    }
+
+    /// Only a plain file is looked into: reading from a pipe would use it up.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let mut start = Vec::new();
+        path.is_file().then(|| std::fs::File::open(path))?.ok()?.take(32).read_to_end(&mut start).ok()?;
+        Self::of_content(&start)
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Png => "png",
+            Self::Jpeg => "jpg",
+            Self::Webp => "webp",
+            Self::Tiff => "tiff",
+            Self::Bmp => "bmp",
+            Self::Tga => "tga",
+            Self::Gif => "gif",
+        }
+    }
+
+    pub fn is_writable(self) -> bool {
+        self != Self::Gif
+    }
+
+    pub(super) fn holds_sixteen_bits(self) -> bool {
+        matches!(self, Self::Png | Self::Tiff)
+    }
+
+    /// WebP stores grey as RGB, which a grey profile does not describe.
+    pub(super) fn holds_profile(self, pixels: PixelFormat) -> bool {
+        matches!(self, Self::Png | Self::Jpeg | Self::Tiff) || self == Self::Webp && pixels.has_colour()
+    }
+
+    /// The most that a file of this format decodes to.
+    pub fn widest_pixels(self) -> PixelFormat {
+        match self {
+            Self::Jpeg => PixelFormat::RGB8,
+            _ if self.holds_sixteen_bits() => PixelFormat::new(Channels::Rgba, Depth::Sixteen),
+            _ => PixelFormat::RGBA8,
+        }
+    }
+
+    /// The most memory that writing takes beside the pixels themselves.
+    pub fn encoder_bytes(self, size: Size, pixels: PixelFormat) -> usize {
+        size.area().saturating_mul(match self {
+            Self::Png | Self::Tga => 0,
+            Self::Jpeg => 2 * pixels.channel_count(),
+            Self::Tiff => 2 * pixels.bytes(),
+            Self::Bmp => 4,
+            Self::Webp | Self::Gif => 10,
+        })
+    }
+
+    pub fn check_size(self, size: Size, pixels: PixelFormat) -> Result<(), String> {
+        const GIB: usize = 1 << 30;
+        let side: u32 = match self {
+            Self::Webp => 16_383,
+            Self::Jpeg => 65_500, // libjpeg reads no more.
+            Self::Tga | Self::Gif => 65_535,
+            Self::Png | Self::Tiff | Self::Bmp => i32::MAX as u32,
+        };
+        if size.width.max(size.height) > side {
+            return Err(format!("the result would be {size}, and {self} holds at most {side} pixels a side"));
+        }
+        if matches!(self, Self::Tiff | Self::Bmp) && size.area().saturating_mul(pixels.bytes()) / GIB >= 4 {
+            return Err(format!("the result would be {size}, and {self} holds at most 4 GiB; PNG has room"));
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&if *self == Self::Webp {
+            "WebP".into()
+        } else {
+            format!("{self:?}").to_uppercase()
+        })
+    }
+}
+
+/// Whether a file in a folder is, or claims to be, a picture.
+pub(crate) fn is_picture(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    // macOS keeps a file's attributes in a twin whose name starts with "._".
+    let is_stand_in = name.starts_with(b"._") || crate::media::output::is_partial(path);
+    let is_foreign = || {
+        path.extension()
+            .is_some_and(|own| FOREIGN_EXTENSIONS.iter().any(|foreign| own.eq_ignore_ascii_case(foreign)))
+    };
+    !is_stand_in
+        && path.is_file()
+        && (Format::of_name(path).is_some() || is_foreign() || Format::of_file(path).is_some())
+}

@@ -1,0 +1,134 @@
+//! JPEG.
+
+use std::io::Write;
+
+use libjpeg_turbo_rs::{Encoder, PixelFormat as Layout, Subsampling};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::decode::{CUT_OFF, allocate};
+use super::exif::Exif;
+use super::metadata::Density;
+use super::{Cause, Metadata, Picture, colour};
+use crate::image::{Channels, Depth, PixelFormat, Size};
+
+const JFIF: u8 = 0xe0;
+const APP1: u8 = 0xe1;
+const ADOBE: u8 = 0xee;
+const END_OF_IMAGE: u8 = 0xd9;
+/// What fits in one segment, after its length and its name.
+pub(super) const MAX_EXIF_BYTES: usize = 65_527;
+
+/// A marker and its contents.
+type Segment<'a> = (u8, &'a [u8]);
+
+/// Also returns what follows the picture. `None` if the file ends before the picture does.
+fn segments(mut rest: &[u8]) -> Option<(Vec<Segment<'_>>, &[u8])> {
+    let mut segments = Vec::new();
+    loop {
+        // Compressed data holds no marker, other than restarts.
+        let at = rest
+            .windows(2)
+            .position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff))?;
+        if rest[at + 1] == END_OF_IMAGE {
+            return Some((segments, &rest[at + 2..]));
+        }
+        let end = at + 2 + usize::from(u16::from_be_bytes(*rest[at + 2..].first_chunk()?));
+        segments.push((rest[at + 1], rest.get(at + 4..end)?));
+        rest = &rest[end..];
+    }
+}
+
+pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let (segments, trailer) = segments(bytes).ok_or(CUT_OFF)?;
+    let segment = |marker, name: &[u8]| {
+        segments.iter().find_map(|&(own, contents)| contents.strip_prefix(name).filter(|_| own == marker))
+    };
+    // Harmless faults in the headers are common, but damaged pixels must not be passed off as grey.
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(false));
+    decoder.decode_headers()?;
+    let (space, channels) = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => (ColorSpace::Luma, Channels::Grey),
+        Some(ColorSpace::CMYK | ColorSpace::YCCK) => (ColorSpace::CMYK, Channels::Rgb),
+        _ => (ColorSpace::RGB, Channels::Rgb),
+    };
+    decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(space));
+    let size = decoder
+        .info()
+        .map(|info| Size::new(info.width.into(), info.height.into()))
+        .ok_or("it has no frame header")?;
+    let mut frame = allocate(size, PixelFormat::new(channels, Depth::Eight), max_pixels)?;
+    // Each block of 64 pixels takes at least one bit.
+    if size.area() / 64 > bytes.len() * 8 {
+        return Err(CUT_OFF.into());
+    }
+
+    // Some editors add a block of their own, before or after the camera's.
+    let blocks =
+        segments.iter().filter(|segment| segment.0 == APP1).filter_map(|segment| Exif::new(segment.1.into()));
+    let exif = blocks.min_by_key(|exif| exif.orientation().is_none());
+    let mut metadata = Metadata { exif, ..Metadata::default() };
+    metadata.colour.icc = decoder.icc_profile();
+    if space == ColorSpace::CMYK {
+        let mut inks = decoder.decode()?;
+        // Adobe's files, which nearly all are, count 0 as full ink.
+        if segment(ADOBE, b"Adobe").is_some() {
+            inks.iter_mut().for_each(|ink| *ink = !*ink);
+        }
+        colour::cmyk_to_rgb(&inks, metadata.colour.icc.take().as_deref(), &mut frame);
+    } else {
+        decoder.decode_into(frame.data_mut())?;
+    }
+    if let Some(&[_, _, unit, x0, x1, y0, y1, ..]) = segment(JFIF, b"JFIF\0") {
+        let to_inch = if unit == 2 { 2.54 } else { 1.0 };
+        metadata.density = Density::new(
+            [[x0, x1], [y0, y1]].map(|value| f64::from(u16::from_be_bytes(value)) * to_inch),
+            unit != 0,
+        );
+    }
+    Ok(Picture { frame, metadata, notices: left_behind(trailer).map(String::from).collect() })
+}
+
+/// Phones append more to a photograph.
+fn left_behind(trailer: &[u8]) -> impl Iterator<Item = &'static str> {
+    let holds =
+        |signs: &[&str]| signs.iter().any(|sign| memchr::memmem::find(trailer, sign.as_bytes()).is_some());
+    let clip = holds(&["ftypiso", "ftypmp4", "ftypqt "])
+        .then_some("the input is a motion photo, and its clip was left out");
+    let gain_map = holds(&["hdr-gain-map", "HDRGainMap", "iso:ts:21496"])
+        .then_some("the input's HDR gain map was left out");
+    clip.into_iter().chain(gain_map)
+}
+
+/// `pixels` are eight-bit grey or RGB.
+pub(super) fn encode(
+    pixels: &[u8],
+    size: Size,
+    format: PixelFormat,
+    metadata: &Metadata,
+    quality: u8,
+    mut output: impl Write,
+) -> Result<(), Cause> {
+    let layout = if format.has_colour() { Layout::Rgb } else { Layout::Grayscale };
+    // Upscaled chroma has no detail at the output's size, so halving it loses next to nothing.
+    let subsampling =
+        if quality >= 95 || !format.has_colour() { Subsampling::S444 } else { Subsampling::S420 };
+    let mut encoder = Encoder::new(pixels, size.width as usize, size.height as usize, layout)
+        .quality(quality)
+        .force_baseline(true)
+        .subsampling(subsampling);
+    if let Some(density) = metadata.density {
+        let [across, down] = density.across_and_down.map(|value| (value.round() as u16).max(1));
+        encoder = encoder.density(density.is_per_inch.into(), across, down);
+    }
+    if let Some(exif) = &metadata.exif {
+        encoder = encoder.exif_data(exif.bytes());
+    }
+    if let Some(icc) = &metadata.colour.icc {
+        encoder = encoder.icc_profile(icc);
+    }
+    Ok(output.write_all(&encoder.encode()?)?)
+}

@@ -1,0 +1,81 @@
+//! Picture files: their pixels, and all that says how the pixels should look.
+
+mod animation;
+mod colour;
+mod decode;
+mod encode;
+mod exif;
+mod format;
+mod jpeg;
+mod metadata;
+mod png;
+mod tga;
+mod tiff;
+mod xmp;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use animation::{Animation, is_animated_gif};
+pub(crate) use decode::{MAX_PIXELS, check_claim, decode, keep_quiet_about_caught_panics};
+pub(crate) use encode::{PictureEncoder, PictureSettings};
+pub(crate) use format::{Format, is_picture};
+pub(crate) use metadata::Metadata;
+
+use crate::image::{Frame, Size};
+use crate::{Error, Result};
+
+/// Why a file cannot be read or written. The caller adds its name.
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// A decoded file. Its pixels are upright.
+pub(crate) struct Picture {
+    pub frame: Frame,
+    pub metadata: Metadata,
+    /// What the file held that is not here.
+    pub notices: Vec<String>,
+}
+
+impl Picture {
+    fn new(frame: Frame, metadata: Metadata) -> Self {
+        Self { frame, metadata, notices: Vec::new() }
+    }
+
+    /// The pixels as a display that assumes sRGB should get them.
+    pub fn into_srgb(mut self) -> Frame {
+        if let Some(convert) = colour::to_srgb(&self.metadata.colour, self.frame.format()) {
+            convert(self.frame.data_mut());
+        }
+        self.frame
+    }
+}
+
+/// `-` is standard input.
+pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
+    use std::io::Read;
+    let read = || -> Result<Picture, Cause> {
+        let mut source: Box<dyn Read> =
+            if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        // What is no picture may be huge or endless, so its start is judged first.
+        let mut bytes = Vec::new();
+        source.by_ref().take(32).read_to_end(&mut bytes)?;
+        if Format::of_content(&bytes).is_some() {
+            source.read_to_end(&mut bytes)?;
+        }
+        decode(&bytes, max_pixels)
+    };
+    read().map_err(|cause| Error::file(path, cause))
+}
+
+/// What a file's header says, before any turn.
+pub(crate) fn stated_size(path: &Path) -> Option<Size> {
+    if Format::of_file(path)? == Format::Tga {
+        return tga::stated_size(path);
+    }
+    let size = imagesize::size(path).ok()?;
+    Some(Size::new(size.width.try_into().ok()?, size.height.try_into().ok()?))
+}
+
+/// The pictures directly in a folder, by name.
+pub(crate) fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    crate::host::files_in(folder, is_picture)
+}

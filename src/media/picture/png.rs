@@ -1,0 +1,114 @@
+//! PNG, which is written as its rows arrive.
+
+use std::borrow::Cow;
+use std::io::{Cursor, Write};
+
+use png::{BitDepth, ColorType, PixelDimensions, Unit};
+
+use super::colour::ColourSpace;
+use super::decode::{allocate, animated, check_claim};
+use super::exif::Exif;
+use super::metadata::{Density, INCHES_A_METRE};
+use super::{Cause, Metadata, Picture};
+use crate::image::{Channels, Depth, PixelFormat, Rows, Size};
+
+const CHANNELS: [(ColorType, Channels); 4] = [
+    (ColorType::Grayscale, Channels::Grey),
+    (ColorType::GrayscaleAlpha, Channels::GreyAlpha),
+    (ColorType::Rgb, Channels::Rgb),
+    (ColorType::Rgba, Channels::Rgba),
+];
+
+/// PNG stores the high byte first.
+fn swap_bytes(samples: &mut [u8]) {
+    samples.as_chunks_mut::<2>().0.iter_mut().for_each(|sample| sample.reverse());
+}
+
+pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: 1 << 28 });
+    decoder.set_transformations(png::Transformations::EXPAND);
+    decoder.set_ignore_text_chunk(true);
+    let size = decoder.read_header_info().map(|info| Size::new(info.width, info.height))?;
+    check_claim(size, max_pixels)?;
+    let mut reader = decoder.read_info()?;
+    if reader
+        .info()
+        .animation_control
+        .is_some_and(|control| control.num_frames > 1 || reader.info().frame_control.is_none())
+    {
+        return Err(animated());
+    }
+    let (colour, bits) = reader.output_color_type();
+    let channels = CHANNELS.iter().find(|pair| pair.0 == colour).ok_or("its palette is missing")?.1;
+    let depth = if bits == BitDepth::Sixteen { Depth::Sixteen } else { Depth::Eight };
+    let mut frame = allocate(size, PixelFormat::new(channels, depth), max_pixels)?;
+    reader.next_frame(frame.data_mut())?;
+    reader.finish()?; // EXIF may follow the pixels.
+    if depth == Depth::Sixteen {
+        swap_bytes(frame.data_mut());
+    }
+
+    let info = reader.info();
+    let colour = ColourSpace {
+        cicp: info.coding_independent_code_points.map(|codes| {
+            [
+                codes.color_primaries,
+                codes.transfer_function,
+                codes.matrix_coefficients,
+                codes.is_video_full_range_image.into(),
+            ]
+        }),
+        icc: info.icc_profile.as_deref().map(Vec::from),
+        srgb: info.srgb,
+        gamma: info.gama_chunk,
+        chromaticities: info.chrm_chunk,
+    };
+    let density = info.pixel_dims.and_then(|PixelDimensions { xppu, yppu, unit }| match unit {
+        Unit::Meter => Density::per_inch([xppu, yppu].map(|value| from_metric(value.into()))),
+        Unit::Unspecified => Density::new([xppu, yppu].map(f64::from), false),
+    });
+    let exif = info.exif_metadata.as_deref().and_then(|block| Exif::new(block.into()));
+    Ok(Picture::new(frame, Metadata { colour, exif, density }))
+}
+
+/// 300 to the inch is stored as 11,811 to the metre, and should come back as 300.
+fn from_metric(per_metre: f64) -> f64 {
+    let exact = per_metre / INCHES_A_METRE;
+    if (exact.round() * INCHES_A_METRE - per_metre).abs() < 1.0 { exact.round() } else { exact }
+}
+
+pub(super) fn encode(rows: &mut dyn Rows, metadata: &Metadata, output: impl Write) -> Result<(), Cause> {
+    let (size, format, colour) = (rows.size(), rows.format(), &metadata.colour);
+    let mut info = png::Info::with_size(size.width, size.height);
+    info.color_type =
+        CHANNELS.iter().find(|pair| pair.1 == format.channels).expect("PNG holds every layout").0;
+    info.bit_depth = if format.depth == Depth::Sixteen { BitDepth::Sixteen } else { BitDepth::Eight };
+    info.icc_profile = colour.icc.as_deref().map(Cow::from);
+    info.srgb = colour.srgb.filter(|_| colour.icc.is_none());
+    (info.source_gamma, info.source_chromaticities) = (colour.gamma, colour.chromaticities);
+    info.exif_metadata = metadata.exif.as_ref().map(|exif| exif.bytes().into());
+    info.pixel_dims = metadata.density.map(|density| {
+        let [xppu, yppu] = density.metric();
+        PixelDimensions {
+            xppu,
+            yppu,
+            unit: if density.is_per_inch { Unit::Meter } else { Unit::Unspecified },
+        }
+    });
+    let mut encoder = png::Encoder::with_info(output, info)?;
+    // The next level takes over twenty times as long.
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    if let Some(codes) = colour.cicp {
+        writer.write_chunk(png::chunk::cICP, &codes)?;
+    }
+    let mut stream = writer.stream_writer_with_size(1 << 16)?;
+    while let Some(band) = rows.next_band()? {
+        if format.depth == Depth::Sixteen {
+            swap_bytes(band);
+        }
+        stream.write_all(band)?;
+    }
+    stream.finish()?;
+    Ok(writer.finish()?)
+}

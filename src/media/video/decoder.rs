@@ -1,0 +1,183 @@
+//! Frames from ffmpeg: their planes on its standard output, and their times on its standard error.
+
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdout, Command, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+
+use super::ffprobe::{self, GIF_OPTIONS};
+use super::filters::{self, Change};
+use super::probe::Probe;
+use super::tool::{self, Tool};
+use super::{FrameSource, Reading, SECOND, TimedFrame, cut_off, read_planes};
+use crate::{Error, Result};
+
+enum Message {
+    /// A frame's time, if it has one.
+    Frame(Option<i64>),
+    Change(Change),
+}
+
+/// One run of ffmpeg.
+struct Run {
+    tool: Tool,
+    planes: BufReader<ChildStdout>,
+    messages: Receiver<Message>,
+}
+
+pub(super) struct Decoder {
+    request: Request,
+    run: Run,
+    last_time: Option<i64>,
+    /// Added to ffmpeg's times.
+    offset: i64,
+    /// After a restart, the time of the last frame that has been handed out already.
+    repeats_until: Option<i64>,
+}
+
+struct Request {
+    path: PathBuf,
+    probe: Arc<Probe>,
+    reading: Reading,
+    start: Option<i64>,
+    met: Vec<Change>,
+}
+
+impl Request {
+    /// ffmpeg mends a broadcast's clock only where it is also left to start it at zero.
+    fn mended_clock_start(&self) -> Option<i64> {
+        self.probe.broadcast_start().filter(|_| self.start.is_none())
+    }
+
+    fn command(&self) -> Command {
+        let mut command = tool::ffmpeg();
+        command.args(self.mended_clock_start().is_none().then_some("-copyts"));
+        if let Some(time) = self.start {
+            command.args(["-noaccurate_seek", "-seek_timestamp", "1", "-ss", &format!("{time}us")]);
+        }
+        if self.probe.format == "gif" {
+            command.args(GIF_OPTIONS);
+        }
+        command.args(tool::input(&self.path));
+        if self.mended_clock_start().is_some() {
+            command.args(self.probe.clock_output(0));
+        }
+        command.args(["-map", &format!("0:{}", self.probe.main)]);
+        command.args(["-vf", &filters::chain(&self.probe, self.reading, &self.met)]);
+        // A fine clock, so that close frames are not taken for one.
+        command.args(["-fps_mode", "passthrough", "-enc_time_base", "1:1000000", "-f", "rawvideo", "pipe:1"]);
+        command
+    }
+
+    fn start(&self) -> Result<Run> {
+        let (outbox, messages) = channel();
+        let mut awaits_key_frame = self.probe.starts_mid_gop;
+        let listen = move |line: String| {
+            if let Some(change) = Change::reported_in(&line) {
+                let _ = outbox.send(Message::Change(change));
+                return None;
+            }
+            let frame = line
+                .split_once("frame:")
+                .and_then(|(before, rest)| Some((before, rest.split_once("pts:")?.1)));
+            if let Some((before, rest)) = frame {
+                let _ = outbox
+                    .send(Message::Frame(rest.split_whitespace().next().and_then(|time| time.parse().ok())));
+                return (!std::mem::take(&mut awaits_key_frame)).then(|| before.into());
+            }
+            // Raw output has no timestamps, so the muxer's view of them does not matter.
+            let is_harmless = line.contains(&format!("{}=1", filters::MARK)) || line.contains("dts to muxer");
+            (!is_harmless && !awaits_key_frame).then_some(line)
+        };
+        let tool = Tool::listening(self.command().stdout(Stdio::piped()), listen)
+            .map_err(|cause| Error::file(&self.path, cause))?;
+        Ok(Run { planes: BufReader::new(tool.stdout()), tool, messages })
+    }
+}
+
+impl Decoder {
+    pub fn start(path: &Path, probe: &Arc<Probe>, reading: Reading, start: Option<i64>) -> Result<Self> {
+        let request = Request { path: path.into(), probe: probe.clone(), reading, start, met: Vec::new() };
+        let offset = request.mended_clock_start().unwrap_or(0);
+        Ok(Self { run: request.start()?, request, last_time: None, offset, repeats_until: None })
+    }
+
+    /// Starts again with filters that mend `change`.
+    fn restart(&mut self, change: Change) -> Result<()> {
+        self.request.met.push(change);
+        self.run = self.request.start()?;
+        self.repeats_until = self.repeats_until.max(self.last_time.take());
+        self.offset = self.request.mended_clock_start().unwrap_or(0);
+        Ok(())
+    }
+
+    fn place_in_time(&mut self, stated: Option<i64>) -> Result<i64> {
+        let due = self.last_time.map(|last| last + self.request.probe.stream.time_of(1));
+        let mut time = stated.map(|time| time.saturating_add(self.offset)).or(due).unwrap_or(0);
+        if let Some(due) = due.filter(|due| time < due - SECOND - self.request.probe.stream.time_of(1)) {
+            self.tolerate(&format!("its clock jumps back after {:.1} s", due as f64 / SECOND as f64))?;
+            self.offset += due - time;
+            time = due;
+        }
+        Ok(*self.last_time.insert(time))
+    }
+
+    fn tolerate(&self, damage: &str) -> Result<()> {
+        if self.request.reading.ignore_damage {
+            return Ok(());
+        }
+        Err(Error::file(&self.request.path, format!("{damage}. --ignore-damage keeps what can be read")))
+    }
+
+    fn check_end(&mut self, is_between_frames: bool) -> Result<()> {
+        let Request { path, probe, .. } = &self.request;
+        if let Some(complaints) = self.run.tool.finish().map_err(|cause| Error::file(path, cause))? {
+            self.tolerate(&complaints)?;
+        }
+        if !is_between_frames {
+            return Err(Error::file(path, "ffmpeg stopped in the middle of a frame"));
+        }
+        if cut_off::is_cut_off(path, probe, self.last_time.unwrap_or(0)) {
+            self.tolerate("it is cut off: its header promises more than it holds")?;
+        }
+        Ok(())
+    }
+}
+
+impl FrameSource for Decoder {
+    fn next(&mut self) -> Result<Option<TimedFrame>> {
+        let stream = &self.request.probe.stream;
+        let mut planes = stream.layout.blank(stream.size)?;
+        loop {
+            let read = read_planes(&mut self.run.planes, &mut planes);
+            match read.as_ref().is_ok_and(|&is_read| is_read).then(|| self.run.messages.recv()) {
+                Some(Ok(Message::Change(change))) => self.restart(change)?,
+                Some(Ok(Message::Frame(stated))) => {
+                    let time = self.place_in_time(stated)?;
+                    self.repeats_until.take_if(|until| time > *until);
+                    if self.repeats_until.is_none() {
+                        return Ok(Some(TimedFrame { time, planes }));
+                    }
+                }
+                _ => return self.check_end(matches!(read, Ok(false))).map(|()| None),
+            }
+        }
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let Request { path, probe, met, .. } = &self.request;
+        let mut notices: Vec<&str> = met.iter().map(|change| change.notice()).collect();
+        if probe.starts_mid_gop {
+            notices
+                .push("it starts between key frames, so the video begins at the first that can be decoded");
+        }
+        // From version 7 on, ffmpeg gives every frame the first one's pixel aspect.
+        let frames_state_shape =
+            probe.broadcast_start().is_some() || ["h264", "hevc"].contains(&probe.format.as_str());
+        if frames_state_shape && !met.contains(&Change::Shape) && ffprobe::changes_shape(path, probe.main) {
+            notices.push("its shape changes on the way, but all of the result has the first shape");
+        }
+        notices.into_iter().map(String::from).collect()
+    }
+}

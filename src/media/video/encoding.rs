@@ -1,0 +1,71 @@
+//! What the user asks of the encoder, as ffmpeg's options.
+
+use super::{Container, Stream};
+use crate::image::Depth;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct EncoderSettings {
+    /// An ffmpeg encoder [default: libx264, libx265 for 10 bits, libvpx-vp9 for WebM]
+    #[arg(long, help_heading = "Video")]
+    codec: Option<String>,
+    /// The encoder's constant rate factor; lower is better [default: 18, 20 or 28 for those]
+    #[arg(long, help_heading = "Video")]
+    crf: Option<f32>,
+    /// A further option for the encoder, such as preset=slow; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option, help_heading = "Video")]
+    ffmpeg_option: Vec<[String; 2]>,
+    /// The most work that an interruption may cost, in seconds
+    #[arg(long, value_name = "N", default_value_t = 60, help_heading = "Video")]
+    pub(super) segment_seconds: u32,
+}
+
+fn parse_option(text: &str) -> Result<[String; 2], String> {
+    let (name, value) =
+        text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=VALUE")?;
+    Ok([format!("-{}", name.trim_start_matches('-')), value.into()])
+}
+
+impl EncoderSettings {
+    /// Whether anything was asked of an encoder.
+    pub fn is_set(&self) -> bool {
+        self.codec.is_some() || self.crf.is_some() || !self.ffmpeg_option.is_empty()
+    }
+
+    pub(super) fn codec(&self, container: Container, stream: &Stream) -> &str {
+        self.codec.as_deref().unwrap_or(match container {
+            Container::Webm => "libvpx-vp9",
+            _ if stream.layout.depth == Depth::Ten => "libx265",
+            _ => "libx264",
+        })
+    }
+
+    /// The user's own filters, which ours must not displace.
+    pub(super) fn filters(&self) -> Option<&str> {
+        let is_filter = |option: &&[String; 2]| ["-vf", "-filter", "-filter:v"].contains(&option[0].as_str());
+        self.ffmpeg_option.iter().rfind(is_filter).map(|[_, filters]| filters.as_str())
+    }
+
+    /// The user's come last, and so prevail. A stored job is known by these.
+    pub(super) fn options(&self, container: Container, stream: &Stream) -> Vec<String> {
+        let codec = self.codec(container, stream);
+        let (usual_crf, usual): (_, &[&str]) = match codec {
+            "libx264" => (Some(18.0), &[]),
+            "libx265" => (Some(20.0), &["-x265-params", "log-level=error"]),
+            "libvpx-vp9" => (Some(28.0), &["-b:v", "0", "-row-mt", "1", "-cpu-used", "3"]),
+            _ => (None, &[]),
+        };
+        let sets_bit_rate = self.ffmpeg_option.iter().any(|[name, _]| name == "-b" || name == "-b:v");
+        let crf =
+            self.crf.or(usual_crf.filter(|_| !sets_bit_rate)).map(|crf| ["-crf".into(), crf.to_string()]);
+        let mut options: Vec<String> =
+            [&["-c:v", codec], usual].concat().into_iter().map(String::from).collect();
+        // Apple's players take HEVC only under this tag.
+        if (codec == "libx265" || codec.starts_with("hevc")) && !container.counts_milliseconds() {
+            options.extend(["-tag:v", "hvc1"].map(String::from));
+        }
+        options.extend(
+            [crf.into_iter().collect(), stream.tags.options(), self.ffmpeg_option.clone()].concat().concat(),
+        );
+        options
+    }
+}

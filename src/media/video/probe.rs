@@ -1,0 +1,233 @@
+//! The stream that decoding a file will give, and what else the file holds.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::ffprobe::{GIF_OPTIONS, Piece, PixelKind, Track, ask, parse_time};
+use super::tags::Stereo;
+use super::{Reading, Stream, Tags, nearest_ratio, parse_ratio};
+use crate::image::planar::{self, PlaneLayout};
+use crate::image::{Depth, Size};
+use crate::{Error, Result};
+
+pub(super) struct Probe {
+    pub stream: Stream,
+    pub span: Option<[i64; 2]>,
+    pub notices: Vec<String>,
+    pub tracks: Vec<Track>,
+    /// The index of the track that is upscaled.
+    pub main: usize,
+    pub has_chapters: bool,
+    pub is_rgb: bool,
+    /// What the decoder makes of its first frame, whatever the container says.
+    pub decoded_matrix: Option<String>,
+    /// ffmpeg's name for the container.
+    pub format: String,
+    /// The program that wrote it.
+    pub writer: String,
+    /// `None` if it starts out progressive, or is to be taken as it is.
+    pub interlacing: Option<Interlacing>,
+    /// Whether it starts between key frames, as a recording of a broadcast does.
+    pub starts_mid_gop: bool,
+    /// When its last frame ends, where the container says so exactly.
+    pub end: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Interlacing {
+    /// Each frame says whether it is.
+    ByFrame,
+    /// Only the container says so.
+    Throughout,
+}
+
+impl Probe {
+    pub fn of(path: &Path, reading: Reading) -> Result<Self> {
+        std::fs::File::open(path).map_err(|error| Error::file(path, error))?;
+        Self::read(path, reading).map_err(|cause| Error::file(path, cause))
+    }
+
+    fn read(path: &Path, reading: Reading) -> Result<Self, String> {
+        let questions = ["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"];
+        let mut report = ask(path, &questions)?;
+        if report.format.format_name == "gif" {
+            report = ask(path, &[&questions[..], &GIF_OPTIONS].concat())?;
+        }
+        if report.streams.is_empty() {
+            return Err("ffprobe finds no streams in it, so it is empty or cut off".into());
+        }
+        let track = report.streams.iter().find(|track| track.is_video()).ok_or("it holds no video")?;
+        let kind = report.pixel_formats.iter().find(|kind| kind.name == track.pix_fmt);
+        let kind = kind.ok_or(format!("ffmpeg cannot decode its video, which is {}", track.codec_name))?;
+        // Interlacing and HDR are often told only inside the frames.
+        let index = track.index.to_string();
+        let questions =
+            ["-show_frames", "-show_packets", "-select_streams", &index, "-read_intervals", "%+#4"];
+        let (frames, packets): (Vec<_>, Vec<_>) =
+            ask(path, &questions)?.packets_and_frames.into_iter().partition(|piece| piece.r#type == "frame");
+        let first = frames.into_iter().next().unwrap_or_default();
+
+        let mut notices = Vec::new();
+        let is_rgb = ["rgb", "palette"].iter().any(|flag| kind.flags.get(*flag) == Some(&1));
+        let mut stream = Stream {
+            size: track.size(),
+            layout: layout(track, kind, is_rgb, &mut notices),
+            tags: tags(track, &first, is_rgb),
+            pixel_aspect: parse_ratio(&track.sample_aspect_ratio).unwrap_or([1, 1]),
+            rate: rate(track),
+            tick: parse_ratio(&track.time_base).unwrap_or([1, 1000]),
+            stereo: stereo(track, &first, &mut notices),
+        };
+        turn_upright(&mut stream, track);
+        let format = report.format.format_name;
+        let interlacing = interlacing(track, &first, &format).filter(|_| !reading.no_deinterlace);
+        if interlacing.is_some() {
+            let ([frames, seconds], [ticks, a_second]) =
+                (stream.rate.map(u64::from), stream.tick.map(u64::from));
+            stream.rate = nearest_ratio([2 * frames, seconds], 1 << 30);
+            stream.tick = nearest_ratio([ticks, 2 * a_second], 1 << 30);
+            notices.push(
+                "the input is interlaced, so each field became a frame; --no-deinterlace prevents that"
+                    .into(),
+            );
+        }
+
+        let start = parse_time(&report.format.start_time).unwrap_or(0);
+        let states_end = ["gif", "matroska", "mov"].iter().any(|name| format.starts_with(name));
+        let writer = report.format.tags.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("encoder"));
+        Ok(Self {
+            stream,
+            span: parse_time(&report.format.duration).map(|duration| [start, start + duration.max(1)]),
+            notices,
+            main: track.index,
+            has_chapters: !report.chapters.is_empty(),
+            is_rgb,
+            decoded_matrix: Some(first.color_space).filter(|name| !["", "unknown"].contains(&name.as_str())),
+            format,
+            writer: writer.unwrap_or_default().1,
+            interlacing,
+            starts_mid_gop: packets.first().is_some_and(|packet| !packet.flags.contains('K')),
+            end: track.end().filter(|_| states_end && !reading.ignore_damage),
+            tracks: report.streams,
+        })
+    }
+
+    pub fn main_track(&self) -> &Track {
+        self.tracks.iter().find(|track| track.index == self.main).expect("it is one of them")
+    }
+
+    /// Where its clock starts, if that is a broadcaster's, which starts anywhere and may start again.
+    pub fn broadcast_start(&self) -> Option<i64> {
+        is_mpeg(&self.format).then(|| self.span.map_or(0, |[start, _]| start))
+    }
+
+    /// An output that keeps nothing. ffmpeg mends a broadcast's clock by the streams that it reads,
+    /// so two runs agree on the times only if both read these.
+    pub fn clock_output(&self, input: usize) -> Vec<String> {
+        let tracks = self.tracks.iter().filter(|track| track.index == self.main || track.is_sound());
+        let maps = tracks.flat_map(|track| ["-map".into(), format!("{input}:{}", track.index)]);
+        maps.chain(["-c", "copy", "-f", "null", "-"].map(String::from)).collect()
+    }
+}
+
+fn is_mpeg(format: &str) -> bool {
+    format.starts_with("mpeg")
+}
+
+fn interlacing(track: &Track, first: &Piece, format: &str) -> Option<Interlacing> {
+    let is_tagged = matches!(track.field_order.as_str(), "tt" | "bb" | "tb" | "bt");
+    // MPEG's containers have no such tag, so there ffprobe has it from some frame.
+    if first.interlaced_frame == 1 || is_tagged && is_mpeg(format) {
+        Some(Interlacing::ByFrame)
+    } else {
+        is_tagged.then_some(Interlacing::Throughout)
+    }
+}
+
+fn stereo(track: &Track, first: &Piece, notices: &mut Vec<String>) -> Option<Stereo> {
+    let in_container = track.side_data_list.iter().find(|entry| entry["side_data_type"] == "Stereo 3D");
+    let in_container =
+        in_container.and_then(|entry| match (entry["type"].as_str()?, entry["inverted"] == 1) {
+            ("2D" | "unspecified", _) => None,
+            ("side by side", is_inverted) => Some(if is_inverted { "right_left" } else { "left_right" }),
+            ("top and bottom", is_inverted) => Some(if is_inverted { "bottom_top" } else { "top_bottom" }),
+            (other, _) => Some(other),
+        });
+    let in_frames = first.tags.get("stereo_mode").map(String::as_str).filter(|name| *name != "mono");
+    let kind = in_container.or(in_frames)?;
+    let stereo = Stereo::named(kind);
+    notices.extend(stereo.is_none().then(|| format!("its 3D views ({kind}) were upscaled as one picture")));
+    stereo
+}
+
+fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<String>) -> PlaneLayout {
+    let bits =
+        kind.components.iter().filter_map(|component| component.get("bit_depth").copied()).max().unwrap_or(8);
+    if bits > 10 {
+        notices.push(format!("its {bits} bits a sample were rounded to 10"));
+    }
+    // WebM keeps it beside the frames, where ffmpeg's own decoder does not look.
+    if kind.flags.get("alpha") == Some(&1) || track.tag("alpha_mode") == Some("1") {
+        notices.push("any transparency was dropped".into());
+    }
+    let subsampling = match (kind.log2_chroma_w, kind.log2_chroma_h) {
+        (0, _) => [1, 1],
+        (_, 0) => [2, 1],
+        _ => [2, 2],
+    };
+    PlaneLayout {
+        subsampling: (is_rgb || kind.nb_components >= 3).then_some(subsampling),
+        siting: planar::siting_named(&track.chroma_location).unwrap_or(planar::LEFT),
+        depth: if bits > 8 { Depth::Ten } else { Depth::Eight },
+    }
+}
+
+fn tags(track: &Track, first: &Piece, is_rgb: bool) -> Tags {
+    let known = |name: &String| {
+        Some(name.clone()).filter(|name| !["", "unknown", "reserved", "gbr"].contains(&name.as_str()))
+    };
+    let side_data = || track.side_data_list.iter().chain(&first.side_data_list);
+    let fraction = |value: &Value| {
+        let (above, below) = value.as_str()?.split_once('/')?;
+        Some(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?)
+    };
+    let mastering = side_data().find_map(|entry| {
+        let names = "red_x red_y green_x green_y blue_x blue_y white_point_x white_point_y max_luminance min_luminance";
+        names.split(' ').map(|name| fraction(&entry[name])).collect::<Option<Vec<_>>>()?.try_into().ok()
+    });
+    let guess = if is_rgb { "bt709".into() } else { Tags::guessed(track.size()).matrix };
+    Tags {
+        matrix: known(&track.color_space).filter(|_| !is_rgb).unwrap_or(guess),
+        is_full_range: !is_rgb
+            && (track.color_range == "pc"
+                || track.pix_fmt.starts_with("yuvj")
+                || track.pix_fmt.starts_with("gray") && track.color_range != "tv"),
+        primaries: known(&track.color_primaries),
+        transfer: known(&track.color_transfer),
+        mastering,
+        light_levels: side_data()
+            .find_map(|entry| Some([entry["max_content"].as_u64()?, entry["max_average"].as_u64()?])),
+    }
+}
+
+/// ffprobe's "real" rate is exact for steady video, but for the rest it may be the clock's own.
+fn rate(track: &Track) -> super::Ratio {
+    let value = |[frames, seconds]: super::Ratio| f64::from(frames) / f64::from(seconds);
+    let (real, average) = (parse_ratio(&track.r_frame_rate), parse_ratio(&track.avg_frame_rate));
+    let is_plausible =
+        |&real: &super::Ratio| average.is_none_or(|average| value(real) < 1.9 * value(average));
+    real.filter(is_plausible).or(average).unwrap_or([25, 1])
+}
+
+/// ffmpeg turns the frames, and their chroma's siting turns with them.
+fn turn_upright(stream: &mut Stream, track: &Track) {
+    let degrees = track.side_data_list.iter().find_map(|entry| entry["rotation"].as_i64()).unwrap_or(0);
+    let clockwise_turns = if degrees % 90 == 0 { (-degrees / 90).rem_euclid(4) } else { 0 };
+    for _ in 0..clockwise_turns {
+        let [across, down] = stream.layout.siting;
+        stream.layout.siting = [1.0 - down, across];
+        stream.size = Size::new(stream.size.height, stream.size.width);
+        stream.pixel_aspect.reverse();
+    }
+}
