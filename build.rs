@@ -24,6 +24,33 @@ fn main() {
         println!("cargo::error=shaders/spirv is older than the GLSL: run scripts/compile-shaders.sh");
     }
     println!("cargo::rustc-env=SHADER_FINGERPRINT={fingerprint}");
+
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));
+    for path in sources.iter().filter(|path| extension(path) == "comp") {
+        let table = folder.join(path.file_name().expect("it is a file")).with_extension("rs");
+        fs::write(table, format!("&{:?}", constant_ids(path))).expect("cargo's folder can be written");
+    }
+}
+
+/// The names and ids of a shader's specialization constants, so that Rust can set them by name.
+fn constant_ids(path: &Path) -> Vec<(String, u32)> {
+    let mut ids = Vec::new();
+    for line in read_source(path).lines() {
+        let words: Vec<&str> =
+            line.split([' ', '(', ')', ',', '"']).filter(|word| !word.is_empty()).collect();
+        let id = |text: &str| text.parse().expect("an id is a number");
+        match words[..] {
+            ["#include", name] => ids.extend(constant_ids(&path.with_file_name(name))),
+            ["layout", "constant_id", "=", number, "const", _, name, ..] => {
+                ids.push((name.into(), id(number)))
+            }
+            _ => ids.extend(words.array_windows().filter_map(|[name, _, number]| {
+                let axis = name.strip_prefix("local_size_")?.strip_suffix("_id")?;
+                Some((format!("WORKGROUP_{}", axis.to_uppercase()), id(number)))
+            })),
+        }
+    }
+    ids
 }
 
 fn source_files() -> Vec<PathBuf> {

@@ -1,4 +1,4 @@
-"""Times whole runs of the program on files: a huge picture, a folder, and a single picture.
+"""Times whole runs of the program on files: a huge picture, folders, and a single picture.
 
 Example: python scripts/files_benchmark.py target/release/vkupscale
 Needs pillow and numpy, and a Unix. Arguments it does not know go to vkupscale.
@@ -7,6 +7,7 @@ Needs pillow and numpy, and a Unix. Arguments it does not know go to vkupscale.
 import argparse
 import ctypes
 import json
+import random
 import statistics
 import subprocess
 import sys
@@ -38,6 +39,7 @@ def save_photograph(path: Path, width: int, height: int) -> None:
     from PIL import Image
 
     samples = np.hstack([np.asarray(Image.open(sample)) for sample in sorted(ASSETS.glob("*.png"))])
+    samples = samples[:height, :width]
     padding = ((0, height - samples.shape[0]), (0, width - samples.shape[1]), (0, 0))
     Image.fromarray(np.pad(samples, padding, "symmetric")).save(path, quality=90, compress_level=1)
 
@@ -62,6 +64,21 @@ def open_and_close_device() -> None:
 
 def driver_seconds() -> float:
     return float(subprocess.check_output([sys.executable, __file__, "--time-driver", "-"]))
+
+
+def mixed_and_equal_seconds(program: list[str], folder: Path) -> list[float]:
+    """For 200 JPEGs of sizes around 640x480, and for 200 of that size, through `restore`."""
+    sizes = random.Random(0)
+    for kind, spread in (("mixed", 120), ("equal", 0)):
+        (folder / kind).mkdir()
+        for index in range(200):
+            width, height = (side + sizes.randint(-spread, spread) for side in (640, 480))
+            save_photograph(folder / kind / f"{index}.jpg", width, height)
+    command = [*program, "-n", "restore", "-s", "2", "--overwrite", "-o", folder / "restored"]
+    return [
+        statistics.median(measure(*command, folder / kind)[0] for _ in range(3))
+        for kind in ("mixed", "equal")
+    ]
 
 
 def main() -> None:
@@ -92,6 +109,9 @@ def main() -> None:
             (folder / "in" / f"{index}.jpg").write_bytes(one.read_bytes())
         seconds, megabytes = measure(*program, folder / "in", "-o", folder / "out")
         print(f"{arguments.pictures} JPEGs: {arguments.pictures / seconds:.1f} a second, {megabytes:.0f} MB")
+
+        mixed, equal = mixed_and_equal_seconds(program, folder)
+        print(f"200 JPEGs of mixed sizes: {mixed:.2f} s, {mixed / equal:.2f} times as long as of one size")
 
         for width, height in ((1900, 1263), (3464, 2309), (6000, 4000)):
             save_photograph(folder / "huge.png", width, height)

@@ -10,10 +10,8 @@
 #include "include/levels.glsl"
 
 layout(local_size_x = 32, local_size_y = 4) in;
-layout(constant_id = 0) const uint CHANNELS = 3; // of the result
-layout(constant_id = 1) const uint BITS = 8;
 layout(constant_id = 2) const bool RGB_MODEL = false;
-layout(constant_id = 3) const bool HAS_COLOUR = true; // of the input
+layout(constant_id = 3) const bool ADDS_CHROMA = true;
 layout(constant_id = 4) const bool HAS_ALPHA = false;
 layout(constant_id = 5) const uint BLOCK_SIZE = 1;
 layout(constant_id = 6) const uint SCALE = 3;
@@ -24,6 +22,7 @@ layout(binding = 2) readonly buffer Bypass { vec4 bypass[]; };
 layout(binding = 3) writeonly buffer Pixels { uint words[]; };
 
 layout(push_constant) uniform Geometry {
+    Affine from_model;
     uvec2 size; // in input pixels
     View bypass_view; // starts REACH pixels above and left of the picture
 };
@@ -73,12 +72,11 @@ void main() {
     if (any(greaterThan(corner, last))) return;
 
     // Across first: four output columns on each of the window's rows.
-    const bool ADD_CHROMA = HAS_COLOUR && !RGB_MODEL;
     precise vec2 columns[WINDOW_HEIGHT][4];
     [[unroll]] for (uint y = 0; y < WINDOW_HEIGHT; y++) {
         [[unroll]] for (uint i = 0; i < 4; i++) columns[y][i] = vec2(0);
     }
-    if (ADD_CHROMA) {
+    if (ADDS_CHROMA) {
         [[unroll]] for (uint x = 0; x < WINDOW_WIDTH; x++) {
             vec4 across;
             [[unroll]] for (uint i = 0; i < 4; i++) across[i] = cubic(int(x - REACH), corner.x % SCALE + i);
@@ -94,17 +92,15 @@ void main() {
         [[unroll]] for (uint i = 0; i < WORDS; i++) packed[i] = 0;
         [[unroll]] for (uint i = 0; i < 4; i++) {
             const uvec2 at = min(corner + uvec2(i, row), last);
-            precise vec3 rgb = network_output(false, at);
-            if (!HAS_COLOUR) rgb = vec3(luma_of(rgb));
-            if (ADD_CHROMA) {
-                precise vec2 chroma = vec2(0);
+            precise vec3 colour = network_output(false, at);
+            if (!RGB_MODEL) colour.yz = vec2(0);
+            if (ADDS_CHROMA) {
                 [[unroll]] for (uint y = 0; y < WINDOW_HEIGHT; y++) {
-                    chroma = fma(vec2(cubic(int(y - REACH), row)), columns[y][i], chroma);
+                    colour.yz = fma(vec2(cubic(int(y - REACH), row)), columns[y][i], colour.yz);
                 }
-                rgb = rgb_of(rgb.g, chroma);
             }
-            const vec4 rgba = vec4(encoded(rgb), HAS_ALPHA ? alpha_at(at) : 1);
-            const uvec4 levels = uvec4(fma(clamp(rgba, 0, 1), vec4(WHITE), vec4(0.5)));
+            const vec4 rgba = clamp(vec4(transformed(from_model, colour), HAS_ALPHA ? alpha_at(at) : 1), 0, 1);
+            const uvec4 levels = BITS == 32 ? floatBitsToUint(rgba) : uvec4(fma(rgba, vec4(WHITE), vec4(0.5)));
             [[unroll]] for (uint channel = 0; channel < CHANNELS; channel++) {
                 const uint bit = (i * CHANNELS + channel) * BITS;
                 packed[bit / 32] |= levels[CHANNELS == 2 ? channel * 3 : channel] << bit % 32;

@@ -7,8 +7,6 @@
 #include "include/levels.glsl"
 
 layout(local_size_x = 32, local_size_y = 4) in;
-layout(constant_id = 0) const uint CHANNELS = 3; // grey, grey and alpha, RGB or RGBA
-layout(constant_id = 1) const uint BITS = 8;
 layout(constant_id = 2) const bool RGB_MODEL = false;
 layout(constant_id = 3) const bool FOR_ALPHA = false; // which goes through the network as a grey picture
 layout(constant_id = 4) const uint BLOCK_SIZE = 1;
@@ -19,9 +17,13 @@ layout(binding = 1) writeonly buffer Features { real features[]; };
 layout(binding = 1) writeonly buffer WideFeatures { real4 fours[]; };
 layout(binding = 2) writeonly buffer Bypass { vec4 bypass[]; }; // chroma, alpha
 
-layout(push_constant) uniform Geometry { uvec2 size; };
+layout(push_constant) uniform Geometry {
+    Affine to_model;
+    uvec2 size;
+};
 
 float load(uint index) {
+    if (BITS == 32) return uintBitsToFloat(words[index]);
     const uint PER_WORD = 32 / BITS;
     const uint level = bitfieldExtract(words[index / PER_WORD], int(index % PER_WORD * BITS), int(BITS));
     return float(level) / WHITE;
@@ -33,12 +35,13 @@ void main() {
 
     const uint first = (at.y * size.x + at.x) * CHANNELS;
     const float alpha = load(first + CHANNELS - 1);
-    vec3 rgb = vec3(FOR_ALPHA ? alpha : load(first));
-    if (CHANNELS >= 3 && !FOR_ALPHA) rgb = decoded(vec3(rgb.r, load(first + 1), load(first + 2)));
-    const float luma = luma_of(rgb);
-
-    if (!FOR_ALPHA) bypass[pixel_index(whole(size), 0, at)] = vec4(rgb.rb - luma, alpha, 0);
-    const vec4 values = RGB_MODEL ? vec4(rgb, 0) : vec4(luma, 0, 0, 0);
+    vec3 colour = vec3(FOR_ALPHA ? alpha : load(first));
+    if (!FOR_ALPHA) {
+        if (CHANNELS >= 3) colour.yz = vec2(load(first + 1), load(first + 2));
+        colour = transformed(to_model, colour);
+        bypass[pixel_index(whole(size), 0, at)] = vec4(colour.yz, alpha, 0);
+    }
+    const vec4 values = RGB_MODEL ? vec4(colour, 0) : vec4(colour.x, 0, 0, 0);
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {
         const uint index = element_index(whole(size), BLOCK_SIZE, channel, at);
         if (BLOCK_SIZE == 1) features[index] = real(values[min(channel, 3)]);

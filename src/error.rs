@@ -30,6 +30,9 @@ pub enum Error {
     /// A picture does not fit in the host's memory.
     #[error("{0}")]
     HostMemory(String),
+    /// The run's [`crate::Control`] was cancelled.
+    #[error("it was cancelled")]
+    Cancelled,
 }
 
 impl Error {

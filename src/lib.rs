@@ -10,7 +10,8 @@
 //! # Ok::<(), vkupscale::Error>(())
 //! ```
 //!
-//! `docs/architecture.md` explains how the modules fit together.
+//! [`Upscaler::run`] takes borrowed pixels and any size, a [`Job`] upscales a file, and a [`Queue`] runs
+//! many. `docs/library.md` is a tour, and `docs/architecture.md` explains how the modules fit together.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 #![deny(unsafe_code)]
@@ -37,8 +38,12 @@ pub use cli::run_command_line;
 pub use error::{Error, Result};
 pub use gpu::DeviceChoice;
 pub use gpu::kernel::Variant;
-pub use model::Model;
-pub use upscale::{Options, Upscaler};
+pub use host::{Control, Progress};
+pub use job::{Job, JobOptions, Outcome, OutputSize, Queue};
+pub use model::{Model, ModelSet};
+pub use upscale::{Device, Options, Upscaler};
 
+pub use self::image::colour::Ycbcr;
+pub use self::image::planar::PlanarFormat;
 pub use self::image::tile::Edge;
-pub use self::image::{Channels, Depth, Frame, PixelFormat};
+pub use self::image::{Channels, Depth, Frame, PixelFormat, Plane, PlaneMut};

@@ -142,7 +142,7 @@ fn a_result_of_another_size_is_told_and_an_empty_one_is_made_again() {
 #[test]
 fn a_hung_device_is_reported_and_nothing_of_it_is_freed() {
     let space = with_pictures(&["in.png"]);
-    for call in 1..=4 {
+    for call in 1..=3 {
         // The validation layer would speak of anything that was freed while in use.
         let mut command = space.command(&format!("in.png -o out.png --variant packed -g {}", device()));
         command
@@ -192,7 +192,7 @@ fn running_out_of_device_memory_only_makes_the_tiles_smaller() {
 fn a_lost_device_ends_the_run_with_no_output_for_that_picture() {
     let space = Workspace::new();
     ["in/a.png", "in/b.png", "in/c.png"].iter().for_each(|name| space.save(name, photo(8, 32)));
-    // Two submissions check the variant and one uploads weights; then each picture is four tiles.
+    // The tenth submission comes after the self-test and the first picture, among the second's four tiles.
     let mut command = space.command(&format!("in -o out -j 1 -t 8 --json --variant packed -g {}", device()));
     let outcome = expect(3, command.env("VKUPSCALE_FAULT", "device-lost=10"));
     outcome.says("the device was lost").says("1 upscaled, 1 not started, 1 failed:\n  in/b.png");

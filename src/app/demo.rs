@@ -55,7 +55,7 @@ impl Scenery {
         let (x, y) = (30.0 * seconds, 180.0 + 60.0 * (seconds / 4.0).sin());
         let tile = Rect { x: (x % period) as u32, y: y as u32, size: self.size };
         let mut frame = Frame::blank(self.size, PixelFormat::RGB8);
-        Patch { frame: &self.sheet, tile, halo: 0, edge: Edge::Wrap }.copy_to(frame.data_mut());
+        Patch { picture: self.sheet.plane(), tile, halo: 0, edge: Edge::Wrap }.copy_to(frame.data_mut());
         frame
     }
 }

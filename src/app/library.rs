@@ -1,6 +1,5 @@
 //! The files that the arrow keys step through, loaded and watched in the background.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
@@ -94,7 +93,8 @@ impl Loader {
                 }
                 current = path;
                 let for_display = |picture: Picture| {
-                    bleed(Cow::Owned(picture.into_srgb()), Edge::Clamp).map(Cow::into_owned)
+                    let frame = picture.into_srgb();
+                    Ok(bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame))
                 };
                 let _ =
                     outbox.send((current.clone(), picture::read(&current, max_pixels).and_then(for_display)));

@@ -102,7 +102,7 @@ impl Player {
 
     /// The newest frame that is due, if it has not been taken yet.
     pub fn take_frame(&mut self) -> Result<Option<Frame>> {
-        self.due.take().as_ref().map(Shown::to_rgb).transpose()
+        self.due.take().as_ref().map(Shown::to_frame).transpose()
     }
 
     /// Keeps up with the clock, whether or not anyone takes the frames.

@@ -4,11 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
-use rayon::prelude::*;
-
-use crate::image::{Frame, PixelFormat};
+use crate::image::Frame;
 use crate::media::video::{Clip, Reading, Stream, TimedFrame};
-use crate::{Error, Result};
+use crate::{Control, Error, Result};
 
 const FRAMES_AHEAD: usize = 4;
 
@@ -28,18 +26,13 @@ pub(super) enum Piece {
     Failure(Error),
 }
 
-/// Made into RGB only if it is shown, so that dropping a frame saves time.
+/// Its planes are joined only if it is shown, so that dropping a frame saves time.
 pub(super) struct Shown(TimedFrame, Arc<Stream>);
 
 impl Shown {
-    pub fn to_rgb(&self) -> Result<Frame> {
-        let Self(shot, stream) = self;
-        let joined = stream.layout.join(&shot.planes, stream.tags.coding())?;
-        let (format, mut rgb) = (joined.format(), Frame::try_blank(joined.size(), PixelFormat::RGB8)?);
-        let pixels =
-            rgb.data_mut().par_chunks_exact_mut(3).zip(joined.data().par_chunks_exact(format.bytes()));
-        pixels.with_min_len(1 << 14).for_each(|(to, from)| PixelFormat::RGB8.pack(format.unpack(from), to));
-        Ok(rgb)
+    pub fn to_frame(&self) -> Result<Frame> {
+        let planes: Vec<_> = self.0.planes.iter().map(Frame::plane).collect();
+        self.1.format().join(&planes, &Control::default())
     }
 }
 
@@ -87,13 +80,13 @@ impl Reel {
 
 fn read(clip: &mut Clip, from: Option<i64>, send: &dyn Fn(Piece) -> bool) -> Result<()> {
     let (mut source, stream) = (clip.read(from)?, Arc::new(clip.stream.clone()));
-    let piece = |shot: TimedFrame| Piece::Frame(shot.time, Shown(shot, stream.clone()));
+    let piece = |frame: TimedFrame| Piece::Frame(frame.time, Shown(frame, stream.clone()));
     let (mut on_show, mut is_empty) = (None, true);
-    while let Some(shot) = source.next()? {
+    while let Some(frame) = source.next()? {
         is_empty = false;
-        if from.is_some_and(|from| shot.time <= from) {
-            on_show = Some(shot);
-        } else if !on_show.take().into_iter().chain([shot]).all(|shot| send(piece(shot))) {
+        if from.is_some_and(|from| frame.time <= from) {
+            on_show = Some(frame);
+        } else if !on_show.take().into_iter().chain([frame]).all(|frame| send(piece(frame))) {
             break;
         }
     }

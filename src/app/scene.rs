@@ -6,12 +6,11 @@ use super::canvas::Rendering;
 use super::view::{Layout, View};
 use crate::Result;
 use crate::app::draw::{Interface, Painter, RenderTarget};
-use crate::gpu::kernel::{Shader, shader};
-use crate::gpu::vk::{Buffer, Descriptors, LogicalDevice, Memory, Pipelines, Program};
+use crate::gpu::program::{constants, shader};
+use crate::gpu::vk::{Buffer, Descriptors, LogicalDevice, Memory, Pipelines};
 use crate::image::Rect;
 use crate::image::Size;
 
-const SHADER: Shader = shader!("panes", "fp32");
 pub(super) const DIFFERENCE_GAIN: f32 = 8.0;
 /// In points.
 const CHECKER_SIZE: f32 = 8.0;
@@ -80,13 +79,8 @@ impl Screen {
             gain,
         ]);
 
-        let constants = vec![self.painter.is_blue_first().into()];
-        let pipeline = self.pipelines.get(&[Program {
-            name: SHADER.name,
-            spirv: SHADER.spirv,
-            constants,
-            subgroup: None,
-        }])?[0];
+        let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);
+        let pipeline = self.pipelines.get([&program])?[0];
         let descriptors = Descriptors::new(&self.pipelines, &[buffers])?;
         let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
         self.painter.draw(target, backdrop, interface, |commands| {

@@ -205,11 +205,14 @@ mod tests {
     use super::*;
     use crate::app::state::{LEFT, Offer, RIGHT};
     use crate::image::PixelFormat;
-    use crate::testing::{Backends, device, job, noise};
+    use crate::testing::{device, noise, on_cpu};
 
     #[test]
     fn the_right_side_shows_and_saves_only_what_it_is_named_for() {
-        let (device, frame) = (device(), Arc::new(noise(Size::new(9, 7), PixelFormat::RGB8, 1)));
+        let (device, frame) = (
+            device().gpu().unwrap().unwrap().device.clone(),
+            Arc::new(noise(Size::new(9, 7), PixelFormat::RGB8, 1)),
+        );
         let mut state =
             State::new(vec![Offer::new(crate::Model::bundled("fast", 2).unwrap(), device.caps())], None);
         let mut stage = Stage::new(&device, || ()).unwrap();
@@ -223,7 +226,7 @@ mod tests {
         stage.show(&frame, false, &state);
         assert!(stage.layers[LEFT].is_some() && stage.layers[RIGHT].is_none());
 
-        let saved = Backends::open().run(job(&state.to_save().0, None), &frame);
+        let saved = on_cpu(&state.to_save().0, &frame);
         assert!((0..18 * 14).all(|at| saved.pixel(at % 18, at / 18) == frame.pixel(at % 18 / 2, at / 36)));
     }
 }

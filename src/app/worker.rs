@@ -1,19 +1,18 @@
 //! The thread that runs the networks, so that the window never waits for one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::canvas::{Canvas, Rendering, can_hold};
 use super::state::{LEFT, RIGHT};
-use crate::bench::median;
 use crate::gpu::vk::LogicalDevice;
+use crate::host::median;
 use crate::image::Rect;
 use crate::image::{Frame, Size};
 use crate::model::filters;
-use crate::{Model, Result, Variant};
+use crate::{Control, Device, Model, Result, Variant};
 
 /// Every device can hold a layer this large.
 const OVERVIEW_SIDE: u32 = 4096;
@@ -35,7 +34,7 @@ pub(super) struct Race {
 }
 
 enum Order {
-    Paint(u64, Request),
+    Paint(u64, Request, Control),
     Time(Race),
 }
 
@@ -50,40 +49,41 @@ pub(super) enum Reply {
 pub(super) struct Worker {
     orders: Option<Sender<Order>>,
     pub replies: Receiver<Reply>,
-    /// The number of the only request still wanted.
-    latest: Arc<AtomicU64>,
+    /// The number of the only request still wanted, and the way to cancel it.
+    latest: (u64, Control),
+    stop: Control,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Worker {
-    const STOPPED: u64 = u64::MAX;
-
     pub fn start(device: &Arc<LogicalDevice>, wake: impl Fn() + Send + 'static) -> Result<Self> {
         let ((orders, inbox), (outbox, replies)) = (channel(), channel());
-        let latest = Arc::new(AtomicU64::new(0));
+        let (shared, stop) = (Device::wrapping(device)?, Control::default());
         let reply = Box::new(move |reply| {
             let _ = outbox.send(reply);
             wake();
         });
         let mut desk = Desk {
-            canvases: [Canvas::new(device)?, Canvas::new(device)?],
+            canvases: [Canvas::new(&shared)?, Canvas::new(&shared)?],
             device: device.clone(),
-            latest: latest.clone(),
+            stop: stop.clone(),
             reply,
         };
         Ok(Self {
             orders: Some(orders),
             replies,
-            latest,
+            latest: (0, Control::default()),
+            stop,
             thread: Some(std::thread::spawn(move || desk.serve(&inbox))),
         })
     }
 
     /// Replaces any earlier request, and returns this one's number.
-    pub fn paint(&self, request: Request) -> u64 {
-        let number = self.latest.fetch_add(1, Ordering::Relaxed) + 1;
-        self.send(Order::Paint(number, request));
-        number
+    pub fn paint(&mut self, request: Request) -> u64 {
+        self.latest.1.cancel();
+        self.latest = (self.latest.0 + 1, Control::default());
+        self.send(Order::Paint(self.latest.0, request, self.latest.1.clone()));
+        self.latest.0
     }
 
     pub fn time(&self, race: Race) {
@@ -99,7 +99,8 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.latest.store(Self::STOPPED, Ordering::Relaxed);
+        self.latest.1.cancel();
+        self.stop.cancel();
         self.orders = None;
         let _ = self.thread.take().map(JoinHandle::join);
     }
@@ -110,19 +111,19 @@ struct Desk {
     /// One for each side, so that one's upload overlaps the other's network.
     canvases: [Canvas; 2],
     device: Arc<LogicalDevice>,
-    latest: Arc<AtomicU64>,
+    stop: Control,
     reply: Box<dyn Fn(Reply) + Send>,
 }
 
 impl Desk {
     fn serve(&mut self, inbox: &Receiver<Order>) {
         let mut race: Option<Race> = None;
-        while self.latest.load(Ordering::Relaxed) != Worker::STOPPED {
+        while !self.stop.is_cancelled() {
             // A race takes turns with the picture, one variant at a time.
             let first = if race.is_some() { None } else { inbox.recv().ok() };
             for order in first.into_iter().chain(inbox.try_iter()).collect::<Vec<_>>() {
                 match order {
-                    Order::Paint(number, request) => self.paint(number, &request),
+                    Order::Paint(number, request, control) => self.paint(number, &request, &control),
                     Order::Time(new) => race = Some(new),
                 }
             }
@@ -136,8 +137,13 @@ impl Desk {
         }
     }
 
-    fn paint(&mut self, number: u64, Request { frame, needs_overview, region, sides }: &Request) {
-        let wanted = || self.latest.load(Ordering::Relaxed) == number;
+    fn paint(
+        &mut self,
+        number: u64,
+        Request { frame, needs_overview, region, sides }: &Request,
+        control: &Control,
+    ) {
+        let wanted = || !control.is_cancelled();
         if *needs_overview && wanted() {
             let factor = frame.width().max(frame.height()).div_ceil(OVERVIEW_SIDE);
             let shrunk = (factor > 1).then(|| shrink(frame, factor));
@@ -147,7 +153,7 @@ impl Desk {
                 Rect::whole(small.size()),
                 &filters::identity(),
                 Some(Variant::Packed),
-                &wanted,
+                control,
             );
             layer
                 .transpose()
@@ -157,7 +163,7 @@ impl Desk {
         let side = |canvas: &mut Canvas, (model, variant): &(Model, Option<Variant>)| {
             let region = region
                 .filter(|region| wanted() && can_hold(region.size, model.scale(), self.device.caps()))?;
-            canvas.paint(frame, region, model, *variant, &wanted).transpose()
+            canvas.paint(frame, region, model, *variant, control).transpose()
         };
         let [left, right] = &mut self.canvases;
         let layers = std::thread::scope(|scope| {
@@ -171,12 +177,16 @@ impl Desk {
     }
 
     fn time(&mut self, race: &Race, variant: Variant) -> Result<Option<f64>> {
-        let wanted = || self.latest.load(Ordering::Relaxed) != Worker::STOPPED;
         let (start, mut times) = (Instant::now(), Vec::new());
         // The first run also compiles the kernel and finds the tile size, so it does not count.
         while times.len() < 2 || start.elapsed() < Duration::from_millis(250) {
-            let Some(layer) =
-                self.canvases[RIGHT].paint(&race.frame, race.region, &race.model, Some(variant), &wanted)?
+            let Some(layer) = self.canvases[RIGHT].paint(
+                &race.frame,
+                race.region,
+                &race.model,
+                Some(variant),
+                &self.stop,
+            )?
             else {
                 return Ok(None);
             };

@@ -25,8 +25,7 @@ pub(super) fn explain(trials: &mut Trials, setup: Setup, schedule: &Schedule) ->
     let line = |(nodes, measured_ms): (std::ops::Range<usize>, f64)| {
         let step = schedule.iter().find(|step| step.nodes == nodes);
         let settings = step.map_or(trials.graph().nodes[nodes.start].to_string(), |step| {
-            let knobs = setup.variant.kernel().knobs.iter().zip(step.settings).filter(|knob| knob.1 > 0);
-            knobs.map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(", ")
+            step.settings.describe(setup.variant.kernel().setting_names)
         });
         let predicted_ms =
             predictions.steps.iter().find(|option| Some(&option.0) == step).map(|option| option.1);

@@ -4,16 +4,20 @@ pub(crate) mod chart;
 pub(crate) mod explain;
 mod peak;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use crate::gpu::kernel::{Ablation, Element, Setup};
+use crate::gpu::plan::schedule::{Candidates, TYPICAL_TILE};
 use crate::gpu::tune::{self, trial::Trials};
-use crate::gpu::{Backend, Gpu, Job, Worker, check_support};
+use crate::gpu::{Network, Tuning, check_support, compile};
+use crate::host::median;
 use crate::image::samples::sample_picture;
 use crate::image::{Depth, Frame, Size};
-use crate::{Edge, Error, Model, Result, Variant};
+use crate::upscale::{Compiled, Pass};
+use crate::{Device, Error, Model, Result, Variant};
 use peak::Peaks;
 
 /// `docs/cli.md` defines the fields.
@@ -56,36 +60,30 @@ impl Measurement {
 }
 
 /// What to do beyond timing each variant.
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy)]
 pub(crate) struct Extras {
-    /// Show each dispatch, with its settings and its predicted and measured times
-    #[arg(long)]
     pub explain: bool,
-    /// Also run each variant's other forms: in fp32, or without one of its ideas
-    #[arg(long)]
-    pub forms: bool,
-    /// Try every setting first, and time the best
-    #[arg(long)]
+    pub ablations: bool,
     pub search: bool,
 }
 
 /// With no `variants` named, runs all that the device can.
 pub(crate) fn run(
-    backend: &mut Backend,
+    device: &Device,
     model: &Model,
     size: Size,
     variants: &[Variant],
     extras: Extras,
 ) -> Result<Report> {
     let frame = sample_picture(size);
-    let job = Job { model, variant: None, edge: Edge::Clamp, tile: None };
     // Refuse before the slow part.
     for &variant in variants {
-        backend.worker(&Job { variant: Some(variant), ..job }, frame.format())?;
+        Compiled::new(device, model, Some(variant), Depth::Eight)?;
     }
-    let bench = Bench { job, expected: job.on_cpu(&frame)?, frame, extras };
+    let on_cpu = Compiled::on_cpu(model);
+    let bench = Bench { model, expected: Pass::new(&on_cpu, frame.plane()).to_frame()?, frame, extras };
     let mut report = Report {
-        device: backend.name().into(),
+        device: device.name().into(),
         driver: None,
         model: model.name().into(),
         scale: model.scale(),
@@ -94,23 +92,24 @@ pub(crate) fn run(
         peak_tflops: Peaks::default(),
         variants: Vec::new(),
     };
-    let Backend::Gpu(gpu) = backend else {
-        report.variants.push(bench.measure(&mut backend.worker(&job, bench.frame.format())?)?);
+    let Some(gpu) = device.gpu()? else {
+        report.variants.push(bench.measure(&on_cpu)?);
         return Ok(report);
     };
     (report.peak_tflops, report.driver) = (peak::measure(gpu)?, Some(gpu.caps().driver.clone()));
     let supported = Variant::all().filter(|&variant| check_support(model, variant, gpu.caps()).is_ok());
     for variant in if variants.is_empty() { supported.collect() } else { variants.to_vec() } {
-        let (chosen, forms) = (gpu.choose(model, Some(variant), Depth::Eight)?, variant.kernel().ablations);
-        let mut runs = vec![(chosen, &forms[0])];
-        if extras.forms {
-            runs.extend(forms[1..].iter().map(|form| (chosen, form)));
+        let usual = compile(gpu, model, Some(variant), Depth::Eight, &Tuning::load(model, gpu.caps()))?;
+        let (chosen, ablations) = (usual.setup, variant.kernel().ablations);
+        let mut runs = vec![(chosen, &ablations[0])];
+        if extras.ablations {
+            runs.extend(ablations[1..].iter().map(|ablation| (chosen, ablation)));
             let wider = Setup::all()
                 .filter(|setup| setup.variant == variant && setup.element.bytes() > chosen.element.bytes());
-            runs.extend(wider.map(|setup| (setup, &forms[0])));
+            runs.extend(wider.map(|setup| (setup, &ablations[0])));
         }
-        for (setup, form) in runs {
-            let row = bench.measure_form(gpu, setup, form)?;
+        for (setup, ablation) in runs {
+            let row = bench.measure_ablation(&usual, setup, ablation)?;
             let peak = match setup.element {
                 _ if variant.uses_matrices() => report.peak_tflops.matrix_fp16,
                 Element::F16 => report.peak_tflops.fma_fp16,
@@ -123,56 +122,60 @@ pub(crate) fn run(
 }
 
 struct Bench<'a> {
-    job: Job<'a>,
+    model: &'a Model,
     frame: Frame,
     expected: Frame,
     extras: Extras,
 }
 
 impl Bench<'_> {
-    fn measure_form(&self, gpu: &mut Gpu, setup: Setup, form: &Ablation) -> Result<Measurement> {
-        let model = self.job.model;
-        let usual = gpu.schedule(model, setup).map_err(Error::Device)?;
-        let mut schedule =
-            if form.name.is_empty() { usual.clone() } else { gpu.candidates(model, setup)?.planned(form) };
+    fn measure_ablation(&self, usual: &Network, setup: Setup, ablation: &Ablation) -> Result<Measurement> {
+        let Network { gpu, model, .. } = usual;
+        let mut schedule = if ablation.name.is_empty() && setup == usual.setup {
+            usual.schedule.clone()
+        } else {
+            Candidates::new(&model.graph, setup, TYPICAL_TILE, gpu.caps())
+                .map_err(Error::Device)?
+                .planned(ablation)
+        };
+        let network = Network::new(gpu, model, setup, schedule.clone())?;
         let (mut trials, mut search, mut plan) =
-            (Trials::new(gpu, model, setup, self.frame.size())?, None, Vec::new());
+            (Trials::new(&network, self.frame.size())?, None, Vec::new());
         if self.extras.search {
-            schedule = search.insert(tune::search(&mut trials, form, None)?).schedule.clone();
+            schedule = search.insert(tune::search(&mut trials, ablation, None)?).schedule.clone();
         }
         if self.extras.explain {
             plan = explain::explain(&mut trials, setup, &schedule)?;
         }
         drop(trials);
-        gpu.use_schedule(model, setup, schedule);
-        let measurement = self.measure(&mut Worker::Gpu(gpu, setup))?;
-        gpu.use_schedule(model, setup, usual);
+        let measurement =
+            self.measure(&Compiled::Gpu(Arc::new(Network::new(gpu, model, setup, schedule)?)))?;
         let form =
-            format!("{} {}", &setup.to_string()[setup.variant.name().len()..], form.name).trim().into();
+            format!("{} {}", &setup.to_string()[setup.variant.name().len()..], ablation.name).trim().into();
         Ok(Measurement { form, search, plan, ..measurement })
     }
 
-    fn measure(&self, worker: &mut Worker) -> Result<Measurement> {
-        let Self { job, frame, .. } = self;
-        let mut result = job.to_frame(worker, frame)?;
+    fn measure(&self, compiled: &Compiled) -> Result<Measurement> {
+        let (frame, pass) = (&self.frame, Pass::new(compiled, self.frame.plane()));
+        let mut result = pass.to_frame()?;
         let samples = sample(|| {
             let start = Instant::now();
-            let timing = job.fill(worker, frame, &mut result)?;
+            let timing = pass.fill(&mut result.plane_mut(), &Default::default())?;
             let host_ms = start.elapsed().as_secs_f64() * 1e3;
-            match (timing, &worker) {
+            match (timing, compiled) {
                 (Some(timing), _) => Ok([timing.network_ms, timing.gpu_ms, host_ms]),
-                (None, Worker::Cpu(_)) => Ok([host_ms; 3]),
-                (None, Worker::Gpu(..)) => {
+                (None, Compiled::Cpu(..)) => Ok([host_ms; 3]),
+                (None, Compiled::Gpu(..)) => {
                     Err(Error::Device("the device has no timestamps to measure with".into()))
                 }
             }
         })?;
         let [network_ms, gpu_ms, host_ms] =
             [0, 1, 2].map(|field| median(samples.iter().map(|sample| sample[field])));
-        let flops = 2.0 * job.model.graph.multiply_adds() as f64 * frame.size().area() as f64;
-        let (variant, compiler_report) = match worker {
-            Worker::Gpu(gpu, setup) => (setup.variant.name(), gpu.compiler_report()),
-            Worker::Cpu(_) => ("cpu", Vec::new()),
+        let flops = 2.0 * self.model.graph.multiply_adds() as f64 * frame.size().area() as f64;
+        let (variant, compiler_report) = match compiled {
+            Compiled::Gpu(network) => (network.setup.variant.name(), network.compiler_report()?),
+            Compiled::Cpu(..) => ("cpu", Vec::new()),
         };
         let tflops = flops / network_ms / 1e9;
         let max_error = result.max_difference(&self.expected);
@@ -200,10 +203,4 @@ fn sample<T>(mut once: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
     };
     repeat(Duration::from_millis(150), 1)?;
     repeat(Duration::from_millis(500), 3)
-}
-
-pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

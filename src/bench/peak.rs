@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use crate::Result;
-use crate::gpu::Gpu;
 use crate::gpu::kernel::Element;
 use crate::gpu::kernel::peak::{self, PeakLoop};
 use crate::gpu::plan::Plan;
+use crate::gpu::{Gpu, Weights, Workspace};
+use crate::host::median;
 
 /// In TFLOP/s.
 #[derive(Default, Serialize)]
@@ -16,9 +17,9 @@ pub(crate) struct Peaks {
     pub matrix_fp16: Option<f64>,
 }
 
-pub(super) fn measure(gpu: &mut Gpu) -> Result<Peaks> {
+pub(super) fn measure(gpu: &Gpu) -> Result<Peaks> {
     let caps = gpu.caps().clone();
-    let mut tflops = |peak: Option<PeakLoop>| peak.map_or(Ok(None), |peak| time(gpu, peak));
+    let tflops = |peak: Option<PeakLoop>| peak.map_or(Ok(None), |peak| time(gpu, peak));
     Ok(Peaks {
         fma_fp32: tflops(peak::fma(Element::F32, &caps))?,
         fma_fp16: tflops(peak::fma(Element::F16, &caps))?,
@@ -27,23 +28,25 @@ pub(super) fn measure(gpu: &mut Gpu) -> Result<Peaks> {
 }
 
 /// Lengthens the loop until starting it no longer counts.
-fn time(gpu: &mut Gpu, peak: PeakLoop) -> Result<Option<f64>> {
+fn time(gpu: &Gpu, peak: PeakLoop) -> Result<Option<f64>> {
     const LONG_ENOUGH_MS: f64 = 3.0;
     let mut plan = Plan {
         buffer_bytes: vec![16, peak.result_bytes],
         dispatches: vec![peak.dispatch],
-        ..Plan::default()
+        network: 0..1,
+        nodes: vec![0..1; 1],
     };
+    let weights = Weights::upload(&gpu.device, &[(0, vec![peak.seeds])])?;
     let mut rounds = 16;
     loop {
         plan.dispatches[0].push = vec![rounds];
-        let mut session = gpu.start(&plan)?;
-        let mut once = || session.run_in_place().and_then(|()| session.dispatch_ms());
+        let mut workspace = Workspace::for_measuring(gpu, &plan, &weights)?;
+        let mut once = || workspace.run().and_then(|()| workspace.dispatch_ms());
         once()?;
         let Some(times) = once()? else { return Ok(None) };
         if times[0] >= LONG_ENOUGH_MS || rounds >= 1 << 14 {
             let times = super::sample(once)?.into_iter().flatten().map(|times| times[0]);
-            return Ok(Some(peak.flops_per_round * f64::from(rounds) / super::median(times) / 1e9));
+            return Ok(Some(peak.flops_per_round * f64::from(rounds) / median(times) / 1e9));
         }
         rounds *= 2;
     }

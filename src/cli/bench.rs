@@ -7,17 +7,23 @@ use super::shared::MeasuringArguments;
 use crate::bench::chart::{self, Peer};
 use crate::bench::explain::Line;
 use crate::bench::{self, Extras, Measurement, Report};
-use crate::gpu::Backend;
 use crate::gpu::tune::Outcome;
 use crate::media::output;
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
     subject: MeasuringArguments,
-    #[command(flatten)]
-    extras: Extras,
+    /// Show each dispatch, with its settings and its predicted and measured times
+    #[arg(long)]
+    explain: bool,
+    /// Also run each variant's ablations: in fp32, or without one of its ideas
+    #[arg(long)]
+    forms: bool,
+    /// Try every setting first, and time the best
+    #[arg(long)]
+    search: bool,
     /// Also draw the times as an SVG chart
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
@@ -28,9 +34,15 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let (subject, model) = (&arguments.subject, arguments.subject.model.one_model(console)?);
-    let mut backend = Backend::open(&subject.device)?;
-    let variants = subject.variants(&mut backend, &model)?;
-    let report = bench::run(&mut backend, &model, subject.size, &variants, arguments.extras)?;
+    let device = Device::open(&subject.device)?;
+    let variants = subject.variants(&device, &model)?;
+    let report = bench::run(
+        &device,
+        &model,
+        subject.size,
+        &variants,
+        Extras { explain: arguments.explain, ablations: arguments.forms, search: arguments.search },
+    )?;
     report.variants.iter().flat_map(|row| &row.compiler_report).for_each(|line| console.detail(line));
     console.result(&report, table)?;
     let Some(path) = arguments.chart else { return Ok(()) };

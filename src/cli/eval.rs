@@ -8,7 +8,7 @@ use super::Console;
 use super::shared::{DeviceArguments, ModelArguments};
 use crate::image::Size;
 use crate::image::metrics::{Score, can_score, score};
-use crate::image::resample::resize;
+use crate::image::resample::resized;
 use crate::media::picture;
 use crate::{Edge, Error, Options, Result, Upscaler};
 
@@ -68,10 +68,10 @@ fn measure(path: &Path, upscaler: &mut Upscaler, scale: u32) -> Result<Row> {
         return Err(Error::file(path, "the picture is too small to measure"));
     }
     let truth = whole.remapped(size.scaled(scale), |x, y| (x, y));
-    let small = resize(&truth, size, Edge::Clamp)?;
+    let small = resized(&truth, size, Edge::Clamp)?;
     Ok(Row {
         name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-        bicubic: score(&truth, &resize(&small, truth.size(), Edge::Clamp)?, scale),
+        bicubic: score(&truth, &resized(&small, truth.size(), Edge::Clamp)?, scale),
         upscaled: score(&truth, &upscaler.upscale(&small)?, scale),
     })
 }

@@ -11,6 +11,7 @@ mod shared;
 mod signals;
 mod tune;
 mod upscale;
+mod values;
 #[cfg(feature = "viewer")]
 mod view;
 
@@ -20,7 +21,6 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::gpu::vk;
 use crate::host::text;
-use crate::media::output;
 use crate::media::picture;
 use crate::media::video;
 use crate::{Error, Result};
@@ -66,10 +66,7 @@ enum Command {
 pub fn run_command_line() -> ExitCode {
     let Arguments { command, upscale, console } = parse_arguments();
     picture::keep_quiet_about_caught_panics();
-    signals::on_interrupt(|| {
-        let _no_more_children = video::tool::kill_all();
-        output::abandon_and_exit(INTERRUPTED)
-    });
+    signals::listen();
     let outcome = match command {
         None => upscale::run(upscale, console),
         Some(command) => run(command, console).map(|()| 0),
@@ -78,7 +75,9 @@ pub fn run_command_line() -> ExitCode {
     drop(video::tool::kill_all());
     ExitCode::from(outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(
         |error| {
-            console.error(&error);
+            if !matches!(error, Error::Cancelled) {
+                console.error(&error);
+            }
             exit_status(&error)
         },
     ))
@@ -114,12 +113,11 @@ fn run(command: Command, console: Console) -> Result<()> {
     }
 }
 
-const INTERRUPTED: i32 = 130;
-
 fn exit_status(error: &Error) -> u8 {
     match error {
         Error::File { .. } | Error::HostMemory(_) => 1,
         Error::Usage(_) => 2,
+        Error::Cancelled => signals::INTERRUPTED,
         Error::Device(_) | Error::DeviceMemory(_) => 3,
     }
 }

@@ -1,29 +1,41 @@
 //! What a run says while it works, and when it is done.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Mutex, Once, PoisonError};
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::{Console, exit_status};
-use crate::Result;
-use crate::job::{Converted, Event, Fate, Item, Listing, Reason};
+use crate::job::{Fate, Item, Listing, Reason};
+use crate::{Error, Outcome, Progress, Result};
 
 /// Fine enough for one frame of a long video.
 const STEPS_A_PICTURE: f64 = 1e9;
 
-pub(super) struct Reporter {
+/// With the number of its job.
+pub(super) enum Event {
+    Progress(usize, Progress),
+    Finished(usize, Result<Outcome>),
+}
+
+pub(super) struct Reporter<'a> {
     console: Console,
+    listing: &'a Listing,
+    jobs: Vec<Followed<'a>>,
     bar: ProgressBar,
-    /// Whether nobody asked for the CPU, so that using it is news.
-    is_automatic: bool,
-    cpu_notice: Once,
-    /// When the first frame of video was written, and how many have been since.
-    frames: Mutex<Option<(Instant, u32)>>,
+    /// Whether nobody asked for the CPU, and its use has not been told yet.
+    is_cpu_news: bool,
+    first_frame_at: Instant,
     /// A device's failure reaches every thread, but is told once.
-    told: Mutex<HashSet<String>>,
+    told: HashSet<String>,
+}
+
+struct Followed<'a> {
+    item: &'a Item,
+    share: f64,
+    /// Stays `None` if it is cancelled.
+    outcome: Option<Result<Outcome>>,
 }
 
 /// `docs/cli.md` defines the fields.
@@ -62,8 +74,11 @@ struct File {
     error: Option<String>,
 }
 
-impl Reporter {
-    pub fn start(console: Console, items: &[Item], pictures: usize, is_automatic: bool) -> Self {
+impl<'a> Reporter<'a> {
+    pub fn start(console: Console, listing: &'a Listing, is_automatic: bool) -> Self {
+        let items = &listing.items;
+        let jobs: Vec<_> =
+            listing.to_upscale().map(|item| Followed { item, share: 0.0, outcome: None }).collect();
         for item in items {
             match &item.fate {
                 Fate::Fail(error) => console.error(error),
@@ -79,7 +94,7 @@ impl Reporter {
         let bar = if console.quiet {
             ProgressBar::hidden()
         } else {
-            ProgressBar::new(pictures as u64 * STEPS_A_PICTURE as u64)
+            ProgressBar::new(jobs.len() as u64 * STEPS_A_PICTURE as u64)
         };
         bar.set_style(
             ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left{msg}")
@@ -87,59 +102,63 @@ impl Reporter {
         );
         Self {
             console,
+            listing,
+            jobs,
             bar,
-            is_automatic,
-            cpu_notice: Once::new(),
-            frames: Mutex::default(),
-            told: Mutex::default(),
+            is_cpu_news: is_automatic,
+            first_frame_at: Instant::now(),
+            told: HashSet::new(),
         }
     }
 
-    pub fn hear(&self, event: Event) {
-        let console = self.console;
+    pub fn hear(&mut self, event: Event) {
         match event {
-            Event::Progress(share) => self.bar.inc((share * STEPS_A_PICTURE).round() as u64),
-            Event::Frame => {
-                let mut frames = self.frames.lock().unwrap_or_else(PoisonError::into_inner);
-                let (start, count) = frames.map_or((Instant::now(), 0), |(start, count)| (start, count + 1));
-                *frames = Some((start, count));
-                self.bar.set_message(format!(
-                    ", {:.1} frames a second",
-                    f64::from(count) / start.elapsed().as_secs_f64().max(1e-3)
-                ));
-            }
-            Event::Finished(_, Err(error)) => {
-                if self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(error.to_string()) {
-                    self.bar.suspend(|| console.error(error));
+            Event::Progress(job, Progress { share, frames }) => {
+                self.advance(job, share);
+                if frames == 1 {
+                    self.first_frame_at = Instant::now();
+                } else if frames > 1 {
+                    let rate = (frames - 1) as f64 / self.first_frame_at.elapsed().as_secs_f64().max(1e-3);
+                    self.bar.set_message(format!(", {rate:.1} frames a second"));
                 }
             }
-            Event::Finished(item, Ok(Converted { size, device, variant, notices, .. })) => {
-                self.bar.suspend(|| {
-                    if self.is_automatic && device == "cpu" {
-                        self.cpu_notice.call_once(|| {
-                            console.notice("no Vulkan GPU was found, so the CPU is doing the work")
-                        });
-                    }
-                    let (output, variant) =
-                        (item.output.path.display(), variant.map_or("fp32", |variant| variant.name()));
-                    notices.iter().for_each(|notice| console.notice(format_args!("{output}: {notice}")));
-                    console.detail(format_args!(
-                        "{} -> {output} ({size}, {variant} on {device})",
-                        item.input.display()
-                    ));
-                })
+            Event::Finished(_, Err(Error::Cancelled)) => {}
+            Event::Finished(job, outcome) => {
+                self.advance(job, 1.0);
+                self.bar.clone().suspend(|| self.tell(self.jobs[job].item, &outcome));
+                self.jobs[job].outcome = Some(outcome);
             }
         }
     }
 
-    /// `outcomes` are those of the items that were to be upscaled. Returns the exit status.
-    pub fn finish(
-        self,
-        Listing { items, passed_over }: &Listing,
-        outcomes: Vec<Option<Result<Converted>>>,
-    ) -> Result<u8> {
+    fn advance(&mut self, job: usize, share: f64) {
+        let done = &mut self.jobs[job].share;
+        self.bar.inc(((share - *done) * STEPS_A_PICTURE).round() as u64);
+        *done = share.max(*done);
+    }
+
+    fn tell(&mut self, item: &Item, outcome: &Result<Outcome>) {
+        let (console, input, output) = (self.console, item.input.display(), item.output.path.display());
+        match outcome {
+            Err(error) if self.told.insert(error.to_string()) => console.error(error),
+            Err(_) => {}
+            Ok(Outcome { width, height, device, variant, notices, .. }) => {
+                if device == "cpu" && std::mem::take(&mut self.is_cpu_news) {
+                    console.notice("no Vulkan GPU was found, so the CPU is doing the work");
+                }
+                notices.iter().for_each(|notice| console.notice(format_args!("{output}: {notice}")));
+                let variant = variant.map_or("fp32", |variant| variant.name());
+                console.detail(format_args!("{input} -> {output} ({width}x{height}, {variant} on {device})"));
+            }
+        }
+    }
+
+    /// Returns the exit status.
+    pub fn finish(self) -> Result<u8> {
         self.bar.finish_and_clear();
-        let (mut outcomes, mut worst, mut files) = (outcomes.into_iter(), 0, Vec::new());
+        let (Listing { items, passed_over }, outcomes) =
+            (self.listing, self.jobs.into_iter().map(|job| job.outcome));
+        let (mut outcomes, mut worst, mut files) = (outcomes, 0, Vec::new());
         for item in items {
             let file = File {
                 input: item.input.display().to_string(),
@@ -152,9 +171,9 @@ impl Reporter {
                 Fate::Skip { .. } => None,
             };
             files.push(match outcome {
-                Some(Ok(Converted { size, device, variant, notices, frames })) => {
+                Some(Ok(Outcome { width, height, device, variant, notices, frames })) => {
                     let (width, height, variant) =
-                        (Some(size.width), Some(size.height), variant.map(|variant| variant.name()));
+                        (Some(width), Some(height), variant.map(|variant| variant.name()));
                     File {
                         status: "upscaled",
                         width,

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use super::Console;
-use crate::gpu::Backend;
+use super::values::VariantChoice;
 use crate::image::{Depth, Size};
-use crate::job::{OutputSize, Recipe};
+use crate::upscale::Compiled;
+
 use crate::media::picture::{Format, MAX_PIXELS};
 use crate::model::ModelSet;
-use crate::{DeviceChoice, Error, Model, Result, Variant};
+use crate::{Device, DeviceChoice, Error, JobOptions, Model, OutputSize, Result, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
 
@@ -89,13 +90,10 @@ pub(super) struct MeasuringArguments {
 
 impl MeasuringArguments {
     /// The variants named, with `auto` resolved.
-    pub fn variants(&self, backend: &mut Backend, model: &Model) -> Result<Vec<Variant>> {
+    pub fn variants(&self, device: &Device, model: &Model) -> Result<Vec<Variant>> {
         let mut variants = Vec::new();
         for &VariantChoice(wanted) in &self.variant {
-            variants.extend(match backend {
-                Backend::Gpu(gpu) => Some(gpu.choose(model, wanted, Depth::Eight)?.variant),
-                Backend::Cpu(_) => wanted,
-            });
+            variants.extend(Compiled::new(device, model, wanted, Depth::Eight)?.variant());
         }
         Ok(variants)
     }
@@ -122,35 +120,61 @@ pub(super) struct WritingArguments {
 
 impl WritingArguments {
     pub fn quality(self) -> u8 {
-        self.quality.unwrap_or(92)
+        self.quality.unwrap_or(JobOptions::default().quality)
     }
 
-    pub fn recipe(self, family: ModelSet, target: OutputSize) -> Recipe {
-        Recipe {
-            family,
-            target,
-            quality: self.quality(),
-            strip: self.strip,
-            max_pixels: self.max_pixels,
-            reading: Default::default(),
-            encoding: Default::default(),
-        }
+    pub fn job_options(self, size: OutputSize) -> JobOptions {
+        let Self { strip, max_pixels, .. } = self;
+        JobOptions { size: Some(size), quality: self.quality(), strip, max_pixels, ..JobOptions::default() }
     }
 }
 
-/// A variant, or `None` for `auto`.
-#[derive(Clone, Copy)]
-pub(super) struct VariantChoice(pub Option<Variant>);
+#[derive(clap::Args)]
+pub(super) struct VideoArguments {
+    /// Take interlaced frames as they are
+    #[arg(long, help_heading = "Video")]
+    no_deinterlace: bool,
+    /// Carry on where ffmpeg reports damage in the input
+    #[arg(long, help_heading = "Video")]
+    ignore_damage: bool,
+    /// An ffmpeg encoder [default: libx264, libx265 for 10 bits, libvpx-vp9 for WebM]
+    #[arg(long, help_heading = "Video")]
+    codec: Option<String>,
+    /// The encoder's constant rate factor; lower is better [default: 18, 20 or 28 for those]
+    #[arg(long, help_heading = "Video")]
+    crf: Option<f32>,
+    /// A further option for the encoder, such as preset=slow; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option, help_heading = "Video")]
+    ffmpeg_option: Vec<[String; 2]>,
+    /// The most work that an interruption may cost, in seconds
+    #[arg(long, value_name = "N", default_value_t = JobOptions::default().segment_seconds, help_heading = "Video")]
+    segment_seconds: u32,
+}
 
-impl clap::ValueEnum for VariantChoice {
-    fn value_variants<'a>() -> &'a [Self] {
-        static ALL: std::sync::LazyLock<Vec<VariantChoice>> = std::sync::LazyLock::new(|| {
-            [None].into_iter().chain(Variant::all().map(Some)).map(VariantChoice).collect()
-        });
-        &ALL
-    }
+fn parse_option(text: &str) -> Result<[String; 2], String> {
+    let (name, value) =
+        text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=VALUE")?;
+    Ok([name.into(), value.into()])
+}
 
-    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
-        Some(self.0.map_or("auto", Variant::name).into())
+impl VideoArguments {
+    pub fn added_to(self, options: JobOptions) -> JobOptions {
+        let Self {
+            no_deinterlace,
+            ignore_damage,
+            codec,
+            crf,
+            ffmpeg_option: encoder_options,
+            segment_seconds,
+        } = self;
+        JobOptions {
+            deinterlace: !no_deinterlace,
+            ignore_damage,
+            codec,
+            crf,
+            encoder_options,
+            segment_seconds,
+            ..options
+        }
     }
 }

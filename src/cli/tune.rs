@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use super::Console;
 use super::shared::MeasuringArguments;
-use crate::gpu::Backend;
 use crate::gpu::tune::{self, Outcome, Report, Row};
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -19,9 +18,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { subject, seconds }: Arguments, console: Console) -> Result<()> {
     let model = subject.model.one_model(console)?;
-    let mut backend = Backend::open(&subject.device)?;
-    let variants = subject.variants(&mut backend, &model)?;
-    let Backend::Gpu(gpu) = &mut backend else {
+    let device = Device::open(&subject.device)?;
+    let variants = subject.variants(&device, &model)?;
+    let Some(gpu) = device.gpu()? else {
         return Err(Error::Device(
             "only a Vulkan device has settings to tune; see `vkupscale devices`".into(),
         ));

@@ -1,16 +1,20 @@
 //! `vkupscale INPUT...`: its arguments, and running them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::channel;
 
 use clap::value_parser;
 
-use super::shared::{ModelArguments, VariantChoice, WritingArguments};
-use super::{Console, report};
-use crate::image::Size;
-use crate::job::{self, Devices, Fate, Item, Medium, Naming, OutputSize, Recipe};
+use super::report::{Event, Reporter};
+use super::shared::{ModelArguments, VideoArguments, WritingArguments};
+use super::values::VariantChoice;
+use super::{Console, signals};
+use crate::job::{Item, Medium, Naming};
 use crate::media::picture::Format;
-use crate::media::video;
-use crate::{DeviceChoice, Edge, Error, Options, Result};
+use crate::{
+    Control, Device, DeviceChoice, Edge, Error, Job, JobOptions, Options, OutputSize, Queue, Result, Upscaler,
+};
 
 #[derive(clap::Args)]
 #[group(id = "upscale")]
@@ -41,9 +45,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     writing: WritingArguments,
     #[command(flatten)]
-    reading: video::Reading,
-    #[command(flatten)]
-    encoding: video::EncoderSettings,
+    video: VideoArguments,
     /// Look in subfolders too, and mirror them in the output
     #[arg(short, long, help_heading = "Folders")]
     recursive: bool,
@@ -90,7 +92,7 @@ fn parse_jobs(text: &str) -> Result<usize, String> {
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let family = arguments.model.family(console)?;
     let target = match (arguments.width, arguments.height) {
-        (Some(width), Some(height)) => OutputSize::Exactly(Size::new(width, height)),
+        (Some(width), Some(height)) => OutputSize::Exactly(width, height),
         (Some(width), None) => OutputSize::Width(width),
         (None, Some(height)) => OutputSize::Height(height),
         (None, None) => OutputSize::Scale(arguments.model.scale.unwrap_or(family.default_scale().into())),
@@ -105,9 +107,10 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         overwrite: writing.overwrite,
         shard: (index - 1, count),
     };
-    let plan = naming.plan(&[&arguments.inputs[..], &arguments.input].concat())?;
-    let items = &plan.items;
-    idle_flags(&arguments, items).for_each(|notice| console.notice(notice));
+    let listing = naming.list(&[&arguments.inputs[..], &arguments.input].concat())?;
+    let items = &listing.items;
+    let options = Arc::new(arguments.video.added_to(writing.job_options(target)));
+    idle_flags(writing, &options, items).for_each(|notice| console.notice(notice));
     if items.iter().any(|item| item.output.path == std::path::Path::new("-"))
         && (console.json || std::io::IsTerminal::is_terminal(&std::io::stdout()))
     {
@@ -115,31 +118,55 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     }
 
     let is_automatic = arguments.device == [DeviceChoice::Auto];
-    let devices = Devices::new(arguments.device.into_iter().zip(arguments.tile.into_iter().cycle()).map(
-        |(device, tile)| Options {
-            device,
-            variant: arguments.variant.0,
-            edge: arguments.edge,
-            tile,
-            average_turns: arguments.tta,
-        },
-    ));
-    let wanted: Vec<&Item> = items.iter().filter(|item| matches!(item.fate, Fate::Upscale)).collect();
-    let reporter = report::Reporter::start(console, items, wanted.len(), is_automatic);
-    let threads =
+    let upscaler = |(choice, tile): (DeviceChoice, u32)| {
+        let (variant, edge, average_turns) = (arguments.variant.0, arguments.edge, arguments.tta);
+        Upscaler::on(
+            &Device::on_demand(choice),
+            family.clone(),
+            Options { variant, edge, tile, average_turns, ..Options::default() },
+        )
+    };
+    let upscalers: Vec<_> =
+        arguments.device.into_iter().zip(arguments.tile.into_iter().cycle()).map(upscaler).collect();
+    let jobs: Vec<_> = listing.to_upscale().map(|item| Job::of_item(item, &upscalers, &options)).collect();
+    let at_once =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
-    let recipe =
-        Recipe { reading: arguments.reading, encoding: arguments.encoding, ..writing.recipe(family, target) };
-    let outcomes = job::run(&wanted, &recipe, &devices, threads, &|event| reporter.hear(event));
-    reporter.finish(&plan, outcomes)
+    let mut reporter = Reporter::start(console, &listing, is_automatic);
+    listing.sweep();
+    run_all(jobs, at_once.max(upscalers.len()), |event| reporter.hear(event));
+    signals::check_not_interrupted()?;
+    reporter.finish()
+}
+
+/// A device's failure stops them all, since the next would fail in the same way.
+fn run_all(jobs: Vec<Job>, at_once: usize, hear: impl FnMut(Event)) {
+    let (queue, all, (outbox, events)) = (Queue::new(at_once.min(jobs.len())), Control::default(), channel());
+    signals::cancel_on_interrupt(&all);
+    for (index, job) in jobs.into_iter().enumerate() {
+        let (to_report, to_finish, others) = (outbox.clone(), outbox.clone(), all.clone());
+        let control =
+            all.with_progress(move |progress| drop(to_report.send(Event::Progress(index, progress))));
+        queue.add(job.controlled_by(control), move |outcome| {
+            if outcome.as_ref().is_err_and(Error::is_of_device) {
+                others.cancel();
+            }
+            let _ = to_finish.send(Event::Finished(index, outcome));
+        });
+    }
+    drop(outbox);
+    events.into_iter().for_each(hear);
 }
 
 /// What to say of flags that were given, but change none of the results.
-fn idle_flags(arguments: &Arguments, items: &[Item]) -> impl Iterator<Item = &'static str> {
+fn idle_flags(
+    writing: WritingArguments,
+    options: &JobOptions,
+    items: &[Item],
+) -> impl Iterator<Item = &'static str> {
     let none =
         |holds: &dyn Fn(Medium) -> bool| !items.is_empty() && !items.iter().any(|item| holds(item.medium));
     let is_video = |medium| matches!(medium, Medium::Video(_));
-    let WritingArguments { format, quality, strip, .. } = arguments.writing;
+    let WritingArguments { format, quality, strip, .. } = writing;
     let is_in_format =
         |format| move |medium| [Medium::Picture(format), Medium::Animation(format)].contains(&medium);
     let notices = [
@@ -153,7 +180,7 @@ fn idle_flags(arguments: &Arguments, items: &[Item]) -> impl Iterator<Item = &'s
         ),
         (strip && none(&|medium| !is_video(medium)), "--strip does nothing here: it is for pictures"),
         (
-            arguments.encoding.is_set() && none(&is_video),
+            options.encoder_settings().is_set() && none(&is_video),
             "--codec, --crf and --ffmpeg-option do nothing here: they are for video",
         ),
     ];

@@ -7,9 +7,9 @@ use super::Console;
 use super::shared::{DeviceArguments, ModelArguments, WritingArguments};
 use crate::app::{self, Config, SaveRequest};
 use crate::image::Size;
-use crate::job::{self, Devices, Fate, Naming, OutputSize};
+use crate::job::{Fate, Naming};
 use crate::media::picture::{Format, Metadata, PictureEncoder, PictureSettings};
-use crate::{DeviceChoice, Error, Model, Options, Result};
+use crate::{Device, DeviceChoice, Error, Job, Model, Options, OutputSize, Result, Upscaler};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -63,7 +63,7 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
     // Left to itself the command line may pick the CPU, which has no variants.
     let needs_this_device = *device == DeviceChoice::Auto && request.variant.is_some();
     let device = if needs_this_device { DeviceChoice::Name(request.device_name) } else { device.clone() };
-    let devices = Devices::new([Options { device, variant: request.variant, ..Options::default() }]);
+
     let target = OutputSize::Scale(request.model.scale().into());
     let naming = Naming {
         output: request.output.as_deref(),
@@ -73,7 +73,7 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
         overwrite: writing.overwrite,
         shard: (0, 1),
     };
-    let item = naming.plan(&[request.input])?.items.remove(0);
+    let item = naming.list(&[request.input])?.items.remove(0);
     match &item.fate {
         Fate::Upscale => {}
         Fate::Skip { .. } => {
@@ -81,7 +81,11 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
         }
         Fate::Fail(error) => return Err(error.clone()),
     }
-    let outcomes = job::run(&[&item], &writing.recipe(request.model.into(), target), &devices, 1, &|_| ());
-    outcomes.into_iter().flatten().try_for_each(|outcome| outcome.map(drop))?;
+    let upscaler = Upscaler::on(
+        &Device::open(&device)?,
+        request.model,
+        Options { variant: request.variant, ..Options::default() },
+    );
+    Job::of_item(&item, &[upscaler], &Arc::new(writing.job_options(target))).run()?;
     Ok(item.output.path)
 }

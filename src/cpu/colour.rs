@@ -4,30 +4,54 @@ use rayon::prelude::*;
 
 use super::features::{Features, View};
 use crate::image::PixelFormat;
+use crate::image::colour::Affine;
 use crate::image::resample::catmull_rom;
 use crate::model::graph::CHROMA_REACH;
 
-const RED_SHARE: f32 = 0.299;
-const BLUE_SHARE: f32 = 0.114;
 const TAPS: usize = 2 * CHROMA_REACH as usize + 1;
 
 /// BT.601 luma of RGB, or a lone channel as it is.
 fn luma(channels: &[f32]) -> f32 {
     match *channels {
-        [red, green, blue, ..] => green + RED_SHARE * (red - green) + BLUE_SHARE * (blue - green),
+        [red, green, blue] => green + 0.299 * (red - green) + 0.114 * (blue - green),
         _ => channels[0],
     }
 }
 
-/// Fills the network's input from a patch of RGBA.
+/// An [`Affine`] by its columns, each filled up to a vector register.
+#[derive(Clone, Copy)]
+struct Columns([[f32; 4]; 4]);
+
+impl Columns {
+    fn of(transform: Affine) -> Self {
+        let rows = transform.rows();
+        Self(std::array::from_fn(|column| [rows[0][column], rows[1][column], rows[2][column], 0.0]))
+    }
+
+    #[inline(always)]
+    fn apply(self, [x, y, z]: [f32; 3]) -> [f32; 4] {
+        let [first, second, third, offset] = self.0;
+        std::array::from_fn(|channel| {
+            first[channel] * x + (second[channel] * y + (third[channel] * z + offset[channel]))
+        })
+    }
+}
+
+/// Fills `patch` with the three channels of the model's colour space, and alpha.
+pub(super) fn unpack(pixels: &[u8], format: PixelFormat, is_rgb: bool, patch: &mut Features) {
+    let (to_model, width) = (Columns::of(Affine::to_model(format, is_rgb)), patch.size.width as usize);
+    patch.fill(|x, y, pixel| {
+        let [first, second, third, alpha] = format.unpack(&pixels[(y * width + x) * format.bytes()..]);
+        pixel.copy_from_slice(&to_model.apply([first, second, third]));
+        pixel[3] = alpha;
+    });
+}
+
+/// Fills the network's input from an unpacked patch.
 pub(super) fn prepare(patch: View, for_alpha: bool, features: &mut Features) {
     features.fill(|x, y, pixel| {
-        let rgba = patch.pixel(x, y);
-        match pixel.len() {
-            _ if for_alpha => pixel.fill(rgba[3]),
-            1 => pixel[0] = luma(rgba),
-            _ => pixel.copy_from_slice(&rgba[..3]),
-        }
+        let source = patch.pixel(x, y);
+        if for_alpha { pixel.fill(source[3]) } else { pixel.copy_from_slice(&source[..pixel.len()]) }
     });
 }
 
@@ -39,7 +63,7 @@ fn cubic_phases(scale: usize) -> Vec<[f32; TAPS]> {
     (0..scale).map(|phase| std::array::from_fn(|tap| weight(phase, tap))).collect()
 }
 
-/// Each channel less the luma. The fourth is never used, but fills a vector register.
+/// What chroma adds to each channel of the result. The fourth is never used, but fills a vector register.
 type Differences = [f32; 4];
 
 #[inline(always)]
@@ -60,6 +84,7 @@ pub(super) fn compose(
     let (scale, width) = (colour.shape.scale as usize, colour.size.width as usize);
     let adds_chroma = format.has_colour() && colour.shape.channels == 1;
     let (phases, around, near) = (cubic_phases(scale), patch.view(CHROMA_REACH), patch.view(1));
+    let from_model = Columns::of(Affine::from_model(format, format, colour.shape.channels == 3));
     let (colour, alpha) = (colour.view(0), alpha.map(|alpha| alpha.view(0)));
 
     // The output rows of one input row share its neighbours' chroma.
@@ -68,7 +93,7 @@ pub(super) fn compose(
             let columns = 0..if adds_chroma { width / scale + TAPS - 1 } else { 0 };
             columns
                 .map(|x| around.pixel(x, input_y + tap))
-                .map(|rgba| std::array::from_fn(|channel| rgba[channel] - luma(rgba)))
+                .map(|pixel| from_model.apply([0.0, pixel[1], pixel[2]]))
                 .collect()
         };
         let chroma_rows: [_; TAPS] = std::array::from_fn(chroma_row);
@@ -82,16 +107,21 @@ pub(super) fn compose(
                 let squares = rgba.chunks_exact_mut(scale).zip(colour.from(0, y).chunks_exact(scale));
                 for ((square, lumas), columns) in squares.zip(columns.array_windows::<TAPS>()) {
                     for ((pixel, luma), across) in square.iter_mut().zip(lumas).zip(&phases) {
-                        *pixel = blend(across, |tap| columns[tap]).map(|difference| luma + difference);
+                        let chroma = blend(across, |tap| columns[tap]);
+                        *pixel =
+                            std::array::from_fn(|channel| from_model.0[0][channel] * luma + chroma[channel]);
                     }
                 }
             } else {
                 rgba.iter_mut().enumerate().for_each(|(x, pixel)| {
                     *pixel = match *colour.pixel(x, y) {
-                        [red, green, blue] if format.has_colour() => [red, green, blue, 1.0],
-                        ref channels => [luma(channels); 4],
+                        [red, green, blue] => from_model.apply([red, green, blue]),
+                        ref channels => [channels[0]; 4],
                     }
                 });
+            }
+            if format.has_alpha() {
+                rgba.iter_mut().for_each(|pixel| pixel[3] = 1.0);
             }
             for (x, pixel) in rgba.iter_mut().enumerate().take_while(|_| alpha.is_some()) {
                 let neighbours = (0..9).map(|i| near.pixel(x / scale + i % 3, input_y + i / 3)[3]);

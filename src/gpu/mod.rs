@@ -1,76 +1,105 @@
-//! Runs plans: opens a device, records and submits work, and feeds it tiles.
+//! The Vulkan back end. `kernel` and `plan` describe work as data, `vk` owns the API's objects, and
+//! a [`Network`] runs its plans in the [`Gpu`]'s workspaces.
 
 pub(crate) mod caps;
 mod choice;
-mod gpu;
-mod job;
 pub(crate) mod kernel;
+mod network;
 pub(crate) mod plan;
+pub(crate) mod program;
+mod resident;
 mod self_test;
-mod session;
-#[cfg(test)]
-mod tests;
 pub(crate) mod tune;
 mod tuning;
 #[allow(unsafe_code)]
 pub(crate) mod vk;
+mod weights;
+mod workspace;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 pub use choice::DeviceChoice;
-pub(crate) use gpu::Gpu;
-pub(crate) use job::{Job, Worker};
-pub(crate) use self_test::{TOLERANCE, check_support};
-pub(crate) use session::{Session, Timing};
+pub(crate) use network::{Network, Pace};
+pub(crate) use resident::ResidentImage;
+pub(crate) use self_test::{check_support, compile};
 pub(crate) use tuning::Tuning;
+pub(crate) use weights::Weights;
+pub(crate) use workspace::{Timing, Workspace};
 
-use crate::gpu::vk::LogicalDevice;
-use crate::image::PixelFormat;
-use crate::{Error, Result, cpu};
+use crate::Result;
+use crate::host::{lock, may_block};
+use crate::image::Size;
+use caps::Caps;
+use vk::{LogicalDevice, Pipelines};
 
-pub(crate) enum Backend {
-    /// Holds the last model's packed weights, with its fingerprint.
-    Cpu(Option<(u64, cpu::Network)>),
-    Gpu(Box<Gpu>),
+/// While the device has one tile, the host copies another in and a third out.
+pub(crate) const TILES_IN_FLIGHT: usize = 3;
+/// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
+const SMALLEST_TILE: usize = 64;
+
+/// An open GPU, with all that its networks share.
+pub(crate) struct Gpu {
+    pub device: Arc<LogicalDevice>,
+    pub pipelines: Pipelines,
+    pool: Mutex<Pool>,
+    returned: Condvar,
+    /// Why each self-test that failed did so, by its name in the cache.
+    failures: Mutex<HashMap<String, String>>,
 }
 
-impl Backend {
-    pub fn open(choice: &DeviceChoice) -> Result<Self> {
-        Ok(match choice.adapter()? {
-            Some(adapter) => Self::Gpu(Box::new(Gpu::new(LogicalDevice::open(&adapter, &[])?)?)),
-            None => Self::Cpu(None),
-        })
+struct Pool {
+    idle: Vec<Workspace>,
+    lent: usize,
+    /// This and the next are lowered when memory runs out.
+    most_lent: usize,
+    max_tile_pixels: usize,
+}
+
+impl Gpu {
+    pub fn new(device: Arc<LogicalDevice>) -> Result<Arc<Self>> {
+        let pool =
+            Pool { idle: Vec::new(), lent: 0, most_lent: TILES_IN_FLIGHT, max_tile_pixels: usize::MAX };
+        Ok(Arc::new(Self {
+            pipelines: Pipelines::new(&device)?,
+            device,
+            pool: Mutex::new(pool),
+            returned: Condvar::new(),
+            failures: Mutex::default(),
+        }))
     }
 
-    /// Another on the same device, with memory of its own.
-    pub fn sibling(&self) -> Result<Self> {
-        Ok(match self {
-            Self::Cpu(_) => Self::Cpu(None),
-            Self::Gpu(gpu) => Self::Gpu(Box::new(Gpu::new(gpu.device.clone())?)),
-        })
+    pub fn caps(&self) -> &Caps {
+        self.device.caps()
     }
 
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Cpu(_) => "cpu",
-            Self::Gpu(gpu) => &gpu.caps().name,
+    /// Waits until one is free. One that fails is not used again.
+    fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        let must_wait = |pool: &mut Pool| pool.lent >= pool.most_lent && may_block();
+        let mut pool =
+            self.returned.wait_while(lock(&self.pool), must_wait).unwrap_or_else(PoisonError::into_inner);
+        pool.lent += 1;
+        let mut workspace = pool.idle.pop().unwrap_or_default();
+        drop(pool);
+        let outcome = work(&mut workspace);
+        let mut pool = lock(&self.pool);
+        pool.lent -= 1;
+        if outcome.is_ok() && pool.idle.len() + pool.lent < pool.most_lent {
+            pool.idle.push(workspace);
         }
+        self.returned.notify_one();
+        outcome
     }
 
-    pub fn worker(&mut self, job: &Job, format: PixelFormat) -> Result<Worker<'_>> {
-        let model = job.model;
-        match (self, job.variant) {
-            (Self::Gpu(gpu), wanted) => {
-                let setup = gpu.choose(model, wanted, format.depth)?;
-                Ok(Worker::Gpu(gpu, setup))
-            }
-            (Self::Cpu(_), Some(variant)) => Err(Error::Device(format!(
-                "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"
-            ))),
-            (Self::Cpu(loaded), None) => {
-                loaded.take_if(|loaded| loaded.0 != model.fingerprint);
-                let (_, network) =
-                    loaded.get_or_insert_with(|| (model.fingerprint, cpu::Network::new(&model.graph)));
-                Ok(Worker::Cpu(network))
-            }
+    /// After running out of memory on `tile`: keeps to one tile at a time, and then to smaller
+    /// ones. Returns whether that is worth another try.
+    pub fn make_do_with_less(&self, tile: Size) -> bool {
+        let mut pool = lock(&self.pool);
+        pool.idle.clear();
+        if std::mem::replace(&mut pool.most_lent, 1) > 1 {
+            return true;
         }
+        pool.max_tile_pixels = pool.max_tile_pixels.min(tile.area() / 2).max(SMALLEST_TILE);
+        tile.area() > SMALLEST_TILE
     }
 }

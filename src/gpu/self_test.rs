@@ -1,15 +1,17 @@
 //! Chooses a variant, and trusts it only after it has matched the CPU on this device and driver.
 
-use super::tuning::cache_entry;
-use super::{Gpu, Job};
-use crate::gpu::caps::Caps;
-use crate::gpu::kernel::{Element, Setup};
-use crate::gpu::plan::schedule::Candidates;
-use crate::host::cache::CacheEntry;
-use crate::host::cache::hash;
-use crate::image::samples;
-use crate::image::{Depth, Frame, PixelFormat, Size};
-use crate::{Edge, Error, Model, Result, Variant, cpu};
+use std::sync::Arc;
+
+use super::caps::Caps;
+use super::kernel::{Element, Setup};
+use super::plan::schedule::{Candidates, TYPICAL_TILE};
+use super::tuning::cache_name;
+use super::{Gpu, Network, Tuning};
+use crate::host::cache::{CacheEntry, hash};
+use crate::host::lock;
+use crate::image::tile::Patch;
+use crate::image::{Depth, Frame, PixelFormat, Rect, Size, samples};
+use crate::{Control, Edge, Error, Model, Result, Variant, cpu};
 
 /// Wide enough to cross from one of the fused kernel's strips into the next.
 const PATCH: Size = Size::new(67, 13);
@@ -23,72 +25,99 @@ pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Res
     checks.reduce(Result::or).expect("a variant has a precision")
 }
 
-impl Gpu {
-    /// The variant `wanted`, never another; or, for `None`, the fastest that passes.
-    pub fn choose(&mut self, model: &Model, wanted: Option<Variant>, depth: Depth) -> Result<Setup> {
-        if let Some(&setup) = self.choices.get(&(model.fingerprint, wanted, depth)) {
-            return Ok(setup);
-        }
-        let mut candidates = self.tuning(model).ranking();
-        candidates.retain(|setup| wanted.is_none_or(|variant| setup.variant == variant));
-        // Half precision has eleven bits, too few for a 16-bit picture.
-        if candidates.len() > 1 && (depth == Depth::Sixteen || !self.suits_half_precision(model)?) {
-            candidates.retain(|setup| setup.element == Element::F32);
-        }
-        let mut refusal = Error::Device("no variant can run".into());
-        for setup in candidates {
-            match self.approve(model, setup)? {
-                Ok(()) => {
-                    return Ok(*self.choices.entry((model.fingerprint, wanted, depth)).or_insert(setup));
-                }
-                Err(why) => refusal = self.refusal(model, setup.variant, &why),
+/// With the variant `wanted`, never another; or, for `None`, with the fastest that passes.
+pub(crate) fn compile(
+    gpu: &Arc<Gpu>,
+    model: &Model,
+    wanted: Option<Variant>,
+    depth: Depth,
+    tuning: &Tuning,
+) -> Result<Network> {
+    let mut setups = tuning.ranking();
+    setups.retain(|setup| wanted.is_none_or(|variant| setup.variant == variant));
+    // Half precision has eleven bits, too few for a 16-bit picture.
+    if setups.len() > 1 && (matches!(depth, Depth::Sixteen | Depth::Float) || !suits_half_precision(model)?) {
+        setups.retain(|setup| setup.element == Element::F32);
+    }
+    let mut refusal = String::new();
+    for setup in setups {
+        match tested(gpu, model, setup, tuning)? {
+            Ok(network) => return Ok(network),
+            Err(why) => {
+                refusal = format!(
+                    "the variant {} cannot run {} on {}: {why}",
+                    setup.variant,
+                    model.name(),
+                    gpu.caps().name
+                )
             }
         }
-        Err(refusal)
     }
+    Err(Error::Device(refusal))
+}
 
-    /// Whether the model's values stay well within fp16's range, even on a harsh picture.
-    fn suits_half_precision(&mut self, model: &Model) -> Result<bool> {
-        const HEADROOM: f32 = 4.0;
-        let entry = CacheEntry::named(&format!(
-            "range-{:016x}",
-            hash((env!("CARGO_PKG_VERSION"), model.fingerprint))
-        ));
-        Ok(match entry.load() {
-            Some(stored) => stored == [1],
-            None => {
-                let mut network = cpu::Network::new(&model.graph);
-                network.largest = Some(0.0);
-                Job { model, variant: None, edge: Edge::Clamp, tile: None }
-                    .to_frame(&mut super::Worker::Cpu(&mut network), &harsh_patch())?;
-                let suits =
-                    network.largest.is_some_and(|largest| largest * HEADROOM < half::f16::MAX.to_f32());
-                entry.save(&[suits.into()]);
-                suits
-            }
-        })
+fn whole<'a>(frame: &'a Frame, model: &Model) -> Patch<'a> {
+    Patch {
+        picture: frame.plane(),
+        tile: Rect::whole(frame.size()),
+        halo: model.graph.halo(),
+        edge: Edge::Clamp,
     }
+}
 
-    /// The outer error is a failure of the device; the inner one a verdict on the variant.
-    pub fn approve(&mut self, model: &Model, setup: Setup) -> Result<Result<(), String>> {
-        let schedule = match self.schedule(model, setup) {
-            Ok(schedule) => schedule,
-            Err(why) => return Ok(Err(why)),
-        };
-        let passed = cache_entry("checked", model, self.caps(), (setup.to_string(), schedule));
-        if passed.load().is_some() {
-            return Ok(Ok(()));
-        }
-        let patch = test_patch();
-        let job = Job { model, variant: None, edge: Edge::Clamp, tile: None };
-        let expected = job.on_cpu(&patch)?;
-        let error = job.to_frame(&mut super::Worker::Gpu(self, setup), &patch)?.max_difference(&expected);
+/// Whether the model's values stay well within fp16's range, even on a harsh picture.
+fn suits_half_precision(model: &Model) -> Result<bool> {
+    const HEADROOM: f32 = 4.0;
+    let entry = CacheEntry::named(&cache_name("range", model, ()));
+    if let Some(stored) = entry.load() {
+        return Ok(stored == [1]);
+    }
+    let largest = cpu::Network::new(&model.graph).largest_value(&whole(&harsh_patch(), model))?;
+    let suits = largest * HEADROOM < half::f16::MAX.to_f32();
+    entry.save(&[suits.into()]);
+    Ok(suits)
+}
+
+/// With the tuned schedule if there is one, or else the planner's. The outer error is a failure of
+/// the device; the inner one a verdict on the setup.
+pub(super) fn tested(
+    gpu: &Arc<Gpu>,
+    model: &Model,
+    setup: Setup,
+    tuning: &Tuning,
+) -> Result<Result<Network, String>> {
+    let candidates = match Candidates::new(&model.graph, setup, TYPICAL_TILE, gpu.caps()) {
+        Ok(candidates) => candidates,
+        Err(why) => return Ok(Err(why)),
+    };
+    let tuned = tuning.schedule(setup).filter(|tuned| candidates.allow(tuned)).cloned();
+    let schedule = tuned.unwrap_or_else(|| candidates.planned(&setup.variant.kernel().ablations[0]));
+    let name = cache_name("checked", model, (&gpu.caps().identity, setup.to_string(), &schedule));
+    if let Some(why) = lock(&gpu.failures).get(&name) {
+        return Ok(Err(why.clone()));
+    }
+    let (network, passed) = (Network::new(gpu, model, setup, schedule)?, CacheEntry::named(&name));
+    if passed.load().is_none() {
+        let error = error_on_test_patch(&network)?;
         if error > TOLERANCE {
-            return Ok(Err(format!("its result is {error} levels away from the CPU's")));
+            let why = format!("its result is {error} levels away from the CPU's");
+            return Ok(Err(lock(&gpu.failures).entry(name).or_insert(why).clone()));
         }
         passed.save(&[]);
-        Ok(Ok(()))
     }
+    Ok(Ok(network))
+}
+
+fn error_on_test_patch(network: &Network) -> Result<u16> {
+    let (model, frame) = (&network.model, test_patch());
+    let (patch, size) = (whole(&frame, model), PATCH.scaled(model.scale()));
+    let [mut expected, mut found] = [(); 2].map(|()| Frame::blank(size, frame.format()));
+    cpu::Network::new(&model.graph)
+        .run(&[patch], &Control::default(), |_, pixels| expected.data_mut().copy_from_slice(pixels))?;
+    network.download(&patch, |y, rows, pitch| {
+        found.plane_mut().paste(Rect { y, ..Rect::whole(size) }, rows, pitch)
+    })?;
+    Ok(found.max_difference(&expected))
 }
 
 /// Strings and frets: fine detail of the kind that models were trained on.

@@ -20,21 +20,22 @@ struct Entry {
     ms_a_megapixel: f64,
 }
 
-/// A name that changes with everything that a measurement or a check depends on.
-pub(super) fn cache_entry(kind: &str, model: &Model, caps: &Caps, more: impl std::hash::Hash) -> CacheEntry {
+/// A name that changes with the release, the model and `more`.
+pub(super) fn cache_name(kind: &str, model: &Model, more: impl std::hash::Hash) -> String {
     let release = (env!("CARGO_PKG_VERSION"), env!("SHADER_FINGERPRINT"));
-    CacheEntry::named(&format!("{kind}-{:016x}", hash((&caps.identity, release, model.fingerprint, more))))
+    format!("{kind}-{:016x}", hash((release, model.fingerprint, more)))
 }
 
 impl Tuning {
     /// Empty if what was stored is missing, stale or damaged.
     pub fn load(model: &Model, caps: &Caps) -> Self {
-        let stored = cache_entry("tuned", model, caps, ()).load();
+        let stored = CacheEntry::named(&cache_name("tuned", model, &caps.identity)).load();
         stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
     pub fn save(&self, model: &Model, caps: &Caps) -> crate::Result<()> {
-        cache_entry("tuned", model, caps, ()).try_save(serde_json::json!(self).to_string().as_bytes())
+        CacheEntry::named(&cache_name("tuned", model, &caps.identity))
+            .try_save(serde_json::json!(self).to_string().as_bytes())
     }
 
     pub fn record(&mut self, setup: Setup, schedule: Schedule, ms_a_megapixel: f64) {

@@ -1,11 +1,15 @@
 //! What any part may need of the machine that it runs on.
 
 pub(crate) mod cache;
+mod control;
 pub(crate) mod memory;
 pub(crate) mod text;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use control::{Control, Progress};
 
 use crate::Error;
 
@@ -17,4 +21,22 @@ pub(crate) fn files_in(folder: &Path, is_wanted: fn(&Path) -> bool) -> crate::Re
     files.retain(|path| is_wanted(path));
     files.sort();
     Ok(files)
+}
+
+/// What a panicking thread left behind is still consistent in every use here.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A thread of rayon's takes up other jobs while it waits for its own. If one of those blocked on
+/// what that thread holds, neither would end; so such threads never wait for their turn.
+pub(crate) fn may_block() -> bool {
+    rayon::current_thread_index().is_none()
+}
+
+/// Of timings, which a busy machine skews one way only.
+pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

@@ -1,10 +1,8 @@
 //! Fully transparent pixels hold any colour at all, and a filter would smear it into the visible
 //! ones. So they first take on the colour of what is visible beside them.
 
-use std::borrow::Cow;
-
+use super::{Frame, Plane};
 use crate::host::memory;
-use crate::image::Frame;
 use crate::{Edge, Result};
 
 /// Further than any model's filters carry a colour that matters.
@@ -18,20 +16,22 @@ enum Pixel {
     Coloured,
 }
 
-pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Result<Cow<Frame>> {
-    let (format, width, height) = (frame.format(), frame.width(), frame.height());
+/// `None` if nothing needs it.
+pub(crate) fn bleed(picture: Plane, edge: Edge) -> Result<Option<Frame>> {
+    let (format, width, height) = (picture.format, picture.size.width, picture.size.height);
     if !format.has_alpha() {
-        return Ok(frame);
+        return Ok(None);
     }
-    memory::check_room(frame.data().len() + frame.size().area())?;
+    memory::check_room(2 * picture.size.area())?;
     let state = |pixel| {
-        if format.depth.level(pixel, format.channel_count() - 1) == 0 {
+        if format.depth.value(pixel, format.channel_count() - 1) == 0.0 {
             Pixel::Hidden
         } else {
             Pixel::Coloured
         }
     };
-    let mut states: Vec<Pixel> = frame.data().chunks_exact(format.bytes()).map(state).collect();
+    let mut states: Vec<Pixel> =
+        (0..height).flat_map(|y| picture.row(y).chunks_exact(format.bytes())).map(state).collect();
     let neighbours = |index: usize| {
         let (x, y) = ((index % width as usize) as i64, (index / width as usize) as i64);
         (0..9).map(move |i| {
@@ -44,10 +44,10 @@ pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Result<Cow<Frame>> {
     };
     let mut ring: Vec<usize> = (0..states.len()).filter(is_on_shore).collect();
     if ring.is_empty() {
-        return Ok(frame);
+        return Ok(None);
     }
 
-    let mut frame = frame.into_owned();
+    let mut frame = picture.to_frame()?;
     let pixels = frame.data_mut();
     for _ in 0..REACH {
         for &index in &ring {
@@ -73,5 +73,5 @@ pub(crate) fn bleed(frame: Cow<Frame>, edge: Edge) -> Result<Cow<Frame>> {
             }
         }
     }
-    Ok(Cow::Owned(frame))
+    Ok(Some(frame))
 }

@@ -1,6 +1,6 @@
 //! How a pixel is stored.
 
-use super::ycbcr::Ycbcr;
+use super::colour::Ycbcr;
 
 /// The channels of a pixel, in the order they are stored. Alpha is straight, not premultiplied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +26,8 @@ pub enum Depth {
     Sixteen,
     /// Two bytes, the low one first, in which white is 1023.
     Ten,
+    /// A little-endian `f32`, in which white is 1.
+    Float,
 }
 
 /// How a pixel is stored.
@@ -75,14 +77,12 @@ impl PixelFormat {
         matches!(self.channels, Channels::GreyAlpha | Channels::Rgba)
     }
 
-    /// One pixel as RGBA in 0..=1.
+    /// One pixel's three colour channels and its alpha, in 0..=1.
     pub(crate) fn unpack(self, pixel: &[u8]) -> [f32; 4] {
-        let value = |channel| f32::from(self.depth.level(pixel, channel)) / f32::from(self.depth.white());
+        let value = |channel| self.depth.value(pixel, channel) / self.depth.full_scale();
         let alpha = if self.has_alpha() { value(self.channel_count() - 1) } else { 1.0 };
         if self.has_colour() {
-            let stored = [value(0), value(1), value(2)];
-            let [red, green, blue] = self.coding.map_or(stored, |coding| coding.decode(self.depth, stored));
-            [red, green, blue, alpha]
+            [value(0), value(1), value(2), alpha]
         } else {
             [value(0), value(0), value(0), alpha]
         }
@@ -103,14 +103,10 @@ impl PixelFormat {
 
     /// Rounds RGBA into one pixel. A grey format takes red.
     #[inline(always)]
-    pub(crate) fn pack(self, mut rgba: [f32; 4], pixel: &mut [u8]) {
-        if let (Some(coding), Some(colour)) = (self.coding, rgba.first_chunk_mut()) {
-            *colour = coding.encode(self.depth, *colour);
-        }
+    pub(crate) fn pack(self, rgba: [f32; 4], pixel: &mut [u8]) {
         for channel in 0..self.channel_count() {
             let value = rgba[if self.channels == Channels::GreyAlpha { channel * 3 } else { channel }];
-            let level = value.clamp(0.0, 1.0) * f32::from(self.depth.white()) + 0.5;
-            self.depth.set_level(pixel, channel, level as u16);
+            self.depth.set_value(pixel, channel, value * self.depth.full_scale());
         }
     }
 }
@@ -120,29 +116,62 @@ impl Depth {
         match self {
             Self::Eight => 1,
             Self::Ten | Self::Sixteen => 2,
+            Self::Float => 4,
         }
     }
 
-    pub(crate) fn white(self) -> u16 {
+    /// White's value.
+    #[inline(always)]
+    pub(crate) fn full_scale(self) -> f32 {
         match self {
-            Self::Eight => u8::MAX.into(),
-            Self::Ten => 1023,
-            Self::Sixteen => u16::MAX,
+            Self::Eight => 255.0,
+            Self::Ten => 1023.0,
+            Self::Sixteen => 65_535.0,
+            Self::Float => 1.0,
         }
     }
 
+    /// From 0 to [`Self::full_scale`].
+    #[inline(always)]
+    pub(crate) fn value(self, samples: &[u8], index: usize) -> f32 {
+        match self {
+            Self::Float => f32::from_le_bytes(samples.as_chunks().0[index]),
+            _ => self.level(samples, index).into(),
+        }
+    }
+
+    /// The nearest value that can be stored.
+    #[inline(always)]
+    pub(crate) fn round(self, value: f32) -> f32 {
+        let value = value.clamp(0.0, self.full_scale());
+        if self == Self::Float { value } else { f32::from((value + 0.5) as u16) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_value(self, samples: &mut [u8], index: usize, value: f32) {
+        let value = value.clamp(0.0, self.full_scale());
+        match self {
+            Self::Float => samples.as_chunks_mut().0[index] = value.to_le_bytes(),
+            _ => self.set_level(samples, index, (value + 0.5) as u16),
+        }
+    }
+
+    /// For whole numbers only.
+    #[inline(always)]
     pub(crate) fn level(self, samples: &[u8], index: usize) -> u16 {
-        match self {
-            Self::Eight => samples[index].into(),
-            Self::Ten | Self::Sixteen => u16::from_le_bytes([samples[2 * index], samples[2 * index + 1]]),
+        if self == Self::Eight {
+            samples[index].into()
+        } else {
+            u16::from_le_bytes(samples.as_chunks().0[index])
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_level(self, samples: &mut [u8], index: usize, level: u16) {
-        match self {
-            Self::Eight => samples[index] = level as u8,
-            Self::Ten | Self::Sixteen => samples[2 * index..][..2].copy_from_slice(&level.to_le_bytes()),
+        if self == Self::Eight {
+            samples[index] = level as u8;
+        } else {
+            samples.as_chunks_mut().0[index] = level.to_le_bytes();
         }
     }
 }

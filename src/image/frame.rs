@@ -1,7 +1,5 @@
 //! Pictures that own their pixels.
 
-use rayon::prelude::*;
-
 use super::{PixelFormat, Size};
 use crate::{Error, Result};
 
@@ -79,23 +77,14 @@ impl Frame {
         self.size.width as usize * self.format.bytes()
     }
 
-    pub(crate) fn row(&self, y: u32) -> &[u8] {
-        &self.data[y as usize * self.row_bytes()..][..self.row_bytes()]
-    }
-
     pub(crate) fn pixel(&self, x: u32, y: u32) -> &[u8] {
-        &self.row(y)[x as usize * self.format.bytes()..][..self.format.bytes()]
+        self.plane().pixel(x, y)
     }
 
     /// A picture whose every pixel is the one of this picture that `source` names.
     pub(crate) fn remapped(&self, size: Size, source: impl Fn(u32, u32) -> (u32, u32) + Sync) -> Self {
-        let (mut result, bytes) = (Self::blank(size, self.format), self.format.bytes());
-        result.data.par_chunks_exact_mut(size.width as usize * bytes).enumerate().for_each(|(y, row)| {
-            for (x, pixel) in (0..).zip(row.chunks_exact_mut(bytes)) {
-                let (x, y) = source(x, y as u32);
-                pixel.copy_from_slice(self.pixel(x, y));
-            }
-        });
+        let mut result = Self::blank(size, self.format);
+        self.plane().remap(&mut result.plane_mut(), source);
         result
     }
 

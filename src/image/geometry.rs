@@ -20,6 +20,11 @@ impl Size {
         Self::new(self.width.saturating_mul(factor), self.height.saturating_mul(factor))
     }
 
+    /// On the axis where it is larger.
+    pub fn largest_ratio_to(self, other: Self) -> f64 {
+        (f64::from(self.width) / f64::from(other.width)).max(f64::from(self.height) / f64::from(other.height))
+    }
+
     pub fn transposed(self) -> Self {
         Self::new(self.height, self.width)
     }

@@ -14,12 +14,12 @@ pub(crate) struct Score {
 }
 
 /// Luma in levels of 0..=255.
-struct Plane {
+struct Luma {
     width: usize,
     values: Vec<f64>,
 }
 
-impl Plane {
+impl Luma {
     /// BT.601 studio-range luma, or a grey picture as it is, without `border` pixels on each side.
     fn of(frame: &Frame, border: u32) -> Self {
         let luma = |x, y| {
@@ -63,7 +63,7 @@ pub(crate) fn can_score(size: Size, border: u32) -> bool {
 }
 
 pub(crate) fn score(truth: &Frame, result: &Frame, border: u32) -> Score {
-    let (a, b) = (Plane::of(truth, border), Plane::of(result, border));
+    let (a, b) = (Luma::of(truth, border), Luma::of(result, border));
     let error =
         a.values.iter().zip(&b.values).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / a.values.len() as f64;
     let terms: [fn(f64, f64) -> f64; 4] = [|a, _| a, |_, b| b, |a, b| a * a + b * b, |a, b| a * b];

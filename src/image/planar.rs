@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::colour::Ycbcr;
+use super::{Plane, PlaneMut};
 use crate::image::resample::{self, Grid};
-use crate::image::ycbcr::Ycbcr;
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
-use crate::{Edge, Result};
+use crate::{Control, Edge, Result};
 
 /// Y, Cb and Cr, each a grey picture; or Y alone.
 pub(crate) type Planes = Vec<Frame>;
@@ -78,25 +79,67 @@ impl PlaneLayout {
         let format = PixelFormat::new(Channels::Grey, self.depth);
         self.grids(size).iter().map(|grid| Frame::try_blank(grid.size(), format)).collect()
     }
+}
+
+/// How the planes of a video's frame make a picture: Y, Cb and Cr, or Y alone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PlanarFormat {
+    pub(crate) layout: PlaneLayout,
+    pub(crate) coding: Ycbcr,
+}
+
+impl PlanarFormat {
+    /// `subsampling` is the pixels across and down for each chroma sample: `[2, 2]` for 4:2:0.
+    /// Chroma lies as in MPEG-2 and its successors, beside the left pixels.
+    pub fn new(coding: Ycbcr, subsampling: [u32; 2], depth: Depth) -> Self {
+        Self {
+            layout: PlaneLayout {
+                subsampling: Some(subsampling.map(|step| step.max(1))),
+                siting: LEFT,
+                depth,
+            },
+            coding,
+        }
+    }
+
+    /// With chroma at `siting` among its pixels, as a share of their width and height: `[0.5, 0.5]` is JPEG's.
+    pub fn sited(self, siting: [f64; 2]) -> Self {
+        Self {
+            layout: PlaneLayout {
+                siting: siting.map(|share| if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }),
+                ..self.layout
+            },
+            ..self
+        }
+    }
 
     /// One picture with chroma at every pixel, still coded as Y, Cb and Cr.
-    pub fn join(self, planes: &Planes, coding: Ycbcr) -> Result<Frame> {
-        let size = planes[0].size();
-        let mut full = Self { subsampling: Some([1, 1]), ..self }.blank(size)?;
-        for ((plane, grid), result) in planes.iter().zip(self.grids(size)).zip(&mut full) {
-            resample::regrid(plane, grid, Grid::of_pixels(size), Edge::Clamp, result);
+    pub(crate) fn join(self, planes: &[Plane], control: &Control) -> Result<Frame> {
+        let (size, depth) = (planes[0].size, self.layout.depth);
+        let mut full = PlaneLayout { subsampling: Some([1, 1]), ..self.layout }.blank(size)?;
+        for ((&plane, grid), result) in planes.iter().zip(self.layout.grids(size)).zip(&mut full) {
+            resample::regrid(
+                plane,
+                [grid, Grid::of_pixels(size)],
+                Edge::Clamp,
+                &mut result.plane_mut(),
+                control,
+            )?;
         }
-        let format = PixelFormat { coding: Some(coding), ..PixelFormat::new(Channels::Rgb, self.depth) };
-        let (mut joined, depth) = (Frame::try_blank(size, format)?, self.depth);
+        let format = PixelFormat { coding: Some(self.coding), ..PixelFormat::new(Channels::Rgb, depth) };
+        let mut joined = Frame::try_blank(size, format)?;
         joined.data_mut().par_chunks_exact_mut(format.bytes()).enumerate().with_min_len(1 << 14).for_each(
             |(index, pixel)| {
                 for (channel, plane) in full.iter().enumerate() {
-                    let level = if channel < planes.len() {
-                        depth.level(plane.data(), index)
-                    } else {
-                        depth.white() / 2 + 1
-                    };
-                    depth.set_level(pixel, channel, level);
+                    depth.set_value(
+                        pixel,
+                        channel,
+                        if channel < planes.len() {
+                            depth.value(plane.data(), index)
+                        } else {
+                            depth.full_scale() / 2.0
+                        },
+                    );
                 }
             },
         );
@@ -104,16 +147,20 @@ impl PlaneLayout {
     }
 
     /// The reverse of [`Self::join`], resampling to the size of `planes`.
-    pub fn split(self, joined: &Frame, planes: &mut Planes) -> Result<()> {
-        let (size, depth) = (joined.size(), self.depth);
+    pub(crate) fn split(self, joined: &Frame, planes: &mut [PlaneMut], control: &Control) -> Result<()> {
+        let (size, depth) = (joined.size(), self.layout.depth);
         let mut full = Frame::try_blank(size, PixelFormat::new(Channels::Grey, depth))?;
-        for (channel, grid) in self.grids(planes[0].size()).into_iter().enumerate() {
+        for (channel, grid) in self.layout.grids(planes[0].size).into_iter().enumerate() {
             full.data_mut().par_chunks_exact_mut(depth.bytes()).enumerate().with_min_len(1 << 14).for_each(
-                |(index, sample)| {
-                    depth.set_level(sample, 0, depth.level(joined.data(), 3 * index + channel));
-                },
+                |(index, sample)| depth.set_value(sample, 0, depth.value(joined.data(), 3 * index + channel)),
             );
-            resample::regrid(&full, Grid::of_pixels(size), grid, Edge::Clamp, &mut planes[channel]);
+            resample::regrid(
+                full.plane(),
+                [Grid::of_pixels(size), grid],
+                Edge::Clamp,
+                &mut planes[channel],
+                control,
+            )?;
         }
         Ok(())
     }

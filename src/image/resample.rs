@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::image::{Frame, Size};
-use crate::{Edge, Result};
+use super::{Frame, Plane, PlaneMut, Size};
+use crate::{Control, Edge, Result};
 
 /// Keys' bicubic filter.
 pub(crate) fn cubic(a: f32, distance: f32) -> f32 {
@@ -64,36 +64,43 @@ fn taps(from: Grid, to: Grid, axis: usize, edge: Edge) -> Vec<Vec<(u32, f32)>> {
     (0..outputs).map(taps_of).collect()
 }
 
-pub(crate) fn resize(frame: &Frame, size: Size, edge: Edge) -> Result<Frame> {
+pub(crate) fn resized(frame: &Frame, size: Size, edge: Edge) -> Result<Frame> {
     let mut result = Frame::try_blank(size, frame.format())?;
-    regrid(frame, Grid::of_pixels(frame.size()), Grid::of_pixels(size), edge, &mut result);
-    Ok(result)
+    resize(frame.plane(), &mut result.plane_mut(), edge, &Control::default()).map(|()| result)
+}
+
+pub(crate) fn resize(picture: Plane, result: &mut PlaneMut, edge: Edge, control: &Control) -> Result<()> {
+    regrid(picture, [picture.size, result.size].map(Grid::of_pixels), edge, result, control)
 }
 
 /// Down first and then across, rounding after each, as the papers on upscaling do.
-pub(crate) fn regrid(frame: &Frame, from: Grid, to: Grid, edge: Edge, result: &mut Frame) {
+pub(crate) fn regrid(
+    picture: Plane,
+    [from, to]: [Grid; 2],
+    edge: Edge,
+    result: &mut PlaneMut,
+    control: &Control,
+) -> Result<()> {
     if from == to {
-        return result.data_mut().copy_from_slice(frame.data());
+        result.copy_from(picture);
+        return Ok(());
     }
-    let (depth, channels) = (frame.format().depth, frame.format().channel_count());
+    let (depth, channels) = (picture.format.depth, picture.format.channel_count());
     let [across, down] = [0, 1].map(|axis| taps(from, to, axis, edge));
-    let round = |value: f32| (value.clamp(0.0, depth.white().into()) + 0.5) as u16;
-    let row_bytes = result.row_bytes();
-    result.data_mut().par_chunks_exact_mut(row_bytes).zip(down).for_each(|(row, taps)| {
-        let mut line = vec![0.0; frame.width() as usize * channels];
+    result.par_rows().zip(down).try_for_each(|(row, taps)| {
+        let mut line = vec![0.0; picture.size.width as usize * channels];
         for (y, weight) in taps {
-            let source = frame.row(y);
-            line.iter_mut()
-                .enumerate()
-                .for_each(|(index, sum)| *sum += weight * f32::from(depth.level(source, index)));
+            let source = picture.row(y);
+            line.iter_mut().enumerate().for_each(|(index, sum)| *sum += weight * depth.value(source, index));
         }
-        line.iter_mut().for_each(|value| *value = round(*value).into());
+        line.iter_mut().for_each(|value| *value = depth.round(*value));
         for (x, taps) in across.iter().enumerate() {
             for channel in 0..channels {
                 let sum =
                     taps.iter().map(|&(at, weight)| weight * line[at as usize * channels + channel]).sum();
-                depth.set_level(row, x * channels + channel, round(sum));
+                depth.set_value(row, x * channels + channel, sum);
             }
         }
-    });
+        control.check()
+    })
 }

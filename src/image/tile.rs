@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{Frame, Rect, Size};
+use super::{Plane, Rect, Size};
 
 /// One core cannot copy as fast as the bus, but waking another is not worth less than this.
 pub(crate) const BYTES_A_THREAD: usize = 1 << 18;
 
 /// What lies beyond the border of a picture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Edge {
     /// The border pixels go on for ever.
@@ -31,7 +31,7 @@ impl Edge {
 /// A tile and its halo: all of a picture that one run of the network sees.
 #[derive(Clone, Copy)]
 pub(crate) struct Patch<'a> {
-    pub frame: &'a Frame,
+    pub picture: Plane<'a>,
     /// May reach past the picture, so that all tiles can have one size.
     pub tile: Rect,
     pub halo: u32,
@@ -43,17 +43,33 @@ impl Patch<'_> {
         self.tile.size.grown(self.halo)
     }
 
+    /// Whether any pixel in the tile or beside it is less than opaque. If none is, nor is any of the result.
+    pub fn has_transparency(&self) -> bool {
+        let Self { picture, tile, edge, .. } = *self;
+        let (format, around) =
+            (picture.format, |start: u32, length: u32| i64::from(start) - 1..=i64::from(start + length));
+        format.has_alpha()
+            && around(tile.y, tile.size.height).any(|y| {
+                let row = picture.row(edge.resolve(y, picture.size.height));
+                around(tile.x, tile.size.width).any(|x| {
+                    let alpha =
+                        (edge.resolve(x, picture.size.width) as usize + 1) * format.channel_count() - 1;
+                    format.depth.value(row, alpha) < format.depth.full_scale()
+                })
+            })
+    }
+
     pub fn copy_to(&self, target: &mut [u8]) {
-        let Self { frame, tile, halo, edge } = *self;
-        let bytes = frame.format().bytes();
+        let Self { picture, tile, halo, edge } = *self;
+        let bytes = picture.format.bytes();
         let (left, top) = (i64::from(tile.x) - i64::from(halo), i64::from(tile.y) - i64::from(halo));
         let width = i64::from(self.size().width);
-        let inside = (-left).max(0)..(i64::from(frame.width()) - left).min(width);
+        let inside = (-left).max(0)..(i64::from(picture.size.width) - left).min(width);
         let rows = target.par_chunks_exact_mut(width as usize * bytes).take(self.size().height as usize);
         rows.enumerate().with_min_len(BYTES_A_THREAD / (width as usize * bytes) + 1).for_each(|(y, row)| {
-            let source = frame.row(edge.resolve(top + y as i64, frame.height()));
+            let source = picture.row(edge.resolve(top + y as i64, picture.size.height));
             let mut copy = |x: i64, count: i64| {
-                let from = edge.resolve(left + x, frame.width()) as usize * bytes;
+                let from = edge.resolve(left + x, picture.size.width) as usize * bytes;
                 let length = count as usize * bytes;
                 row[x as usize * bytes..][..length].copy_from_slice(&source[from..][..length]);
             };
@@ -84,14 +100,14 @@ pub(crate) fn largest_tile(picture: Size, mut fits: impl FnMut(Size) -> bool) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::{Channels, Depth, PixelFormat};
+    use crate::image::{Channels, Depth, Frame, PixelFormat};
 
     fn window_of_two_by_two(edge: Edge) -> Vec<u8> {
         let frame =
             Frame::new(2, 2, PixelFormat::new(Channels::Grey, Depth::Eight), vec![1, 2, 3, 4]).unwrap();
         let mut pixels = vec![0; 12];
         let tile = Rect { x: 1, y: 0, size: Size::new(2, 1) };
-        Patch { frame: &frame, tile, halo: 1, edge }.copy_to(&mut pixels);
+        Patch { picture: frame.plane(), tile, halo: 1, edge }.copy_to(&mut pixels);
         pixels
     }
 

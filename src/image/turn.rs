@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::{Depth, Frame, Plane, PlaneMut, Rows, Size};
 use crate::Result;
 use crate::host::memory;
-use crate::image::{Frame, Rows, Size};
 
 /// Each output pixel is found by swapping its coordinates, and then mirroring them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,59 +42,69 @@ impl Turn {
         (if self.mirror_x { width - 1 - x } else { x }, if self.mirror_y { height - 1 - y } else { y })
     }
 
-    pub fn apply(self, frame: &Frame) -> Result<Frame> {
-        let size = frame.size();
-        memory::check_room(frame.data().len())?;
-        Ok(frame.remapped(if self.swap { size.transposed() } else { size }, |x, y| self.source(x, y, size)))
+    pub fn apply(self, picture: Plane) -> Result<Frame> {
+        let size = picture.size;
+        let mut turned = Frame::try_blank(if self.swap { size.transposed() } else { size }, picture.format)?;
+        picture.remap(&mut turned.plane_mut(), |x, y| self.source(x, y, size));
+        Ok(turned)
     }
 }
 
 /// The mean of a picture's eight turns. The result holds each sum's eighth, so only the remainders
 /// take further memory.
-pub(crate) struct Mean<'a> {
-    eighths: &'a mut Frame,
+pub(crate) struct Mean<'a, 'b> {
+    eighths: &'a mut PlaneMut<'b>,
     remainders: Vec<u8>,
 }
 
-impl<'a> Mean<'a> {
-    pub fn new(result: &'a mut Frame) -> Result<Self> {
-        let remainders = memory::zeroed(result.size().area() * result.format().channel_count())?;
-        result.data_mut().fill(0);
+impl<'a, 'b> Mean<'a, 'b> {
+    pub fn new(result: &'a mut PlaneMut<'b>) -> Result<Self> {
+        let remainders = memory::zeroed(result.size.area() * result.format.channel_count())?;
+        result.par_rows().for_each(|row| row.fill(0));
         Ok(Self { eighths: result, remainders })
     }
 
+    /// Each row of the eighths, with its remainders.
+    fn rows(&mut self) -> impl IndexedParallelIterator<Item = (&mut [u8], &mut [u8])> {
+        let samples = self.eighths.size.width as usize * self.eighths.format.channel_count();
+        self.eighths.par_rows().zip(self.remainders.par_chunks_exact_mut(samples))
+    }
+
     pub fn add(&mut self, turn: Turn, turned: &mut dyn Rows) -> Result<()> {
-        let (size, format, row_bytes) = (turned.size(), turned.format(), self.eighths.row_bytes());
-        let (width, channels, depth) = (self.eighths.width(), format.channel_count(), format.depth);
+        let (size, format) = (turned.size(), turned.format());
+        let (width, channels, depth) = (self.eighths.size.width, format.channel_count(), format.depth);
         let mut top = 0;
         while let Some(band) = turned.next_band()? {
             let held = top..top + (band.len() / format.bytes() / size.width as usize) as u32;
-            let rows = self.eighths.data_mut().par_chunks_exact_mut(row_bytes);
-            rows.zip(self.remainders.par_chunks_exact_mut(width as usize * channels)).enumerate().for_each(
-                |(y, (eighths, remainders))| {
-                    let places = (0..width).map(|x| (x as usize, turn.inverse().source(x, y as u32, size)));
-                    for (x, (from_x, from_y)) in places.filter(|(_, from)| held.contains(&from.1)) {
-                        let from = (from_y - top) as usize * size.width as usize + from_x as usize;
-                        for (to, from) in (x * channels..).zip(from * channels..).take(channels) {
-                            let sum = u32::from(remainders[to]) + u32::from(depth.level(band, from));
-                            depth.set_level(eighths, to, depth.level(eighths, to) + (sum / 8) as u16);
-                            remainders[to] = (sum % 8) as u8;
-                        }
+            self.rows().enumerate().for_each(|(y, (eighths, remainders))| {
+                let places = (0..width).map(|x| (x as usize, turn.inverse().source(x, y as u32, size)));
+                for (x, (from_x, from_y)) in places.filter(|(_, from)| held.contains(&from.1)) {
+                    let from = (from_y - top) as usize * size.width as usize + from_x as usize;
+                    for (to, from) in (x * channels..).zip(from * channels..).take(channels) {
+                        let sum = f32::from(remainders[to]) + depth.value(band, from);
+                        remainders[to] = if depth == Depth::Float { 0 } else { (sum as u32 % 8) as u8 };
+                        depth.set_value(
+                            eighths,
+                            to,
+                            depth.value(eighths, to) + (sum - f32::from(remainders[to])) / 8.0,
+                        );
                     }
-                },
-            );
+                }
+            });
             top = held.end;
         }
         Ok(())
     }
 
     /// To the nearest level, and ties to the even one.
-    pub fn round(self) {
-        let depth = self.eighths.format().depth;
-        let samples = self.eighths.data_mut().par_chunks_exact_mut(depth.bytes());
-        samples.zip(self.remainders).with_min_len(1 << 16).for_each(|(sample, remainder)| {
-            let level = depth.level(sample, 0);
-            depth.set_level(sample, 0, level + u16::from(u16::from(remainder) + level % 2 > 4));
+    pub fn round(mut self) {
+        let depth = self.eighths.format.depth;
+        self.rows().for_each(|(row, remainders)| {
+            for (index, &remainder) in remainders.iter().enumerate().filter(|(_, remainder)| **remainder >= 4)
+            {
+                let level = depth.level(row, index);
+                depth.set_level(row, index, level + u16::from(u16::from(remainder) + level % 2 > 4));
+            }
         });
     }
 }

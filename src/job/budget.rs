@@ -1,8 +1,10 @@
 //! Keeps the pictures in flight within a bound on memory, however large they turn out to be.
 
+use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::host::memory;
+use crate::{Control, Result};
 
 const MOST_BYTES: usize = 2 << 30;
 /// A 4K frame of any eight-bit format.
@@ -13,7 +15,7 @@ struct Ledger {
     bytes: usize,
     /// Claims are served in the order that they came, so that a large one is not starved.
     next_ticket: u64,
-    serving: u64,
+    waiting: VecDeque<u64>,
 }
 
 pub(super) struct Budget {
@@ -38,15 +40,20 @@ impl Budget {
     }
 
     /// Waits until `bytes` are free. A claim larger than the whole budget runs alone.
-    pub fn claim(&self, bytes: usize) -> Share<'_> {
+    pub fn claim(&self, bytes: usize, control: &Control) -> Result<Share<'_>> {
         let (bytes, mut ledger) = (bytes.min(self.total), self.ledger());
         let ticket = ledger.next_ticket;
         ledger.next_ticket += 1;
-        let must_wait = |ledger: &mut Ledger| ledger.serving != ticket || ledger.bytes + bytes > self.total;
-        ledger = self.changed.wait_while(ledger, must_wait).unwrap_or_else(PoisonError::into_inner);
-        (ledger.serving, ledger.bytes) = (ticket + 1, ledger.bytes + bytes);
+        ledger.waiting.push_back(ticket);
+        while (ledger.waiting[0] != ticket || ledger.bytes + bytes > self.total) && !control.is_cancelled() {
+            ledger =
+                self.changed.wait_timeout(ledger, Control::GLANCE).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        ledger.waiting.retain(|&other| other != ticket);
         self.changed.notify_all();
-        Share { budget: self, bytes }
+        control.check()?;
+        ledger.bytes += bytes;
+        Ok(Share { budget: self, bytes })
     }
 
     /// Frees a thread's buffer if it is too large to keep outside the budget.
@@ -91,7 +98,8 @@ mod tests {
                 scope.spawn(move || {
                     let mut random = fastrand::Rng::with_seed(seed);
                     for _ in 0..50 {
-                        let share = budget.claim(random.usize(..budget.total / 4 * 5));
+                        let share =
+                            budget.claim(random.usize(..budget.total / 4 * 5), &Control::default()).unwrap();
                         assert!(held.fetch_add(share.bytes, SeqCst) + share.bytes <= budget.total);
                         std::thread::yield_now();
                         held.fetch_sub(share.bytes, SeqCst);

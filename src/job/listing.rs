@@ -1,6 +1,6 @@
 //! Decides what becomes of every input, before any work is done.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::OutputSize;
@@ -8,6 +8,7 @@ use super::medium::{Medium, size_of_file};
 use super::names::{Namer, without_detours};
 use super::scan::{Found, Reason, Scanner};
 use crate::media::destination::{Destination, Inputs};
+use crate::media::output;
 use crate::media::picture::Format;
 use crate::media::video::Container;
 use crate::{Error, Result};
@@ -45,6 +46,30 @@ pub(crate) enum Fate {
     Fail(Error),
 }
 
+impl Item {
+    /// `format` is for an output whose name gives none.
+    pub(super) fn named(input: &Path, output: &Path, format: Option<Format>) -> Result<Self> {
+        let output = Destination::sparing(output, &Inputs::of([input]));
+        let medium = Medium::named(input, &output.path, output.is_stream(), format).map_err(|endings| {
+            Error::Usage(format!("{}: the name must end in {endings}", output.path.display()))
+        })?;
+        Ok(Self { input: input.into(), fate: fate_of(&output), output, medium })
+    }
+}
+
+impl Listing {
+    pub fn to_upscale(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| matches!(item.fate, Fate::Upscale))
+    }
+
+    /// Deletes what killed runs left half written where these results go.
+    pub fn sweep(&self) {
+        let files = self.to_upscale().map(|item| item.output.path.as_path()).filter(|path| *path != "-");
+        let folders: BTreeSet<_> = files.filter_map(Path::parent).collect();
+        folders.into_iter().for_each(|folder| output::sweep(&folder.join(".")));
+    }
+}
+
 fn names_folder(path: &Path) -> bool {
     let last = path.as_os_str().as_encoded_bytes().last();
     path.is_dir() || last.is_some_and(|&last| std::path::is_separator(last.into()))
@@ -56,12 +81,12 @@ fn is_empty(path: &Path) -> bool {
 
 impl Naming<'_> {
     /// The same arguments give the same items in the same order, however many outputs exist by then.
-    pub fn plan(&self, arguments: &[PathBuf]) -> Result<Listing> {
+    pub fn list(&self, arguments: &[PathBuf]) -> Result<Listing> {
         let is_one_file = matches!(arguments, [only] if !only.is_dir());
         let output =
             self.output.or((is_one_file && arguments[0] == Path::new("-")).then_some(Path::new("-")));
         if let Some(file) = output.filter(|path| is_one_file && !names_folder(path)) {
-            let item = self.named_output(&arguments[0], file)?;
+            let item = Item::named(&arguments[0], file, self.format)?;
             return Ok(Listing {
                 items: (self.shard.0 == 0).then_some(item).into_iter().collect(),
                 ..Listing::default()
@@ -89,15 +114,6 @@ impl Naming<'_> {
             self.recursive,
             output.map(without_detours).as_deref(),
         )))
-    }
-
-    fn named_output(&self, input: &Path, output: &Path) -> Result<Item> {
-        let output = Destination::sparing(output, &Inputs::of([input]));
-        let medium =
-            Medium::named(input, &output.path, output.is_stream(), self.format).map_err(|endings| {
-                Error::Usage(format!("{}: the name must end in {endings}", output.path.display()))
-            })?;
-        Ok(Item { input: input.into(), fate: fate_of(&output), output, medium })
     }
 
     fn derived_outputs(&self, mut found: Vec<Found>) -> Listing {

@@ -18,13 +18,16 @@ pub(crate) enum Medium {
 impl Medium {
     /// For an output whose name is derived. `format` is what `-f` asked for.
     pub fn like(input: &Path, format: Option<Format>) -> Self {
-        if video::is_video(input) {
-            Self::Video(Container::of_name(input).unwrap_or(Container::Matroska))
-        } else if matches!(format, None | Some(Format::Png)) && picture::is_animated_gif(input) {
-            Self::Animation(format.unwrap_or(Format::Gif))
-        } else {
-            let format = format.or_else(|| Format::of_file(input));
-            Self::Picture(format.filter(|format| format.is_writable()).unwrap_or(Format::Png))
+        match (Format::of_file(input), format) {
+            (None, _) if video::is_video(input) => {
+                Self::Video(Container::of_name(input).unwrap_or(Container::Matroska))
+            }
+            (Some(Format::Gif), None | Some(Format::Png)) if picture::is_animated_gif(input) => {
+                Self::Animation(format.unwrap_or(Format::Gif))
+            }
+            (own, _) => {
+                Self::Picture(format.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png))
+            }
         }
     }
 

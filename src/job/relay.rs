@@ -1,17 +1,19 @@
 //! A video's frames on their way: a thread reads, a few upscale in turn, and the caller writes.
 
 use std::ops::Range;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 
-use crate::Result;
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
-use crate::upscale::{Enlarger, Planar};
+use crate::{Control, Error, Frame, Model, Result, Upscaler};
 
 pub(super) struct Relay<'a> {
-    pub enlargers: &'a [Enlarger],
-    pub planar: Planar<'a>,
+    /// One for each frame in flight.
+    pub upscalers: Vec<&'a Upscaler>,
+    pub passes: &'a [Model],
+    pub from: &'a Stream,
     pub to: &'a Stream,
+    pub control: &'a Control,
 }
 
 pub(super) struct Read {
@@ -23,7 +25,7 @@ pub(super) struct Read {
 type Inlet = SyncSender<Option<TimedFrame>>;
 
 impl Relay<'_> {
-    /// Frames are dealt to the enlargers in turn and collected in the same order. Every channel is
+    /// Frames are dealt to the upscalers in turn and collected in the same order. Every channel is
     /// short, so memory is constant. `write` is given each frame's index and time.
     pub fn run(
         &self,
@@ -33,13 +35,13 @@ impl Relay<'_> {
     ) -> Result<Read> {
         std::thread::scope(|scope| {
             let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
-            for enlarger in self.enlargers {
+            for upscaler in &self.upscalers {
                 let ((inlet, frames), (finished, outlet), (returns, spare)) =
                     (sync_channel(1), sync_channel(1), sync_channel(2));
                 (0..2).try_for_each(|_| {
                     self.to.layout.blank(self.to.size).map(|planes| drop(returns.send(planes)))
                 })?;
-                scope.spawn(move || self.upscale(enlarger, &frames, &spare, &finished));
+                scope.spawn(move || self.upscale(upscaler, &frames, &spare, &finished));
                 inlets.push(inlet);
                 outlets.push((outlet, returns));
             }
@@ -52,7 +54,7 @@ impl Relay<'_> {
             });
             let mut turns = wanted.iter().cloned().flatten().zip(outlets.iter().cycle());
             let written = turns.by_ref().map_while(|(index, (outlet, returns))| {
-                Some(outlet.recv().ok()?.and_then(|TimedFrame { time, planes }| {
+                Some(self.receive(outlet)?.and_then(|TimedFrame { time, planes }| {
                     write(index, time, &planes).map(|()| drop(returns.send(planes)))
                 }))
             });
@@ -64,19 +66,37 @@ impl Relay<'_> {
         })
     }
 
+    /// `None` at the end. A pipe may never deliver, so this watches for cancelling too.
+    fn receive(&self, outlet: &Receiver<Result<TimedFrame>>) -> Option<Result<TimedFrame>> {
+        loop {
+            match outlet.recv_timeout(Control::GLANCE) {
+                Err(RecvTimeoutError::Timeout) if !self.control.is_cancelled() => {}
+                Err(RecvTimeoutError::Timeout) => return Some(Err(Error::Cancelled)),
+                received => return received.ok(),
+            }
+        }
+    }
+
     fn upscale(
         &self,
-        enlarger: &Enlarger,
+        upscaler: &Upscaler,
         frames: &Receiver<Option<TimedFrame>>,
         spare: &Receiver<Planes>,
         finished: &SyncSender<Result<TimedFrame>>,
     ) {
         for (mut planes, frame) in spare.iter().zip(frames.iter().map_while(|frame| frame)) {
-            let outcome = self
-                .planar
-                .run(enlarger, &frame.planes, &mut planes)
-                .map(|()| TimedFrame { planes, ..frame });
-            if finished.send(outcome).is_err() {
+            let outcome = {
+                let input: Vec<_> = frame.planes.iter().map(Frame::plane).collect();
+                let mut output: Vec<_> = planes.iter_mut().map(Frame::plane_mut).collect();
+                upscaler.run_planes(
+                    self.passes,
+                    [self.from.format(), self.to.format()],
+                    &input,
+                    &mut output,
+                    &self.control.silent(),
+                )
+            };
+            if finished.send(outcome.map(|()| TimedFrame { planes, ..frame })).is_err() {
                 return;
             }
         }

@@ -2,56 +2,58 @@
 
 use crate::image::Size;
 
+/// How large a result is to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum OutputSize {
+#[non_exhaustive]
+pub enum OutputSize {
+    /// This many times the input's.
     Scale(f64),
+    /// This many pixels across, in the input's shape.
     Width(u32),
+    /// This many pixels down, in the input's shape.
     Height(u32),
-    Exactly(Size),
+    /// This width and height, whatever the input's shape.
+    Exactly(u32, u32),
 }
 
 impl OutputSize {
-    pub fn size(self, input: Size) -> Size {
+    pub(crate) fn size(self, input: Size) -> Size {
         let (width, height) = (f64::from(input.width), f64::from(input.height));
         let factor = match self {
             Self::Scale(factor) => factor,
             Self::Width(wanted) => f64::from(wanted) / width,
             Self::Height(wanted) => f64::from(wanted) / height,
-            Self::Exactly(size) => return size,
+            Self::Exactly(width, height) => return Size::new(width.max(1), height.max(1)),
         };
         let side = |length: f64| ((length * factor).round() as u32).max(1);
         Size::new(side(width), side(height))
     }
 
     /// How much a model must enlarge `input` by.
-    pub fn factor(self, input: Size) -> f64 {
-        let size = self.size(input);
-        let needed = (f64::from(size.width) / f64::from(input.width))
-            .max(f64::from(size.height) / f64::from(input.height));
+    pub(crate) fn factor(self, input: Size) -> f64 {
+        let needed = self.size(input).largest_ratio_to(input);
         // Rounding a side up must not call for a larger model.
         if let Self::Scale(factor) = self { needed.min(factor) } else { needed }
     }
 
     /// What is added to a derived name, after an underscore.
-    pub fn label(self) -> String {
+    pub(crate) fn label(self) -> String {
         match self {
             Self::Scale(factor) => format!("x{factor}"),
             Self::Width(width) => format!("w{width}"),
             Self::Height(height) => format!("h{height}"),
-            Self::Exactly(size) => format!("w{}h{}", size.width, size.height),
+            Self::Exactly(width, height) => format!("w{width}h{height}"),
         }
     }
 
     /// The reverse of [`Self::label`].
-    pub fn of_label(label: &str) -> Option<Self> {
+    pub(crate) fn of_label(label: &str) -> Option<Self> {
         let (kind, figures) = label.split_at_checked(1)?;
         let target = match (kind, figures.split_once('h')) {
             ("x", None) => Self::Scale(figures.parse().ok().filter(|factor: &f64| factor.is_finite())?),
             ("w", None) => Self::Width(figures.parse().ok()?),
             ("h", None) => Self::Height(figures.parse().ok()?),
-            ("w", Some((width, height))) => {
-                Self::Exactly(Size::new(width.parse().ok()?, height.parse().ok()?))
-            }
+            ("w", Some((width, height))) => Self::Exactly(width.parse().ok()?, height.parse().ok()?),
             _ => return None,
         };
         (target.label() == label).then_some(target)

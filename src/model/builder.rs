@@ -201,19 +201,12 @@ impl Builder {
                 "it does not make a picture from a picture: {inputs} channels go in and {outputs} come out"
             ));
         }
-        let Graph { nodes, mut shapes } =
-            fusion::fuse(Graph { nodes: self.nodes, shapes: self.shapes }, output);
-        shapes[0].margin = CHROMA_REACH;
-        for (index, node) in nodes.iter().enumerate().rev() {
-            for (position, &operand) in node.operands.iter().enumerate() {
-                let needed = node.op.margin_needed(position, shapes[index + 1].margin);
-                if needed > MAX_HALO * shapes[operand].scale {
-                    return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
-                }
-                shapes[operand].margin = shapes[operand].margin.max(needed);
-            }
-        }
-        let graph = Graph { nodes, shapes };
+        let built = Graph::new(self.nodes, self.shapes);
+        #[cfg(test)]
+        let unfused = with_margins(fusion::prune(built.clone(), output)).ok().map(Box::new);
+        let graph = with_margins(fusion::fuse(built, output))?;
+        #[cfg(test)]
+        let graph = Graph { unfused, ..graph };
         let least = graph.peak_values(crate::image::Size::new(1, 1));
         if least > MAX_LEAST_MEMORY {
             let [least, limit] = [least, MAX_LEAST_MEMORY].map(|values| values >> 18);
@@ -225,4 +218,19 @@ impl Builder {
         graph.convs().try_for_each(|(conv, _)| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
         Ok(graph)
     }
+}
+
+fn with_margins(mut graph: Graph) -> Result<Graph, String> {
+    let Graph { nodes, shapes, .. } = &mut graph;
+    shapes[0].margin = CHROMA_REACH;
+    for (index, node) in nodes.iter().enumerate().rev() {
+        for (position, &operand) in node.operands.iter().enumerate() {
+            let needed = node.op.margin_needed(position, shapes[index + 1].margin);
+            if needed > MAX_HALO * shapes[operand].scale {
+                return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
+            }
+            shapes[operand].margin = shapes[operand].margin.max(needed);
+        }
+    }
+    Ok(graph)
 }

@@ -21,7 +21,7 @@ pub(super) fn fuse(graph: Graph, output: ValueId) -> Graph {
     graph
 }
 
-fn prune(Graph { nodes, shapes }: Graph, output: ValueId) -> Graph {
+pub(super) fn prune(Graph { nodes, shapes, .. }: Graph, output: ValueId) -> Graph {
     let mut is_needed = vec![false; shapes.len()];
     is_needed[output] = true;
     for (index, node) in nodes.iter().enumerate().rev() {
@@ -29,8 +29,7 @@ fn prune(Graph { nodes, shapes }: Graph, output: ValueId) -> Graph {
             node.operands.iter().for_each(|&operand| is_needed[operand] = true);
         }
     }
-    let (mut kept, mut new_ids) =
-        (Graph { nodes: Vec::new(), shapes: vec![shapes[0]] }, vec![0; shapes.len()]);
+    let (mut kept, mut new_ids) = (Graph::new(Vec::new(), vec![shapes[0]]), vec![0; shapes.len()]);
     for (value, Node { op, operands }) in (1..).zip(nodes).filter(|(value, _)| is_needed[*value]) {
         kept.nodes.push(Node { op, operands: operands.iter().map(|&operand| new_ids[operand]).collect() });
         kept.shapes.push(shapes[value]);

@@ -200,13 +200,25 @@ pub(crate) struct Shape {
 }
 
 /// Made by [`super::builder::Builder`], which checks it. The last value is the output.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     pub shapes: Vec<Shape>,
+    /// As it was built, so that the oracle can catch a fault in the fusing.
+    #[cfg(test)]
+    pub unfused: Option<Box<Graph>>,
 }
 
 impl Graph {
+    pub(super) fn new(nodes: Vec<Node>, shapes: Vec<Shape>) -> Self {
+        Self {
+            nodes,
+            shapes,
+            #[cfg(test)]
+            unfused: None,
+        }
+    }
+
     pub fn output(&self) -> ValueId {
         self.nodes.len()
     }

@@ -16,7 +16,7 @@ use crate::host::files_in;
 use crate::{Error, Result};
 use graph::Graph;
 use import::{ncnn, onnx};
-pub(crate) use set::ModelSet;
+pub use set::ModelSet;
 
 /// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
 const BUNDLED: &[(&str, u32, &[u8])] = &[

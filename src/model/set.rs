@@ -7,9 +7,9 @@ use crate::{Error, Result};
 
 const DEFAULT_SCALE: u32 = 3;
 
-/// One model at each of its scales, from the smallest. Never empty.
+/// One model at each of its scales, so that each size can be reached by the nearest.
 #[derive(Clone, Debug)]
-pub(crate) struct ModelSet(Vec<Model>);
+pub struct ModelSet(Vec<Model>);
 
 impl From<Model> for ModelSet {
     fn from(model: Model) -> Self {
@@ -19,7 +19,8 @@ impl From<Model> for ModelSet {
 
 impl ModelSet {
     /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`.
-    pub fn find(name: &Path, folder: &Path) -> Result<Self> {
+    pub fn find(name: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Self> {
+        let (name, folder) = (name.as_ref(), folder.as_ref());
         let mut models: Vec<Model> = Model::bundled_where(|own| name == own).collect();
         if models.is_empty() && (name.is_file() || name.components().count() > 1) {
             models.push(Model::load(name)?);
@@ -56,22 +57,23 @@ impl ModelSet {
         Ok(Self(models))
     }
 
+    /// From the smallest scale. Never empty.
     pub fn models(&self) -> &[Model] {
         &self.0
     }
 
     /// The scale when none is asked for: 3 if there is a choice, or else the model's own.
-    pub fn default_scale(&self) -> u32 {
+    pub(crate) fn default_scale(&self) -> u32 {
         if self.0.len() > 1 { DEFAULT_SCALE } else { self.0[0].scale() }
     }
 
     /// The model with the nearest scale at or above `factor`, or else the largest.
-    pub fn nearest(&self, factor: f64) -> &Model {
+    pub(crate) fn nearest(&self, factor: f64) -> &Model {
         self.0.iter().find(|model| f64::from(model.scale()) >= factor).unwrap_or(&self.0[self.0.len() - 1])
     }
 
     /// The fewest passes that enlarge by at least `factor`, overshooting as little as they can.
-    pub fn passes(&self, factor: f64) -> Vec<Model> {
+    pub(crate) fn passes(&self, factor: f64) -> Vec<Model> {
         let largest = f64::from(self.nearest(f64::INFINITY).scale());
         if factor < 1.0 {
             return Vec::new();

@@ -3,45 +3,57 @@
 pub(crate) mod oracle;
 pub(crate) mod random_graph;
 
-use crate::gpu::{Backend, Gpu, Job, Worker, check_support};
+use std::sync::Arc;
+
+use crate::gpu::kernel::Setup;
+use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
+use crate::gpu::{Gpu, Network, Pace, check_support};
 use crate::image::{Frame, PixelFormat, Size};
-use crate::{DeviceChoice, Edge, Model, Variant};
+use crate::upscale::{Compiled, Pass};
+use crate::{Device, Edge, Model, Variant};
 
 /// lavapipe, unless `VKUPSCALE_TEST_DEVICE` names another.
-pub(crate) fn device_choice() -> DeviceChoice {
+pub(crate) fn device() -> Device {
     let Ok(choice) = std::env::var("VKUPSCALE_TEST_DEVICE").as_deref().unwrap_or("llvmpipe").parse();
-    choice
-}
-
-#[cfg(feature = "viewer")]
-pub(crate) fn device() -> std::sync::Arc<crate::gpu::vk::LogicalDevice> {
-    Backends::open().gpu().device().clone()
+    Device::open(&choice).expect("a test device; scripts/test.sh installs one")
 }
 
 pub(crate) fn noise(size: Size, format: PixelFormat, seed: u64) -> Frame {
-    let mut frame = Frame::blank(size, format);
-    fastrand::Rng::with_seed(seed).fill(frame.data_mut());
+    let (mut frame, mut random) = (Frame::blank(size, format), fastrand::Rng::with_seed(seed));
+    if format.depth == crate::Depth::Float {
+        frame.data_mut().as_chunks_mut().0.fill_with(|| random.f32().to_le_bytes());
+    } else {
+        random.fill(frame.data_mut());
+    }
     frame
+}
+
+pub(crate) fn on_cpu(model: &Model, frame: &Frame) -> Frame {
+    run(&Compiled::on_cpu(model), frame, Edge::Clamp, None)
+}
+
+pub(crate) fn run(compiled: &Compiled, frame: &Frame, edge: Edge, longest_side: Option<u32>) -> Frame {
+    Pass { edge, longest_side, pace: Pace::Unlimited, ..Pass::new(compiled, frame.plane()) }
+        .to_frame()
+        .unwrap()
 }
 
 /// The CPU and the test device.
 pub(crate) struct Backends {
-    cpu: Backend,
-    gpu: Backend,
+    pub gpu: Arc<Gpu>,
 }
 
 impl Backends {
     pub fn open() -> Self {
-        let gpu = Backend::open(&device_choice()).expect("a test device; scripts/test.sh installs one");
-        Self { cpu: Backend::Cpu(None), gpu }
+        Self { gpu: device().gpu().unwrap().expect("the test device must be a Vulkan device").clone() }
     }
 
-    /// `None`, for the CPU, and then every variant that can run `model`.
-    pub fn paths(&self, model: &Model) -> Vec<Option<Variant>> {
-        let Backend::Gpu(gpu) = &self.gpu else { panic!("the test device must be a Vulkan device") };
+    /// Those that can run `model`.
+    pub fn variants(&self, model: &Model) -> Vec<Variant> {
+        let caps = self.gpu.caps();
         let needs_matrices = std::env::var_os("VKUPSCALE_TEST_MATRICES").is_some();
-        assert!(gpu.caps().fp16 && (gpu.caps().matrix.is_some() || !needs_matrices), "{:?}", gpu.caps());
-        let runs = |&variant: &Variant| match check_support(model, variant, gpu.caps()) {
+        assert!(caps.fp16 && (caps.matrix.is_some() || !needs_matrices), "{caps:?}");
+        let runs = |&variant: &Variant| match check_support(model, variant, caps) {
             Ok(()) => true,
             Err(why) if why.contains("no fp16 matrix units") || why.contains("only the four-layer") => false,
             Err(why) => panic!("{variant}: {why}"),
@@ -50,24 +62,29 @@ impl Backends {
         let is_wanted = |variant: &Variant| {
             only.as_ref().is_none_or(|only| only.split(',').any(|name| name == variant.name()))
         };
-        [None].into_iter().chain(Variant::all().filter(is_wanted).filter(runs).map(Some)).collect()
+        Variant::all().filter(is_wanted).filter(runs).collect()
     }
 
-    pub fn gpu(&mut self) -> &mut Gpu {
-        let Backend::Gpu(gpu) = &mut self.gpu else { panic!("the test device must be a Vulkan device") };
-        gpu
+    /// For the CPU, and then for every variant that can run it.
+    pub fn all(&self, model: &Model) -> impl Iterator<Item = Compiled> {
+        let on_gpu = self.variants(model).into_iter().map(|variant| self.compile(model, variant.into()));
+        [Compiled::on_cpu(model)].into_iter().chain(on_gpu)
     }
 
-    pub fn run(&mut self, job: Job, frame: &Frame) -> Frame {
-        // Straight to the variant: the engine's own check would repeat the test's, slowly.
-        let mut worker = match (&mut self.gpu, job.variant) {
-            (Backend::Gpu(gpu), Some(variant)) => Worker::Gpu(gpu, variant.into()),
-            _ => self.cpu.worker(&job, frame.format()).unwrap(),
-        };
-        job.to_frame(&mut worker, frame).unwrap()
+    pub fn candidates(&self, model: &Model, setup: Setup) -> Candidates {
+        Candidates::new(&model.graph, setup, TYPICAL_TILE, self.gpu.caps()).unwrap()
     }
-}
 
-pub(crate) fn job(model: &Model, variant: Option<Variant>) -> Job<'_> {
-    Job { model, variant, edge: Edge::Clamp, tile: None }
+    /// With no self-test, which would only repeat the test's own check, slowly.
+    pub fn compile(&self, model: &Model, setup: Setup) -> Compiled {
+        self.scheduled(
+            model,
+            setup,
+            self.candidates(model, setup).planned(&setup.variant.kernel().ablations[0]),
+        )
+    }
+
+    pub fn scheduled(&self, model: &Model, setup: Setup, schedule: Schedule) -> Compiled {
+        Compiled::Gpu(Network::new(&self.gpu, model, setup, schedule).unwrap().into())
+    }
 }

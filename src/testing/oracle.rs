@@ -1,8 +1,8 @@
-//! The whole upscale in plain f64 loops, sharing no arithmetic with either back end.
+//! The whole upscale in plain f64 loops, on the graph before any fusing. It shares no arithmetic and
+//! no packing with either back end.
 
-use crate::Edge;
-use crate::image::Frame;
 use crate::model::graph::{Activation, Binary, Filter, Graph, Op, Shape, ShuffleOrder};
+use crate::{Depth, Edge, Frame, PixelFormat, Ycbcr};
 
 /// Features addressed by picture coordinates, which are negative in the margin.
 struct Grid {
@@ -76,7 +76,12 @@ fn apply(op: &Op, operands: &[&Grid], shape: Shape, channel: usize, x: i64, y: i
                 for (input, value) in
                     (0..).zip(operands[0].pixel(x + i64::from(kx) - reach, y + i64::from(ky) - reach))
                 {
-                    sum += value * f64::from(conv.weight(channel as u32, input, ky, kx));
+                    sum += value
+                        * f64::from(
+                            conv.weights[(((channel as u32 * conv.inputs + input) * conv.size + ky)
+                                * conv.size
+                                + kx) as usize],
+                        );
                 }
             }
             activate(&conv.activation, channel, sum) + second(x, y)
@@ -130,13 +135,68 @@ fn luma(channels: &[f64]) -> f64 {
     }
 }
 
-pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
-    let (format, scale) = (frame.format(), graph.scale());
-    let rgba = |x, y| {
-        format
-            .unpack(frame.pixel(edge.resolve(x, frame.width()), edge.resolve(y, frame.height())))
-            .map(f64::from)
+fn white(depth: Depth) -> f64 {
+    match depth {
+        Depth::Eight => 255.0,
+        Depth::Ten => 1023.0,
+        Depth::Sixteen => 65535.0,
+        Depth::Float => 1.0,
+    }
+}
+
+/// Red's and blue's shares; black and the span of luma; grey and the span of chroma.
+fn codes(coding: Ycbcr, depth: Depth) -> [f64; 6] {
+    let ([red, blue], step) =
+        (coding.shares.map(|share| f64::from(share) / 1e4), (white(depth) + 1.0) / 256.0 / white(depth));
+    let [black, luma, chroma] =
+        if coding.is_full_range { [0.0, 1.0, 1.0] } else { [16.0 * step, 219.0 * step, 224.0 * step] };
+    [red, blue, black, luma, 128.0 * step, chroma]
+}
+
+fn to_rgba(format: PixelFormat, pixel: &[u8]) -> [f64; 4] {
+    let number = |bytes: &[u8]| match *bytes {
+        [a, b, c, d] => f64::from(f32::from_le_bytes([a, b, c, d])),
+        [low, high] => f64::from(low) + 256.0 * f64::from(high),
+        _ => f64::from(bytes[0]),
     };
+    let samples: Vec<f64> =
+        pixel.chunks(format.depth.bytes()).map(|bytes| number(bytes) / white(format.depth)).collect();
+    match (&samples[..], format.coding) {
+        (&[y, cb, cr], Some(coding)) => {
+            let [kr, kb, black, luma_span, grey, chroma_span] = codes(coding, format.depth);
+            let y = (y - black) / luma_span;
+            let [red, blue] = [(cr, kr), (cb, kb)]
+                .map(|(code, share)| y + (code - grey) / chroma_span * 2.0 * (1.0 - share));
+            [red, (y - kr * red - kb * blue) / (1.0 - kr - kb), blue, 1.0]
+        }
+        (&[red, green, blue, ref alpha @ ..], _) => [red, green, blue, *alpha.first().unwrap_or(&1.0)],
+        (grey, _) => [grey[0], grey[0], grey[0], *grey.get(1).unwrap_or(&1.0)],
+    }
+}
+
+fn to_bytes(format: PixelFormat, [red, green, blue, alpha]: [f64; 4]) -> Vec<u8> {
+    let mut samples = match format.coding.map(|coding| codes(coding, format.depth)) {
+        Some([kr, kb, black, luma_span, grey, chroma_span]) => {
+            let y = kr * red + (1.0 - kr - kb) * green + kb * blue;
+            let chroma = |own: f64, share: f64| grey + chroma_span * (own - y) / (2.0 * (1.0 - share));
+            vec![black + luma_span * y, chroma(blue, kb), chroma(red, kr)]
+        }
+        None if format.has_colour() => vec![red, green, blue],
+        None => vec![red],
+    };
+    samples.extend(format.has_alpha().then_some(alpha));
+    let bytes = |value: f64| match format.depth {
+        Depth::Float => (value as f32).to_le_bytes().to_vec(),
+        depth => ((value * white(depth)).round() as u16).to_le_bytes()[..depth.bytes()].to_vec(),
+    };
+    samples.into_iter().flat_map(|value| bytes(value.clamp(0.0, 1.0))).collect()
+}
+
+pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
+    let graph = graph.unfused.as_deref().expect("tests keep it");
+    let (format, scale) = (frame.format(), graph.scale());
+    let rgba =
+        |x, y| to_rgba(format, frame.pixel(edge.resolve(x, frame.width()), edge.resolve(y, frame.height())));
     let colour = network(
         graph,
         frame,
@@ -159,7 +219,7 @@ pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
             let around = || (0..9).map(|i| rgba(x / scale + i % 3 - 1, y / scale + i / 3 - 1)[3]);
             luma(alpha.pixel(x, y)).clamp(around().fold(1.0, f64::min), around().fold(0.0, f64::max))
         });
-        format.pack([red, green, blue, alpha].map(|value| value as f32), pixel);
+        pixel.copy_from_slice(&to_bytes(format, [red, green, blue, alpha]));
     }
     result
 }

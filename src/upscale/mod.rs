@@ -1,20 +1,31 @@
-//! The public way to upscale a picture.
+//! The way to upscale pixels in memory, for other programs and for this one.
 
-mod enlarger;
+mod device;
+mod pass;
 mod planar;
+mod steps;
+#[cfg(test)]
+mod tests;
 
-use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
-pub(crate) use enlarger::Enlarger;
-pub(crate) use planar::Planar;
+pub(crate) use device::Compiled;
+pub use device::Device;
+pub(crate) use pass::{Output, Pass};
 
-use crate::{DeviceChoice, Edge, Error, Frame, Model, Result, Variant};
+use crate::gpu::{Pace, ResidentImage, Timing};
+use crate::host::{lock, may_block};
+use crate::image::{Rect, Size};
+use crate::{
+    Control, Depth, DeviceChoice, Edge, Error, Frame, Model, ModelSet, Plane, PlaneMut, Result, Variant,
+};
 
 /// How to upscale. Start from the default and set what you need.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Where to run.
+    /// Where [`Upscaler::new`] runs.
     pub device: DeviceChoice,
     /// `None` picks the fastest. A named variant is never replaced: if it cannot run, that is an error.
     pub variant: Option<Variant>,
@@ -26,39 +37,111 @@ pub struct Options {
     pub average_turns: bool,
 }
 
-/// A model on a device. Keep it between pictures: opening a device takes far longer than using it.
+/// A model compiled for a device, once, for pictures of any size. Clones share it, and so may threads.
+#[derive(Clone)]
 pub struct Upscaler {
-    enlarger: Enlarger,
-    model: Model,
+    pub(crate) device: Device,
+    pub(crate) models: ModelSet,
+    pub(crate) options: Options,
+    cache: Arc<Cache>,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// By a model's fingerprint, and the depth of the pictures.
+    compiled: Mutex<HashMap<(u64, Depth), Compiled>>,
+    /// Held while compiling, so that threads do not all do the same.
+    turn: Mutex<()>,
 }
 
 impl Upscaler {
     /// Opens the device that `options` names.
     pub fn new(model: Model, options: Options) -> Result<Self> {
-        Ok(Self { enlarger: Enlarger::open(options)?, model })
+        Ok(Self::on(&Device::open(&options.device)?, model, options))
+    }
+
+    /// On a device that is open already. A model is compiled when a picture first needs it.
+    pub fn on(device: &Device, models: impl Into<ModelSet>, options: Options) -> Self {
+        Self { device: device.clone(), models: models.into(), options, cache: Arc::default() }
     }
 
     /// The GPU's name, or `cpu`.
     pub fn device_name(&self) -> &str {
-        &self.enlarger.device_name
+        self.device.name()
+    }
+
+    /// Fills `output`, which may have any size but must have `input`'s format.
+    ///
+    /// A size that no model has takes the fewest passes that reach it, and then a bicubic resample.
+    pub fn run(&self, input: Plane, mut output: PlaneMut, control: &Control) -> Result<()> {
+        if input.format != output.format {
+            return Err(Error::Usage(format!(
+                "the output must be in {:?}, not {:?}",
+                input.format, output.format
+            )));
+        }
+        self.run_passes(&self.passes_between(input.size, output.size), input, &mut output, control)
     }
 
     /// Makes `frame` larger by the model's scale, in the same pixel format.
     pub fn upscale(&mut self, frame: &Frame) -> Result<Frame> {
-        let mut result = Frame::try_blank(frame.size().scaled(self.model.scale()), frame.format())?;
+        let mut result = Frame::try_blank(frame.size().scaled(self.models.default_scale()), frame.format())?;
         self.upscale_into(frame, &mut result)?;
         Ok(result)
     }
 
     /// Like [`Self::upscale`], but reuses `result`, which must have the right size and format.
     pub fn upscale_into(&mut self, frame: &Frame, result: &mut Frame) -> Result<()> {
-        let size = frame.size().scaled(self.model.scale());
+        let size = frame.size().scaled(self.models.default_scale());
         if (result.size(), result.format()) != (size, frame.format()) {
             return Err(Error::Usage(format!(
                 "the result must be {size} in {:?}, not {result:?}",
                 frame.format()
             )));
         }
-        self.enlarger.pass(&self.model, Cow::Borrowed(frame), result, &|_| ())
+        self.run(frame.plane(), result.plane_mut(), &Control::default())
+    }
+
+    /// Upscales `region` by the model's own scale into `image`, a little at a time.
+    pub(crate) fn draw(
+        &self,
+        picture: Plane,
+        region: Rect,
+        image: &ResidentImage,
+        control: &Control,
+    ) -> Result<(Option<Variant>, Timing)> {
+        let compiled = self.compiled(&self.models.models()[0], self.options.variant, picture.format.depth)?;
+        let (pass, start) =
+            (Pass { pace: Pace::Interactive, ..self.pass(&compiled, picture) }, std::time::Instant::now());
+        let timing = pass.run(region, Output::Resident(image), control)?;
+        let wall_ms = start.elapsed().as_secs_f64() * 1e3;
+        Ok((compiled.variant(), timing.unwrap_or(Timing { network_ms: wall_ms, gpu_ms: wall_ms })))
+    }
+
+    /// The variant that the last of `passes` gets; `None` on the CPU.
+    pub(crate) fn variant(&self, passes: &[Model], depth: Depth) -> Result<Option<Variant>> {
+        self.device.gpu()?;
+        passes
+            .last()
+            .map_or(Ok(None), |model| Ok(self.compiled(model, self.options.variant, depth)?.variant()))
+    }
+
+    fn passes_between(&self, from: Size, to: Size) -> Vec<Model> {
+        self.models.passes(to.largest_ratio_to(from))
+    }
+
+    fn compiled(&self, model: &Model, variant: Option<Variant>, depth: Depth) -> Result<Compiled> {
+        let known = || lock(&self.cache.compiled).get(&(model.fingerprint, depth)).cloned();
+        let _turn = (known().is_none() && may_block()).then(|| lock(&self.cache.turn));
+        if let Some(compiled) = known() {
+            return Ok(compiled);
+        }
+        let compiled = Compiled::new(&self.device, model, variant, depth)?;
+        Ok(lock(&self.cache.compiled).entry((model.fingerprint, depth)).or_insert(compiled).clone())
+    }
+
+    fn pass<'a>(&self, compiled: &'a Compiled, picture: Plane<'a>) -> Pass<'a> {
+        let Options { edge, tile, .. } = self.options;
+        Pass { edge, longest_side: (tile > 0).then_some(tile), ..Pass::new(compiled, picture) }
     }
 }

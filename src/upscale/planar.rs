@@ -1,79 +1,82 @@
-//! Upscales frames of video, plane by plane where the model allows.
+//! Frames of video, plane by plane where the model allows.
 
-use std::borrow::Cow;
-
-use super::Enlarger;
-use crate::image::planar::Planes;
+use super::Upscaler;
+use crate::image::planar::PlanarFormat;
 use crate::image::resample::{self, Grid};
-use crate::image::{Frame, Size};
-use crate::media::video::Stream;
+use crate::image::{Channels, PixelFormat, Plane, PlaneMut, Size};
 use crate::model::filters;
-use crate::{Edge, Model, Result};
+use crate::{Control, Edge, Error, Model, Result, Variant};
 
-/// The steps from one stream's frames to another's.
-pub(crate) struct Planar<'a> {
-    from: &'a Stream,
-    to: &'a Stream,
-    passes: &'a [Model],
-    /// Enlarges a chroma plane on the device, where one whole factor does that.
-    chroma_filter: Option<Model>,
-}
-
-impl<'a> Planar<'a> {
-    pub fn new(from: &'a Stream, to: &'a Stream, passes: &'a [Model]) -> Self {
-        let scale = to.size.width / from.size.width;
-        let chroma =
-            from.layout.grids(from.size).get(1).copied().zip(to.layout.grids(to.size).get(1).copied());
-        let is_whole = |(small, large): &(Grid, Grid)| {
-            (1..=8).contains(&scale)
-                && to.size == from.size.scaled(scale)
-                && small.steps == large.steps
-                && large.size() == small.size().scaled(scale)
-        };
-        let chroma_filter = chroma
-            .filter(is_whole)
-            .map(|(small, large)| filters::sited_bicubic(scale, small.anchors, large.anchors));
-        Self { from, to, passes, chroma_filter }
+impl Upscaler {
+    /// Like [`Self::run`], for a frame of video: Y, Cb and Cr, each a grey plane.
+    pub fn run_planar(
+        &self,
+        format: PlanarFormat,
+        input: [Plane; 3],
+        mut output: [PlaneMut; 3],
+        control: &Control,
+    ) -> Result<()> {
+        let grey = PixelFormat::new(Channels::Grey, format.layout.depth);
+        for planes in [
+            input.map(|plane| (plane.size, plane.format)),
+            output.each_ref().map(|plane| (plane.size, plane.format)),
+        ] {
+            let sizes: Vec<Size> = format.layout.grids(planes[0].0).into_iter().map(Grid::size).collect();
+            if !planes.into_iter().eq(sizes.iter().map(|&size| (size, grey))) {
+                return Err(Error::Usage(format!(
+                    "the planes must be {}, {} and {} in {grey:?}",
+                    sizes[0], sizes[1], sizes[2]
+                )));
+            }
+        }
+        self.run_planes(
+            &self.passes_between(input[0].size, output[0].size),
+            [format; 2],
+            &input,
+            &mut output,
+            control,
+        )
     }
 
-    pub fn run(&self, enlarger: &Enlarger, planes: &Planes, result: &mut Planes) -> Result<()> {
-        let Self { from, to, passes, .. } = *self;
-        if from.layout.subsampling.is_some() && passes.iter().any(|model| model.graph.is_rgb()) {
-            let joined = from.layout.join(planes, from.tags.coding())?;
-            return to.layout.split(&*through(enlarger, passes, &joined)?, result);
+    pub(crate) fn run_planes(
+        &self,
+        passes: &[Model],
+        [from, to]: [PlanarFormat; 2],
+        input: &[Plane],
+        output: &mut [PlaneMut],
+        control: &Control,
+    ) -> Result<()> {
+        if input.len() > 1 && passes.iter().any(|model| model.graph.is_rgb()) {
+            let joined = from.join(input, control)?;
+            return to.split(&self.through(passes, joined.plane(), control)?, output, control);
         }
-        // Luma goes in as it is stored, so that what lies below black or above white survives.
-        let scale = passes.iter().map(Model::scale).product();
-        match passes.split_last() {
-            Some((last, earlier)) if from.size.scaled(scale) == to.size => {
-                enlarger.pass(last, through(enlarger, earlier, &planes[0])?, &mut result[0], &|_| ())?;
-            }
-            _ => {
-                let large = through(enlarger, passes, &planes[0])?;
-                resample::regrid(
-                    &large,
-                    Grid::of_pixels(large.size()),
-                    Grid::of_pixels(to.size),
-                    Edge::Clamp,
-                    &mut result[0],
-                );
-            }
-        }
-        let grids = from.layout.grids(from.size).into_iter().zip(to.layout.grids(to.size));
-        for ((plane, result), (small, large)) in planes.iter().zip(result).zip(grids).skip(1) {
-            match &self.chroma_filter {
-                Some(filter) => enlarger.filter(filter, plane, result)?,
-                None => resample::regrid(plane, small, large, Edge::Clamp, result),
-            }
-        }
-        Ok(())
+        self.run_passes(passes, input[0], &mut output[0], control)?;
+        let grids = from.layout.grids(input[0].size).into_iter().zip(to.layout.grids(output[0].size));
+        let mut chroma = input.iter().zip(output).zip(grids).skip(1);
+        chroma.try_for_each(|((&plane, result), grids)| {
+            self.resample(plane, grids.into(), result, &control.silent())
+        })
     }
-}
 
-fn through<'a>(enlarger: &Enlarger, passes: &[Model], frame: &'a Frame) -> Result<Cow<'a, Frame>> {
-    passes.iter().try_fold(Cow::Borrowed(frame), |frame, model| {
-        let size: Size = frame.size().scaled(model.scale());
-        let mut result = Frame::try_blank(size, frame.format())?;
-        enlarger.pass(model, frame, &mut result, &|_| ()).map(|()| Cow::Owned(result))
-    })
+    /// On the device, where one whole factor does it; in fp32 whichever variant the network has.
+    fn resample(
+        &self,
+        plane: Plane,
+        [small, large]: [Grid; 2],
+        result: &mut PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
+        let scale = large.picture.width / small.picture.width;
+        let is_whole = (1..=8).contains(&scale)
+            && large.picture == small.picture.scaled(scale)
+            && small.steps == large.steps
+            && large.size() == small.size().scaled(scale);
+        if !is_whole {
+            return resample::regrid(plane, [small, large], Edge::Clamp, result, control);
+        }
+        let filter = filters::sited_bicubic(scale, small.anchors, large.anchors);
+        let compiled =
+            self.compiled(&filter, self.device.gpu()?.map(|_| Variant::Packed), plane.format.depth)?;
+        self.pass(&compiled, plane).fill(result, control).map(drop)
+    }
 }

@@ -2,28 +2,41 @@
 //! plan, and `shaders/6-blocked-luma.comp` its case of one input channel.
 
 use super::cost::{Arithmetic, Cost};
+use super::dispatch::{UNIFORM_BYTES, indices};
 use super::layer::{bindings, centre_last, geometry, traffic_bytes};
-use super::shader::{UNIFORM_BYTES, indices};
+use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
-    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packing, Reach, Settings, epilogue,
-    shader,
+    Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, epilogue,
 };
 use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::program::{constants, shader};
 
 pub(super) const KERNEL: Kernel = Kernel {
     elements: &[Element::F16, Element::F32],
     packing: Packing::Units,
     reach: Reach::Layers(1),
-    knobs: &["invocations", "pixels", "filters", "staged", "matched"],
+    setting_names: Blocking::NAMES,
     ablations: &[
-        Ablation { name: "", handicap: |_, settings| Ablation::only_if(settings[4] == 1) },
-        Ablation { name: "unmatched", handicap: |_, settings| Ablation::only_if(settings[4] == 0) },
+        Ablation {
+            name: "",
+            handicap: |_, settings| Ablation::only_if(Blocking::from(settings).matched == 1),
+        },
+        Ablation {
+            name: "unmatched",
+            handicap: |_, settings| Ablation::only_if(Blocking::from(settings).matched == 0),
+        },
     ],
     candidates,
+    pack,
     dispatch,
     speed: 8,
 };
+
+settings! {
+    /// The names are the shader's.
+    struct Blocking { invocations, pixels, filters, staged, matched }
+}
 
 /// Of a tile.
 const ROWS: u32 = 8;
@@ -34,18 +47,21 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
     for matched in [1, 0] {
         if is_luma(layer) {
             for invocations in [64, 128, 32] {
-                costs.push(([invocations, 2, 0, 0, matched], luma_cost(layer, invocations)));
+                costs.push((
+                    Blocking { invocations, pixels: 2, matched, ..Blocking::default() },
+                    luma_cost(layer, invocations),
+                ));
             }
             continue;
         }
         for invocations in [256, 128, 64, 16] {
             for [pixels, filters, staged] in [[8, 8, 1], [8, 8, 2], [4, 8, 1], [4, 16, 1]] {
-                let settings = [invocations, pixels, filters, staged, matched];
+                let settings = Blocking { invocations, pixels, filters, staged, matched };
                 // The smallest workgroup is only for filters that fit in no other.
                 if layer.source.blocks().is_multiple_of(staged)
                     && (invocations > 16 || [pixels, filters] == [4, 8])
                 {
-                    costs.push((settings, Shape::new(layer, settings).cost(layer)));
+                    costs.push((settings, Tiling::new(layer, settings).cost(layer)));
                 }
             }
         }
@@ -53,30 +69,18 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
     Candidate::those_that_fit(costs, layer, caps)
 }
 
-fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+fn pack(layers: &[Layer], settings: Settings, _: &Caps) -> [Packed; 2] {
     let layer @ Layer { conv, source, result, .. } = &layers[0];
-    let [invocations, pixels, filters, staged, matched] = settings;
-    let (size, unit) = (conv.size, source.block_size);
-    let ending = [epilogue::code(&conv.activation), layer.residual.is_some().into(), matched];
-    let common = [&[invocations, size, source.blocks(), result.blocks()][..], &ending].concat();
-    let (epilogues, push) = (Binding::numbers(source.element, epilogue::table(layer)), geometry(layers));
-
+    let (size, unit, epilogues) =
+        (conv.size, source.block_size, Packed::numbers(source.element, epilogue::table(layer)));
     if is_luma(layer) {
         let weights = indices([result.blocks(), size, size, unit]).map(|[block, x, y, filter]| {
             conv.weight(block * unit + filter, 0, centre_last(y, size), centre_last(x, size))
         });
-        return Dispatch {
-            shader: shader!("6-blocked-luma", source.element),
-            constants: [common, vec![ROWS]].concat(),
-            subgroup: None,
-            bindings: bindings(layers, Binding::uniform(source.element, weights), epilogues),
-            push,
-            groups: cover(result.size, [2 * invocations, ROWS]),
-        };
+        return [Packed::uniform(source.element, weights), epilogues];
     }
-    let shape @ Shape { slices, shares, .. } = Shape::new(layer, settings);
-    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-    let unrolls_rows = size <= 3 && caps.kind != DeviceKind::Software;
+    let Tiling { settings: Blocking { filters, .. }, slices, shares, .. } =
+        Tiling::new(layer, settings.into());
     let (words, halves) = (source.words_in_use(), unit / 4);
     let weights = indices([shares, source.blocks(), size, words, size, filters / 4, slices, 4, halves]).map(
         |[share, block, ky, word, turn, quartet, slice, filter, half]| {
@@ -84,14 +88,38 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
             conv.weight(output, block * unit + word * halves + half, ky, centre_last(turn, size))
         },
     );
-    Dispatch {
-        shader: shader!("6-blocked", source.element),
-        constants: [common, vec![words, pixels, filters, slices, ROWS, staged, unrolls_rows.into()]].concat(),
-        subgroup: None,
-        bindings: bindings(layers, Binding::numbers(source.element, weights), epilogues),
-        push,
-        groups: shape.workgroups(layer),
-    }
+    [Packed::numbers(source.element, weights), epilogues]
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let layer @ Layer { conv, source, result, .. } = &layers[0];
+    let settings @ Blocking { invocations, pixels, filters, staged, matched } = settings.into();
+    let common = constants![
+        WORKGROUP_X: invocations,
+        FILTER_SIZE: conv.size,
+        OUT_BLOCKS: result.blocks(),
+        ACTIVATION: epilogue::code(&conv.activation),
+        HAS_RESIDUAL: layer.residual.is_some(),
+        MATCHED: matched,
+        ROWS: ROWS,
+    ];
+    let (program, groups) = if is_luma(layer) {
+        (shader!("6-blocked-luma", source.element).with(common), cover(result.size, [2 * invocations, ROWS]))
+    } else {
+        let tiling = Tiling::new(layer, settings);
+        let own = constants![
+            IN_BLOCKS: source.blocks(),
+            WORDS: source.words_in_use(),
+            PIXELS: pixels,
+            FILTERS: filters,
+            SLICES: tiling.slices,
+            STAGED: staged,
+            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+            UNROLLS_ROWS: conv.size <= 3 && caps.kind != DeviceKind::Software,
+        ];
+        (shader!("6-blocked", source.element).with(common).with(own), tiling.workgroups(layer))
+    };
+    Dispatch { program, bindings: bindings(layers), push: geometry(layers), groups }
 }
 
 fn is_luma(Layer { conv, result, .. }: &Layer) -> bool {
@@ -117,15 +145,15 @@ fn luma_cost(layer @ Layer { conv, source, result, .. }: &Layer, invocations: u3
 
 /// The general case's division of work. The names are the shader's.
 #[derive(Clone, Copy)]
-struct Shape {
-    settings: Settings,
+struct Tiling {
+    settings: Blocking,
     slices: u32,
     shares: u32,
     columns: u32,
 }
 
-impl Shape {
-    fn new(layer: &Layer, settings @ [invocations, pixels, filters, ..]: Settings) -> Self {
+impl Tiling {
+    fn new(layer: &Layer, settings @ Blocking { invocations, pixels, filters, .. }: Blocking) -> Self {
         let needed = layer.result.stored_channels().div_ceil(filters);
         let most = (invocations / ROWS / 2).clamp(1, 64 / filters);
         let waste = |slices: &u32| needed.next_multiple_of(*slices) * 8 / needed;
@@ -144,7 +172,7 @@ impl Shape {
     }
 
     fn cost(self, layer @ Layer { conv, source, .. }: &Layer) -> Cost {
-        let ([invocations, pixels, filters, staged, _], size) = (self.settings, conv.size);
+        let (Blocking { invocations, pixels, filters, staged, .. }, size) = (self.settings, conv.size);
         let (tile_width, tile_height) = (self.columns + size - 1, ROWS + size - 1);
         let tile_units = (tile_width.div_ceil(4) | 1) * tile_height * source.words_in_use();
         let filter_units = size * size * source.words_in_use() * filters / 4 * self.slices;

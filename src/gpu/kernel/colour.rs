@@ -1,22 +1,21 @@
 //! The two ends of every plan: pixels to features, and features to pixels.
 
 use super::tensor::{Tensor, cover};
-use super::{Binding, Dispatch, shader};
+use super::{Binding, Dispatch};
+use crate::gpu::program::{constants, shader};
+use crate::image::colour::Affine;
 use crate::image::{PixelFormat, Size};
 use crate::model::graph::CHROMA_REACH;
 
-/// Where [`compose`] puts its pixels.
-pub(crate) const COMPOSED_BINDING: u32 = 3;
 const WORKGROUP: [u32; 2] = [32, 4];
 
-fn bits(format: PixelFormat) -> u32 {
-    8 * format.depth.bytes() as u32
+/// The constants of `shaders/include/levels.glsl`.
+fn levels(format: PixelFormat) -> [(&'static str, u32); 3] {
+    constants![CHANNELS: format.channel_count() as u32, BITS: 8 * format.depth.bytes() as u32, WHITE: format.depth.full_scale()]
 }
 
-/// A shader's `own` constants, followed by those of `shaders/include/levels.glsl`.
-fn with_levels(own: [u32; 7], format: PixelFormat) -> Vec<u32> {
-    let coding = format.coding.map_or([0.0; 6], |coding| coding.constants(format.depth)).map(f32::to_bits);
-    [&own[..], &[f32::from(format.depth.white()).to_bits(), format.coding.is_some().into()], &coding].concat()
+fn words(transform: Affine) -> Vec<u32> {
+    transform.rows().as_flattened().iter().map(|number| number.to_bits()).collect()
 }
 
 /// `bypass` receives each pixel's chroma and alpha, unless this is the pass `for_alpha`.
@@ -27,23 +26,16 @@ pub(crate) fn prepare(
     features: &Tensor,
     bypass: &Tensor,
 ) -> Dispatch {
+    let is_rgb = features.shape.channels == 3;
     Dispatch {
-        shader: shader!("prepare", features.element),
-        constants: with_levels(
-            [
-                format.channel_count() as u32,
-                bits(format),
-                (features.shape.channels == 3).into(),
-                for_alpha.into(),
-                features.block_size,
-                features.stored_channels(),
-                0,
-            ],
-            format,
-        ),
-        subgroup: None,
+        program: shader!("prepare", features.element).with(levels(format)).with(constants![
+            RGB_MODEL: is_rgb,
+            FOR_ALPHA: for_alpha,
+            BLOCK_SIZE: features.block_size,
+            STORED_CHANNELS: features.stored_channels(),
+        ]),
         bindings: vec![Binding::Buffer(pixels), features.into(), bypass.into()],
-        push: features.geometry(&[]),
+        push: [words(Affine::to_model(format, is_rgb)), features.geometry(&[])].concat(),
         groups: cover(features.size, WORKGROUP),
     }
 }
@@ -53,7 +45,7 @@ pub(crate) fn composed_pitch(size: Size, format: PixelFormat) -> usize {
     (size.width as usize).next_multiple_of(4) * format.bytes()
 }
 
-/// `formats` are those of the picture that came in and of the one that goes out.
+/// The formats are those of the picture that came in and of the one that goes out.
 pub(crate) fn compose(
     colour: &Tensor,
     alpha: Option<&Tensor>,
@@ -61,25 +53,23 @@ pub(crate) fn compose(
     [from, to]: [PixelFormat; 2],
     pixels: usize,
 ) -> Dispatch {
-    let scale = colour.shape.scale;
+    let (scale, is_rgb) = (colour.shape.scale, colour.shape.channels == 3);
     let (width, height) = (colour.size.width / scale, colour.size.height / scale);
     Dispatch {
-        shader: shader!("compose", colour.element),
-        constants: with_levels(
-            [
-                to.channel_count() as u32,
-                bits(to),
-                (colour.shape.channels == 3).into(),
-                from.has_colour().into(),
-                alpha.is_some().into(),
-                colour.block_size,
-                scale,
-            ],
-            to,
-        ),
-        subgroup: None,
+        program: shader!("compose", colour.element).with(levels(to)).with(constants![
+            RGB_MODEL: is_rgb,
+            ADDS_CHROMA: from.has_colour() && !is_rgb,
+            HAS_ALPHA: alpha.is_some(),
+            BLOCK_SIZE: colour.block_size,
+            SCALE: scale,
+        ]),
         bindings: vec![colour.into(), alpha.unwrap_or(colour).into(), bypass.into(), Binding::Buffer(pixels)],
-        push: [&[width, height][..], &bypass.view(CHROMA_REACH)].concat(),
+        push: [
+            &words(Affine::from_model(from, to, is_rgb)),
+            &[width, height][..],
+            &bypass.view(CHROMA_REACH),
+        ]
+        .concat(),
         groups: cover(Size::new(colour.size.width.div_ceil(4), height), WORKGROUP),
     }
 }

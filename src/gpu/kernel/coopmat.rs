@@ -1,30 +1,38 @@
 //! Stage 8: any convolution on matrix units. `shaders/8-coopmat.comp` explains the plan.
 
 use super::cost::{self, Arithmetic, Cost};
+use super::dispatch::indices;
 use super::layer::{bindings, geometry, traffic_bytes};
 use super::matrix::{MatrixUnit, UNIT};
-use super::shader::indices;
+use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Ablation, Binding, Candidate, Dispatch, Element, FusedShuffle, Kernel, Layer, Packing, Reach, Settings,
-    epilogue, shader,
+    Ablation, Candidate, Dispatch, Element, FusedShuffle, Kernel, Layer, Packed, Packing, Reach, Settings,
+    epilogue,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
+use crate::gpu::program::{constants, shader};
 
 pub(super) const KERNEL: Kernel = Kernel {
     elements: &[Element::F16],
     packing: Packing::Nc16hw16,
     reach: Reach::Layers(2),
-    knobs: &["slices", "teams", "blocks", "together"],
+    setting_names: Division::NAMES,
     ablations: &[
         Ablation::STANDARD,
         Ablation { name: "single layers", handicap: |layers, _| Ablation::only_if(layers == 1) },
         Ablation { name: "pairs", handicap: |layers, _| Ablation::only_if(layers == 2) },
     ],
     candidates,
+    pack,
     dispatch,
     speed: 16,
 };
+
+settings! {
+    /// The names are the shader's.
+    struct Division { slices, teams, blocks, together }
+}
 
 /// Of a lane's 255, those that may hold weights.
 const WEIGHT_REGISTERS: u32 = 144;
@@ -48,7 +56,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
         for [blocks, together] in [[4, 2], [4, 1], [4, 4], [3, 3], [3, 1], [2, 2], [2, 1], [1, 1]] {
             // A second layer's last block must have another to overlap.
             if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
-                let settings = [slices, teams, blocks, together, 0];
+                let settings = Division { slices, teams, blocks, together };
                 costs.push((settings, Strips::new(layers, settings, unit).cost(caps)));
             }
         }
@@ -65,9 +73,9 @@ fn are_alike(first: &Layer, second: &Layer) -> bool {
     shape(first) == shape(second)
 }
 
-fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
     let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
-    let strips @ Strips { size, inputs, outputs, .. } = Strips::new(layers, settings, unit);
+    let Strips { size, inputs, outputs, .. } = Strips::new(layers, settings.into(), unit);
     let MatrixShape { n, k, .. } = unit.shape;
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
     for &Layer { conv, fused_shuffle, .. } in layers {
@@ -80,24 +88,37 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         channels.extend((0..outputs).map(|channel| conv.bias(filter(channel))));
         channels.extend((0..outputs).map(|channel| epilogue::slope(&conv.activation, filter(channel)) - 1.0));
     }
-    let last = &layers[layers.len() - 1];
-    let [low, high] = epilogue::bounds(&last.conv.activation).map(f32::to_bits);
-    let shape = [size, inputs / UNIT, outputs / UNIT, layers.len() as u32];
-    let ending = [epilogue::code(&last.conv.activation), last.residual.is_some().into(), low, high];
-    let constants = [&shape, &settings[..4], &[strips.holds_weights().into()], &ending].concat();
+    [weights, channels].map(|numbers| Packed::numbers(Element::F16, numbers))
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    let (strips, last) = (Strips::new(layers, settings.into(), unit), &layers[layers.len() - 1]);
+    let (Division { slices, teams, blocks, together }, [low, high]) =
+        (strips.settings, epilogue::bounds(&last.conv.activation));
     let result_view = last
         .fused_shuffle
         .map_or(last.result.view(last.result.shape.margin), |_| FusedShuffle::view(&last.result));
     let (groups, rows) = strips.workgroups(caps);
     Dispatch {
-        shader: shader!("8-coopmat", "fp16"),
-        constants: unit.constants(strips.invocations() / unit.subgroup, &constants),
-        subgroup: Some(unit.subgroup),
-        bindings: bindings(
-            layers,
-            Binding::numbers(Element::F16, weights),
-            Binding::numbers(Element::F16, channels),
+        program: unit.program(shader!("8-coopmat", "fp16"), strips.invocations() / unit.subgroup).with(
+            constants![
+                FILTER_SIZE: strips.size,
+                IN_UNITS: strips.inputs / UNIT,
+                OUT_UNITS: strips.outputs / UNIT,
+                LAYERS: layers.len() as u32,
+                SLICES: slices,
+                TEAMS: teams,
+                BLOCKS: blocks,
+                TOGETHER: together,
+                HOLDS_WEIGHTS: strips.holds_weights(),
+                ACTIVATION: epilogue::code(&last.conv.activation),
+                HAS_RESIDUAL: last.residual.is_some(),
+                LOW: low,
+                HIGH: high,
+            ],
         ),
+        bindings: bindings(layers),
         push: [geometry(layers), result_view.into(), vec![rows]].concat(),
         groups,
     }
@@ -108,7 +129,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
 struct Strips<'a> {
     layers: &'a [Layer<'a>],
     unit: MatrixUnit,
-    settings: Settings,
+    settings: Division,
     size: u32,
     inputs: u32,
     outputs: u32,
@@ -117,7 +138,11 @@ struct Strips<'a> {
 }
 
 impl<'a> Strips<'a> {
-    fn new(layers: &'a [Layer], settings @ [_, teams, blocks, ..]: Settings, unit: MatrixUnit) -> Self {
+    fn new(
+        layers: &'a [Layer],
+        settings @ Division { teams, blocks, .. }: Division,
+        unit: MatrixUnit,
+    ) -> Self {
         let Layer { conv, source, result, .. } = layers[0];
         let (size, inputs, outputs) = (conv.size, source.stored_channels(), result.stored_channels());
         let (span, lag) = (teams * blocks * unit.shape.m, layers.len() as u32 * size - 1);
@@ -125,7 +150,7 @@ impl<'a> Strips<'a> {
     }
 
     fn invocations(self) -> u32 {
-        let [slices, teams, ..] = self.settings;
+        let Division { slices, teams, .. } = self.settings;
         self.layers.len() as u32 * slices * teams * self.unit.subgroup
     }
 
@@ -150,7 +175,7 @@ impl<'a> Strips<'a> {
     }
 
     fn registers(self) -> u32 {
-        let ([_, _, blocks, ..], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let (Division { blocks, .. }, MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
         let matrices =
             (self.size + u32::from(self.layers[self.layers.len() - 1].residual.is_some())) * blocks;
         let weights = if self.holds_weights() { self.weight_registers() } else { 8 * self.size };
@@ -161,7 +186,8 @@ impl<'a> Strips<'a> {
     fn workgroups(self, caps: &Caps) -> ([u32; 2], u32) {
         let at_once =
             cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);
-        let ([slices, ..], result) = (self.settings, self.layers[self.layers.len() - 1].result.size);
+        let (Division { slices, .. }, result) =
+            (self.settings, self.layers[self.layers.len() - 1].result.size);
         let strip = self.span - (self.layers.len() as u32 - 1) * (self.size - 1);
         let shares = self.outputs / self.unit.shape.n / slices;
         let gap = self.lag + 1;
@@ -172,7 +198,7 @@ impl<'a> Strips<'a> {
     }
 
     fn cost(self, caps: &Caps) -> Cost {
-        let ([_, _, blocks, together, _], MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let (Division { blocks, together, .. }, MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
         let (workgroups, rows) = self.workgroups(caps);
         // Loading the weights takes about two steps.
         let steps = f64::from(rows + self.lag + 2) * f64::from(self.invocations() / self.unit.subgroup);

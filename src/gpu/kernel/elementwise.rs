@@ -1,7 +1,8 @@
 //! The operations between convolutions, which every layer-by-layer variant shares.
 
 use super::tensor::{Tensor, cover};
-use super::{Binding, Dispatch, Element, epilogue, shader};
+use super::{Binding, Dispatch, Element, Packed, epilogue};
+use crate::gpu::program::{constants, shader};
 use crate::image::Size;
 use crate::model::graph::{Activation, Binary, Op, Shuffle};
 
@@ -11,20 +12,38 @@ pub(crate) fn shuffle(shuffle: Shuffle, source: &Tensor, base: Option<&Tensor>, 
     let (channel_step, pixel_step) = shuffle.steps(channels);
     let views = [source, base.unwrap_or(source)].map(|tensor| tensor.view(margin.div_ceil(factor)));
     let skipped = margin.next_multiple_of(factor) - margin;
-    let layout = [result.stored_channels(), source.block_size, result.block_size];
     Dispatch {
-        shader: shader!("shuffle", result.element),
-        constants: [
-            &[factor, channels][..],
-            &layout,
-            &[channel_step, pixel_step, base.map_or(0, |base| base.block_size)],
-        ]
-        .concat(),
-        subgroup: None,
+        program: shader!("shuffle", result.element).with(constants![
+            FACTOR: factor,
+            CHANNELS: channels,
+            STORED_CHANNELS: result.stored_channels(),
+            SOURCE_BLOCK_SIZE: source.block_size,
+            RESULT_BLOCK_SIZE: result.block_size,
+            CHANNEL_STEP: channel_step,
+            PIXEL_STEP: pixel_step,
+            BASE_BLOCK_SIZE: base.map_or(0, |base| base.block_size),
+        ]),
         bindings: vec![source.into(), base.unwrap_or(source).into(), result.into()],
         push: [result.geometry(&views), vec![skipped]].concat(),
         groups: cover(Size { height: result.size.height + skipped, ..result.size }, [32, 4 * factor]),
     }
+}
+
+/// The numbers for each channel, and for each phase of a resize.
+pub(crate) fn pack(op: &Op, result: &Tensor) -> [Packed; 2] {
+    let mut packed = [(); 2].map(|()| Packed::numbers(Element::F32, [0.0; 5]));
+    match op {
+        Op::Map(map) => {
+            packed[0] = epilogue::channels(&map.gains, &map.bias, &map.activation, result.shape.channels)
+        }
+        Op::Resize(resize) => {
+            let numbers =
+                resize.phases().flat_map(|(first, weights)| [first as f32].into_iter().chain(weights));
+            packed[1] = Packed::numbers(Element::F32, numbers);
+        }
+        _ => {}
+    }
+    packed
 }
 
 /// Any operation of `shaders/elementwise.comp`.
@@ -32,43 +51,32 @@ pub(crate) fn elementwise(op: &Op, first: &Tensor, second: Option<&Tensor>, resu
     const WORKGROUP: u32 = 128;
     const ELEMENTS_AN_INVOCATION: u32 = 4;
     let (second, margin) = (second.unwrap_or(first), result.shape.margin);
-    let unused = || Binding::numbers(Element::F32, [0.0; 5]);
-    let (mut channels, mut phases, mut activation, mut up, mut down) =
-        (unused(), unused(), &Activation::Identity, 1, 1);
-    let operation = match op {
-        Op::Map(map) => {
-            (channels, activation) = (
-                epilogue::channels(&map.gains, &map.bias, &map.activation, result.shape.channels),
-                &map.activation,
-            );
-            0
-        }
+    let operation: u32 = match op {
+        Op::Map(_) => 0,
         Op::Binary(Binary::Add) => 1,
         Op::Binary(Binary::Subtract) => 2,
         Op::Binary(Binary::Multiply) => 3,
         Op::Concat => 4,
-        Op::Resize(resize) => {
-            let numbers =
-                resize.phases().flat_map(|(first, weights)| [first as f32].into_iter().chain(weights));
-            (phases, up, down) = (Binding::numbers(Element::F32, numbers), resize.up, resize.down);
-            5
-        }
+        Op::Resize(_) => 5,
         Op::Conv(_) | Op::Shuffle(_) => unreachable!("these have shaders of their own"),
     };
-    let layout = [
-        result.shape.channels,
-        result.blocks(),
-        result.block_size,
-        first.shape.channels,
-        first.block_size,
-        second.block_size,
-    ];
+    let activation = if let Op::Map(map) = op { &map.activation } else { &Activation::Identity };
+    let (up, down) = if let Op::Resize(resize) = op { (resize.up, resize.down) } else { (1, 1) };
     let views = [first, second].map(|tensor| tensor.view(op.margin_needed(0, margin)));
     Dispatch {
-        shader: shader!("elementwise", result.element),
-        constants: [&[operation][..], &layout, &[epilogue::code(activation), up, down]].concat(),
-        subgroup: None,
-        bindings: vec![first.into(), second.into(), channels, phases, result.into()],
+        program: shader!("elementwise", result.element).with(constants![
+            OPERATION: operation,
+            CHANNELS: result.shape.channels,
+            BLOCKS: result.blocks(),
+            BLOCK_SIZE: result.block_size,
+            FIRST_CHANNELS: first.shape.channels,
+            FIRST_BLOCK_SIZE: first.block_size,
+            SECOND_BLOCK_SIZE: second.block_size,
+            ACTIVATION: epilogue::code(activation),
+            UP: up,
+            DOWN: down,
+        ]),
+        bindings: vec![first.into(), second.into(), Binding::Packed(0), Binding::Packed(1), result.into()],
         push: [result.geometry(&views), vec![margin.next_multiple_of(up) - margin]].concat(),
         groups: [
             (result.size.width * result.block_size).div_ceil(WORKGROUP * ELEMENTS_AN_INVOCATION).min(65_535),

@@ -1,6 +1,6 @@
 //! Biases and activations as the shaders take them. Mirrors `shaders/include/activation.glsl`.
 
-use super::{Binding, Element, Layer};
+use super::{Element, Layer, Packed};
 use crate::model::graph::Activation;
 
 pub(super) fn code(activation: &Activation) -> u32 {
@@ -28,17 +28,17 @@ pub(super) fn bounds(activation: &Activation) -> [f32; 2] {
 }
 
 /// The shaders' `Channel` for each of `count` channels. A convolution has no gains.
-pub(super) fn channels(gains: &[f32], bias: &[f32], activation: &Activation, count: u32) -> Binding {
+pub(super) fn channels(gains: &[f32], bias: &[f32], activation: &Activation, count: u32) -> Packed {
     let [low, high] = bounds(activation);
     let channel = |index| [or_zero(gains, index), or_zero(bias, index), slope(activation, index), low, high];
-    Binding::numbers(Element::F32, (0..count).flat_map(channel))
+    Packed::numbers(Element::F32, (0..count).flat_map(channel))
 }
 
 /// The `Epilogue` of `shaders/include/units.glsl` for each block of a layer's result.
 pub(super) fn table(&Layer { conv, result, .. }: &Layer) -> Vec<f32> {
     let [low, high] = bounds(&conv.activation);
     let entries =
-        super::shader::indices([result.blocks(), 3, result.block_size]).map(|[block, field, index]| {
+        super::dispatch::indices([result.blocks(), 3, result.block_size]).map(|[block, field, index]| {
             let channel = block * result.block_size + index;
             [conv.bias(channel), slope(&conv.activation, channel) + low, high][field as usize]
         });

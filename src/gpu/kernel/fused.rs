@@ -1,26 +1,33 @@
 //! Stage 9: the whole four-layer network in one dispatch. `shaders/9-fused.comp` explains the plan.
 
 use super::cost::{self, Arithmetic, Cost};
+use super::dispatch::indices;
 use super::layer::traffic_bytes;
 use super::matrix::{MatrixUnit, UNIT};
-use super::shader::indices;
+use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packing, Reach, Settings, shader,
+    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
+use crate::gpu::program::{constants, shader};
 use crate::model::graph::{Activation, Conv, Graph, Op};
 
 pub(super) const KERNEL: Kernel = Kernel {
     elements: &[Element::F16],
     packing: Packing::Nchw,
     reach: Reach::Whole(check),
-    knobs: &["strips a multiprocessor"],
+    setting_names: Occupancy::NAMES,
     ablations: &[Ablation::STANDARD],
     candidates,
+    pack,
     dispatch,
     speed: 20,
 };
+
+settings! {
+    struct Occupancy { strips_a_multiprocessor }
+}
 
 const HALO: u32 = 5;
 const TAIL_ORDER: [u32; 3] = [0, 2, 1];
@@ -122,21 +129,26 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
             workgroups,
             traffic_bytes: traffic_bytes(layers),
         };
-        ([at_once, 0, 0, 0, 0], cost)
+        (Occupancy { strips_a_multiprocessor: at_once }, cost)
     };
-    Candidate::those_that_fit([1, 2, 3].map(cost).into(), &layers[0], caps)
+    Candidate::those_that_fit(Vec::from([1, 2, 3].map(cost)), &layers[0], caps)
 }
 
-fn dispatch(layers: &[Layer], [at_once, ..]: Settings, caps: &Caps) -> Dispatch {
+fn pack(layers: &[Layer], _: Settings, caps: &Caps) -> [Packed; 2] {
+    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    Packer::new(unit, std::array::from_fn(|index| layers[index].conv)).pack()
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let strips = Strips::of(caps).expect("a candidate has matrix units");
     let (source, result) = (&layers[0].source, &layers[3].result);
-    let (groups, rows) = strips.workgroups(layers, at_once, caps);
-    let (weights, biases) = Packer::new(strips.unit, std::array::from_fn(|index| layers[index].conv)).pack();
+    let (groups, rows) = strips.workgroups(layers, Occupancy::from(settings).strips_a_multiprocessor, caps);
     Dispatch {
-        shader: shader!("9-fused", "fp16"),
-        constants: strips.unit.constants(strips.subgroups, &[result.shape.scale]),
-        subgroup: Some(strips.unit.subgroup),
-        bindings: vec![source.into(), weights, biases, result.into()],
+        program: strips
+            .unit
+            .program(shader!("9-fused", "fp16"), strips.subgroups)
+            .with(constants![SCALE: result.shape.scale]),
+        bindings: vec![source.into(), Binding::Packed(0), Binding::Packed(1), result.into()],
         push: [&input_size(layers)[..], &source.view(HALO), &[rows]].concat(),
         groups,
     }
@@ -160,7 +172,7 @@ impl<'a> Packer<'a> {
         Self { unit, layers, back_slices, tail_outputs, tail_groups, weights: Vec::new(), biases: Vec::new() }
     }
 
-    fn pack(mut self) -> (Binding, Binding) {
+    fn pack(mut self) -> [Packed; 2] {
         for slice in 0..64 / self.unit.shape.n {
             self.body(self.layers[1], slice);
             self.head(slice);
@@ -169,7 +181,7 @@ impl<'a> Packer<'a> {
             self.body(self.layers[2], slice);
             self.tail(slice);
         }
-        (Binding::numbers(Element::F16, self.weights), Binding::numbers(Element::F16, self.biases))
+        [self.weights, self.biases].map(|numbers| Packed::numbers(Element::F16, numbers))
     }
 
     fn body(&mut self, conv: &Conv, slice: u32) {

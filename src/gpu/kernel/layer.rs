@@ -20,9 +20,15 @@ fn ends<'a>(layers: &'a [Layer]) -> (&'a Tensor, Option<&'a Tensor>, &'a Tensor)
     (&layers[0].source, last.residual.as_ref(), &last.result)
 }
 
-pub(super) fn bindings(layers: &[Layer], weights: Binding, channels: Binding) -> Vec<Binding> {
+pub(super) fn bindings(layers: &[Layer]) -> Vec<Binding> {
     let (source, residual, result) = ends(layers);
-    vec![source.into(), weights, channels, residual.unwrap_or(source).into(), result.into()]
+    vec![
+        source.into(),
+        Binding::Packed(0),
+        Binding::Packed(1),
+        residual.unwrap_or(source).into(),
+        result.into(),
+    ]
 }
 
 /// The push constants that every layer's shader starts with.

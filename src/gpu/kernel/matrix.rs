@@ -1,7 +1,8 @@
 //! What the matrix kernels share. Mirrors `shaders/include/matrix.glsl`.
 
-use super::shader::indices;
+use super::dispatch::indices;
 use crate::gpu::caps::{Caps, MatrixShape};
+use crate::gpu::program::{Program, Shader, constants};
 
 /// Halves in the 16 bytes that matrix loads are aligned to.
 pub(super) const UNIT: u32 = 8;
@@ -18,10 +19,12 @@ impl MatrixUnit {
         unit.ok_or_else(|| "the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
     }
 
-    /// The specialization constants of a workgroup of `subgroups`, followed by the kernel's `own`.
-    pub fn constants(self, subgroups: u32, own: &[u32]) -> Vec<u32> {
-        let MatrixShape { m, n, k } = self.shape;
-        [&[subgroups * self.subgroup, self.subgroup, m, n, k], own].concat()
+    /// `shader` for a workgroup of `subgroups`.
+    pub fn program(self, shader: Shader, subgroups: u32) -> Program {
+        let (MatrixShape { m, n, k }, lanes) = (self.shape, self.subgroup);
+        shader
+            .with(constants![WORKGROUP_X: subgroups * lanes, SUBGROUP: lanes, M: m, N: n, K: k])
+            .on_subgroups_of(lanes)
     }
 
     /// One matrix of weights, from a function of its output column and its input row.

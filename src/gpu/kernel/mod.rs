@@ -6,6 +6,7 @@ mod blocked;
 pub(crate) mod colour;
 mod coopmat;
 mod cost;
+mod dispatch;
 pub(crate) mod elementwise;
 mod epilogue;
 mod fp16;
@@ -16,17 +17,18 @@ mod matrix;
 mod naive;
 mod packed;
 pub(crate) mod peak;
-mod per_pixel;
-mod shader;
+pub(crate) mod per_pixel;
+mod settings;
 mod shared;
 mod tensor;
 mod variant;
 mod warp;
 mod zsplit;
 
+pub(crate) use dispatch::{Binding, Dispatch, Packed};
 pub(crate) use fused_shuffle::FusedShuffle;
 pub(crate) use layer::Layer;
-pub(crate) use shader::{Binding, Dispatch, Shader, shader};
+pub(crate) use settings::Settings;
 pub(crate) use tensor::{Element, Packing, Tensor};
 pub(crate) use variant::Setup;
 pub use variant::Variant;
@@ -34,21 +36,18 @@ pub use variant::Variant;
 use crate::gpu::caps::Caps;
 use crate::model::graph::Graph;
 
-/// A value for each of a kernel's knobs, and then zeros.
-pub(crate) type Settings = [u32; 5];
-
 pub(crate) struct Kernel {
     /// The fastest first.
     pub elements: &'static [Element],
     pub packing: Packing,
     pub reach: Reach,
-    /// What each of its settings means.
-    pub knobs: &'static [&'static str],
+    pub setting_names: &'static [&'static str],
     /// The first is the kernel proper. The others show what one of its ideas is worth.
     pub ablations: &'static [Ablation],
     /// The ways to run these layers in one dispatch on this device, or why there is none.
     pub candidates: fn(&[Layer], &Caps) -> Result<Vec<Candidate>, String>,
-    /// Takes a candidate's settings.
+    /// The weights and the epilogue's numbers. This and the next take a candidate's settings.
+    pub pack: fn(&[Layer], Settings, &Caps) -> [Packed; 2],
     pub dispatch: fn(&[Layer], Settings, &Caps) -> Dispatch,
     /// Roughly how many times faster than `naive`. It also sizes submissions, so it errs low.
     speed: u32,
@@ -62,7 +61,7 @@ pub(crate) enum Reach {
     Whole(fn(&Graph, &Caps) -> Result<(), String>),
 }
 
-/// A kernel held to some of its candidates.
+/// A kernel held to some of its candidates, to show what an idea is worth.
 pub(crate) struct Ablation {
     pub name: &'static str,
     /// What the planner multiplies a dispatch's time by, given its number of layers and its settings.
@@ -86,7 +85,7 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     fn those_that_fit(
-        costs: Vec<(Settings, cost::Cost)>,
+        costs: Vec<(impl Into<Settings>, cost::Cost)>,
         first: &Layer,
         caps: &Caps,
     ) -> Result<Vec<Self>, String> {
@@ -95,8 +94,9 @@ impl Candidate {
                 && cost.invocations <= caps.max_invocations.min(caps.max_workgroup[0])
         };
         let fitting = costs.into_iter().filter(|(_, cost)| fits(cost));
-        let candidates: Vec<_> =
-            fitting.map(|(settings, cost)| Self { settings, predicted_ms: cost.ms(caps) }).collect();
+        let candidates: Vec<_> = fitting
+            .map(|(settings, cost)| Self { settings: settings.into(), predicted_ms: cost.ms(caps) })
+            .collect();
         if candidates.is_empty() { Err(too_wide(first)) } else { Ok(candidates) }
     }
 }

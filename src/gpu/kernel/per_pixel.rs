@@ -2,11 +2,16 @@
 
 use super::cost::{Arithmetic, Cost};
 use super::layer::{bindings, geometry, traffic_bytes};
+use super::settings::settings;
 use super::tensor::cover;
-use super::{Binding, Candidate, Dispatch, Layer, Settings, Shader, epilogue};
+use super::{Candidate, Dispatch, Layer, Packed, Settings, epilogue};
 use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::program::{Shader, constants};
 
-pub(super) const KNOBS: &[&str] = &["x", "y", "z"];
+settings! {
+    struct Workgroup { x, y, z }
+}
+
 /// The first is the hand-picked one.
 pub(super) const FLAT_WORKGROUPS: &[[u32; 3]] = &[[8, 8, 1], [16, 8, 1], [32, 4, 1], [32, 8, 1], [16, 16, 1]];
 
@@ -33,7 +38,7 @@ pub(super) fn candidates(
                 _ => y /= 2,
             }
         }
-        Some([x, y, z, 0, 0])
+        Some(Settings::from(Workgroup { x, y, z }))
     };
     let channel_pairs = f64::from(source.stored_channels()) * f64::from(result.stored_channels());
     let multiply_adds = 64.0 * channel_pairs * f64::from(conv.size * conv.size);
@@ -57,24 +62,26 @@ pub(super) fn candidates(
     if candidates.is_empty() { Err(super::too_wide(layer)) } else { Ok(candidates) }
 }
 
-pub(super) fn dispatch(
-    layers: &[Layer],
-    shader: Shader,
-    [x, y, z, ..]: Settings,
-    weights: Binding,
-    caps: &Caps,
-) -> Dispatch {
-    let Layer { conv, source, residual, result, .. } = &layers[0];
-    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-    let unrolls_taps = conv.size <= 5 && caps.kind != DeviceKind::Software;
-    let shape = [x, y, z, conv.size, source.blocks(), result.blocks()];
-    let ending = [epilogue::code(&conv.activation), residual.is_some().into(), unrolls_taps.into()];
-    let channels = epilogue::channels(&[], &conv.bias, &conv.activation, result.stored_channels());
+pub(super) fn pack(Layer { conv, result, .. }: &Layer, weights: Packed) -> [Packed; 2] {
+    [weights, epilogue::channels(&[], &conv.bias, &conv.activation, result.stored_channels())]
+}
+
+pub(super) fn dispatch(layers: &[Layer], shader: Shader, settings: Settings, caps: &Caps) -> Dispatch {
+    let (Layer { conv, source, residual, result, .. }, Workgroup { x, y, z }) = (&layers[0], settings.into());
     Dispatch {
-        shader,
-        constants: [&shape[..], &ending].concat(),
-        subgroup: None,
-        bindings: bindings(layers, weights, channels),
+        program: shader.with(constants![
+            WORKGROUP_X: x,
+            WORKGROUP_Y: y,
+            WORKGROUP_Z: z,
+            FILTER_SIZE: conv.size,
+            IN_BLOCKS: source.blocks(),
+            OUT_BLOCKS: result.blocks(),
+            ACTIVATION: epilogue::code(&conv.activation),
+            HAS_RESIDUAL: residual.is_some(),
+            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+            UNROLLS_TAPS: conv.size <= 5 && caps.kind != DeviceKind::Software,
+        ]),
+        bindings: bindings(layers),
         push: geometry(layers),
         groups: cover(result.size, [x, y]),
     }

@@ -1,39 +1,57 @@
 //! Stage 7: layers fused on tiles that each belong to a subgroup. `shaders/7-warp.comp` explains the plan.
 
 use super::cost::{Arithmetic, Cost};
+use super::dispatch::indices;
 use super::layer::{bindings, centre_last, geometry, traffic_bytes};
-use super::shader::indices;
+use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
-    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packing, Reach, Settings, epilogue,
-    shader,
+    Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, epilogue,
 };
 use crate::gpu::caps::Caps;
+use crate::gpu::program::{constants, shader};
 
 pub(super) const KERNEL: Kernel = Kernel {
     elements: &[Element::F16],
     packing: Packing::Units,
     reach: Reach::Layers(MOST_LAYERS),
-    knobs: &["rows", "percent in registers", "subgroups a tile"],
+    setting_names: Tiling::NAMES,
     ablations: &[
         // Running layers one by one is `blocked`'s job, so here they fuse unless that takes twice as long.
         Ablation {
             name: "",
-            handicap: |layers, [_, _, team, ..]| {
-                Ablation::only_if(team == 1) * if layers == 1 { 2.0 } else { 1.0 }
+            handicap: |layers, settings| {
+                Ablation::only_if(Tiling::from(settings).subgroups_a_tile == 1)
+                    * if layers == 1 { 2.0 } else { 1.0 }
             },
         },
         Ablation {
             name: "shared only",
-            handicap: |layers, [_, held, team, ..]| Ablation::only_if(layers > 1 && held == 0 && team == 1),
+            handicap: |layers, settings| {
+                Ablation::only_if(
+                    layers > 1
+                        && matches!(
+                            settings.into(),
+                            Tiling { percent_in_registers: 0, subgroups_a_tile: 1, .. }
+                        ),
+                )
+            },
         },
-        Ablation { name: "workgroup tiles", handicap: |_, [_, _, team, ..]| Ablation::only_if(team > 1) },
+        Ablation {
+            name: "workgroup tiles",
+            handicap: |_, settings| Ablation::only_if(Tiling::from(settings).subgroups_a_tile > 1),
+        },
         Ablation { name: "unfused", handicap: |layers, _| Ablation::only_if(layers == 1) },
     ],
     candidates,
+    pack,
     dispatch,
     speed: 6,
 };
+
+settings! {
+    struct Tiling { rows, percent_in_registers, subgroups_a_tile }
+}
 
 const MOST_LAYERS: usize = 3;
 /// Of a unit.
@@ -50,7 +68,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
     let mut costs = Vec::new();
     for rows in [1, 2, 4, 6, 8] {
         for &[held, team] in kinds {
-            let settings = [rows, held, team, 0, 0];
+            let settings = Tiling { rows, percent_in_registers: held, subgroups_a_tile: team };
             costs.extend(Tile::new(layers, settings, lanes).map(|tile| (settings, tile.cost())));
         }
     }
@@ -58,14 +76,11 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
     Candidate::those_that_fit(costs, &layers[0], caps)
 }
 
-fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
-    let tile = caps.subgroup.and_then(|lanes| Tile::new(layers, settings, lanes)).expect("a candidate fits");
-    let (source, has_residual) = (&layers[0].source, layers[layers.len() - 1].residual.is_some());
-    let mut constants = vec![tile.team * tile.lanes, tile.lanes, tile.team, layers.len() as u32];
-    constants.extend([source.blocks(), source.words_in_use(), has_residual.into()]);
+fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
     let mut weights = Vec::new();
-    for Part { layer: Layer { conv, source, result, .. }, rows, held, words } in &tile.parts {
-        constants.extend([conv.size, epilogue::code(&conv.activation), *rows, result.blocks(), *held]);
+    for Part { layer: Layer { conv, source, result, .. }, words, .. } in
+        &Tile::chosen(layers, settings, caps).parts
+    {
         let order = indices([result.blocks(), source.blocks(), conv.size, conv.size, *words, CHANNELS, 2]);
         weights.extend(order.map(|[outputs, inputs, x, y, word, output, half]| {
             let input = inputs * CHANNELS + 2 * word + half;
@@ -77,12 +92,37 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
             )
         }));
     }
-    let epilogues = Binding::numbers(Element::F16, layers.iter().flat_map(epilogue::table));
+    [weights, layers.iter().flat_map(epilogue::table).collect()]
+        .map(|numbers| Packed::numbers(Element::F16, numbers))
+}
+
+fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
+    let (tile, source) = (Tile::chosen(layers, settings, caps), &layers[0].source);
+    let mut program = shader!("7-warp", "fp16").with(constants![
+        WORKGROUP_X: tile.team * tile.lanes,
+        LANES: tile.lanes,
+        TEAM: tile.team,
+        LAYERS: layers.len() as u32,
+        IN_BLOCKS: source.blocks(),
+        WORDS: source.words_in_use(),
+        HAS_RESIDUAL: layers[layers.len() - 1].residual.is_some(),
+    ]);
+    for (index, &Part { layer: Layer { conv, result, .. }, rows, held, .. }) in tile.parts.iter().enumerate()
+    {
+        let activation = epilogue::code(&conv.activation);
+        for (name, value) in
+            constants![SIZE: conv.size, ACTIVATION: activation, ROWS: rows, BLOCKS: result.blocks()]
+        {
+            program = program.with([(&*format!("{name}{index}"), value)]);
+        }
+        // No layer follows the third, so the shader holds nothing of it.
+        if index < 2 {
+            program = program.with([(&*format!("HELD{index}"), held)]);
+        }
+    }
     Dispatch {
-        shader: shader!("7-warp", "fp16"),
-        constants,
-        subgroup: Some(tile.lanes),
-        bindings: bindings(layers, Binding::numbers(Element::F16, weights), epilogues),
+        program: program.on_subgroups_of(tile.lanes),
+        bindings: bindings(layers),
         push: geometry(layers),
         groups: tile.workgroups(),
     }
@@ -106,8 +146,13 @@ struct Part<'a> {
 }
 
 impl<'a> Tile<'a> {
+    fn chosen(layers: &'a [Layer], settings: Settings, caps: &Caps) -> Self {
+        caps.subgroup.and_then(|lanes| Self::new(layers, settings.into(), lanes)).expect("a candidate fits")
+    }
+
     /// `None` if the overlap would take up most of the lanes.
-    fn new(layers: &'a [Layer], [mut rows, percent, team, ..]: Settings, lanes: u32) -> Option<Self> {
+    fn new(layers: &'a [Layer], tiling: Tiling, lanes: u32) -> Option<Self> {
+        let Tiling { mut rows, percent_in_registers: percent, subgroups_a_tile: team } = tiling;
         let overlap: u32 = layers[1..].iter().map(|layer| layer.conv.size - 1).sum();
         let mut parts = Vec::new();
         for (index, layer) in layers.iter().enumerate().rev() {

@@ -5,8 +5,10 @@ pub(crate) mod schedule;
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::gpu::caps::{Caps, DeviceKind};
-use crate::gpu::kernel::{Binding, Dispatch, Reach, Setup, Tensor, colour, elementwise};
+use crate::gpu::kernel::{Binding, Dispatch, Packed, Reach, Setup, Tensor, colour, elementwise};
 use crate::image::{PixelFormat, Size};
 use crate::model::graph::{Graph, Op};
 use layout::TensorLayout;
@@ -20,16 +22,18 @@ pub(crate) struct Task {
     pub tile: Size,
     pub input: PixelFormat,
     pub output: PixelFormat,
+    /// Whether alpha goes through the network too. Otherwise the result is opaque.
+    pub has_transparency: bool,
 }
 
 impl Task {
     /// With the same format going out as coming in.
     pub fn new(setup: Setup, tile: Size, format: PixelFormat) -> Self {
-        Self { setup, tile, input: format, output: format }
+        Self { setup, tile, input: format, output: format, has_transparency: format.has_alpha() }
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Plan {
     pub buffer_bytes: Vec<u64>,
     /// In order; each may read what the ones before it wrote.
@@ -53,7 +57,7 @@ impl Plan {
         let bypass = layout.bypass(plan.buffer_bytes.len());
         plan.buffer_bytes.push(bypass.bytes());
         let mut passes = Vec::new();
-        for for_alpha in [false, true].into_iter().take(1 + usize::from(task.input.has_alpha())) {
+        for for_alpha in [false, true].into_iter().take(1 + usize::from(task.has_transparency)) {
             layout.first_buffer = plan.buffer_bytes.len();
             plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.tensor(value).bytes()));
             plan.dispatches.push(colour::prepare(
@@ -67,18 +71,16 @@ impl Plan {
         }
         let start = plan.dispatches.len();
         for layout in &passes {
-            let mut node = 0;
-            while node < graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()) {
-                let step = schedule.iter().find(|step| step.nodes.start == node);
+            for (nodes, step) in stretches(graph, layout, schedule) {
                 plan.dispatches.push(match step {
                     Some(step) => (task.setup.variant.kernel().dispatch)(
-                        &layout.layers(step.nodes.clone()),
+                        &layout.layers(nodes.clone()),
                         step.settings,
                         caps,
                     ),
-                    None => between_layers(graph, node, layout),
+                    None => between_layers(graph, nodes.start, layout),
                 });
-                node = plan.nodes.push_mut(step.map_or(node..node + 1, |step| step.nodes.clone())).end;
+                plan.nodes.push(nodes);
             }
         }
         plan.network = start..plan.dispatches.len();
@@ -124,10 +126,38 @@ impl Plan {
     }
 }
 
+/// The nodes of each dispatch, with its step if it has convolutions.
+fn stretches<'a>(
+    graph: &Graph,
+    layout: &TensorLayout,
+    schedule: &'a [Step],
+) -> Vec<(Range<usize>, Option<&'a Step>)> {
+    let (mut stretches, mut node, mut steps) = (Vec::new(), 0, schedule.iter().peekable());
+    while node < graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()) {
+        let step = steps.next_if(|step| step.nodes.start == node);
+        node = stretches.push_mut((step.map_or(node..node + 1, |step| step.nodes.clone()), step)).0.end;
+    }
+    stretches
+}
+
+/// What the dispatch that starts at each node reads besides its tensors. No tile's size changes it.
+pub(crate) fn pack(graph: &Graph, setup: Setup, schedule: &[Step], caps: &Caps) -> Vec<(usize, Vec<Packed>)> {
+    let layout = TensorLayout::new(graph, setup, schedule::TYPICAL_TILE);
+    let pack = |(nodes, step): (Range<usize>, Option<&Step>)| match step {
+        Some(step) => {
+            (nodes.start, (setup.variant.kernel().pack)(&layout.layers(nodes), step.settings, caps).into())
+        }
+        None => {
+            (nodes.start, elementwise::pack(&graph.nodes[nodes.start].op, &layout.tensor(nodes.end)).into())
+        }
+    };
+    stretches(graph, &layout, schedule).into_par_iter().map(pack).collect()
+}
+
 fn buffers_of(dispatch: &mut Dispatch) -> impl Iterator<Item = &mut usize> {
     dispatch.bindings.iter_mut().filter_map(|binding| match binding {
         Binding::Buffer(buffer) => Some(buffer),
-        Binding::Constant(_) | Binding::Uniform(_) => None,
+        Binding::Packed(_) => None,
     })
 }
 
@@ -165,7 +195,7 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps) -> bool {
     let tensors: Vec<Tensor> = stored.iter().map(|&value| layout.tensor(value)).collect();
     let [patch, composed] = pixel_bytes(graph, task);
     let largest = tensors.iter().map(Tensor::bytes).fold(layout.bypass(0).bytes().max(patch), u64::max);
-    let passes = 1 + u64::from(task.input.has_alpha());
+    let passes = 1 + u64::from(task.has_transparency);
     let work = (task.tile.area() as u64).saturating_mul(graph.multiply_adds() * passes);
     let slowness = if caps.kind == DeviceKind::Discrete { 1 } else { 4 };
 
@@ -216,27 +246,30 @@ mod tests {
 
     #[test]
     fn each_variant_has_its_own_shader() {
-        let names =
-            Variant::all().map(|variant| plan(variant, &Caps::large()).unwrap().dispatches[1].shader.name);
+        let names = Variant::all()
+            .map(|variant| plan(variant, &Caps::large()).unwrap().dispatches[1].program.shader.name);
         assert_eq!(names.collect::<std::collections::HashSet<_>>().len(), Variant::all().count());
     }
 
     #[test]
     fn zsplit_shrinks_only_where_the_device_demands() {
-        let workgroup =
-            |caps: &Caps| plan(Variant::Zsplit, caps).unwrap().dispatches[2].constants[..3].to_vec();
+        let workgroup = |caps: &Caps| {
+            let plan = plan(Variant::Zsplit, caps).unwrap();
+            ["WORKGROUP_X", "WORKGROUP_Y", "WORKGROUP_Z"]
+                .map(|name| plan.dispatches[2].program.constant(name))
+        };
         assert_eq!(workgroup(&Caps::large()), [16, 8, 4]);
         assert_eq!(workgroup(&Caps { fp16: true, ..Caps::minimal() }), [8, 4, 4]);
     }
 
     #[test]
     fn a_refusal_says_what_the_device_lacks() {
-        assert!(plan(Variant::Fp16, &Caps::minimal()).unwrap_err().contains("16-bit floats"));
+        assert!(plan(Variant::Fp16, &Caps::minimal()).err().unwrap().contains("16-bit floats"));
         assert!(
-            plan(Variant::Fused, &Caps { matrix: None, ..Caps::large() }).unwrap_err().contains("matrix")
+            plan(Variant::Fused, &Caps { matrix: None, ..Caps::large() }).err().unwrap().contains("matrix")
         );
         let cramped = Caps { shared_bytes: 32 << 10, ..Caps::large() };
-        assert!(plan(Variant::Fused, &cramped).unwrap_err().contains("shared memory"));
+        assert!(plan(Variant::Fused, &cramped).err().unwrap().contains("shared memory"));
     }
 
     #[test]

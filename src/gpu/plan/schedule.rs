@@ -136,7 +136,7 @@ mod tests {
         for seed in 0..20 {
             let (mut candidates, mut random) =
                 (candidates(Variant::Warp, &Caps::large()), fastrand::Rng::with_seed(seed));
-            candidates.steps.retain(|(step, _)| step.settings[0] == 2);
+            candidates.steps.retain(|(step, _)| step.settings.describe(&["rows"]) == "rows 2");
             candidates
                 .steps
                 .iter_mut()
@@ -153,7 +153,7 @@ mod tests {
         let candidates = candidates(Variant::Blocked, &Caps::large());
         let mut schedule = candidates.planned(&Ablation::STANDARD);
         assert!(candidates.allow(&schedule) && !candidates.allow(&schedule[1..]));
-        schedule[2].settings[0] = 4096;
+        schedule[2].settings = Settings::default();
         assert!(!candidates.allow(&schedule));
     }
 

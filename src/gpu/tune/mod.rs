@@ -4,6 +4,7 @@ mod pacer;
 mod search;
 pub(crate) mod trial;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -11,7 +12,7 @@ use serde::Serialize;
 pub(crate) use search::{Outcome, search};
 
 use crate::gpu::kernel::Setup;
-use crate::gpu::{Gpu, Tuning};
+use crate::gpu::{Gpu, Tuning, compile, self_test};
 use crate::image::{Depth, Size};
 use crate::{Model, Result, Variant};
 use trial::Trials;
@@ -40,7 +41,7 @@ pub(crate) struct Row {
 
 /// Tunes `variants`, or all, from the fastest down until `deadline`, and stores what it found.
 pub(crate) fn run(
-    gpu: &mut Gpu,
+    gpu: &Arc<Gpu>,
     model: &Model,
     size: Size,
     variants: &[Variant],
@@ -48,13 +49,13 @@ pub(crate) fn run(
 ) -> Result<Report> {
     let start = Instant::now();
     let mut tuning = Tuning::load(model, gpu.caps());
-    gpu.use_tuning(model, Tuning::default());
+    let untuned = Tuning::default();
     for &variant in variants {
-        gpu.choose(model, Some(variant), Depth::Eight)?;
+        compile(gpu, model, Some(variant), Depth::Eight, &untuned)?;
     }
-    let untuned_choice = gpu.choose(model, None, Depth::Eight)?;
+    let untuned_choice = compile(gpu, model, None, Depth::Eight, &untuned)?.setup;
     let is_wanted = |setup: &Setup| variants.is_empty() || variants.contains(&setup.variant);
-    let setups: Vec<Setup> = Tuning::default().ranking().into_iter().filter(is_wanted).collect();
+    let setups: Vec<Setup> = untuned.ranking().into_iter().filter(is_wanted).collect();
 
     let mut rows = Vec::new();
     for (index, &setup) in setups.iter().enumerate() {
@@ -62,20 +63,18 @@ pub(crate) fn run(
         if left.is_zero() && !rows.is_empty() {
             break;
         }
-        if gpu.approve(model, setup)?.is_err() {
-            continue;
-        }
+        let Ok(network) = self_test::tested(gpu, model, setup, &untuned)? else { continue };
         // The faster kernels come first, and are worth more of the time.
         let deadline = Instant::now() + left / (setups.len() - index).min(3) as u32;
-        let mut trials = Trials::new(gpu, model, setup, size)?;
+        let mut trials = Trials::new(&network, size)?;
         let outcome = search(&mut trials, &setup.variant.kernel().ablations[0], Some(deadline))?;
         tuning.record(setup, outcome.schedule.clone(), outcome.best_ms / size.area() as f64 * 1e6);
         rows.push(Row { variant: setup.to_string(), outcome });
     }
     tuning.save(model, gpu.caps())?;
-    gpu.use_tuning(model, tuning);
+
     Ok(Report {
-        tuned_choice: gpu.choose(model, None, Depth::Eight)?.to_string(),
+        tuned_choice: compile(gpu, model, None, Depth::Eight, &tuning)?.setup.to_string(),
         untuned_choice: untuned_choice.to_string(),
         device: gpu.caps().name.clone(),
         model: model.name().into(),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
-use crate::gpu::Session;
+use crate::Result;
 
 pub(super) struct Pacer {
     shared: Arc<Shared>,
@@ -21,7 +21,7 @@ struct Shared {
 }
 
 impl Pacer {
-    pub fn start(mut session: Session) -> Self {
+    pub fn start(mut run: impl FnMut() -> Result<()> + Send + 'static) -> Self {
         let shared = Arc::new(Shared::default());
         let own = shared.clone();
         let thread = std::thread::spawn(move || {
@@ -31,7 +31,7 @@ impl Pacer {
                     continue;
                 }
                 let _turn = own.turn.lock();
-                if session.run_in_place().is_err() {
+                if run().is_err() {
                     return; // The next trial will meet the same failure, and report it.
                 }
             }

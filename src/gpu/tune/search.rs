@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::trial::{Runner, Trial};
 use crate::Result;
-use crate::gpu::TOLERANCE;
 use crate::gpu::kernel::{Ablation, Settings};
 use crate::gpu::plan::schedule::{Schedule, Step};
+use crate::gpu::self_test::TOLERANCE;
 use crate::model::graph::{Graph, Op};
 
 const GLANCE: Duration = Duration::from_millis(8);
@@ -136,6 +136,7 @@ fn looks_the_same(trial: &Trial, baseline: &Trial) -> bool {
 mod tests {
     use super::*;
     use crate::gpu::caps::Caps;
+    use crate::gpu::kernel::per_pixel::Workgroup;
     use crate::gpu::plan::schedule::{Candidates, TYPICAL_TILE};
     use crate::{Model, Variant};
 
@@ -156,10 +157,10 @@ mod tests {
         }
 
         fn run(&mut self, schedule: &Schedule, _: Duration) -> Result<Trial> {
-            let time = |[x, _, z, ..]: Settings| f64::from(64 / z + x / 8);
+            let time = |Workgroup { x, z, .. }| f64::from(64 / z + x / 8);
             let dispatches: Vec<_> =
-                schedule.iter().map(|step| (step.nodes.clone(), time(step.settings))).collect();
-            let is_broken = schedule.iter().any(|step| step.settings[2] == 8);
+                schedule.iter().map(|step| (step.nodes.clone(), time(step.settings.into()))).collect();
+            let is_broken = schedule.iter().any(|step| Workgroup::from(step.settings).z == 8);
             let network_ms = dispatches.iter().map(|dispatch| dispatch.1).sum();
             Ok(Trial { network_ms, dispatches, pixels: vec![7, if is_broken { 0 } else { 99 }] })
         }
@@ -176,7 +177,7 @@ mod tests {
     fn the_fastest_with_the_right_pixels_wins() {
         let outcome = searched(None);
         assert!(
-            outcome.schedule.iter().all(|step| step.settings[..3] == [8, 8, 4]),
+            outcome.schedule.iter().all(|step| step.settings == Workgroup { x: 8, y: 8, z: 4 }.into()),
             "{:?}",
             outcome.schedule
         );

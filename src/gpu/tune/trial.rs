@@ -4,19 +4,18 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::pacer::Pacer;
-use crate::bench::median;
-use crate::gpu::Gpu;
 use crate::gpu::caps::DeviceKind;
-use crate::gpu::kernel::Setup;
 use crate::gpu::kernel::colour::composed_pitch;
-use crate::gpu::plan::schedule::{Candidates, Schedule};
-use crate::gpu::plan::{Plan, Task};
+use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
+use crate::gpu::plan::{self, Plan, Task};
+use crate::gpu::{Network, Workspace};
+use crate::host::median;
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
 use crate::image::tile::{Edge, Patch, largest_tile};
 use crate::image::{Frame, PixelFormat, Size};
 use crate::model::graph::Graph;
-use crate::{Error, Model, Result};
+use crate::{Error, Result};
 
 const WARM_UP: Duration = Duration::from_millis(150);
 
@@ -41,8 +40,8 @@ pub(crate) trait Runner {
 pub(crate) struct Trials<'a> {
     /// Runs the first schedule that was tried.
     pacer: Option<Pacer>,
-    gpu: &'a mut Gpu,
-    model: &'a Model,
+    /// Its own schedule does not matter.
+    network: &'a Network,
     task: Task,
     candidates: Candidates,
     picture: Frame,
@@ -50,39 +49,38 @@ pub(crate) struct Trials<'a> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(gpu: &'a mut Gpu, model: &'a Model, setup: Setup, size: Size) -> Result<Self> {
-        let task = |tile| Task::new(setup, tile, PixelFormat::RGB8);
-        let tile = largest_tile(size, |tile| gpu.fits(&model.graph, task(tile)))
+    pub fn new(network: &'a Network, size: Size) -> Result<Self> {
+        let (model, caps) = (&network.model, network.gpu.caps());
+        let task = |tile| Task::new(network.setup, tile, PixelFormat::RGB8);
+        let tile = largest_tile(size, |tile| plan::fits(&model.graph, task(tile), caps))
             .ok_or_else(|| Error::Device(format!("{} is too large for this device", model.name())))?;
-        let candidates = gpu.candidates(model, setup)?;
+        let candidates =
+            Candidates::new(&model.graph, network.setup, TYPICAL_TILE, caps).map_err(Error::Device)?;
         let tiles = Rect::whole(size).tiles(tile).count() as f64;
-        Ok(Self {
-            pacer: None,
-            gpu,
-            model,
-            task: task(tile),
-            candidates,
-            picture: sample_picture(tile),
-            tiles,
-        })
+        Ok(Self { pacer: None, network, task: task(tile), candidates, picture: sample_picture(tile), tiles })
     }
 
     /// What the cost model expects of each step at this size.
     pub fn predictions(&self) -> Candidates {
-        let candidates = Candidates::new(&self.model.graph, self.task.setup, self.task.tile, self.gpu.caps());
+        let candidates = Candidates::new(
+            &self.network.model.graph,
+            self.task.setup,
+            self.task.tile,
+            self.network.gpu.caps(),
+        );
         let mut candidates = candidates.expect("what runs at one size runs at all");
         candidates.steps.iter_mut().for_each(|option| option.1 *= self.tiles);
         candidates
     }
 
     fn plan(&self, schedule: &Schedule) -> Plan {
-        Plan::new(&self.model.graph, self.task, schedule, self.gpu.caps())
+        Plan::new(&self.network.model.graph, self.task, schedule, self.network.gpu.caps())
     }
 }
 
 impl Runner for Trials<'_> {
     fn graph(&self) -> &Graph {
-        &self.model.graph
+        &self.network.model.graph
     }
 
     fn candidates(&self) -> &Candidates {
@@ -91,40 +89,46 @@ impl Runner for Trials<'_> {
 
     fn prepare(&mut self, schedules: &[Schedule]) -> Result<()> {
         let plans: Vec<Plan> = schedules.iter().map(|schedule| self.plan(schedule)).collect();
-        self.gpu.compile(&plans)
+        let dispatches = plans.iter().flat_map(|plan| &plan.dispatches);
+        self.network.gpu.pipelines.get(dispatches.map(|dispatch| &dispatch.program)).map(drop)
     }
 
     fn run(&mut self, schedule: &Schedule, time: Duration) -> Result<Trial> {
         let (plan, tile) = (self.plan(schedule), self.task.tile);
-        let mut session = self.gpu.start(&plan)?;
+        let network =
+            Network::new(&self.network.gpu, &self.network.model, self.task.setup, schedule.clone())?;
+        let mut workspace = Workspace::for_measuring(&network.gpu, &plan, &network.weights)?;
         let patch = Patch {
-            frame: &self.picture,
+            picture: self.picture.plane(),
             tile: Rect::whole(tile),
-            halo: self.model.graph.halo(),
+            halo: self.network.model.graph.halo(),
             edge: Edge::Clamp,
         };
-        patch.copy_to(session.input());
+        patch.copy_to(workspace.input());
         let mut pixels = Vec::new();
-        let pitch = composed_pitch(tile.scaled(self.model.scale()), PixelFormat::RGB8);
-        session.run(pitch, |_, rows| pixels.extend_from_slice(rows))?;
+        let pitch = composed_pitch(tile.scaled(self.network.model.scale()), PixelFormat::RGB8);
+        workspace.run_and_download(&network.gpu, pitch, |_, rows| pixels.extend_from_slice(rows))?;
 
-        let needs_pacer = self.pacer.is_none() && self.gpu.caps().kind != DeviceKind::Software;
+        let needs_pacer = self.pacer.is_none() && self.network.gpu.caps().kind != DeviceKind::Software;
         let turn = self.pacer.as_ref().map(Pacer::pause);
         let warm_up = Instant::now();
         while needs_pacer && warm_up.elapsed() < WARM_UP {
-            session.run_in_place()?;
+            workspace.run()?;
         }
         let (start, mut runs) = (Instant::now(), Vec::new());
         while runs.is_empty() || start.elapsed() < time {
-            session.run_in_place()?;
-            let times = session
+            workspace.run()?;
+            let times = workspace
                 .dispatch_ms()?
                 .ok_or(Error::Device("the device has no timestamps to measure with".into()))?;
             runs.push(times[plan.network.clone()].to_vec());
         }
         drop(turn);
         if needs_pacer {
-            self.pacer = Some(Pacer::start(session));
+            self.pacer = Some(Pacer::start(move || {
+                let _in_use = &network;
+                workspace.run()
+            }));
         }
         let time_of = |index: usize| self.tiles * median(runs.iter().map(|run| run[index]));
         let dispatches: Vec<_> =

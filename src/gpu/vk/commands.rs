@@ -158,11 +158,6 @@ impl Recorder<'_> {
         };
     }
 
-    /// Fills `target` from `source`, starting `offset` bytes in.
-    pub fn copy(&self, source: &Buffer, offset: u64, target: &Buffer) {
-        self.copy_spans(source, target, [[offset, 0, target.bytes]]);
-    }
-
     /// Each span is an offset in `source`, an offset in `target` and a length.
     pub fn copy_spans(&self, source: &Buffer, target: &Buffer, spans: impl IntoIterator<Item = [u64; 3]>) {
         let region = |[src_offset, dst_offset, size]: [u64; 3]| {

@@ -19,7 +19,7 @@ pub(crate) use buffer::{Buffer, Memory};
 pub(crate) use commands::{Commands, Recorder, Timestamps};
 pub(crate) use device::LogicalDevice;
 pub(crate) use instance::{Instance, check_validation};
-pub(crate) use pipeline::{Descriptors, Pipeline, Pipelines, Program};
+pub(crate) use pipeline::{Descriptors, Pipeline, Pipelines};
 
 use ash::vk;
 

@@ -1,14 +1,17 @@
 //! Compute pipelines, their cache on disk, and their descriptors.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use ash::{khr, vk};
 use rayon::prelude::*;
 
 use super::{Buffer, LogicalDevice, Memory, Named, lavapipe, text};
 use crate::Result;
+use crate::gpu::program::Program;
 use crate::host::cache::CacheEntry;
+use crate::host::lock;
 
 /// Every kernel has the same interface: this many storage buffers, then a uniform one, and these push constants.
 const BINDINGS: u32 = 6;
@@ -21,22 +24,13 @@ pub(crate) struct Pipeline {
     pub(crate) layout: vk::PipelineLayout,
 }
 
-/// All that makes one pipeline differ from another.
-#[derive(Clone)]
-pub(crate) struct Program {
-    pub name: &'static str,
-    pub spirv: &'static [u8],
-    /// Specialization constants, by id.
-    pub constants: Vec<u32>,
-    pub subgroup: Option<u32>,
-}
+/// Past this, the cache on disk takes longer to read than it saves, and is begun afresh.
+const MOST_CACHE_BYTES: usize = 64 << 20;
 
-type Key = (&'static str, Vec<u32>, Option<u32>);
+type Key = (&'static str, Vec<[u32; 2]>, Option<u32>);
 
-impl Program {
-    fn key(&self) -> Key {
-        (self.name, self.constants.clone(), self.subgroup)
-    }
+fn key(program: &Program) -> Key {
+    (program.shader.name, program.constants.clone(), program.subgroup)
 }
 
 pub(crate) struct Pipelines {
@@ -45,8 +39,8 @@ pub(crate) struct Pipelines {
     layout: vk::PipelineLayout,
     cache: vk::PipelineCache,
     stored: CacheEntry,
-    stored_bytes: usize,
-    built: HashMap<Key, vk::Pipeline>,
+    stored_bytes: AtomicUsize,
+    built: Mutex<HashMap<Key, vk::Pipeline>>,
 }
 
 impl Pipelines {
@@ -56,15 +50,16 @@ impl Pipelines {
             device.caps().identity,
             env!("SHADER_FINGERPRINT")
         ));
-        let contents = stored.load().unwrap_or_default();
+        let contents =
+            stored.load().filter(|contents| contents.len() <= MOST_CACHE_BYTES).unwrap_or_default();
         let mut pipelines = Self {
             device: device.clone(),
             set_layout: Default::default(),
             layout: Default::default(),
             cache: Default::default(),
             stored,
-            stored_bytes: contents.len(),
-            built: HashMap::new(),
+            stored_bytes: contents.len().into(),
+            built: Mutex::default(),
         };
         let stage = vk::ShaderStageFlags::COMPUTE;
         let binding = vk::DescriptorSetLayoutBinding::default()
@@ -90,26 +85,36 @@ impl Pipelines {
     }
 
     /// A pipeline for each program. New ones are compiled side by side.
-    pub fn get(&mut self, programs: &[Program]) -> Result<Vec<Pipeline>> {
-        let new: HashMap<Key, &Program> = programs
-            .iter()
-            .map(|program| (program.key(), program))
-            .filter(|(key, _)| !self.built.contains_key(key))
-            .collect();
-        let outcomes: Vec<_> =
-            new.into_par_iter().map(|(key, program)| Ok((key, self.build(program)?))).collect();
-        self.built.extend(outcomes.iter().flatten().cloned());
-        outcomes.into_iter().try_for_each(|outcome: Result<_>| outcome.map(drop))?;
-        Ok(programs
-            .iter()
-            .map(|program| Pipeline { raw: self.built[&program.key()], layout: self.layout })
-            .collect())
+    pub fn get<'a>(&self, programs: impl IntoIterator<Item = &'a Program>) -> Result<Vec<Pipeline>> {
+        let keyed: Vec<_> = programs.into_iter().map(|program| (key(program), program)).collect();
+        let is_new = |entry: &&(Key, _)| !lock(&self.built).contains_key(&entry.0);
+        let new: HashMap<&Key, &Program> =
+            keyed.iter().filter(is_new).map(|(key, program)| (key, *program)).collect();
+        if !new.is_empty() {
+            new.into_par_iter().try_for_each(|(key, program)| self.add(key, program))?;
+            self.save();
+        }
+        let built = lock(&self.built);
+        Ok(keyed.iter().map(|(key, _)| Pipeline { raw: built[key], layout: self.layout }).collect())
     }
 
-    fn build(&self, &Program { spirv, ref constants, subgroup, .. }: &Program) -> Result<vk::Pipeline> {
-        let module = ShaderModule::new(&self.device, spirv)?;
-        let entry = |id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 };
-        let entries: Vec<_> = (0..constants.len() as u32).map(entry).collect();
+    fn add(&self, key: &Key, program: &Program) -> Result<()> {
+        let pipeline = self.build(program)?;
+        if *lock(&self.built).entry(key.clone()).or_insert(pipeline) != pipeline {
+            // SAFETY: another thread built the same first, so this one was never used.
+            unsafe { self.device.raw.destroy_pipeline(pipeline, None) };
+        }
+        Ok(())
+    }
+
+    fn build(&self, &Program { ref shader, ref constants, subgroup }: &Program) -> Result<vk::Pipeline> {
+        let module = ShaderModule::new(&self.device, shader.spirv)?;
+        let entry = |(index, &[id, _]): (u32, &[u32; 2])| vk::SpecializationMapEntry {
+            constant_id: id,
+            offset: 8 * index + 4,
+            size: 4,
+        };
+        let entries: Vec<_> = (0..).zip(constants).map(entry).collect();
         let specialization =
             vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(constants));
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
@@ -130,12 +135,11 @@ impl Pipelines {
     }
 
     /// Writes the cache to disk, if it has learnt anything.
-    pub fn save(&mut self) {
+    fn save(&self) {
         // SAFETY: the cache is alive.
         let contents = unsafe { self.device.raw.get_pipeline_cache_data(self.cache) }.unwrap_or_default();
-        if contents.len() > self.stored_bytes {
+        if self.stored_bytes.fetch_max(contents.len(), Ordering::Relaxed) < contents.len() {
             self.stored.save(&contents);
-            self.stored_bytes = contents.len();
         }
     }
 
@@ -172,7 +176,7 @@ impl Drop for Pipelines {
         let device = &self.device.raw;
         // SAFETY: see the module's note on waiting. Null handles, from a failed `new`, are ignored.
         unsafe {
-            self.built.values().for_each(|&pipeline| device.destroy_pipeline(pipeline, None));
+            lock(&self.built).values().for_each(|&pipeline| device.destroy_pipeline(pipeline, None));
             device.destroy_pipeline_cache(self.cache, None);
             device.destroy_pipeline_layout(self.layout, None);
             device.destroy_descriptor_set_layout(self.set_layout, None);
@@ -237,18 +241,14 @@ impl Descriptors {
         }
     }
 
-    /// Commands that use the set must be recorded afresh before they run again.
-    pub fn bind(&mut self, set: usize, binding: u32, buffer: &Buffer) {
-        if self.device.is_hung() {
-            return;
-        }
+    fn bind(&mut self, set: usize, binding: u32, buffer: &Buffer) {
         let (binding, kind) = match buffer.memory {
             Memory::Uniform => (BINDINGS, vk::DescriptorType::UNIFORM_BUFFER),
             _ => (binding, vk::DescriptorType::STORAGE_BUFFER),
         };
         let whole = [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: buffer.bytes }];
         let write = vk::WriteDescriptorSet::default().dst_set(self.sets[set]).dst_binding(binding);
-        // SAFETY: see the module's note on waiting.
+        // SAFETY: the set is new.
         unsafe {
             self.device.raw.update_descriptor_sets(&[write.descriptor_type(kind).buffer_info(&whole)], &[])
         };

@@ -111,7 +111,7 @@ pub(super) fn to_srgb(space: &ColourSpace, pixels: PixelFormat) -> Option<Conver
             source.create_transform_8bit(layout, &target, layout, Default::default()).ok()?,
             pixels.bytes(),
         ),
-        Depth::Ten | Depth::Sixteen => in_place(
+        _ => in_place(
             source.create_transform_16bit(layout, &target, layout, Default::default()).ok()?,
             pixels.bytes(),
         ),

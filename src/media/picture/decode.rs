@@ -39,7 +39,7 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let in_xmp =
         || matches!(format, Format::Jpeg | Format::Png | Format::Webp).then(|| xmp::orientation(bytes))?;
     if let Some(turn) = picture.metadata.take_orientation(in_xmp) {
-        picture.frame = turn.apply(&picture.frame)?;
+        picture.frame = turn.apply(picture.frame.plane())?;
     }
     Ok(picture)
 }

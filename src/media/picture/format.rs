@@ -8,18 +8,15 @@ use crate::image::{Channels, Depth, PixelFormat, Size};
 /// Pictures that we cannot read, but must not pass over as if they were something else.
 const FOREIGN_EXTENSIONS: [&str; 4] = ["avif", "heic", "heif", "jxl"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Png,
-    #[value(name = "jpg", alias = "jpeg")]
     Jpeg,
     Webp,
-    #[value(alias = "tif")]
     Tiff,
     Bmp,
     Tga,
     /// Written only for animations: 256 colours are too few for an upscaled picture.
-    #[value(skip)]
     Gif,
 }
 

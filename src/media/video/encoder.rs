@@ -12,7 +12,7 @@ use super::trial::EncoderCommand;
 use super::{Clip, Container, EncoderSettings, FrameSink, SECOND, Stream, ffprobe, job, matroska, migration};
 use crate::image::planar::Planes;
 use crate::media::destination::Destination;
-use crate::{Error, Result};
+use crate::{Control, Error, Result};
 
 /// A segment starts with a key frame, so shorter ones would waste bytes.
 const FEWEST_FRAMES: u64 = 12;
@@ -45,6 +45,7 @@ impl VideoEncoder {
         stream: &Stream,
         encoding: &EncoderSettings,
         work: &str,
+        control: &Control,
     ) -> Result<Self> {
         let fail = |cause: String| Error::file(&destination.path, cause);
         let job = job::describe(clip, work, stream, &encoding.options(container, stream));
@@ -61,6 +62,8 @@ impl VideoEncoder {
         let finished = job.as_ref().and_then(|job| {
             parts.stored(job).or_else(|| migration::adopt(&parts.folder, job, clip, &command))
         });
+        // Cancelling ends the checks above, and what they could not vouch for would be deleted.
+        control.check()?;
         parts.begin(job, finished.unwrap_or_default()).map_err(|error| fail(error.to_string()))?;
         Ok(Self {
             current: None,

@@ -3,32 +3,18 @@
 use super::{Container, Stream};
 use crate::image::Depth;
 
-#[derive(Clone, Debug, Default, clap::Args)]
 pub(crate) struct EncoderSettings {
-    /// An ffmpeg encoder [default: libx264, libx265 for 10 bits, libvpx-vp9 for WebM]
-    #[arg(long, help_heading = "Video")]
-    codec: Option<String>,
-    /// The encoder's constant rate factor; lower is better [default: 18, 20 or 28 for those]
-    #[arg(long, help_heading = "Video")]
-    crf: Option<f32>,
-    /// A further option for the encoder, such as preset=slow; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option, help_heading = "Video")]
-    ffmpeg_option: Vec<[String; 2]>,
-    /// The most work that an interruption may cost, in seconds
-    #[arg(long, value_name = "N", default_value_t = 60, help_heading = "Video")]
-    pub(super) segment_seconds: u32,
-}
-
-fn parse_option(text: &str) -> Result<[String; 2], String> {
-    let (name, value) =
-        text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=VALUE")?;
-    Ok([format!("-{}", name.trim_start_matches('-')), value.into()])
+    pub codec: Option<String>,
+    pub crf: Option<f32>,
+    /// Names, with their dashes, and values.
+    pub own_options: Vec<[String; 2]>,
+    pub segment_seconds: u32,
 }
 
 impl EncoderSettings {
     /// Whether anything was asked of an encoder.
     pub fn is_set(&self) -> bool {
-        self.codec.is_some() || self.crf.is_some() || !self.ffmpeg_option.is_empty()
+        self.codec.is_some() || self.crf.is_some() || !self.own_options.is_empty()
     }
 
     pub(super) fn codec(&self, container: Container, stream: &Stream) -> &str {
@@ -42,7 +28,7 @@ impl EncoderSettings {
     /// The user's own filters, which ours must not displace.
     pub(super) fn filters(&self) -> Option<&str> {
         let is_filter = |option: &&[String; 2]| ["-vf", "-filter", "-filter:v"].contains(&option[0].as_str());
-        self.ffmpeg_option.iter().rfind(is_filter).map(|[_, filters]| filters.as_str())
+        self.own_options.iter().rfind(is_filter).map(|[_, filters]| filters.as_str())
     }
 
     /// The user's come last, and so prevail. A stored job is known by these.
@@ -54,7 +40,7 @@ impl EncoderSettings {
             "libvpx-vp9" => (Some(28.0), &["-b:v", "0", "-row-mt", "1", "-cpu-used", "3"]),
             _ => (None, &[]),
         };
-        let sets_bit_rate = self.ffmpeg_option.iter().any(|[name, _]| name == "-b" || name == "-b:v");
+        let sets_bit_rate = self.own_options.iter().any(|[name, _]| name == "-b" || name == "-b:v");
         let crf =
             self.crf.or(usual_crf.filter(|_| !sets_bit_rate)).map(|crf| ["-crf".into(), crf.to_string()]);
         let mut options: Vec<String> =
@@ -64,7 +50,7 @@ impl EncoderSettings {
             options.extend(["-tag:v", "hvc1"].map(String::from));
         }
         options.extend(
-            [crf.into_iter().collect(), stream.tags.options(), self.ffmpeg_option.clone()].concat().concat(),
+            [crf.into_iter().collect(), stream.tags.options(), self.own_options.clone()].concat().concat(),
         );
         options
     }

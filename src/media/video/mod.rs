@@ -29,7 +29,7 @@ pub(crate) use tags::Tags;
 pub(crate) use y4m::Writer as Y4mWriter;
 
 use crate::image::Size;
-use crate::image::planar::{PlaneLayout, Planes};
+use crate::image::planar::{PlanarFormat, PlaneLayout, Planes};
 use crate::{Error, Result};
 use probe::Probe;
 
@@ -55,6 +55,10 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    pub fn format(&self) -> PlanarFormat {
+        PlanarFormat { layout: self.layout, coding: self.tags.coding() }
+    }
+
     /// When frame `index` comes, at the steady rate.
     pub fn time_of(&self, index: u64) -> i64 {
         let [frames, seconds] = self.rate.map(i128::from);
@@ -82,16 +86,11 @@ pub(crate) trait FrameSink {
     fn write(&mut self, index: u64, time: i64, planes: &Planes) -> Result<()>;
 }
 
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reading {
-    /// Take interlaced frames as they are
-    #[arg(long, help_heading = "Video")]
     pub no_deinterlace: bool,
-    /// Carry on where ffmpeg reports damage in the input
-    #[arg(long, help_heading = "Video")]
     pub ignore_damage: bool,
     /// Repeat and drop frames to keep a steady rate.
-    #[arg(skip)]
     pub is_steady: bool,
 }
 

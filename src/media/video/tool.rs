@@ -4,9 +4,13 @@ use std::ffi::OsString;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{RecvTimeoutError, TryRecvError, channel};
+use std::sync::{Arc, Mutex, Weak};
+use std::thread::{JoinHandle, ThreadId};
 use std::time::Duration;
+
+use crate::Control;
+use crate::host::lock;
 
 const HOW_TO_INSTALL: &str = "video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with \
                               `apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
@@ -15,16 +19,35 @@ const KEPT_LINES: usize = 4;
 /// Each is printed when it happens, and not later as a count of repeats.
 pub(super) const ERRORS: &str = "repeat+error";
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// Each with the thread that started it.
+static CHILDREN: Mutex<Vec<(ThreadId, Weak<Mutex<Child>>)>> = Mutex::new(Vec::new());
 
-static CHILDREN: Mutex<Vec<Weak<Mutex<Child>>>> = Mutex::new(Vec::new());
+/// Runs `work`. If `control` is cancelled, the children that it waits for are ended.
+pub(crate) fn killing_when_cancelled<T>(control: &Control, work: impl FnOnce() -> T) -> T {
+    let (worker, (_is_working, ended)) = (std::thread::current().id(), channel::<()>());
+    let control = control.clone();
+    std::thread::spawn(move || {
+        while ended.recv_timeout(Control::GLANCE) == Err(RecvTimeoutError::Timeout) {
+            if control.is_cancelled() {
+                let children = lock(&CHILDREN);
+                // The thread may have gone on to another job since the wait ended.
+                let is_ours =
+                    |owner: ThreadId| owner == worker && ended.try_recv() == Err(TryRecvError::Empty);
+                children
+                    .iter()
+                    .filter(|child| is_ours(child.0))
+                    .filter_map(|child| child.1.upgrade())
+                    .for_each(|child| kill(&child));
+            }
+        }
+    });
+    work()
+}
 
 /// For a process that is about to end without unwinding. No child starts while the result is held.
 pub(crate) fn kill_all() -> impl Sized {
     let children = lock(&CHILDREN);
-    children.iter().filter_map(Weak::upgrade).for_each(|child| kill(&child));
+    children.iter().filter_map(|child| child.1.upgrade()).for_each(|child| kill(&child));
     children
 }
 
@@ -122,8 +145,8 @@ impl Tool {
             kept
         });
         let child = Arc::new(Mutex::new(child));
-        children.retain(|child| child.strong_count() > 0);
-        children.push(Arc::downgrade(&child));
+        children.retain(|child| child.1.strong_count() > 0);
+        children.push((std::thread::current().id(), Arc::downgrade(&child)));
         Ok(Self { name, child, complaints: Some(complaints) })
     }
 

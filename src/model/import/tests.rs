@@ -9,7 +9,7 @@ use crate::gpu::caps::Caps;
 use crate::gpu::check_support;
 use crate::image::{PixelFormat, Size};
 use crate::model::graph::{Graph, Op};
-use crate::testing::{job, noise};
+use crate::testing::{noise, on_cpu};
 use crate::{Model, Variant};
 
 const PARAM: &str = "7767517
@@ -153,7 +153,7 @@ fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> usize {
         .filter_map(|seed| Some(Model::from_graph("fuzzed", load(&mut Rng::with_seed(seed)).ok()?, seed)));
     let run = |model: &Model| {
         Variant::all().for_each(|variant| drop(check_support(model, variant, &Caps::large())));
-        assert_eq!(job(model, None).on_cpu(&frame).unwrap().width(), 2 * model.scale());
+        assert_eq!(on_cpu(model, &frame).width(), 2 * model.scale());
     };
     survivors.inspect(run).count()
 }

@@ -5,7 +5,7 @@ use tiff::tags::Tag;
 
 use super::chunks::{self, Samples};
 use super::{ASSOCIATED_ALPHA, DAMAGED, STRAIGHT_ALPHA, Tags, unsupported};
-use crate::image::ycbcr::Ycbcr;
+use crate::image::colour::{Affine, Ycbcr};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::media::picture::{Cause, colour};
 
@@ -88,6 +88,8 @@ pub(super) fn to_frame(
         }
         _ => {}
     }
+    let coded = PixelFormat { coding: Some(Ycbcr::BT601.in_full_range()), ..format };
+    let from_ycbcr = Affine::to_model(coded, true).rows();
     let pixels =
         frame.data_mut().par_chunks_exact_mut(format.bytes()).zip(levels.par_chunks_exact(pixel_bytes));
     pixels.enumerate().with_min_len(1 << 14).for_each(|(index, (pixel, stored))| {
@@ -99,10 +101,10 @@ pub(super) fn to_frame(
             (Meaning::Grey { is_inverted }, _) => [if *is_inverted { 1.0 - value(0) } else { value(0) }; 3],
             (Meaning::Palette(palette), _) => [0, 1, 2].map(|colour| {
                 f32::from(palette[colour * entries + usize::from(depth.level(stored, 0))])
-                    / f32::from(Depth::Sixteen.white())
+                    / Depth::Sixteen.full_scale()
             }),
             (Meaning::Ycbcr, _) => {
-                Ycbcr { shares: [2990, 1140], is_full_range: true }.decode(depth, [0, 1, 2].map(value))
+                from_ycbcr.map(|row| (0..3).map(|sample| row[sample] * value(sample)).sum::<f32>() + row[3])
             }
             _ => [0, 1, 2].map(value),
         };

@@ -1,0 +1,142 @@
+//! A model compiled for one GPU: its schedule and its packed weights, for tiles of any size.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::caps::DeviceKind;
+use super::kernel::Setup;
+use super::kernel::colour::composed_pitch;
+use super::plan::schedule::Schedule;
+use super::plan::{self, Plan, Task};
+use super::{Gpu, ResidentImage, Timing, Weights, Workspace};
+use crate::host::lock;
+use crate::image::tile::{Patch, largest_tile};
+use crate::image::{PixelFormat, Rect, Size};
+use crate::{Model, Result};
+
+/// The tile that is allowed however slow the device is.
+const FIRST_TILE_PIXELS: usize = 1024;
+
+/// How long one submission may keep others waiting.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pace {
+    /// Short enough to cancel within a second.
+    Batch,
+    /// The window's own frames share the queue.
+    Interactive,
+    /// Only the device's limits count, so that a test knows its tiles.
+    #[cfg(test)]
+    Unlimited,
+}
+
+pub(crate) struct Network {
+    pub gpu: Arc<Gpu>,
+    pub model: Model,
+    pub setup: Setup,
+    pub schedule: Schedule,
+    pub weights: Weights,
+    /// Of the last tile.
+    pixels_a_ms: Mutex<Option<f64>>,
+}
+
+impl Network {
+    /// `schedule` must be made of this setup's candidates on this device.
+    pub fn new(gpu: &Arc<Gpu>, model: &Model, setup: Setup, schedule: Schedule) -> Result<Self> {
+        let weights = Weights::upload(&gpu.device, &plan::pack(&model.graph, setup, &schedule, gpu.caps()))?;
+        Ok(Self {
+            gpu: gpu.clone(),
+            model: model.clone(),
+            setup,
+            schedule,
+            weights,
+            pixels_a_ms: Mutex::default(),
+        })
+    }
+
+    pub fn plan(&self, task: Task) -> Plan {
+        Plan::new(&self.model.graph, task, &self.schedule, self.gpu.caps())
+    }
+
+    /// The largest that divides `region` evenly, fits the device, and keeps to `pace`.
+    pub fn tile(&self, region: Size, [input, output]: [PixelFormat; 2], pace: Pace) -> Option<Size> {
+        let (speed, caps) = (*lock(&self.pixels_a_ms), self.gpu.caps());
+        // A power of four, so that the tile, and with it the recording, seldom changes.
+        let within = |ms: f64| speed.map(|speed| 4f64.powf((speed * ms).log(4.0).floor()) as usize);
+        let in_time = match pace {
+            Pace::Batch => within(600.0).or((caps.kind != DeviceKind::Software).then_some(usize::MAX)),
+            Pace::Interactive => within(40.0),
+            #[cfg(test)]
+            Pace::Unlimited => Some(usize::MAX),
+        };
+        let most = in_time.unwrap_or(0).max(FIRST_TILE_PIXELS).min(lock(&self.gpu.pool).max_tile_pixels);
+        // A small tile is mostly halo, and least so when it is square.
+        let side = if region.area() > most && most < 1 << 18 { most.isqrt() as u32 } else { u32::MAX };
+        largest_tile(region.min(Size::new(side, side)), |tile| {
+            let task = Task { output, ..Task::new(self.setup, tile, input) };
+            tile.area() <= most && plan::fits(&self.model.graph, task, caps)
+        })
+    }
+
+    /// Gives `accept` each run of the result's rows, with the number of its first and their pitch.
+    pub fn download(
+        &self,
+        patch: &Patch,
+        mut accept: impl FnMut(u32, &[u8], usize),
+    ) -> Result<Option<Timing>> {
+        let pitch = composed_pitch(patch.tile.size.scaled(self.model.scale()), patch.picture.format);
+        self.run(patch, patch.picture.format, None, |workspace| {
+            workspace.run_and_download(&self.gpu, pitch, |first, rows| accept(first, rows, pitch))
+        })
+    }
+
+    /// Fills `place` with as much of the result as it holds.
+    pub fn draw(&self, patch: &Patch, image: &ResidentImage, place: Rect) -> Result<Option<Timing>> {
+        let result = patch.tile.size.scaled(self.model.scale());
+        if (place, result) == (Rect::whole(image.size), image.size) {
+            return self.run(patch, ResidentImage::FORMAT, Some(image), Workspace::run);
+        }
+        self.run(patch, ResidentImage::FORMAT, None, |workspace| {
+            workspace.run_and_copy(&self.gpu, &image.buffer, image.spans(result, place))
+        })
+    }
+
+    fn run(
+        &self,
+        patch: &Patch,
+        output: PixelFormat,
+        target: Option<&ResidentImage>,
+        submit: impl FnOnce(&mut Workspace) -> Result<()>,
+    ) -> Result<Option<Timing>> {
+        let task = Task {
+            output,
+            has_transparency: patch.has_transparency(),
+            ..Task::new(self.setup, patch.tile.size, patch.picture.format)
+        };
+        self.gpu.with_workspace(|workspace| {
+            workspace.select(&self.gpu, &self.weights, task, target, || self.plan(task))?;
+            patch.copy_to(workspace.input());
+            let start = Instant::now();
+            submit(workspace)?;
+            let timing = workspace.timing()?;
+            let ms = timing.map_or(start.elapsed().as_secs_f64() * 1e3, |timing| timing.gpu_ms);
+            *lock(&self.pixels_a_ms) = Some(task.tile.area() as f64 / ms.max(1e-3));
+            Ok(timing)
+        })
+    }
+
+    /// What the driver's compiler says of each of the network's dispatches.
+    pub fn compiler_report(&self) -> Result<Vec<String>> {
+        let plan = self.plan(Task::new(self.setup, plan::schedule::TYPICAL_TILE, PixelFormat::RGB8));
+        let programs = || plan.dispatches[plan.network.clone()].iter().map(|dispatch| &dispatch.program);
+        let mut lines = Vec::new();
+        for (program, pipeline) in programs().zip(self.gpu.pipelines.get(programs())?) {
+            let statistics = self.gpu.pipelines.statistics(pipeline).into_iter().filter(|entry| entry.1 > 0);
+            let statistics: Vec<_> = statistics.map(|(name, value)| format!("{name} {value}")).collect();
+            let line = format!("{}: {}", program.shader.name, statistics.join(", "));
+            if !statistics.is_empty() && !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+        Ok(lines)
+    }
+}

@@ -1,0 +1,141 @@
+//! The steps from a picture to one of any size: passes, their turns, and a last resample.
+
+use super::{Compiled, Output, Upscaler};
+use crate::host::memory;
+use crate::image::bleed::bleed;
+use crate::image::turn::{Mean, Turn};
+use crate::image::{Frame, PixelFormat, Plane, PlaneMut, Rect, Rows, Size, resample};
+use crate::{Control, Model, Result};
+
+impl Upscaler {
+    /// Runs `passes` one after another, then resamples if they miss `result`'s size.
+    pub(crate) fn run_passes(
+        &self,
+        passes: &[Model],
+        picture: Plane,
+        result: &mut PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
+        let (edge, bled) = (self.options.edge, bleed(picture, self.options.edge)?);
+        let picture = bled.as_ref().map_or(picture, Frame::plane);
+        let Some((model, later)) = passes.split_first() else {
+            return resample::resize(picture, result, edge, control).map(|()| control.report(1.0));
+        };
+        let size = picture.size.scaled(model.scale());
+        if later.is_empty() && size == result.size {
+            return self.one_pass(model, picture, result, control);
+        }
+        // The last pass has many times the pixels of all the others.
+        let share = if later.is_empty() { 0.95 } else { 0.1 };
+        let mut larger = Frame::try_blank(size, picture.format)?;
+        self.one_pass(model, picture, &mut larger.plane_mut(), &control.part(0.0, share))?;
+        drop(bled);
+        self.run_passes(later, larger.plane(), result, &control.part(share, 1.0))
+    }
+
+    /// The result of `passes` at their own size.
+    pub(super) fn through(&self, passes: &[Model], picture: Plane, control: &Control) -> Result<Frame> {
+        let size = passes.iter().fold(picture.size, |size, model| size.scaled(model.scale()));
+        let mut result = Frame::try_blank(size, picture.format)?;
+        self.run_passes(passes, picture, &mut result.plane_mut(), control).map(|()| result)
+    }
+
+    fn one_pass(
+        &self,
+        model: &Model,
+        picture: Plane,
+        result: &mut PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
+        let compiled = self.compiled(model, self.options.variant, picture.format.depth)?;
+        if !self.options.average_turns {
+            return self.pass(&compiled, picture).fill(result, control).map(drop);
+        }
+        let (mut mean, mut band) = (Mean::new(result)?, Vec::new());
+        for (index, turn) in (0..).map(f64::from).zip(Turn::all()) {
+            let (frame, control) = (turn.apply(picture)?, control.part(index / 8.0, (index + 1.0) / 8.0));
+            mean.add(
+                turn,
+                &mut Bands {
+                    upscaler: self,
+                    compiled: compiled.clone(),
+                    frame,
+                    done: 0,
+                    band: &mut band,
+                    control,
+                },
+            )?;
+        }
+        mean.round();
+        Ok(())
+    }
+
+    /// Like [`Self::run_passes`], but where it can, it leaves the last pass to run as its rows are
+    /// asked for, a band at a time, in `band`.
+    pub(crate) fn rows<'a>(
+        &'a self,
+        passes: &[Model],
+        mut frame: Frame,
+        size: Size,
+        band: &'a mut Vec<u8>,
+        control: &Control,
+    ) -> Result<Box<dyn Rows + 'a>> {
+        let is_exact = passes.iter().fold(frame.size(), |size, model| size.scaled(model.scale())) == size;
+        let Some((last, earlier)) = passes.split_last().filter(|_| is_exact && !self.options.average_turns)
+        else {
+            let mut result = Frame::try_blank(size, frame.format())?;
+            self.run_passes(passes, frame.plane(), &mut result.plane_mut(), control)?;
+            return Ok(Box::new(result.into_rows()));
+        };
+        if !earlier.is_empty() {
+            frame = self.through(earlier, frame.plane(), &control.silent())?;
+        }
+        let frame = bleed(frame.plane(), self.options.edge)?.unwrap_or(frame);
+        let compiled = self.compiled(last, self.options.variant, frame.format().depth)?;
+        Ok(Box::new(Bands { upscaler: self, compiled, frame, done: 0, band, control: control.clone() }))
+    }
+}
+
+/// A pass whose result is never in memory all at once.
+struct Bands<'a> {
+    upscaler: &'a Upscaler,
+    compiled: Compiled,
+    frame: Frame,
+    /// Input rows.
+    done: u32,
+    band: &'a mut Vec<u8>,
+    control: Control,
+}
+
+impl Rows for Bands<'_> {
+    fn size(&self) -> Size {
+        self.frame.size().scaled(self.compiled.model().scale())
+    }
+
+    fn format(&self) -> PixelFormat {
+        self.frame.format()
+    }
+
+    fn next_band(&mut self) -> Result<Option<&mut [u8]>> {
+        let (Size { width, height }, format, top) = (self.frame.size(), self.format(), self.done);
+        if top == height {
+            return self.control.check().map(|()| None);
+        }
+        let pass = self.upscaler.pass(&self.compiled, self.frame.plane());
+        let rows = pass.tile(self.frame.size(), false)?.height.min(height - top);
+        let region = Rect { x: 0, y: top, size: Size::new(width, rows) };
+        let large = region.size.scaled(self.compiled.model().scale());
+        memory::resize(self.band, large.area() * format.bytes())?;
+        let mut band = PlaneMut::new(
+            large.width,
+            large.height,
+            format,
+            large.width as usize * format.bytes(),
+            self.band,
+        )?;
+        self.done += rows;
+        let [start, end] = [top, self.done].map(|rows| f64::from(rows) / f64::from(height));
+        pass.run(region, Output::Host(&mut band), &self.control.part(start, end))?;
+        Ok(Some(self.band))
+    }
+}

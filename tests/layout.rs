@@ -1,0 +1,74 @@
+//! The direction of imports, as `docs/architecture.md` states it.
+
+use std::path::{Path, PathBuf};
+
+/// Each folder, with those that it may use. All may use `error`.
+const FOLDERS: [(&str, &str); 11] = [
+    ("host", ""),
+    ("image", "host"),
+    ("model", "host image"),
+    ("cpu", "host image model"),
+    ("gpu", "host image model cpu"),
+    ("upscale", "host image model cpu gpu"),
+    ("bench", "host image model gpu upscale"),
+    ("media", "host image"),
+    ("job", "host image model gpu upscale media"),
+    ("app", "host image model gpu upscale media job"),
+    ("cli", "host image model gpu upscale bench media job app"),
+];
+
+/// Crates that only one folder may know of.
+const CONFINED: [(&str, &str); 4] =
+    [("clap", "cli"), ("egui", "app"), ("winit", "app"), ("indicatif", "cli")];
+
+fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(path)
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
+/// The folder of a module, or of a name that `lib.rs` exports.
+fn home<'a>(name: &'a str, lib: &'a str) -> &'a str {
+    let mut exports = lib.split("pub use ").skip(1).map(|rest| rest.split(';').next().unwrap());
+    let export =
+        exports.find(|export| name.starts_with(char::is_uppercase) && words(export).any(|word| word == name));
+    export.and_then(|export| words(export).find(|word| *word != "self")).unwrap_or(name)
+}
+
+#[test]
+fn each_folder_uses_only_those_below_it() {
+    let lib = std::fs::read_to_string(source("lib.rs")).unwrap();
+    let mut found: Vec<_> =
+        std::fs::read_dir(source("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    found.retain(|name| FOLDERS.iter().all(|folder| name != folder.0));
+    found.sort();
+    assert_eq!(found, ["error.rs", "lib.rs", "main.rs", "testing"]);
+
+    for (folder, allowed) in FOLDERS {
+        for file in files(&source(folder)).into_iter().filter(|file| !file.ends_with("tests.rs")) {
+            let text = std::fs::read_to_string(&file).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            for rest in code.split("crate::").skip(1) {
+                let names = rest
+                    .strip_prefix('{')
+                    .map_or_else(|| words(rest).next().unwrap(), |list| list.split('}').next().unwrap());
+                for used in words(names).map(|name| home(name, &lib)) {
+                    assert!(
+                        [folder, "error"].into_iter().chain(words(allowed)).any(|name| name == used),
+                        "{file:?} uses {used}"
+                    );
+                }
+            }
+            for (name, owner) in CONFINED {
+                assert!(folder == owner || !code.contains(&format!("{name}::")), "{file:?} uses {name}");
+            }
+        }
+    }
+}
