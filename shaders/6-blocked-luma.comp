@@ -14,7 +14,6 @@ layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint FILTER_SIZE = 5;
 layout(constant_id = 3) const uint OUT_BLOCKS = 8;
 layout(constant_id = 4) const uint ACTIVATION = IDENTITY;
-layout(constant_id = 5) const bool HAS_RESIDUAL = false;
 layout(constant_id = 6) const bool MATCHED = true; // or shared memory is read one element at a time
 layout(constant_id = 7) const uint ROWS = 8;
 
@@ -23,11 +22,10 @@ layout(binding = 6) uniform Weights { uvec4 weights[1024]; }; // [block][kx][ky]
 layout(binding = 2) readonly buffer Epilogues { Epilogue epilogues[]; };
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
+layout(binding = 5) readonly buffer Outer { uvec4 outer[]; };
 
 layout(push_constant) uniform Geometry {
-    uvec2 size; // of the result
-    View source_view;
-    View residual_view;
+    LAYER_GEOMETRY
 };
 
 const uint INVOCATIONS = gl_WorkGroupSize.x;
@@ -74,8 +72,8 @@ void convolve(uint block, uvec2 at) {
     }
     [[unroll]] for (uint x = 0; x < 2; x++) {
         uvec4 unit = finished(ACTIVATION, epilogues[block], sums[x]);
-        if (HAS_RESIDUAL) unit = unit_sum(unit, residual[pixel_index(residual_view, block, at) + x]);
-        result[pixel_index(whole(size), block, at) + x] = unit;
+        if (HAS_RESIDUAL) unit = MERGED_UNIT(unit, block, at + uvec2(x, 0));
+        result[pixel_index(result_view, block, at) + x] = unit;
     }
 }
 

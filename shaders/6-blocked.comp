@@ -21,7 +21,6 @@ layout(constant_id = 1) const uint FILTER_SIZE = 3;
 layout(constant_id = 2) const uint IN_BLOCKS = 8;
 layout(constant_id = 3) const uint OUT_BLOCKS = 8;
 layout(constant_id = 4) const uint ACTIVATION = IDENTITY;
-layout(constant_id = 5) const bool HAS_RESIDUAL = false;
 layout(constant_id = 6) const bool MATCHED = true; // or shared memory is read one element at a time
 layout(constant_id = 7) const uint WORDS = 4;      // of a source unit that hold real channels
 layout(constant_id = 8) const uint PIXELS = 8;     // a multiple of 4
@@ -30,17 +29,17 @@ layout(constant_id = 10) const uint SLICES = 8;    // invocations that share pix
 layout(constant_id = 11) const uint ROWS = 8;      // of a workgroup's tile
 layout(constant_id = 12) const uint STAGED = 1;
 layout(constant_id = 13) const bool UNROLLS_ROWS = true;
+layout(constant_id = 14) const bool STAGES_FILTERS = true; // or they are too large, and stay in device memory
 
 layout(binding = 0) readonly buffer Source { uvec4 source[]; };
 layout(binding = 1) readonly buffer Weights { uvec4 weights[]; }; // [share][block][ky][word][kx][filters / 4][slice]
 layout(binding = 2) readonly buffer Epilogues { Epilogue epilogues[]; };
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
+layout(binding = 5) readonly buffer Outer { uvec4 outer[]; };
 
 layout(push_constant) uniform Geometry {
-    uvec2 size; // of the result
-    View source_view;
-    View residual_view;
+    LAYER_GEOMETRY
 };
 
 const uint INVOCATIONS = gl_WorkGroupSize.x;
@@ -57,9 +56,9 @@ const uint PIXEL_ROW = (PIXELS + FILTER_SIZE + 2) / 4; // units that an invocati
 const uint FILTER_ROW = FILTER_SIZE * FILTERS / 4;     // and those of filters
 const uint FILTER_UNITS = FILTER_SIZE * WORDS * FILTER_ROW * SLICES;
 const uint TILE_FETCHES = (TILE_PIXELS + INVOCATIONS - 1) / INVOCATIONS;
-const uint FILTER_FETCHES = (STAGED * FILTER_UNITS + INVOCATIONS - 1) / INVOCATIONS;
+const uint FILTER_FETCHES = STAGES_FILTERS ? (STAGED * FILTER_UNITS + INVOCATIONS - 1) / INVOCATIONS : 1;
 const uint FILTERS_START = STAGED * WORDS * PLANE;
-const uint UNITS = FILTERS_START + STAGED * FILTER_UNITS;
+const uint UNITS = FILTERS_START + (STAGES_FILTERS ? STAGED * FILTER_UNITS : 0);
 
 shared uvec4 units[MATCHED ? UNITS : 1];
 shared real elements[MATCHED ? 1 : UNITS * UNIT_CHANNELS];
@@ -86,7 +85,7 @@ uvec4 get(uint index) {
     return unit;
 }
 
-uint tile_sources[TILE_FETCHES];
+uint tile_sources[TILE_FETCHES], present_filters;
 uvec4 next_pixels[STAGED * TILE_FETCHES], next_filters[FILTER_FETCHES];
 uvec4 row[PIXEL_ROW];
 word sums[PIXELS * FILTERS];
@@ -111,7 +110,7 @@ void deposit() {
     }
     [[unroll]] for (uint i = 0; i < FILTER_FETCHES; i++) {
         const uint unit = i * INVOCATIONS + gl_LocalInvocationIndex;
-        if (unit < STAGED * FILTER_UNITS) put(FILTERS_START + unit, next_filters[i]);
+        if (STAGES_FILTERS && unit < STAGED * FILTER_UNITS) put(FILTERS_START + unit, next_filters[i]);
     }
 }
 
@@ -119,7 +118,7 @@ void multiply_word(uint first_pixel, uint first_filter) {
     [[unroll]] for (uint i = 0; i < PIXEL_ROW; i++) row[i] = get(first_pixel + i);
     [[unroll]] for (uint i = 0; i < FILTER_ROW; i++) {
         const uint QUARTETS = FILTERS / 4, kx = centre_last(i / QUARTETS, FILTER_SIZE);
-        const uvec4 weight = get(first_filter + i * SLICES);
+        const uvec4 weight = STAGES_FILTERS ? get(first_filter + i * SLICES) : weights[first_filter + i * SLICES];
         [[unroll]] for (uint j = 0; j < 4 * PIXELS; j++) {
             const uint x = j % PIXELS + kx, sum = j % PIXELS * FILTERS + i % QUARTETS * 4 + j / PIXELS;
             sums[sum] = fma(to_word(row[x / 4][x % 4]), to_word(weight[j / PIXELS]), sums[sum]);
@@ -130,7 +129,7 @@ void multiply_word(uint first_pixel, uint first_filter) {
 // One row of the filters, over one unit of channels.
 void multiply(uint staged, uint turn, uvec2 own, uint slice) {
     const uint ky = centre_last(turn, FILTER_SIZE), first_pixel = (own.y + ky) * PITCH + own.x / 4;
-    const uint first_filter = FILTERS_START + staged * FILTER_UNITS + slice;
+    const uint first_filter = (STAGES_FILTERS ? FILTERS_START : present_filters) + staged * FILTER_UNITS + slice;
     [[unroll]] for (uint i = 0; i < WORDS; i++) {
         multiply_word(first_pixel + (staged * WORDS + i) * PLANE, first_filter + (ky * WORDS + i) * FILTER_ROW * SLICES);
     }
@@ -148,8 +147,8 @@ void store(uint own_block, uint block, uvec2 first) {
         uvec4 unit = finished(ACTIVATION, epilogue, words);
         // Tested any sooner, this sends NVIDIA's compiler off for half a minute, to make worse code.
         if (block >= OUT_BLOCKS || any(greaterThanEqual(at, size))) continue;
-        if (HAS_RESIDUAL) unit = unit_sum(unit, residual[pixel_index(residual_view, block, at)]);
-        result[pixel_index(whole(size), block, at)] = unit;
+        if (HAS_RESIDUAL) unit = MERGED_UNIT(unit, block, at);
+        result[pixel_index(result_view, block, at)] = unit;
     }
 }
 
@@ -168,6 +167,7 @@ void main() {
     prefetch(share, 0);
     [[dont_unroll]] for (uint block = 0; block < IN_BLOCKS; block += STAGED) {
         deposit();
+        present_filters = (share * IN_BLOCKS + block) * FILTER_UNITS;
         barrier();
         if (block + STAGED < IN_BLOCKS) prefetch(share, block + STAGED);
         [[dont_unroll]] for (uint staged = 0; staged < STAGED; staged++) {

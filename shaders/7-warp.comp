@@ -21,7 +21,6 @@ layout(constant_id = 2) const uint TEAM = 1;
 layout(constant_id = 3) const uint LAYERS = 2;
 layout(constant_id = 4) const uint IN_BLOCKS = 1;
 layout(constant_id = 5) const uint WORDS = 4; // of a source unit that hold real channels
-layout(constant_id = 6) const bool HAS_RESIDUAL = false;
 
 // For each layer: its filter size, its activation, the rows that a lane makes, the blocks of its
 // result, and how many of those are held in registers.
@@ -45,11 +44,10 @@ layout(binding = 1) readonly buffer Weights { uvec4 weights[]; }; // [layer][out
 layout(binding = 2) readonly buffer Epilogues { Epilogue epilogues[]; };
 layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
 layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
+layout(binding = 5) readonly buffer Outer { uvec4 outer[]; };
 
 layout(push_constant) uniform Geometry {
-    uvec2 size; // of the result
-    View source_view;
-    View residual_view;
+    LAYER_GEOMETRY
 };
 
 const uint COLUMNS = LANES - (SIZE1 - 1) - (SIZE2 - 1); // that are still right after the last layer
@@ -119,8 +117,8 @@ void scatter(uint layer, Tile to, uint block, uint first_row) {
         [[unroll]] for (uint y = 0; y < to.rows; y++) {
             const uvec2 at = corner + uvec2(gl_SubgroupInvocationID, first_row + y);
             if (gl_SubgroupInvocationID >= COLUMNS || any(greaterThanEqual(at, size))) continue;
-            if (HAS_RESIDUAL) column[y] = unit_sum(column[y], residual[pixel_index(residual_view, block, at)]);
-            result[pixel_index(whole(size), block, at)] = column[y];
+            if (HAS_RESIDUAL) column[y] = MERGED_UNIT(column[y], block, at);
+            result[pixel_index(result_view, block, at)] = column[y];
         }
     } else if (block >= to.held_blocks) {
         [[unroll]] for (uint y = 0; y < to.rows; y++) tiles[shared_index(to, block, first_row + y, gl_SubgroupInvocationID)] = column[y];

@@ -13,47 +13,29 @@
 // Whatever else a step does is free only if the compiler can slip it between the multiplies. So
 // those have no branch among them, and what is not wanted is stored where it does no harm.
 //
+// The weights are [layer][slice][kx][depth][ky][N][K]. Layers with too many go to 8-coopmat-wide.comp.
+//
 // builds: fp16
 #include "include/tensor.glsl"
 #include "include/matrix.glsl"
-#include "include/activation.glsl"
+#include "include/matrix-layer.glsl"
 
-layout(constant_id = 5) const uint FILTER_SIZE = 3;
-layout(constant_id = 6) const uint IN_UNITS = 8; // of a pixel
-layout(constant_id = 7) const uint OUT_UNITS = 8;
 layout(constant_id = 8) const uint LAYERS = 1;
 layout(constant_id = 9) const uint SLICES = 4;  // subgroups that share pixels, N channels each
 layout(constant_id = 10) const uint TEAMS = 1;  // sets of those, side by side
 layout(constant_id = 11) const uint BLOCKS = 4; // matrices across for each team
 layout(constant_id = 12) const uint TOGETHER = 1; // of which this many are multiplied in turn
-layout(constant_id = 13) const bool HOLDS_WEIGHTS = true; // or they are too many, and are reloaded
-layout(constant_id = 14) const uint ACTIVATION = IDENTITY;
-layout(constant_id = 15) const bool HAS_RESIDUAL = false;
-layout(constant_id = 16) const float LOW = 0;
-layout(constant_id = 17) const float HIGH = 1;
-
-layout(binding = 0) readonly buffer Source { uvec4 source[]; };
-layout(binding = 1) readonly buffer Weights { uvec4 weights[]; };   // [layer][slice][kx][depth][ky][N][K]
-layout(binding = 2) readonly buffer Channels { uvec4 channels[]; }; // [layer][biases, slopes less one]
-layout(binding = 3) readonly buffer Residual { uvec4 residual[]; };
-layout(binding = 4) writeonly buffer Result { uvec4 result[]; };
 
 layout(push_constant) uniform Geometry {
-    uvec2 size; // of the result
-    View source_view;
-    View residual_view;
-    View result_view;
+    LAYER_GEOMETRY
     uint rows; // that each workgroup walks
 };
 
 const uint INVOCATIONS = LAYERS * SLICES * TEAMS * SUBGROUP;
-const uint REACH = FILTER_SIZE - 1;
 const uint SPAN = TEAMS * BLOCKS * M;
 const uint STRIP = SPAN - (LAYERS - 1) * REACH;
 const uint LAG = LAYERS * FILTER_SIZE - 1; // steps before a strip's first row is finished
-const uint DEPTH = IN_UNITS / K_UNITS;
 const uint MATRICES = FILTER_SIZE * DEPTH * FILTER_SIZE;
-const uint HELD = HOLDS_WEIGHTS ? MATRICES : 1;
 const uint ROW_UNITS = (SPAN + REACH) * IN_UNITS;
 const uint FETCHES = (ROW_UNITS + INVOCATIONS - 1) / INVOCATIONS;
 
@@ -65,22 +47,17 @@ shared uvec4 line[LINE_UNITS > WEIGHT_UNITS ? LINE_UNITS : WEIGHT_UNITS];
 // Loading one takes fewer instructions than copying it, and leaves its registers free.
 shared uvec4 biases[INVOCATIONS / SUBGROUP * N_UNITS];
 
-const uint PASSING_MATRICES = HELD;
+const uint PASSING_MATRICES = MATRICES;
 #include "include/weights.glsl"
 
-Filters held[HELD];
+Filters held[MATRICES];
 Sums slopes;
 // The output rows in the making, the newest first.
 Sums pending[REACH * BLOCKS + 1];
 Sums sums[FILTER_SIZE * TOGETHER], added[BLOCKS];
 uvec4 fetched[FETCHES];
 uvec2 corner;
-uint first_unit, first_pixel, first_matrix;
-
-// A block of 16 channels is two units. Stored in those, a matrix is one unbroken run of memory.
-uint unit_index(View view, uint unit, uvec2 at) {
-    return 2 * pixel_index(view, unit / 2, at) + unit % 2;
-}
+uint first_unit, first_pixel;
 
 // The unit and the pixel that an invocation fetches. Written so, turns differ by constants if they can.
 uvec2 fetch_place(uint turn) {
@@ -116,32 +93,15 @@ uint block_pixel(uint layer, uint block) {
 
 // One column of the filter and K of its channels.
 void multiply(uint layer, uint part, uint first_block, uint from) {
-    Filters filters[FILTER_SIZE];
-    [[unroll]] for (uint ky = 0; ky < FILTER_SIZE; ky++) {
-        const uint matrix = part * FILTER_SIZE + ky;
-        if (HOLDS_WEIGHTS) filters[ky] = held[matrix % HELD];
-        else coopMatLoad(filters[ky], weights, (first_matrix + matrix) * FILTER_UNITS, K_UNITS, BY_COLUMN);
-    }
     [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
         Pixels features;
         const uint pixel = block_pixel(layer, first_block + i) + part / DEPTH;
         coopMatLoad(features, line, from + pixel * RECORD + part % DEPTH * K_UNITS, RECORD, BY_ROW);
         [[unroll]] for (uint turn = 0; turn < FILTER_SIZE; turn++) {
             const uint ky = REACH - turn; // The row that is about to be stored goes first.
-            sums[i * FILTER_SIZE + ky] = coopMatMulAdd(features, filters[ky], sums[i * FILTER_SIZE + ky]);
+            sums[i * FILTER_SIZE + ky] = coopMatMulAdd(features, held[part * FILTER_SIZE + ky], sums[i * FILTER_SIZE + ky]);
         }
     }
-}
-
-// Matrices of one type are laid out alike, so each sum meets its own channel's slope.
-Sums activated(Sums x) {
-    const Channel channel = Channel(1, 0, 0, LOW, HIGH);
-    [[unroll]] for (int i = 0; i < x.length(); i++) {
-        if (ACTIVATION == RELU) x[i] = max(x[i], 0.0hf);
-        else if (ACTIVATION == SLOPE) x[i] = fma(min(x[i], 0.0hf), slopes[i], x[i]);
-        else if (ACTIVATION != IDENTITY) x[i] = float16_t(activate(ACTIVATION, channel, x[i]));
-    }
-    return x;
 }
 
 // Where a block lies in the walk's top row. Pixels past the right edge land in the row's slack.
@@ -161,11 +121,13 @@ void fetch_residual(uint step) {
 }
 
 void publish(uint layer, Sums done, uint block, uint step) {
-    done = activated(done);
+    done = activated(done, slopes);
     if (layer < LAYERS - 1) {
         coopMatStore(done, line, block * M * RECORD + (2 + (~step & 1)) * IN_UNITS + first_unit, RECORD, BY_ROW);
     } else {
-        if (HAS_RESIDUAL) done += added[block];
+        Sums second = done;
+        if (HAS_OUTER) coopMatLoad(second, outer, finished_index(outer_view, block, step), 2, BY_ROW);
+        if (HAS_RESIDUAL) done = merged(done, added[block], second);
         coopMatStore(done, result, finished_index(result_view, block, step), 2, BY_ROW);
     }
 }
@@ -177,8 +139,7 @@ void advance(uint layer, uint step) {
             coopMatLoad(sums[i * FILTER_SIZE], biases, gl_SubgroupID * N_UNITS, 0, BY_ROW);
             [[unroll]] for (uint ky = 0; ky < REACH; ky++) sums[i * FILTER_SIZE + ky + 1] = pending[(first + i) * REACH + ky];
         }
-        if (HOLDS_WEIGHTS) [[unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(layer, part, first, from);
-        else [[dont_unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(layer, part, first, from);
+        [[unroll]] for (uint part = 0; part < FILTER_SIZE * DEPTH; part++) multiply(layer, part, first, from);
         [[unroll]] for (uint i = 0; i < TOGETHER; i++) {
             [[unroll]] for (uint ky = 0; ky < REACH; ky++) pending[(first + i) * REACH + ky] = sums[i * FILTER_SIZE + ky];
             publish(layer, sums[i * FILTER_SIZE + REACH], first + i, step);
@@ -211,13 +172,9 @@ void main() {
     const uint layer = LAYERS > 1 ? gl_SubgroupID / SLICES : 0;
     first_pixel = TEAMS > 1 ? gl_SubgroupID / SLICES * BLOCKS * M : 0;
     first_unit = slice * N_UNITS;
-    first_matrix = (layer * SLICES + slice) * MATRICES;
-
-    if (HOLDS_WEIGHTS) {
-        fetch_weights(first_matrix);
-        [[unroll]] for (uint i = 0; i < HELD; i++) held[i] = fetched_weights(i);
-        barrier();
-    }
+    fetch_weights((layer * SLICES + slice) * MATRICES);
+    [[unroll]] for (uint i = 0; i < MATRICES; i++) held[i] = fetched_weights(i);
+    barrier();
     const uint lane = gl_SubgroupInvocationID;
     if (lane < N_UNITS) biases[gl_SubgroupID * N_UNITS + lane] = channels[2 * layer * OUT_UNITS + first_unit + lane];
     coopMatLoad(slopes, channels, (2 * layer + 1) * OUT_UNITS + first_unit, 0, BY_ROW);

@@ -15,6 +15,7 @@ layout(constant_id = 3) const bool ADDS_CHROMA = true;
 layout(constant_id = 4) const bool HAS_ALPHA = false;
 layout(constant_id = 5) const uint BLOCK_SIZE = 1;
 layout(constant_id = 6) const uint SCALE = 3;
+layout(constant_id = 8) const bool MAKES_ALPHA = false; // as its fourth channel
 
 layout(binding = 0) readonly buffer Colour { real colour_features[]; };
 layout(binding = 1) readonly buffer Alpha { real alpha_features[]; };
@@ -57,6 +58,7 @@ vec3 network_output(bool for_alpha, uvec2 at) {
 
 // Alpha may not leave the range of its neighbours, so clear and solid areas stay exactly so.
 float alpha_at(uvec2 at) {
+    if (MAKES_ALPHA) return float(colour_features[element_index(whole(size * SCALE), BLOCK_SIZE, 3, at)]);
     float low = 1, high = 0;
     [[unroll]] for (uint i = 0; i < 9; i++) {
         const float neighbour = load_bypass(at / SCALE + REACH - 1 + uvec2(i % 3, i / 3)).z;
@@ -99,7 +101,7 @@ void main() {
                     colour.yz = fma(vec2(cubic(int(y - REACH), row)), columns[y][i], colour.yz);
                 }
             }
-            const vec4 rgba = clamp(vec4(transformed(from_model, colour), HAS_ALPHA ? alpha_at(at) : 1), 0, 1);
+            const vec4 rgba = clamp(vec4(transformed(from_model, colour), HAS_ALPHA || MAKES_ALPHA ? alpha_at(at) : 1), 0, 1);
             const uvec4 levels = BITS == 32 ? floatBitsToUint(rgba) : uvec4(fma(rgba, vec4(WHITE), vec4(0.5)));
             [[unroll]] for (uint channel = 0; channel < CHANNELS; channel++) {
                 const uint bit = (i * CHANNELS + channel) * BITS;

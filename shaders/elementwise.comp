@@ -1,81 +1,62 @@
 #version 460
-// The operations between convolutions. One invocation makes one channel of one pixel, in the
-// order of the result's memory, so that writes merge whatever the layout.
+// The operations between convolutions that make each pixel from the same pixel of their operands.
 //
 // builds: fp32 fp16
+
 #include "include/tensor.glsl"
 #include "include/activation.glsl"
+#include "include/quads.glsl"
 
-const uint MAP = 0, ADD = 1, SUBTRACT = 2, MULTIPLY = 3, CONCAT = 4, RESIZE = 5;
+const uint COPY = 0, MAP = 1, ADD = 2, SUBTRACT = 3, MULTIPLY = 4, NORMALISE = 5, SELECT = 6;
 
-layout(local_size_x = 128) in;
-layout(constant_id = 0) const uint OPERATION = MAP;
-layout(constant_id = 1) const uint CHANNELS = 1;
-layout(constant_id = 2) const uint BLOCKS = 1;
-layout(constant_id = 3) const uint BLOCK_SIZE = 1;
-layout(constant_id = 4) const uint FIRST_CHANNELS = 1;
-layout(constant_id = 5) const uint FIRST_BLOCK_SIZE = 1;
-layout(constant_id = 6) const uint SECOND_BLOCK_SIZE = 1;
 layout(constant_id = 7) const uint ACTIVATION = IDENTITY;
-// A resize makes UP pixels from every DOWN.
-layout(constant_id = 8) const uint UP = 1;
-layout(constant_id = 9) const uint DOWN = 1;
+layout(constant_id = 8) const float LOW = 0; // or a norm's epsilon
+layout(constant_id = 9) const float HIGH = 1;
+// `SELECT` takes the channels from this one on, of the first tensor and then the second.
+layout(constant_id = 10) const uint FIRST_SELECTED = 0;
 
-struct Phase {
-    float first_tap;
-    float weights[4];
+struct Coefficients {
+    vec4 gains;
+    vec4 biases;
+    vec4 slopes;
 };
 
-layout(binding = 0) readonly buffer First { real first[]; };
-layout(binding = 1) readonly buffer Second { real second[]; };
-layout(binding = 2) readonly buffer Channels { Channel channels[]; };
-layout(binding = 3) readonly buffer Phases { Phase phases[]; };
-layout(binding = 4) writeonly buffer Result { real result[]; };
+layout(binding = 2) readonly buffer Numbers { Coefficients coefficients[]; }; // for each quad
 
-layout(push_constant) uniform Geometry {
-    uvec2 size; // of the result
-    View first_view;
-    View second_view;
-    uint skipped; // pixels of a resize's first period that lie outside the result
-};
+float mean = 0, inverse_deviation = 1;
 
-float from_first(uint channel, uvec2 at) {
-    return float(first[element_index(first_view, FIRST_BLOCK_SIZE, channel, at)]);
-}
-
-float from_second(uint channel, uvec2 at) {
-    return float(second[element_index(second_view, SECOND_BLOCK_SIZE, channel, at)]);
-}
-
-float resized(uint channel, uvec2 at) {
-    const uvec2 phase = (at + skipped) % UP;
-    const uvec2 start = (at + skipped) / UP * DOWN + uvec2(phases[phase.x].first_tap, phases[phase.y].first_tap);
-    float sum = 0;
-    [[unroll]] for (uint tap = 0; tap < 16; tap++) {
-        const float weight = phases[phase.x].weights[tap % 4] * phases[phase.y].weights[tap / 4];
-        sum += weight * from_first(channel, start + uvec2(tap % 4, tap / 4));
+void begin(uvec2 at) {
+    if (OPERATION != NORMALISE) return;
+    vec4 sums = vec4(0), squares = vec4(0);
+    for (uint quad = 0; 4 * quad < CHANNELS; quad++) sums += real_channels(quad, first_quad(quad, at));
+    mean = dot(sums, vec4(1)) / CHANNELS;
+    for (uint quad = 0; 4 * quad < CHANNELS; quad++) {
+        const vec4 centred = real_channels(quad, first_quad(quad, at) - mean);
+        squares += centred * centred;
     }
-    return sum;
+    inverse_deviation = inversesqrt(dot(squares, vec4(1)) / CHANNELS + LOW);
 }
 
-float compute(uint channel, uvec2 at) {
-    switch (OPERATION) {
-    case ADD: return from_first(channel, at) + from_second(channel, at);
-    case SUBTRACT: return from_first(channel, at) - from_second(channel, at);
-    case MULTIPLY: return from_first(channel, at) * from_second(channel, at);
-    case CONCAT: return channel < FIRST_CHANNELS ? from_first(channel, at) : from_second(channel - FIRST_CHANNELS, at);
-    case RESIZE: return resized(channel, at);
-    default: return activate(ACTIVATION, channels[channel], channels[channel].gain * from_first(channel, at));
+vec4 selected(uint quad, uvec2 at) {
+    vec4 values;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        const uint channel = FIRST_SELECTED + min(4 * quad + i, CHANNELS - 1);
+        values[i] = channel < FIRST_CHANNELS ? from_first(channel, at) : from_second(channel - FIRST_CHANNELS, at);
     }
+    return values;
 }
 
-void main() {
-    // A wide row has more elements than a dispatch may have invocations across.
-    for (uint i = gl_GlobalInvocationID.x; i < size.x * BLOCK_SIZE; i += gl_NumWorkGroups.x * gl_WorkGroupSize.x) {
-        const uvec2 at = uvec2(i / BLOCK_SIZE, gl_GlobalInvocationID.y);
-        for (uint block = 0; block < BLOCKS; block++) {
-            const uint channel = block * BLOCK_SIZE + i % BLOCK_SIZE;
-            result[element_index(whole(size), BLOCK_SIZE, channel, at)] = real(channel < CHANNELS ? compute(channel, at) : 0);
+vec4 compute(uint quad, uvec2 at) {
+    if (OPERATION == SELECT) return selected(quad, at);
+    vec4 values = first_quad(quad, at);
+    if (OPERATION == NORMALISE) values = (values - mean) * inverse_deviation;
+    if (OPERATION == MAP || OPERATION == NORMALISE) {
+        const Coefficients own = coefficients[quad];
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            values[i] = activate(ACTIVATION, Channel(own.biases[i], own.slopes[i], LOW, HIGH), own.gains[i] * values[i]);
         }
     }
+    if (!HAS_SECOND) return values;
+    const vec4 other = second_quad(quad, at);
+    return OPERATION == SUBTRACT ? values - other : OPERATION == MULTIPLY ? values * other : values + other;
 }

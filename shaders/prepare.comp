@@ -11,6 +11,7 @@ layout(constant_id = 2) const bool RGB_MODEL = false;
 layout(constant_id = 3) const bool FOR_ALPHA = false; // which goes through the network as a grey picture
 layout(constant_id = 4) const uint BLOCK_SIZE = 1;
 layout(constant_id = 5) const uint STORED_CHANNELS = 1;
+layout(constant_id = 6) const bool TAKES_ALPHA = false; // as its fourth channel
 
 layout(binding = 0) readonly buffer Pixels { uint words[]; };
 layout(binding = 1) writeonly buffer Features { real features[]; };
@@ -41,7 +42,7 @@ void main() {
         colour = transformed(to_model, colour);
         bypass[pixel_index(whole(size), 0, at)] = vec4(colour.yz, alpha, 0);
     }
-    const vec4 values = RGB_MODEL ? vec4(colour, 0) : vec4(colour.x, 0, 0, 0);
+    const vec4 values = RGB_MODEL ? vec4(colour, !TAKES_ALPHA ? 0 : CHANNELS % 2 == 0 ? alpha : 1) : vec4(colour.x, 0, 0, 0);
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {
         const uint index = element_index(whole(size), BLOCK_SIZE, channel, at);
         if (BLOCK_SIZE == 1) features[index] = real(values[min(channel, 3)]);

@@ -1,6 +1,7 @@
 #version 460
 // The pixel shuffle: FACTOR x FACTOR channels of one pixel become a square of pixels.
-// Many networks then add their enlarged input, which is done here too.
+// Many networks then add their enlarged input, which is done here too. This is for the few channels
+// of a picture; resample.comp shuffles many.
 //
 // builds: fp32 fp16
 #include "include/tensor.glsl"
@@ -22,21 +23,22 @@ layout(binding = 2) writeonly buffer Result { real result[]; };
 
 layout(push_constant) uniform Geometry {
     uvec2 size; // of the result
+    uvec2 skipped; // pixels of the first squares that lie outside the result
     View source_view;
     View base_view;
-    uint skipped; // pixels of the first squares that lie outside the result
+    View result_view;
 };
 
 // An invocation makes one column of a square. With less to do, starting workgroups would be the limit.
 void main() {
     const uint x = gl_GlobalInvocationID.x;
-    const uvec2 square = uvec2((x + skipped) / FACTOR, gl_GlobalInvocationID.y);
-    if (x >= size.x || square.y * FACTOR >= size.y + skipped) return;
+    const uvec2 square = uvec2((x + skipped.x) / FACTOR, gl_GlobalInvocationID.y);
+    if (x >= size.x || square.y * FACTOR >= size.y + skipped.y) return;
 
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
         real values[FACTOR];
         [[unroll]] for (uint row = 0; row < FACTOR; row++) {
-            const uint from = channel * CHANNEL_STEP + (row * FACTOR + (x + skipped) % FACTOR) * PIXEL_STEP;
+            const uint from = channel * CHANNEL_STEP + (row * FACTOR + (x + skipped.x) % FACTOR) * PIXEL_STEP;
             values[row] = real(0);
             if (channel < CHANNELS) values[row] = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
             if (channel < CHANNELS && BASE_BLOCK_SIZE > 0) {
@@ -44,8 +46,8 @@ void main() {
             }
         }
         [[unroll]] for (uint row = 0; row < FACTOR; row++) {
-            const uint y = square.y * FACTOR + row - skipped;
-            if (y < size.y) result[element_index(whole(size), RESULT_BLOCK_SIZE, channel, uvec2(x, y))] = values[row];
+            const uint y = square.y * FACTOR + row - skipped.y;
+            if (y < size.y) result[element_index(result_view, RESULT_BLOCK_SIZE, channel, uvec2(x, y))] = values[row];
         }
     }
 }

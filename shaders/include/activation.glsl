@@ -1,22 +1,49 @@
 // What happens to a channel's sum before it is stored. Mirrors src/gpu/kernel/epilogue.rs.
 
-const uint IDENTITY = 0, RELU = 1, SLOPE = 2, SIGMOID = 3, SILU = 4, TANH = 5, CLIP = 6;
+const uint IDENTITY = 0, RELU = 1, SLOPE = 2, SIGMOID = 3, SILU = 4, TANH = 5, CLIP = 6, MISH = 7, GELU = 8;
 
 struct Channel {
-    float gain; // a convolution's is in its weights
     float bias;
     float slope;
-    float low;
+    float low; // or a SiLU's sharpness
     float high;
 };
+
+float sigmoid(float x) {
+    return 1 / (1 + exp(min(-x, 80)));
+}
+
+// A sum that has overflowed half precision would turn into NaN at its next product with zero.
+float finite(float x) {
+#ifdef FP16
+    return clamp(x, -65504, 65504);
+#else
+    return x;
+#endif
+}
+
+// x * tanh(softplus(x)), with one exponential.
+float mish(float x) {
+    const float power = exp(min(x, 20)), square = power * (power + 2);
+    return x * square / (square + 2);
+}
+
+// With Abramowitz and Stegun's error function 7.1.26.
+float gelu(float x) {
+    const float t = 1 / (1 + 0.2316419 * abs(x));
+    const float series = ((((1.0614054 * t - 1.4531521) * t + 1.4214138) * t - 0.28449672) * t + 0.2548296) * t;
+    return max(x, 0) - 0.5 * abs(x) * series * exp(-0.5 * x * x);
+}
 
 float activate(uint activation, Channel channel, float sum) {
     const float x = sum + channel.bias;
     switch (activation) {
     case RELU: return max(x, 0);
     case SLOPE: return x < 0 ? x * channel.slope : x;
-    case SIGMOID: return 1 / (1 + exp(min(-x, 80)));
-    case SILU: return x / (1 + exp(min(-x, 80)));
+    case SIGMOID: return sigmoid(x);
+        case SILU: return finite(x) * sigmoid(channel.low * x);
+        case MISH: return mish(x);
+        case GELU: return gelu(x);
     // Some drivers build tanh from exp, and give NaN once that overflows.
     case TANH: return tanh(clamp(x, -15, 15));
     case CLIP: return clamp(x, channel.low, channel.high);

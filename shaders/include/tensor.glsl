@@ -15,8 +15,8 @@
 #define real4 vec4
 #endif
 
-// The part of a tensor that a dispatch reads, measured in pixels. The picture was padded once,
-// before the first layer, so a view always holds every pixel that a filter reaches.
+// The part of a tensor that a dispatch reads or writes, measured in pixels. No layer pads: a view holds
+// every pixel that a filter reaches, be it the continued picture's or a zero from ring.comp.
 struct View {
     uint origin;
     uint pitch;

@@ -1,6 +1,7 @@
 // Stages 6 and 7 move features in units of 16 bytes, the widest load there is. A unit is four words,
 // and a word is what one multiply-add works on: two halves, or one float.
 #include "activation.glsl"
+#include "merge.glsl"
 
 #ifdef FP16
 #define word f16vec2
@@ -34,13 +35,13 @@ word joined(word first, word second) {
 #endif
 }
 
-// For `CLIP`, `slopes` are the lower bounds.
+// For `CLIP`, `slopes` are the lower bounds, and for `SILU` the sharpness.
 word activated(uint activation, word x, word slopes, word highs) {
     if (activation == IDENTITY) return x;
     if (activation == RELU) return max(x, word(0));
     if (activation == SLOPE) return fma(min(x, word(0)), slopes, max(x, word(0)));
     if (activation == CLIP) return min(max(x, slopes), highs);
-    const Channel plain = Channel(1, 0, 0, 0, 0);
+    const Channel plain = Channel(0, 0, slopes.x, 0);
 #ifdef FP16
     return word(activate(activation, plain, x.x), activate(activation, plain, x.y));
 #else
@@ -64,7 +65,17 @@ uvec4 finished(uint activation, Epilogue epilogue, word sums[4]) {
     return unit;
 }
 
-uvec4 unit_sum(uvec4 a, uvec4 b) {
-    [[unroll]] for (uint i = 0; i < 4; i++) a[i] = to_bits(to_word(a[i]) + to_word(b[i]));
-    return a;
+uvec4 merged_unit(uvec4 unit, uvec4 residual, uvec4 outer) {
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        const word x = to_word(unit[i]), a = to_word(residual[i]), b = to_word(outer[i]);
+#ifdef FP16
+        unit[i] = to_bits(MERGE == ADD ? x + a : word(merged(x.x, a.x, b.x), merged(x.y, a.y, b.y)));
+#else
+        unit[i] = to_bits(merged(x, a, b));
+#endif
+    }
+    return unit;
 }
+
+#define MERGED_UNIT(unit, block, at) \
+    merged_unit(unit, residual[pixel_index(residual_view, block, at)], HAS_OUTER ? outer[pixel_index(outer_view, block, at)] : uvec4(0))

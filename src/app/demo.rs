@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::image::Rect;
 use crate::image::samples;
-use crate::image::tile::{Edge, Patch};
+use crate::image::tile::{Border, Patch};
 use crate::image::{Frame, PixelFormat, Size};
 
 /// Each frame is made on a thread of its own while the one before is upscaled, as a video's are.
@@ -55,7 +55,8 @@ impl Scenery {
         let (x, y) = (30.0 * seconds, 180.0 + 60.0 * (seconds / 4.0).sin());
         let tile = Rect { x: (x % period) as u32, y: y as u32, size: self.size };
         let mut frame = Frame::blank(self.size, PixelFormat::RGB8);
-        Patch { picture: self.sheet.plane(), tile, halo: 0, edge: Edge::Wrap }.copy_to(frame.data_mut());
+        Patch { picture: self.sheet.plane(), area: tile.into(), border: Border::WRAP }
+            .copy_to(frame.data_mut());
         frame
     }
 }

@@ -35,6 +35,7 @@ pub(crate) struct Config {
     pub models: Vec<Model>,
     pub variant: Option<Variant>,
     pub device: DeviceChoice,
+    pub max_device_memory: u64,
     pub max_pixels: u64,
     /// The command line's own way of making a file. Returns the path that it wrote.
     pub save: Arc<dyn Fn(SaveRequest) -> Result<PathBuf> + Send + Sync>,

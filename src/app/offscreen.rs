@@ -29,6 +29,7 @@ pub(crate) struct Pace {
 pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
     let adapter = config.device.pick(Adapter::all(&Instance::new(&[])?)?, |_| true)?;
     let device = LogicalDevice::open(&adapter, &[])?;
+    device.limit_memory(config.max_device_memory);
     let scale = config.models[0].scale();
     if !super::canvas::can_hold(size, scale, device.caps())
         || size.width.max(size.height) * scale > device.caps().max_image_side

@@ -65,6 +65,7 @@ impl Open {
         let adapter =
             config.device.pick(Adapter::all(&instance)?, |adapter| surface.suits(adapter)).map_err(advise)?;
         let device = LogicalDevice::open(&adapter, &[Swapchain::EXTENSION])?;
+        device.limit_memory(config.max_device_memory);
         let swapchain = Swapchain::new(&device, surface)?;
         let demo_size =
             if adapter.caps.kind == DeviceKind::Software { Size::new(106, 56) } else { Size::new(426, 226) };

@@ -35,13 +35,14 @@ fn time(gpu: &Gpu, peak: PeakLoop) -> Result<Option<f64>> {
         dispatches: vec![peak.dispatch],
         network: 0..1,
         nodes: vec![0..1; 1],
+        ..Plan::default()
     };
     let weights = Weights::upload(&gpu.device, &[(0, vec![peak.seeds])])?;
     let mut rounds = 16;
     loop {
         plan.dispatches[0].push = vec![rounds];
         let mut workspace = Workspace::for_measuring(gpu, &plan, &weights)?;
-        let mut once = || workspace.run().and_then(|()| workspace.dispatch_ms());
+        let mut once = || workspace.run(&Default::default()).and_then(|()| workspace.dispatch_ms());
         once()?;
         let Some(times) = once()? else { return Ok(None) };
         if times[0] >= LONG_ENOUGH_MS || rounds >= 1 << 14 {

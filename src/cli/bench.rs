@@ -34,7 +34,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let (subject, model) = (&arguments.subject, arguments.subject.model.one_model(console)?);
-    let device = Device::open(&subject.device)?;
+    let device = subject.memory.limit(Device::open(&subject.device)?);
     let variants = subject.variants(&device, &model)?;
     let report = bench::run(
         &device,

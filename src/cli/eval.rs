@@ -45,9 +45,12 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     if paths.is_empty() {
         return Err(Error::file(folder, "the folder holds no pictures"));
     }
-    let options =
-        Options { device: arguments.on.device, variant: arguments.on.variant.0, ..Options::default() };
-    let mut upscaler = Upscaler::new(model.clone(), options)?;
+    let device = arguments.on.memory.limit(crate::Device::open(&arguments.on.device)?);
+    let mut upscaler = Upscaler::on(
+        &device,
+        model.clone(),
+        Options { variant: arguments.on.variant.0, ..Options::default() },
+    );
     let pictures =
         paths.iter().map(|path| measure(path, &mut upscaler, model.scale())).collect::<Result<Vec<_>>>()?;
     let mean = |pick: fn(&Row) -> Score| {

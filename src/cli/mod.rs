@@ -3,6 +3,7 @@
 mod bench;
 mod console;
 mod devices;
+mod download;
 mod eval;
 mod models;
 mod report;

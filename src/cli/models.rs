@@ -2,21 +2,28 @@
 
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Console;
 use super::shared::DEFAULT_MODEL_FOLDER;
-use crate::model::ModelSet;
 use crate::model::graph::Graph;
+use crate::model::{ModelSet, catalogue, folders};
 use crate::{Model, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// A model's file or name, to see its layers [default: list all]
     model: Option<PathBuf>,
-    /// Where to look for model files
-    #[arg(short, long, default_value = DEFAULT_MODEL_FOLDER)]
-    model_dir: PathBuf,
+    /// Where to look for model files, or to download one to [default: models, and your data folder]
+    #[arg(short, long)]
+    model_dir: Option<PathBuf>,
+    /// List the models that --get can download
+    #[arg(long, conflicts_with_all = ["model", "get"])]
+    catalogue: bool,
+    /// Download a model of the catalogue
+    #[arg(long, value_name = "ID", conflicts_with = "model")]
+    get: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -54,24 +61,54 @@ impl Entry {
     }
 }
 
+fn print_catalogue(console: Console) -> Result<()> {
+    console.result(&catalogue::listings()?, |listings| {
+        let width = listings.iter().map(|listing| listing.id.len()).fold(2, usize::max);
+        let mut text = format!("{:width$}  scale  family      MB  licence       author    for\n", "id");
+        for catalogue::Listing { id, family, scale, licence, author, tags, bytes, .. } in listings {
+            let (megabytes, tags) = (bytes.div_ceil(1_000_000), tags.join(", "));
+            text += &format!(
+                "{id:width$}  {scale:>5}  {family:9}  {megabytes:>3}  {licence:12}  {author:8}  {tags}\n"
+            );
+        }
+        text
+    })
+}
+
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
+    if let Some(id) = &arguments.get {
+        return super::download::get(id, arguments.model_dir, console);
+    }
+    if arguments.catalogue {
+        return print_catalogue(console);
+    }
+    let folder = arguments.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref());
     let entries: Vec<Entry> = match &arguments.model {
-        Some(name) => ModelSet::find(name, &arguments.model_dir)?.models().iter().map(Entry::new).collect(),
+        Some(name) => {
+            let set = ModelSet::find(name, folder)?;
+            set.earlier().iter().chain(set.models()).map(Entry::new).collect()
+        }
         None => {
-            let is_optional = arguments.model_dir == std::path::Path::new(DEFAULT_MODEL_FOLDER);
-            let files = Model::files_in(&arguments.model_dir)
+            let is_optional = folder == std::path::Path::new(DEFAULT_MODEL_FOLDER);
+            let mut files = Model::files_in(folder)
                 .or_else(|error| if is_optional { Ok(Vec::new()) } else { Err(error) })?;
-            let found = files
-                .iter()
-                .filter_map(|path| Model::load(path).inspect_err(|error| console.notice(error)).ok());
-            Model::bundled_where(|_| true).chain(found).map(|model| Entry::new(&model)).collect()
+            files.extend(
+                folders::all()
+                    .filter(|other| other != folder)
+                    .flat_map(|other| Model::files_in(&other).unwrap_or_default()),
+            );
+            let loaded: Vec<_> =
+                files.par_iter().map(|path| Model::load(path).map(|model| Entry::new(&model))).collect();
+            let found =
+                loaded.into_iter().filter_map(|entry| entry.inspect_err(|error| console.notice(error)).ok());
+            Model::bundled_where(|_| true).map(|model| Entry::new(&model)).chain(found).collect()
         }
     };
     console.result(&entries, |entries| {
         let width = entries.iter().map(|entry| entry.name.chars().count()).fold(5, usize::max);
         let mut text = format!("{:width$}  scale  colour  halo  parameters  multiply-adds a pixel  from\n", "model");
         for Entry { name, file, scale, channels, halo, parameters, multiply_adds, layers } in entries {
-            let (colour, file) = (if *channels == 3 { "RGB" } else { "luma" }, file.as_deref().unwrap_or("bundled"));
+            let (colour, file) = (["luma", "", "RGB", "RGBA"][*channels as usize - 1], file.as_deref().unwrap_or("bundled"));
             text += &format!("{name:width$}  {scale:>5}  {colour:6}  {halo:>4}  {parameters:>10}  {multiply_adds:>21}  {file}\n");
             text.extend((1..).zip(layers).filter(|_| arguments.model.is_some()).map(|(number, layer)| format!("{number:>5}  {layer}\n")));
         }

@@ -18,10 +18,11 @@ pub(super) struct ModelArguments {
     /// How many times larger: any number from 1 up [default: 3, or a model file's own]
     #[arg(short, long, value_parser = parse_scale)]
     pub scale: Option<f64>,
-    /// `fast`, `quality`, `restore`, an .onnx or .param file, or a name in the model folder
+    /// `fast`, `quality`, `restore`, a .pth, .safetensors, .onnx or .param file, or a name from
+    /// `vkupscale models`; A,B runs A and then B
     #[arg(short = 'n', long, default_value = "fast")]
     pub model: PathBuf,
-    /// Where NAME.onnx, NAME.param or NAME-xSCALE.param is looked for [default: models]
+    /// Where a model called NAME or NAME-xSCALE is looked for first [default: models]
     #[arg(short, long)]
     pub model_dir: Option<PathBuf>,
 }
@@ -49,6 +50,9 @@ impl ModelArguments {
     /// For commands that run a network as it is, and do not resample its result.
     pub fn one_model(&self, console: Console) -> Result<Model> {
         let family = self.family(console)?;
+        if !family.earlier().is_empty() {
+            return Err(Error::Usage("this command runs one model, not a chain".into()));
+        }
         let model = family.nearest(self.scale.unwrap_or(family.default_scale().into()));
         match self.scale {
             Some(scale) if scale != f64::from(model.scale()) => Err(Error::Usage(format!(
@@ -61,6 +65,37 @@ impl ModelArguments {
     }
 }
 
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct MemoryArguments {
+    /// The most GPU memory to use, as 2G or 512M. It never changes the result
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes, help_heading = "Device")]
+    pub max_device_memory: Option<u64>,
+}
+
+fn parse_bytes(text: &str) -> Result<u64, String> {
+    let text = text.to_uppercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let shift = match unit {
+        "M" | "MB" | "MIB" => Some(20),
+        "G" | "GB" | "GIB" => Some(30),
+        _ => None,
+    };
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(shift)
+        .map(|(number, shift)| (number * 2f64.powi(shift)) as u64);
+    bytes.filter(|&bytes| bytes > 0).ok_or("expected a size such as 2G or 512M".into())
+}
+
+impl MemoryArguments {
+    pub fn limit(self, device: Device) -> Device {
+        self.max_device_memory.into_iter().for_each(|bytes| device.limit_memory(bytes));
+        device
+    }
+}
+
 /// For commands that use one device and one kernel.
 #[derive(clap::Args)]
 pub(super) struct DeviceArguments {
@@ -70,6 +105,8 @@ pub(super) struct DeviceArguments {
     /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
     #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
     pub device: DeviceChoice,
+    #[command(flatten)]
+    pub memory: MemoryArguments,
 }
 
 /// For commands that time kernels.
@@ -86,6 +123,8 @@ pub(super) struct MeasuringArguments {
     /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
     #[arg(short = 'g', long, default_value = "auto", allow_negative_numbers = true)]
     pub device: DeviceChoice,
+    #[command(flatten)]
+    pub memory: MemoryArguments,
 }
 
 impl MeasuringArguments {

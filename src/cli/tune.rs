@@ -18,7 +18,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { subject, seconds }: Arguments, console: Console) -> Result<()> {
     let model = subject.model.one_model(console)?;
-    let device = Device::open(&subject.device)?;
+    let device = subject.memory.limit(Device::open(&subject.device)?);
     let variants = subject.variants(&device, &model)?;
     let Some(gpu) = device.gpu()? else {
         return Err(Error::Device(

@@ -7,7 +7,7 @@ use std::sync::mpsc::channel;
 use clap::value_parser;
 
 use super::report::{Event, Reporter};
-use super::shared::{ModelArguments, VideoArguments, WritingArguments};
+use super::shared::{MemoryArguments, ModelArguments, VideoArguments, WritingArguments};
 use super::values::VariantChoice;
 use super::{Console, signals};
 use crate::job::{Item, Medium, Naming};
@@ -71,6 +71,8 @@ pub(super) struct Arguments {
     /// Tile edge in input pixels, 0 for automatic; one for all devices, or one for each
     #[arg(short, long, default_value = "0", value_delimiter = ',', help_heading = "Device")]
     tile: Vec<u32>,
+    #[command(flatten)]
+    memory: MemoryArguments,
 }
 
 fn parse_shard(text: &str) -> Result<(usize, usize), String> {
@@ -121,7 +123,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let upscaler = |(choice, tile): (DeviceChoice, u32)| {
         let (variant, edge, average_turns) = (arguments.variant.0, arguments.edge, arguments.tta);
         Upscaler::on(
-            &Device::on_demand(choice),
+            &arguments.memory.limit(Device::on_demand(choice)),
             family.clone(),
             Options { variant, edge, tile, average_turns, ..Options::default() },
         )

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Console;
-use super::shared::{DeviceArguments, ModelArguments, WritingArguments};
+use super::shared::{DeviceArguments, MemoryArguments, ModelArguments, WritingArguments};
 use crate::app::{self, Config, SaveRequest};
 use crate::image::Size;
 use crate::job::{Fate, Naming};
@@ -33,13 +33,14 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let mut models = vec![arguments.model.one_model(console)?];
     let first = models[0].fingerprint;
     models.extend(Model::bundled_where(|_| true).filter(|model| model.fingerprint != first));
-    let (device, writing) = (arguments.on.device.clone(), arguments.writing);
-    let save = Arc::new(move |request| save(request, &device, writing));
+    let (device, memory, writing) = (arguments.on.device.clone(), arguments.on.memory, arguments.writing);
+    let save = Arc::new(move |request| save(request, &device, memory, writing));
     let config = Config {
         inputs: arguments.inputs,
         models,
         variant: arguments.on.variant.0,
         device: arguments.on.device,
+        max_device_memory: memory.max_device_memory.unwrap_or(u64::MAX),
         max_pixels: writing.max_pixels,
         save,
     };
@@ -59,7 +60,12 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         .write(&path.as_path().into(), &mut last_frame.into_rows())
 }
 
-fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) -> Result<PathBuf> {
+fn save(
+    request: SaveRequest,
+    device: &DeviceChoice,
+    memory: MemoryArguments,
+    writing: WritingArguments,
+) -> Result<PathBuf> {
     // Left to itself the command line may pick the CPU, which has no variants.
     let needs_this_device = *device == DeviceChoice::Auto && request.variant.is_some();
     let device = if needs_this_device { DeviceChoice::Name(request.device_name) } else { device.clone() };
@@ -82,7 +88,7 @@ fn save(request: SaveRequest, device: &DeviceChoice, writing: WritingArguments) 
         Fate::Fail(error) => return Err(error.clone()),
     }
     let upscaler = Upscaler::on(
-        &Device::open(&device)?,
+        &memory.limit(Device::open(&device)?),
         request.model,
         Options { variant: request.variant, ..Options::default() },
     );

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::features::{Features, View};
-use crate::image::PixelFormat;
 use crate::image::colour::Affine;
 use crate::image::resample::catmull_rom;
+use crate::image::{Area, PixelFormat};
 use crate::model::graph::CHROMA_REACH;
 
 const TAPS: usize = 2 * CHROMA_REACH as usize + 1;
@@ -39,11 +39,11 @@ impl Columns {
 
 /// Fills `patch` with the three channels of the model's colour space, and alpha.
 pub(super) fn unpack(pixels: &[u8], format: PixelFormat, is_rgb: bool, patch: &mut Features) {
-    let (to_model, width) = (Columns::of(Affine::to_model(format, is_rgb)), patch.size.width as usize);
+    let (to_model, width) = (Columns::of(Affine::to_model(format, is_rgb)), patch.size().width as usize);
     patch.fill(|x, y, pixel| {
         let [first, second, third, alpha] = format.unpack(&pixels[(y * width + x) * format.bytes()..]);
         pixel.copy_from_slice(&to_model.apply([first, second, third]));
-        pixel[3] = alpha;
+        pixel[3] = if format.has_alpha() { alpha } else { 1.0 };
     });
 }
 
@@ -76,17 +76,19 @@ fn blend(weights: &[f32; TAPS], chroma: impl Fn(usize) -> Differences) -> Differ
 
 pub(super) fn compose(
     patch: &Features,
+    tile: Area,
+    scale: u32,
     colour: &Features,
     alpha: Option<&Features>,
     format: PixelFormat,
     pixels: &mut [u8],
 ) {
-    let (scale, width) = (colour.shape.scale as usize, colour.size.width as usize);
-    let adds_chroma = format.has_colour() && colour.shape.channels == 1;
-    let (phases, around, near) = (cubic_phases(scale), patch.view(CHROMA_REACH), patch.view(1));
-    let from_model = Columns::of(Affine::from_model(format, format, colour.shape.channels == 3));
-    let (colour, alpha) = (colour.view(0), alpha.map(|alpha| alpha.view(0)));
-
+    let (large, scale) = (tile.scaled(scale), scale as usize);
+    let (width, adds_chroma) = (large.x.length() as usize, format.has_colour() && colour.channels == 1);
+    let (phases, around, near) =
+        (cubic_phases(scale), patch.view(tile.grown(CHROMA_REACH.into())), patch.view(tile.grown(1)));
+    let from_model = Columns::of(Affine::from_model(format, format, colour.channels >= 3));
+    let (colour, alpha) = (colour.view(large), alpha.map(|alpha| alpha.view(large)));
     // The output rows of one input row share its neighbours' chroma.
     pixels.par_chunks_exact_mut(scale * width * format.bytes()).enumerate().for_each(|(input_y, rows)| {
         let chroma_row = |tap: usize| -> Vec<Differences> {
@@ -115,13 +117,15 @@ pub(super) fn compose(
             } else {
                 rgba.iter_mut().enumerate().for_each(|(x, pixel)| {
                     *pixel = match *colour.pixel(x, y) {
-                        [red, green, blue] => from_model.apply([red, green, blue]),
+                        [red, green, blue, ..] => from_model.apply([red, green, blue]),
                         ref channels => [channels[0]; 4],
                     }
                 });
             }
             if format.has_alpha() {
-                rgba.iter_mut().for_each(|pixel| pixel[3] = 1.0);
+                rgba.iter_mut()
+                    .enumerate()
+                    .for_each(|(x, pixel)| pixel[3] = *colour.pixel(x, y).get(3).unwrap_or(&1.0));
             }
             for (x, pixel) in rgba.iter_mut().enumerate().take_while(|_| alpha.is_some()) {
                 let neighbours = (0..9).map(|i| near.pixel(x / scale + i % 3, input_y + i / 3)[3]);

@@ -5,9 +5,11 @@
 
 use rayon::prelude::*;
 
-use super::features::{Features, View};
+use super::features::{Features, Joined, Spare, View};
 use super::filters::Filters;
-use crate::model::graph::Conv;
+use crate::Result;
+use crate::image::{Area, Span};
+use crate::model::op::Conv;
 
 /// With fewer inputs, mixing the rows costs as much as it saves.
 const FEWEST_INPUTS: u32 = 8;
@@ -36,37 +38,90 @@ impl PackedConv {
         }))
     }
 
-    /// `top` is the number of `result`'s first row in the whole picture.
-    pub fn run(&self, conv: &Conv, source: View, residual: Option<View>, top: i64, result: &mut Features) {
+    /// `needed` is what the filters reach of `source`, and `merged` are the further operands.
+    pub fn run(
+        &self,
+        conv: &Conv,
+        (source, needed): (&Joined, Area),
+        merged: &[View],
+        result: &mut Features,
+        spare: &mut Spare,
+    ) -> Result<()> {
         let finish = |y: usize, row: &mut [f32]| {
             pulp::Arch::new().dispatch(
                 #[inline(always)]
                 || {
                     row.chunks_exact_mut(conv.outputs as usize)
                         .for_each(|pixel| super::ops::activate(pixel, &conv.bias, &conv.activation));
+                    if let (Some(first), Some(last)) = (merged.first(), merged.last()) {
+                        super::ops::merge(conv.merge, row, first.from(0, y), last.from(0, y));
+                    }
                 },
             );
-            if let Some(residual) = residual {
-                row.iter_mut().zip(residual.from(0, y)).for_each(|(value, added)| *value += added);
-            }
         };
         match self {
-            Self::Direct(filters) => result.par_rows().for_each(|(y, row)| {
-                filters.run(source, y, row);
-                finish(y, row);
-            }),
-            Self::Winograd(passes) => {
-                let source_length = (result.size.width as usize + 2) * conv.inputs as usize;
-                result.par_row_pairs(top.rem_euclid(2) as usize).for_each(|(below, mut rows)| {
-                    let source_row = |index: usize| &source.from(0, below + index - 1)[..source_length];
-                    SCRATCH.with_borrow_mut(|scratch| {
-                        scratch.make_pair(passes, source_row, conv.inputs as usize, &mut rows)
-                    });
-                    (below..)
-                        .zip(rows)
-                        .for_each(|(after, row)| row.into_iter().for_each(|row| finish(after - 1, row)));
+            Self::Direct(filters) => {
+                let source = source.over(needed, spare)?;
+                result.par_rows().for_each(|(y, row)| {
+                    filters.run(source.view(needed), y, row);
+                    finish(y, row);
                 });
+                spare.take_back([source]);
             }
+            Self::Winograd(passes) => result.par_row_pairs().for_each(|(below, mut rows)| {
+                let window = Window {
+                    source,
+                    columns: needed.x,
+                    top: needed.y.start + below as i64 - 1,
+                    inputs: conv.inputs as usize,
+                };
+                SCRATCH.with_borrow_mut(|scratch| scratch.make_pair(passes, window, &mut rows));
+                (below..)
+                    .zip(rows)
+                    .for_each(|(after, row)| row.into_iter().for_each(|row| finish(after - 1, row)));
+            }),
+        }
+        Ok(())
+    }
+}
+
+/// The four source rows of a pair.
+#[derive(Clone, Copy)]
+struct Window<'a> {
+    source: &'a Joined,
+    columns: Span,
+    top: i64,
+    inputs: usize,
+}
+
+impl Window<'_> {
+    /// The rows are read here anyway, so joining the parts and padding them cost nothing more.
+    #[inline(always)]
+    fn mix(self, (first, second, sign): (usize, usize, f32), mixed: &mut [f32], zeros: &[f32]) {
+        let mut offset = 0;
+        for part in &self.source.0 {
+            let (x, channels) = (self.columns.within(part.area.x), part.channels);
+            let (skipped, length) =
+                (Span::new(self.columns.start, x.start).length() as usize, x.length() as usize);
+            let row = |index: usize| {
+                let y = self.top + index as i64;
+                let area = Area { x, y: Span::new(y, y + 1) }.within(part.area);
+                let values = if area.is_empty() { zeros } else { part.view(area).from(0, 0) };
+                &values[..length * channels]
+            };
+            let mut pairs = row(first).chunks_exact(channels).zip(row(second).chunks_exact(channels));
+            for (index, pixel) in mixed.chunks_exact_mut(self.inputs).enumerate() {
+                let own = &mut pixel[offset..][..channels];
+                match if index < skipped { None } else { pairs.next() } {
+                    Some((first, second)) => own
+                        .iter_mut()
+                        .zip(first)
+                        .zip(second)
+                        .for_each(|((value, a), b)| *value = a + sign * b),
+                    None => own.fill(0.0),
+                }
+            }
+            offset += channels;
         }
     }
 }
@@ -74,6 +129,7 @@ impl PackedConv {
 #[derive(Default)]
 struct Scratch {
     mixed: Vec<f32>,
+    zeros: Vec<f32>,
     /// The results of the two passes that both rows need.
     middles: [Vec<f32>; 2],
 }
@@ -84,19 +140,16 @@ thread_local! {
 
 impl Scratch {
     /// A row that is absent needs no pass of its own, nor the source row that only it reads.
-    fn make_pair<'a>(
-        &mut self,
-        passes: &[Filters; 4],
-        source_row: impl Fn(usize) -> &'a [f32],
-        inputs: usize,
-        rows: &mut [Option<&mut [f32]>; 2],
-    ) {
+    fn make_pair(&mut self, passes: &[Filters; 4], window: Window, rows: &mut [Option<&mut [f32]>; 2]) {
+        [&mut self.mixed, &mut self.zeros]
+            .into_iter()
+            .for_each(|row| row.resize(window.columns.length() as usize * window.inputs, 0.0));
         let mut pass = |index: usize, result: &mut [f32]| {
-            let (first, second, sign) = MIXES[index];
-            let (first, second) = (source_row(first), source_row(second));
-            self.mixed.resize(first.len(), 0.0);
-            for_each_sum(&mut self.mixed, first, sign, second, |value, sum| *value = sum);
-            passes[index].run(View::of_row(&self.mixed, inputs), 0, result);
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || window.mix(MIXES[index], &mut self.mixed, &self.zeros),
+            );
+            passes[index].run(View::of_row(&self.mixed, window.inputs), 0, result);
         };
         let length = rows.iter().flatten().next().map_or(0, |row| row.len());
         for (index, middle) in (1..).zip(&mut self.middles) {
@@ -106,15 +159,15 @@ impl Scratch {
         for (row, (index, sign)) in rows.iter_mut().zip([(0, 1.0), (3, -1.0)]) {
             let Some(row) = row else { continue };
             pass(index, row);
-            for_each_sum(row, &self.middles[0], sign, &self.middles[1], |value, sum| *value += sum);
+            add_sums(row, &self.middles[0], sign, &self.middles[1]);
         }
     }
 }
 
-/// Gives `keep` each of `values` with its `first + sign * second`, on the widest vectors.
-fn for_each_sum(values: &mut [f32], first: &[f32], sign: f32, second: &[f32], keep: impl Fn(&mut f32, f32)) {
+/// Adds `first + sign * second` to `values`, on the widest vectors.
+fn add_sums(values: &mut [f32], first: &[f32], sign: f32, second: &[f32]) {
     pulp::Arch::new().dispatch(
         #[inline(always)]
-        || values.iter_mut().zip(first).zip(second).for_each(|((value, a), b)| keep(value, a + sign * b)),
+        || values.iter_mut().zip(first).zip(second).for_each(|((value, a), b)| *value += a + sign * b),
     );
 }

@@ -1,46 +1,59 @@
 //! Feature maps in host memory, as `[y][x][channel]`.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use crate::image::Size;
-use crate::model::graph::Shape;
+use crate::Result;
+use crate::host::memory;
+use crate::image::{Area, Size};
 
 pub(super) struct Features {
-    pub shape: Shape,
-    /// Margins included.
-    pub size: Size,
-    pub values: Vec<f32>,
+    pub channels: usize,
+    pub area: Area,
+    values: Vec<f32>,
+}
+
+/// Memory that features have given up. The system hands out fresh memory slowly.
+#[derive(Default)]
+pub(super) struct Spare(Vec<Vec<f32>>);
+
+impl Spare {
+    /// They may start out holding junk.
+    pub fn features(&mut self, channels: usize, area: Area) -> Result<Features> {
+        let length = area.size().area().saturating_mul(channels);
+        let closest = (0..self.0.len())
+            .min_by_key(|&index| (self.0[index].len() < length, self.0[index].len().abs_diff(length)));
+        let reused = closest.map(|index| self.0.swap_remove(index)).filter(|values| values.len() >= length);
+        Ok(Features { channels, area, values: reused.map_or_else(|| memory::zeroed(length), Ok)? })
+    }
+
+    /// Keeps the memory of those that nothing else refers to.
+    pub fn take_back(&mut self, features: impl IntoIterator<Item = Arc<Features>>) {
+        self.0.extend(features.into_iter().filter_map(Arc::into_inner).map(|features| features.values));
+    }
 }
 
 impl Features {
-    /// Takes its memory from `spare` if it can, in which case it starts out holding junk.
-    pub fn new(shape: Shape, tile: Size, spare: &mut Vec<Vec<f32>>) -> Self {
-        let size = tile.scaled(shape.scale).grown(shape.margin);
-        let length = size.area() * shape.channels as usize;
-        let mut values = spare.pop().unwrap_or_default();
-        if values.len() < length {
-            values = vec![0.0; length];
-        }
-        Self { shape, size, values }
+    pub fn size(&self) -> Size {
+        self.area.size()
     }
 
     fn pitch(&self) -> usize {
-        self.size.width as usize * self.shape.channels as usize
+        (self.size().width as usize * self.channels).max(1)
     }
 
     pub fn par_rows(&mut self) -> impl IndexedParallelIterator<Item = (usize, &mut [f32])> {
-        let pitch = self.pitch();
-        self.values.par_chunks_exact_mut(pitch).take(self.size.height as usize).enumerate()
+        let (pitch, height) = (self.pitch(), self.size().height);
+        self.values.par_chunks_exact_mut(pitch).take(height as usize).enumerate()
     }
 
-    /// The rows two by two, each pair with the number of its lower one. The first `missing`, 0 or 1,
-    /// lie above the top, and the last pair may also lack one.
-    pub fn par_row_pairs(
-        &mut self,
-        missing: usize,
-    ) -> impl ParallelIterator<Item = (usize, [Option<&mut [f32]>; 2])> {
-        let pitch = self.pitch();
-        let (first, rest) = self.values[..pitch * self.size.height as usize].split_at_mut(missing * pitch);
+    /// The rows two by two, each pair with the number of its lower one. Pairs start at the picture's
+    /// even rows, so the first and the last may lack one.
+    pub fn par_row_pairs(&mut self) -> impl ParallelIterator<Item = (usize, [Option<&mut [f32]>; 2])> {
+        let (pitch, height, missing) =
+            (self.pitch(), self.size().height, self.area.y.start.rem_euclid(2) as usize);
+        let (first, rest) = self.values[..pitch * height as usize].split_at_mut(missing * pitch);
         let pairs = rest.par_chunks_mut(2 * pitch).enumerate().map(move |(index, rows)| {
             let (upper, lower) = rows.split_at_mut(pitch);
             (missing + 2 * index + 1, [Some(upper), Some(lower).filter(|row| !row.is_empty())])
@@ -48,25 +61,71 @@ impl Features {
         (missing > 0).then_some((0, [None, Some(first)])).into_par_iter().chain(pairs)
     }
 
-    /// Calls `fill` with each pixel's position and channels.
+    /// Calls `fill` with each pixel's position, counted from the first, and its channels.
     pub fn fill(&mut self, fill: impl Fn(usize, usize, &mut [f32]) + Sync) {
-        let channels = self.shape.channels as usize;
+        let channels = self.channels;
         self.par_rows().for_each(|(y, row)| {
             row.chunks_exact_mut(channels).enumerate().for_each(|(x, pixel)| fill(x, y, pixel));
         });
     }
 
-    pub fn largest(&self) -> f32 {
-        self.values[..self.pitch() * self.size.height as usize]
-            .iter()
-            .fold(0.0, |largest, value| value.abs().max(largest))
+    /// Copies in the pixels of `area` that both have, to the channels from `first` on.
+    pub fn paste(&mut self, source: &Self, area: Area, first: usize) {
+        let (area, own, channels) = (area.within(self.area).within(source.area), self.area, self.channels);
+        if area.is_empty() {
+            return;
+        }
+        let (from, Size { width, height }) = (source.view(area), area.size());
+        let rows = self.par_rows().skip((area.y.start - own.y.start) as usize).take(height as usize);
+        rows.map(|row| row.1).enumerate().for_each(|(y, row)| {
+            let pixels = row[(area.x.start - own.x.start) as usize * channels..].chunks_exact_mut(channels);
+            for (x, pixel) in pixels.take(width as usize).enumerate() {
+                pixel[first..][..source.channels].copy_from_slice(from.pixel(x, y));
+            }
+        });
     }
 
-    /// These features cut down to `margin`.
-    pub fn view(&self, margin: u32) -> View<'_> {
-        let (pitch, channels) = (self.pitch(), self.shape.channels as usize);
-        let skipped = (self.shape.margin - margin) as usize;
-        View { values: &self.values[skipped * (pitch + channels)..], pitch, channels }
+    pub fn largest(&self) -> f32 {
+        let values = &self.values[..self.pitch() * self.size().height as usize];
+        values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+    }
+
+    /// Counted from the first pixel of `area`, which must be among these.
+    pub fn view(&self, area: Area) -> View<'_> {
+        let all = View { values: &self.values, pitch: self.pitch(), channels: self.channels };
+        View {
+            values: all.from(
+                (area.x.start - self.area.x.start) as usize,
+                (area.y.start - self.area.y.start) as usize,
+            ),
+            ..all
+        }
+    }
+}
+
+/// A value: the channels of several feature maps one after another, and zero where they end.
+#[derive(Clone, Default)]
+pub(super) struct Joined(pub Vec<Arc<Features>>);
+
+impl Joined {
+    /// As one map that holds all of `area`.
+    pub fn over(&self, area: Area, spare: &mut Spare) -> Result<Arc<Features>> {
+        match &self.0[..] {
+            [one] if one.area.within(area) == area => Ok(one.clone()),
+            _ => self.copy(area, spare).map(Arc::new),
+        }
+    }
+
+    pub fn copy(&self, area: Area, spare: &mut Spare) -> Result<Features> {
+        let (mut all, mut first) = (spare.features(self.0.iter().map(|part| part.channels).sum(), area)?, 0);
+        if self.0.iter().any(|part| part.area.within(area) != area) {
+            all.par_rows().for_each(|(_, row)| row.fill(0.0));
+        }
+        for part in &self.0 {
+            all.paste(part, area, first);
+            first += part.channels;
+        }
+        Ok(all)
     }
 }
 

@@ -6,7 +6,7 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::features::View;
-use crate::model::graph::Conv;
+use crate::model::op::Conv;
 
 pub(super) struct Filters {
     arch: Arch,

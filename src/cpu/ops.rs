@@ -1,48 +1,62 @@
-//! The operations between convolutions.
-
-use rayon::prelude::*;
+//! The operations that work on each pixel by itself.
 
 use super::features::{Features, View};
-use crate::model::graph::{Activation, Binary, Map, Resize, Shuffle};
+use crate::model::op::{Activation, Binary, Map, Merge, Norm};
+
+fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// `x * tanh(softplus(x))`, with one exponential.
+fn mish(x: f32) -> f32 {
+    let power = x.min(20.0).exp();
+    let square = power * (power + 2.0);
+    x * square / (square + 2.0)
+}
+
+/// With Abramowitz and Stegun's error function 7.1.26, which is within 1.5e-7.
+fn gelu(x: f32) -> f32 {
+    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
+    let series = [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6]
+        .iter()
+        .fold(0.0, |sum, term| (sum + term) * t);
+    x.max(0.0) - 0.5 * x.abs() * series * (-0.5 * x * x).exp()
+}
 
 #[inline(always)]
 pub(super) fn activate(pixel: &mut [f32], bias: &[f32], activation: &Activation) {
     pixel.iter_mut().zip(bias).for_each(|(value, bias)| *value += bias);
+    let values = pixel.iter_mut();
     match activation {
         Activation::Identity => {}
-        Activation::Relu => pixel.iter_mut().for_each(|value| *value = value.max(0.0)),
-        Activation::Slopes(slopes) => pixel
-            .iter_mut()
-            .zip(slopes)
-            .for_each(|(value, slope)| *value = value.max(0.0) + slope * value.min(0.0)),
-        Activation::Sigmoid => pixel.iter_mut().for_each(|value| *value = 1.0 / (1.0 + (-*value).exp())),
-        Activation::Silu => pixel.iter_mut().for_each(|value| *value /= 1.0 + (-*value).exp()),
-        Activation::Tanh => pixel.iter_mut().for_each(|value| *value = value.tanh()),
-        Activation::Clip(low, high) => pixel.iter_mut().for_each(|value| *value = value.max(*low).min(*high)),
+        Activation::Relu => values.for_each(|value| *value = value.max(0.0)),
+        Activation::Slopes(slopes) => {
+            values.zip(slopes).for_each(|(value, slope)| *value = value.max(0.0) + slope * value.min(0.0))
+        }
+        Activation::Sigmoid => values.for_each(|value| *value = sigmoid(*value)),
+        Activation::Silu(sharpness) => values.for_each(|value| *value *= sigmoid(sharpness * *value)),
+        Activation::Mish => values.for_each(|value| *value = mish(*value)),
+        Activation::Gelu => values.for_each(|value| *value = gelu(*value)),
+        Activation::Tanh => values.for_each(|value| *value = value.tanh()),
+        Activation::Clip(low, high) => values.for_each(|value| *value = value.max(*low).min(*high)),
     }
 }
 
-pub(super) fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result: &mut Features) {
-    let (channel_step, pixel_step) = shuffle.steps(result.shape.channels);
-    let (factor, margin) = (shuffle.factor as usize, result.shape.margin as usize);
-    let skipped = margin.next_multiple_of(factor) - margin;
-    let (channels, channel_step, pixel_step) =
-        (result.shape.channels as usize, channel_step as usize, pixel_step as usize);
-    result.par_rows().for_each(|(y, row)| {
-        let (y, dy) = ((y + skipped) / factor, (y + skipped) % factor);
-        // A channel and a column of the squares at a time, which leaves the inner loop only a stride.
-        for (dx, channel) in (0..factor).flat_map(|dx| (0..channels).map(move |channel| (dx, channel))) {
-            let (first_square, first_pixel) = (usize::from(dx < skipped), (dx + factor - skipped) % factor);
-            let values = row.iter_mut().skip(first_pixel * channels + channel).step_by(factor * channels);
-            let from = channel * channel_step + (dy * factor + dx) * pixel_step;
-            for (x, value) in (first_square..).zip(values) {
-                *value = source.from(x, y)[from] + base.map_or(0.0, |base| base.from(x, y)[channel]);
-            }
+#[inline(always)]
+pub(super) fn merge(merge: Merge, row: &mut [f32], first: &[f32], second: &[f32]) {
+    let pairs = row.iter_mut().zip(first);
+    match merge {
+        Merge::None => {}
+        Merge::Add => pairs.for_each(|(x, a)| *x += a),
+        Merge::Multiply => pairs.for_each(|(x, a)| *x *= a),
+        Merge::Blend(gain) => pairs.zip(second).for_each(|((x, a), b)| *x = (*x + a) * gain + b),
+        Merge::Attention(sharpness) => {
+            pairs.for_each(|(x, a)| *x = (*x + a) * (sigmoid(sharpness * *x) - 0.5))
         }
-    });
+    }
 }
 
-pub(super) fn map(map: &Map, source: View, result: &mut Features) {
+pub(super) fn map(map: &Map, source: View, added: Option<View>, result: &mut Features) {
     result.fill(|x, y, pixel| {
         pixel
             .iter_mut()
@@ -50,6 +64,7 @@ pub(super) fn map(map: &Map, source: View, result: &mut Features) {
             .zip(&map.gains)
             .for_each(|((value, from), gain)| *value = from * gain);
         activate(pixel, &map.bias, &map.activation);
+        added.into_iter().for_each(|added| merge(Merge::Add, pixel, added.pixel(x, y), &[]));
     });
 }
 
@@ -65,30 +80,14 @@ pub(super) fn binary(op: Binary, first: View, second: View, result: &mut Feature
     });
 }
 
-pub(super) fn concat(first: View, second: View, result: &mut Features) {
+pub(super) fn normalise(norm: &Norm, source: View, result: &mut Features) {
     result.fill(|x, y, pixel| {
-        let (left, right) = pixel.split_at_mut(first.pixel(x, y).len());
-        left.copy_from_slice(first.pixel(x, y));
-        right.copy_from_slice(second.pixel(x, y));
-    });
-}
-
-pub(super) fn resize(resize: Resize, source: View, result: &mut Features) {
-    let (up, down, margin) = (resize.up as usize, resize.down as usize, result.shape.margin as usize);
-    let (phases, skipped) = (resize.phases().collect::<Vec<_>>(), margin.next_multiple_of(up) - margin);
-    let taps = |position: usize| {
-        let (first, weights) = phases[(position + skipped) % up];
-        ((position + skipped) / up * down + first..).zip(weights).filter(|tap| tap.1 != 0.0)
-    };
-    result.fill(|x, y, pixel| {
-        pixel.fill(0.0);
-        for (y, down) in taps(y) {
-            for (x, across) in taps(x) {
-                pixel
-                    .iter_mut()
-                    .zip(source.pixel(x, y))
-                    .for_each(|(value, from)| *value += across * down * from);
-            }
+        let (from, count) = (source.pixel(x, y), pixel.len() as f32);
+        let mean = from.iter().sum::<f32>() / count;
+        let deviation =
+            (from.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / count + norm.epsilon).sqrt();
+        for (((value, from), gain), bias) in pixel.iter_mut().zip(from).zip(&norm.gains).zip(&norm.bias) {
+            *value = (from - mean) / deviation * gain + bias;
         }
     });
 }

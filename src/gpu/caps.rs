@@ -38,6 +38,8 @@ pub(crate) struct Caps {
     pub shuffles: bool,
     pub fp16: bool,
     pub matrix: Option<MatrixShape>,
+    /// How many times over a matrix takes its size in registers: twice on a Radeon.
+    pub matrix_copies: u32,
     /// Known on NVIDIA and AMD only.
     pub multiprocessors: Option<u32>,
     /// How many a multiprocessor holds at once. Known on NVIDIA only.
@@ -63,6 +65,7 @@ impl Caps {
             shuffles: false,
             fp16: false,
             matrix: None,
+            matrix_copies: 1,
             multiprocessors: None,
             resident_invocations: None,
         }

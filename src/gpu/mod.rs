@@ -7,8 +7,10 @@ pub(crate) mod kernel;
 mod network;
 pub(crate) mod plan;
 pub(crate) mod program;
+mod recording;
 mod resident;
 mod self_test;
+mod store;
 pub(crate) mod tune;
 mod tuning;
 #[allow(unsafe_code)]
@@ -20,12 +22,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 pub use choice::DeviceChoice;
-pub(crate) use network::{Network, Pace};
+pub(crate) use network::{Network, Pace, Run};
 pub(crate) use resident::ResidentImage;
 pub(crate) use self_test::{check_support, compile};
+pub(crate) use store::Store;
 pub(crate) use tuning::Tuning;
 pub(crate) use weights::Weights;
-pub(crate) use workspace::{Timing, Workspace};
+pub(crate) use workspace::{Sources, Timing, Workspace};
 
 use crate::Result;
 use crate::host::{lock, may_block};

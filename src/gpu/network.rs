@@ -8,11 +8,12 @@ use super::kernel::Setup;
 use super::kernel::colour::composed_pitch;
 use super::plan::schedule::Schedule;
 use super::plan::{self, Plan, Task};
-use super::{Gpu, ResidentImage, Timing, Weights, Workspace};
+use super::{Gpu, ResidentImage, Sources, Store, Timing, Weights, Workspace};
 use crate::host::lock;
-use crate::image::tile::{Patch, largest_tile};
+use crate::image::tile::largest_tile;
 use crate::image::{PixelFormat, Rect, Size};
-use crate::{Model, Result};
+use crate::model::tile::{Piece, Tile};
+use crate::{Control, Model, Result};
 
 /// The tile that is allowed however slow the device is.
 const FIRST_TILE_PIXELS: usize = 1024;
@@ -27,6 +28,14 @@ pub(crate) enum Pace {
     /// Only the device's limits count, so that a test knows its tiles.
     #[cfg(test)]
     Unlimited,
+}
+
+/// One piece's way through the device.
+pub(crate) struct Run<'a> {
+    pub piece: Piece<'a>,
+    /// Empty unless the piece is a part of a stream.
+    pub store: &'a mut Store,
+    pub control: &'a Control,
 }
 
 pub(crate) struct Network {
@@ -53,12 +62,14 @@ impl Network {
         })
     }
 
-    pub fn plan(&self, task: Task) -> Plan {
-        Plan::new(&self.model.graph, task, &self.schedule, self.gpu.caps())
+    pub fn fits(&self, tile: Tile, [input, output]: [PixelFormat; 2]) -> bool {
+        let task = Task { output, ..Task::new(self.setup, tile, input) };
+        tile.area.size().area() <= lock(&self.gpu.pool).max_tile_pixels
+            && plan::fits(&self.model.graph, task, self.gpu.caps(), self.gpu.device.memory_bytes())
     }
 
-    /// The largest that divides `region` evenly, fits the device, and keeps to `pace`.
-    pub fn tile(&self, region: Size, [input, output]: [PixelFormat; 2], pace: Pace) -> Option<Size> {
+    /// For a graph that is padded once: the largest that divides `region` evenly, fits the device, and keeps to `pace`.
+    pub fn tile(&self, region: Size, formats: [PixelFormat; 2], pace: Pace) -> Option<Size> {
         let (speed, caps) = (*lock(&self.pixels_a_ms), self.gpu.caps());
         // A power of four, so that the tile, and with it the recording, seldom changes.
         let within = |ms: f64| speed.map(|speed| 4f64.powf((speed * ms).log(4.0).floor()) as usize);
@@ -72,61 +83,72 @@ impl Network {
         // A small tile is mostly halo, and least so when it is square.
         let side = if region.area() > most && most < 1 << 18 { most.isqrt() as u32 } else { u32::MAX };
         largest_tile(region.min(Size::new(side, side)), |tile| {
-            let task = Task { output, ..Task::new(self.setup, tile, input) };
-            tile.area() <= most && plan::fits(&self.model.graph, task, caps)
+            tile.area() <= most && self.fits(Tile::whole(&self.model.graph, tile), formats)
         })
     }
 
+    /// For a stage that is not the last.
+    pub fn advance(&self, run: Run) -> Result<Option<Timing>> {
+        let (format, control) = (run.piece.picture.format, run.control);
+        self.run(run, format, None, |workspace| workspace.run(control))
+    }
+
     /// Gives `accept` each run of the result's rows, with the number of its first and their pitch.
-    pub fn download(
-        &self,
-        patch: &Patch,
-        mut accept: impl FnMut(u32, &[u8], usize),
-    ) -> Result<Option<Timing>> {
-        let pitch = composed_pitch(patch.tile.size.scaled(self.model.scale()), patch.picture.format);
-        self.run(patch, patch.picture.format, None, |workspace| {
-            workspace.run_and_download(&self.gpu, pitch, |first, rows| accept(first, rows, pitch))
+    pub fn download(&self, run: Run, mut accept: impl FnMut(u32, &[u8], usize)) -> Result<Option<Timing>> {
+        let (format, control) = (run.piece.picture.format, run.control);
+        let pitch = composed_pitch(run.piece.tile.area.size().scaled(self.model.scale()), format);
+        self.run(run, format, None, |workspace| {
+            workspace.run_and_download(&self.gpu, pitch, control, |first, rows| accept(first, rows, pitch))
         })
     }
 
     /// Fills `place` with as much of the result as it holds.
-    pub fn draw(&self, patch: &Patch, image: &ResidentImage, place: Rect) -> Result<Option<Timing>> {
-        let result = patch.tile.size.scaled(self.model.scale());
+    pub fn draw(&self, run: Run, image: &ResidentImage, place: Rect) -> Result<Option<Timing>> {
+        let (result, control) = (run.piece.tile.area.size().scaled(self.model.scale()), run.control);
         if (place, result) == (Rect::whole(image.size), image.size) {
-            return self.run(patch, ResidentImage::FORMAT, Some(image), Workspace::run);
+            return self.run(run, ResidentImage::FORMAT, Some(image), |workspace| workspace.run(control));
         }
-        self.run(patch, ResidentImage::FORMAT, None, |workspace| {
-            workspace.run_and_copy(&self.gpu, &image.buffer, image.spans(result, place))
+        self.run(run, ResidentImage::FORMAT, None, |workspace| {
+            workspace.run_and_copy(&self.gpu, &image.buffer, image.spans(result, place), control)
         })
     }
 
     fn run(
         &self,
-        patch: &Patch,
+        Run { piece, store, .. }: Run,
         output: PixelFormat,
         target: Option<&ResidentImage>,
         submit: impl FnOnce(&mut Workspace) -> Result<()>,
     ) -> Result<Option<Timing>> {
+        let (graph, size) = (&self.model.graph, piece.tile.area.size());
+        // Where the picture is padded once, all tiles of a size are alike, and one recording serves them.
+        let tile = if graph.is_exact { piece.tile } else { Tile::whole(graph, size) };
         let task = Task {
+            setup: self.setup,
+            tile,
+            input: piece.picture.format,
             output,
-            has_transparency: patch.has_transparency(),
-            ..Task::new(self.setup, patch.tile.size, patch.picture.format)
+            has_alpha_pass: piece.has_alpha_pass,
         };
         self.gpu.with_workspace(|workspace| {
-            workspace.select(&self.gpu, &self.weights, task, target, || self.plan(task))?;
-            patch.copy_to(workspace.input());
+            let plan =
+                |store: &Store| Plan::new(graph, task, &self.schedule, &store.columns, self.gpu.caps());
+            workspace.select(&self.gpu, task, Sources { weights: &self.weights, target, store }, plan)?;
+            piece.input(graph).copy_to(workspace.input());
             let start = Instant::now();
             submit(workspace)?;
             let timing = workspace.timing()?;
             let ms = timing.map_or(start.elapsed().as_secs_f64() * 1e3, |timing| timing.gpu_ms);
-            *lock(&self.pixels_a_ms) = Some(task.tile.area() as f64 / ms.max(1e-3));
+            *lock(&self.pixels_a_ms) = Some(size.area() as f64 / ms.max(1e-3));
             Ok(timing)
         })
     }
 
     /// What the driver's compiler says of each of the network's dispatches.
     pub fn compiler_report(&self) -> Result<Vec<String>> {
-        let plan = self.plan(Task::new(self.setup, plan::schedule::TYPICAL_TILE, PixelFormat::RGB8));
+        let task =
+            Task::new(self.setup, Tile::whole(&self.model.graph, Size::new(64, 64)), PixelFormat::RGB8);
+        let plan = Plan::new(&self.model.graph, task, &self.schedule, &[], self.gpu.caps());
         let programs = || plan.dispatches[plan.network.clone()].iter().map(|dispatch| &dispatch.program);
         let mut lines = Vec::new();
         for (program, pipeline) in programs().zip(self.gpu.pipelines.get(programs())?) {

@@ -6,12 +6,12 @@ use super::caps::Caps;
 use super::kernel::{Element, Setup};
 use super::plan::schedule::{Candidates, TYPICAL_TILE};
 use super::tuning::cache_name;
-use super::{Gpu, Network, Tuning};
+use super::{Gpu, Network, Run, Store, Tuning};
 use crate::host::cache::{CacheEntry, hash};
 use crate::host::lock;
-use crate::image::tile::Patch;
 use crate::image::{Depth, Frame, PixelFormat, Rect, Size, samples};
-use crate::{Control, Edge, Error, Model, Result, Variant, cpu};
+use crate::model::tile::{Piece, Tile};
+use crate::{Control, Error, Model, Result, Variant, cpu};
 
 /// Wide enough to cross from one of the fused kernel's strips into the next.
 const PATCH: Size = Size::new(67, 13);
@@ -56,13 +56,8 @@ pub(crate) fn compile(
     Err(Error::Device(refusal))
 }
 
-fn whole<'a>(frame: &'a Frame, model: &Model) -> Patch<'a> {
-    Patch {
-        picture: frame.plane(),
-        tile: Rect::whole(frame.size()),
-        halo: model.graph.halo(),
-        edge: Edge::Clamp,
-    }
+fn whole<'a>(frame: &'a Frame, model: &Model) -> Piece<'a> {
+    Piece::new(&model.graph, frame.plane(), Tile::whole(&model.graph, frame.size()))
 }
 
 /// Whether the model's values stay well within fp16's range, even on a harsh picture.
@@ -110,13 +105,14 @@ pub(super) fn tested(
 
 fn error_on_test_patch(network: &Network) -> Result<u16> {
     let (model, frame) = (&network.model, test_patch());
-    let (patch, size) = (whole(&frame, model), PATCH.scaled(model.scale()));
+    let (piece, size) = (whole(&frame, model), PATCH.scaled(model.scale()));
     let [mut expected, mut found] = [(); 2].map(|()| Frame::blank(size, frame.format()));
     cpu::Network::new(&model.graph)
-        .run(&[patch], &Control::default(), |_, pixels| expected.data_mut().copy_from_slice(pixels))?;
-    network.download(&patch, |y, rows, pitch| {
-        found.plane_mut().paste(Rect { y, ..Rect::whole(size) }, rows, pitch)
-    })?;
+        .run(&[piece], &Control::default(), |_, pixels| expected.data_mut().copy_from_slice(pixels))?;
+    network.download(
+        Run { piece, store: &mut Store::default(), control: &Control::default() },
+        |y, rows, pitch| found.plane_mut().paste(Rect { y, ..Rect::whole(size) }, rows, pitch),
+    )?;
     Ok(found.max_difference(&expected))
 }
 

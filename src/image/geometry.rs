@@ -29,11 +29,6 @@ impl Size {
         Self::new(self.height, self.width)
     }
 
-    /// With `margin` more pixels on every side.
-    pub fn grown(self, margin: u32) -> Self {
-        Self::new(self.width.saturating_add(2 * margin), self.height.saturating_add(2 * margin))
-    }
-
     pub fn min(self, other: Self) -> Self {
         Self::new(self.width.min(other.width), self.height.min(other.height))
     }

@@ -1,5 +1,6 @@
 //! Pixels in host memory: formats, colour, tiles, turns, resampling and metrics.
 
+mod area;
 pub(crate) mod bleed;
 pub(crate) mod colour;
 mod format;
@@ -13,6 +14,7 @@ pub(crate) mod samples;
 pub(crate) mod tile;
 pub(crate) mod turn;
 
+pub(crate) use area::{Area, Span};
 pub use format::{Channels, Depth, PixelFormat};
 pub use frame::Frame;
 pub(crate) use frame::Rows;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Plane, Rect, Size};
+use super::{Area, Plane, Size};
 
 /// One core cannot copy as fast as the bus, but waking another is not worth less than this.
 pub(crate) const BYTES_A_THREAD: usize = 1 << 18;
@@ -28,48 +28,65 @@ impl Edge {
     }
 }
 
-/// A tile and its halo: all of a picture that one run of the network sees.
+/// How a model continues a picture: by an [`Edge`], or as some models' own runtimes do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Border {
+    Edge(Edge),
+    /// Mirrored up to a multiple of so many pixels, and all that mirrored in turn.
+    Reflect(u32),
+}
+
+impl Border {
+    pub const CLAMP: Self = Self::Edge(Edge::Clamp);
+    pub const WRAP: Self = Self::Edge(Edge::Wrap);
+
+    pub fn resolve(self, position: i64, length: u32) -> u32 {
+        let mirror = |position: i64, length: u32| {
+            let last = i64::from(length) - 1;
+            last - (position.rem_euclid((2 * last).max(1)) - last).abs()
+        };
+        match self {
+            Self::Edge(edge) => edge.resolve(position, length),
+            Self::Reflect(multiple) => {
+                mirror(mirror(position, length.next_multiple_of(multiple)), length) as u32
+            }
+        }
+    }
+}
+
+/// A part of a picture, which may reach beyond it.
 #[derive(Clone, Copy)]
 pub(crate) struct Patch<'a> {
     pub picture: Plane<'a>,
-    /// May reach past the picture, so that all tiles can have one size.
-    pub tile: Rect,
-    pub halo: u32,
-    pub edge: Edge,
+    pub area: Area,
+    pub border: Border,
 }
 
 impl Patch<'_> {
-    pub fn size(&self) -> Size {
-        self.tile.size.grown(self.halo)
-    }
-
-    /// Whether any pixel in the tile or beside it is less than opaque. If none is, nor is any of the result.
+    /// Whether any pixel is less than opaque.
     pub fn has_transparency(&self) -> bool {
-        let Self { picture, tile, edge, .. } = *self;
-        let (format, around) =
-            (picture.format, |start: u32, length: u32| i64::from(start) - 1..=i64::from(start + length));
+        let (Self { picture, area, border }, format) = (*self, self.picture.format);
         format.has_alpha()
-            && around(tile.y, tile.size.height).any(|y| {
-                let row = picture.row(edge.resolve(y, picture.size.height));
-                around(tile.x, tile.size.width).any(|x| {
+            && area.y.range().any(|y| {
+                let row = picture.row(border.resolve(y, picture.size.height));
+                area.x.range().any(|x| {
                     let alpha =
-                        (edge.resolve(x, picture.size.width) as usize + 1) * format.channel_count() - 1;
+                        (border.resolve(x, picture.size.width) as usize + 1) * format.channel_count() - 1;
                     format.depth.value(row, alpha) < format.depth.full_scale()
                 })
             })
     }
 
     pub fn copy_to(&self, target: &mut [u8]) {
-        let Self { picture, tile, halo, edge } = *self;
-        let bytes = picture.format.bytes();
-        let (left, top) = (i64::from(tile.x) - i64::from(halo), i64::from(tile.y) - i64::from(halo));
-        let width = i64::from(self.size().width);
-        let inside = (-left).max(0)..(i64::from(picture.size.width) - left).min(width);
-        let rows = target.par_chunks_exact_mut(width as usize * bytes).take(self.size().height as usize);
-        rows.enumerate().with_min_len(BYTES_A_THREAD / (width as usize * bytes) + 1).for_each(|(y, row)| {
-            let source = picture.row(edge.resolve(top + y as i64, picture.size.height));
+        let Self { picture, area, border } = *self;
+        let (bytes, [left, top], width) = (picture.format.bytes(), area.corner(), i64::from(area.x.length()));
+        let inside = (-left).clamp(0, width)..(i64::from(picture.size.width) - left).clamp(0, width);
+        let pitch = (width as usize * bytes).max(1);
+        let rows = target.par_chunks_exact_mut(pitch).take(area.y.length() as usize);
+        rows.enumerate().with_min_len(BYTES_A_THREAD / pitch + 1).for_each(|(y, row)| {
+            let source = picture.row(border.resolve(top + y as i64, picture.size.height));
             let mut copy = |x: i64, count: i64| {
-                let from = edge.resolve(left + x, picture.size.width) as usize * bytes;
+                let from = border.resolve(left + x, picture.size.width) as usize * bytes;
                 let length = count as usize * bytes;
                 row[x as usize * bytes..][..length].copy_from_slice(&source[from..][..length]);
             };
@@ -100,14 +117,15 @@ pub(crate) fn largest_tile(picture: Size, mut fits: impl FnMut(Size) -> bool) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::{Channels, Depth, Frame, PixelFormat};
+    use crate::image::{Channels, Depth, Frame, PixelFormat, Rect};
 
     fn window_of_two_by_two(edge: Edge) -> Vec<u8> {
         let frame =
             Frame::new(2, 2, PixelFormat::new(Channels::Grey, Depth::Eight), vec![1, 2, 3, 4]).unwrap();
         let mut pixels = vec![0; 12];
         let tile = Rect { x: 1, y: 0, size: Size::new(2, 1) };
-        Patch { picture: frame.plane(), tile, halo: 1, edge }.copy_to(&mut pixels);
+        Patch { picture: frame.plane(), area: Area::from(tile).grown(1), border: Border::Edge(edge) }
+            .copy_to(&mut pixels);
         pixels
     }
 
@@ -115,6 +133,15 @@ mod tests {
     fn a_window_extends_the_picture_by_its_edge_rule() {
         assert_eq!(window_of_two_by_two(Edge::Clamp), [1, 2, 2, 2, 1, 2, 2, 2, 3, 4, 4, 4]);
         assert_eq!(window_of_two_by_two(Edge::Wrap), [3, 4, 3, 4, 1, 2, 1, 2, 3, 4, 3, 4]);
+    }
+
+    #[test]
+    fn reflection_leaves_out_the_border_pixel_and_never_ends() {
+        let line =
+            |multiple, length| Vec::from_iter((-3..7).map(|x| Border::Reflect(multiple).resolve(x, length)));
+        assert_eq!(line(1, 3), [1, 2, 1, 0, 1, 2, 1, 0, 1, 2]);
+        assert_eq!(line(4, 3), [1, 2, 1, 0, 1, 2, 1, 2, 1, 0]);
+        assert_eq!(line(1, 1), [0; 10]);
     }
 
     #[test]

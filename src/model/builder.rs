@@ -1,24 +1,35 @@
 //! Builds a graph one checked operation at a time. Whatever a file claims, what leaves here is
 //! consistent and of bounded size.
 
-use super::fusion;
-use super::graph::{
-    Activation, Binary, CHROMA_REACH, Conv, Graph, Map, Node, Op, Resize, Shape, Shuffle, ValueId,
-};
+use super::graph::{Graph, Node, Scale, Shape, ValueId};
+use super::op::{Activation, Binary, Conv, Map, Norm, Op, Resize, Shuffle, Statistics};
+use super::tile::{Footprint, Tile};
+use super::{fusion, range};
+use crate::image::Size;
+use crate::image::tile::Border;
 
 pub(super) const MAX_CHANNELS: u32 = 1024;
 pub(super) const MAX_SCALE: u32 = 16;
 pub(super) const MAX_NODES: usize = 4096;
-pub(super) const MAX_WEIGHTS: usize = 32 << 20;
+pub(super) const MAX_WEIGHTS: usize = 64 << 20;
 /// How an error says that weights were made for other channels.
 pub(super) const MISFIT: &str = "weights do not fit";
+/// Of a graph that is padded once, and of the margin that an exact one may need.
 const MAX_HALO: u32 = 256;
 /// In fp32 values, for a tile of one pixel with its halo.
 const MAX_LEAST_MEMORY: usize = 48 << 20;
 
+/// See [`Graph::is_exact`].
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Padding {
+    Once,
+    /// With so many pixels around the picture, which the network's unpadded layers use up.
+    Exact(u32),
+}
+
 pub(crate) struct Builder {
-    nodes: Vec<Node>,
-    shapes: Vec<Shape>,
+    graph: Graph,
+    input: ValueId,
     weights: usize,
 }
 
@@ -30,66 +41,170 @@ pub(super) fn check_finite(values: &[f32]) -> Result<(), String> {
     }
 }
 
+fn check_conv(conv: &Conv, inputs: u32) -> Result<(), String> {
+    if conv.inputs != inputs || conv.weights.len() != conv.bias.len() * (inputs * conv.size.pow(2)) as usize {
+        return Err(format!("its {MISFIT} {inputs} inputs"));
+    }
+    if conv.bias.len() != conv.outputs as usize || conv.outputs == 0 {
+        return Err("its bias does not match its weights".into());
+    }
+    check_finite(&conv.weights).and(check_finite(&conv.bias))
+}
+
 impl Builder {
+    /// The picture itself, without any margin.
     pub const INPUT: ValueId = 0;
 
+    /// For a graph that is padded once.
     pub fn new(channels: u32) -> Result<Self, String> {
-        if channels != 1 && channels != 3 {
-            return Err(format!("its input has {channels} channels, not 1 (luma) or 3 (RGB)"));
-        }
-        Ok(Self { nodes: Vec::new(), shapes: vec![Shape { channels, scale: 1, margin: 0 }], weights: 0 })
+        Self::padded(channels, Padding::Once)
     }
 
-    /// A file may leave its input's channels to be inferred, so both are tried. If neither works,
-    /// the error is from the attempt that got further.
-    pub fn for_luma_or_rgb(
-        mut build: impl FnMut(&mut Self) -> Result<ValueId, String>,
-    ) -> Result<Graph, String> {
-        let mut attempt = |channels| {
-            let mut builder = Self::new(channels).map_err(|cause| (0, cause))?;
-            let output = build(&mut builder)
-                .map_err(|cause| (2 * builder.nodes.len() + usize::from(!cause.contains(MISFIT)), cause))?;
-            builder.finish(output).map_err(|cause| (usize::MAX, cause))
+    pub fn padded(channels: u32, padding: Padding) -> Result<Self, String> {
+        if ![1, 3, 4].contains(&channels) {
+            return Err(format!("its input has {channels} channels, not 1 (luma), 3 (RGB) or 4 (RGBA)"));
+        }
+        let graph = Graph {
+            nodes: Vec::new(),
+            shapes: vec![Shape::of_picture(channels)],
+            is_exact: padding != Padding::Once,
+            border: Border::CLAMP,
+            multiple: 1,
+            last_uses: Vec::new(),
+            #[cfg(test)]
+            unfused: None,
         };
-        attempt(3).or_else(|rgb| attempt(1).map_err(|luma| if luma.0 > rgb.0 { luma.1 } else { rgb.1 }))
+        let mut builder = Self { graph, input: Self::INPUT, weights: 0 };
+        if let Padding::Exact(margin @ 1..) = padding {
+            builder.input = builder.crop(Self::INPUT, [-i64::from(margin); 2])?;
+        }
+        Ok(builder)
+    }
+
+    /// The picture with its margin.
+    pub fn input(&self) -> ValueId {
+        self.input
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.graph.is_exact
     }
 
     pub fn shape(&self, value: ValueId) -> Shape {
-        self.shapes[value]
+        self.graph.shapes[value]
+    }
+
+    pub fn node(&self, value: ValueId) -> Option<&Node> {
+        self.graph.nodes.get(value.checked_sub(1)?)
+    }
+
+    pub(super) fn nodes(&self) -> &[Node] {
+        &self.graph.nodes
+    }
+
+    pub fn set_border(&mut self, border: Border) {
+        self.graph.border = border;
+    }
+
+    /// Continues the picture up to a multiple of `pixels`, as well as of what the scales need.
+    pub fn round_up_to(&mut self, pixels: u32) {
+        self.graph.multiple *= Scale::ONE.times(pixels, self.graph.multiple).up;
+    }
+
+    /// What only large networks use runs only as their own runtimes run it.
+    pub fn need_exact(&self) -> Result<(), String> {
+        if self.is_exact() { Ok(()) } else { Err("it cannot be padded once".into()) }
     }
 
     fn push(&mut self, op: Op, operands: Vec<ValueId>, shape: Shape) -> Result<ValueId, String> {
-        if !(1..=MAX_CHANNELS).contains(&shape.channels) || shape.scale > MAX_SCALE {
+        let Shape { channels, scale, excess, .. } = shape;
+        if !(1..=MAX_CHANNELS).contains(&channels) || scale.up > MAX_SCALE || scale.down > MAX_SCALE {
             return Err(format!(
-                "it makes {} channels at scale {}; the limits are {MAX_CHANNELS} and {MAX_SCALE}",
-                shape.channels, shape.scale
+                "it makes {channels} channels at scale {scale}; the limits are {MAX_CHANNELS} and {MAX_SCALE}"
             ));
         }
-        if self.nodes.len() == MAX_NODES || self.weights > MAX_WEIGHTS {
+        self.round_up_to(scale.down);
+        if f64::from(excess).abs() > f64::from(2 * MAX_HALO) * scale.ratio()
+            || self.graph.multiple > 4 * MAX_SCALE
+        {
+            return Err(format!(
+                "it needs more than {MAX_HALO} pixels around the picture, or shrinks it too far"
+            ));
+        }
+        if self.graph.nodes.len() == MAX_NODES || self.weights > MAX_WEIGHTS {
             return Err(format!("the model has more than {MAX_NODES} operations or {MAX_WEIGHTS} weights"));
         }
-        self.nodes.push(Node { op, operands });
-        self.shapes.push(shape);
-        Ok(self.nodes.len())
+        let (node, Graph { nodes, shapes, .. }) = (Node { op, operands }, &mut self.graph);
+        // A dense block joins the same parts again and again. As one value, they can share their memory.
+        if matches!(node.op, Op::Concat | Op::Crop(_))
+            && let Some(index) =
+                (0..nodes.len()).rfind(|&index| nodes[index] == node && shapes[index + 1] == shape)
+        {
+            return Ok(index + 1);
+        }
+        nodes.push(node);
+        shapes.push(shape);
+        Ok(nodes.len())
     }
 
+    /// `source` with zeros around it, if the graph is exact.
+    fn bounded(&mut self, source: ValueId) -> Result<ValueId, String> {
+        self.crop(source, [0, 0])
+    }
+
+    /// Takes so many pixels off the start and the end of both axes. Negative numbers add what lies there.
+    pub fn crop(&mut self, source: ValueId, [before, after]: [i64; 2]) -> Result<ValueId, String> {
+        let shape = self.shape(source);
+        if before.abs().max(after.abs()) > (MAX_HALO * MAX_SCALE).into() {
+            return Err("it crops or pads by too much".into());
+        }
+        // The halo stands in for even padding of any kind.
+        if !self.is_exact() && before == after || shape.is_bounded && [before, after] == [0, 0] {
+            return Ok(source);
+        }
+        self.need_exact()?;
+        let excess = shape.excess - (before + after) as i32;
+        self.push(Op::Crop(before as i32), vec![source], Shape { excess, is_bounded: true, ..shape })
+    }
+
+    /// Adds pixels before and after both axes: zeros, or, around the picture itself, its `border`.
+    pub fn pad(
+        &mut self,
+        source: ValueId,
+        sides: [i64; 2],
+        border: Option<Border>,
+    ) -> Result<ValueId, String> {
+        let source = match border.filter(|_| self.is_exact() && sides.iter().all(|&side| side >= 0)) {
+            None => self.bounded(source)?,
+            Some(_) if self.shape(source).is_bounded && sides != [0, 0] => {
+                return Err("inside a large network, only padding with zeros is supported".into());
+            }
+            Some(border) => {
+                self.set_border(border);
+                source
+            }
+        };
+        self.crop(source, sides.map(i64::saturating_neg).map(|side| side.max(-i64::MAX)))
+    }
+
+    /// With a result of its source's size.
     pub fn conv(&mut self, source: ValueId, conv: Conv) -> Result<ValueId, String> {
-        let shape = self.shapes[source];
-        if conv.inputs != shape.channels {
-            return Err(format!("its {MISFIT} {} inputs", shape.channels));
-        }
-        if conv.bias.len() != conv.outputs as usize {
-            return Err("its bias does not match its weights".into());
-        }
-        check_finite(&conv.weights).and(check_finite(&conv.bias))?;
+        self.growing_conv(source, conv, 0)
+    }
+
+    /// With a result that is `growth` pixels wider and taller than its source.
+    pub fn growing_conv(&mut self, source: ValueId, conv: Conv, growth: i32) -> Result<ValueId, String> {
+        check_conv(&conv, self.shape(source).channels)?;
+        let source =
+            if (conv.size, conv.padding, growth) == (1, 0, 0) { source } else { self.bounded(source)? };
         self.weights += conv.weights.len();
-        let channels = conv.outputs;
-        self.push(Op::Conv(conv), vec![source], Shape { channels, ..shape })
+        let (shape, channels) = (self.shape(source), conv.outputs);
+        self.push(Op::Conv(conv), vec![source], Shape { channels, excess: shape.excess + growth, ..shape })
     }
 
     /// One value for each channel, from one for each or one for all.
     fn per_channel(&self, source: ValueId, values: &[f32]) -> Result<Vec<f32>, String> {
-        let channels = self.shapes[source].channels as usize;
+        let channels = self.shape(source).channels as usize;
         check_finite(values)?;
         match values {
             [one] => Ok(vec![*one; channels]),
@@ -110,7 +225,11 @@ impl Builder {
             bias: self.per_channel(source, bias)?,
             activation,
         };
-        self.push(Op::Map(map), vec![source], self.shapes[source])
+        self.push(Op::Map(map), vec![source], self.shape(source))
+    }
+
+    pub fn affine(&mut self, source: ValueId, gains: &[f32], bias: &[f32]) -> Result<ValueId, String> {
+        self.map(source, gains, bias, Activation::Identity)
     }
 
     pub fn activate(&mut self, source: ValueId, activation: Activation) -> Result<ValueId, String> {
@@ -121,6 +240,7 @@ impl Builder {
                 Activation::Clip(low.max(f32::MIN), high.min(f32::MAX))
             }
             Activation::Clip(..) => return Err("its lower bound is not below its upper one".into()),
+            Activation::Mish | Activation::Gelu => self.need_exact().map(|()| activation)?,
             other => other,
         };
         self.map(source, &[1.0], &[0.0], activation)
@@ -135,27 +255,29 @@ impl Builder {
         reversed: bool,
     ) -> Result<ValueId, String> {
         let negated: Vec<f32> = self.per_channel(source, constants)?.iter().map(|value| -value).collect();
-        let (gains, bias): (&[f32], &[f32]) = match (op, reversed) {
-            (Binary::Add, _) => (&[1.0], constants),
-            (Binary::Multiply, _) => (constants, &[0.0]),
-            (Binary::Subtract, false) => (&[1.0], &negated),
-            (Binary::Subtract, true) => (&[-1.0], constants),
-        };
-        self.map(source, gains, bias, Activation::Identity)
+        match (op, reversed) {
+            (Binary::Add, _) => self.affine(source, &[1.0], constants),
+            (Binary::Multiply, _) => self.affine(source, constants, &[0.0]),
+            (Binary::Subtract, false) => self.affine(source, &[1.0], &negated),
+            (Binary::Subtract, true) => self.affine(source, &[-1.0], constants),
+        }
     }
 
     pub fn binary(&mut self, op: Binary, first: ValueId, second: ValueId) -> Result<ValueId, String> {
-        if self.shapes[first] != self.shapes[second] {
+        let is_bounded = self.shape(first).is_bounded || self.shape(second).is_bounded;
+        let [shape, other] = [first, second].map(|value| Shape { is_bounded, ..self.shape(value) });
+        if shape != other {
             return Err("its inputs differ in channels or in size".into());
         }
-        self.push(Op::Binary(op), vec![first, second], self.shapes[first])
+        self.push(Op::Binary(op), vec![first, second], shape)
     }
 
     pub fn concat(&mut self, parts: &[ValueId]) -> Result<ValueId, String> {
         let (&first, rest) = parts.split_first().ok_or("it has no inputs")?;
         rest.iter().try_fold(first, |joined, &part| {
-            let (left, right) = (self.shapes[joined], self.shapes[part]);
-            if left.scale != right.scale {
+            let (joined, part) = (self.bounded(joined)?, self.bounded(part)?);
+            let (left, right) = (self.shape(joined), self.shape(part));
+            if (left.scale, left.excess) != (right.scale, right.excess) {
                 return Err("its inputs differ in size".into());
             }
             self.push(
@@ -166,71 +288,179 @@ impl Builder {
         })
     }
 
+    /// The channels from `start` up to `end`.
+    pub fn slice(&mut self, source: ValueId, start: i64, end: i64) -> Result<ValueId, String> {
+        let shape = self.shape(source);
+        if !(0 <= start && start < end && end <= shape.channels.into()) {
+            return Err(format!("{} channels have none from {start} to {end}", shape.channels));
+        }
+        if end - start == i64::from(shape.channels) {
+            return Ok(source);
+        }
+        self.need_exact()?;
+        self.push(Op::Slice(start as u32), vec![source], Shape { channels: (end - start) as u32, ..shape })
+    }
+
+    fn enlarged(shape: Shape, channels: u32, factor: u32) -> Shape {
+        Shape { channels, scale: shape.scale.times(factor, 1), excess: shape.excess * factor as i32, ..shape }
+    }
+
     pub fn shuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId, String> {
-        let Shape { channels, scale, .. } = self.shapes[source];
-        let factor = shuffle.factor;
+        let (shape @ Shape { channels, .. }, factor) = (self.shape(source), shuffle.factor);
         if !(1..=MAX_SCALE).contains(&factor) || channels % (factor * factor) != 0 {
             return Err(format!("{channels} channels cannot be shuffled by {factor}"));
         }
         self.push(
             Op::Shuffle(shuffle),
             vec![source],
-            Shape { channels: channels / (factor * factor), scale: scale * factor, margin: 0 },
+            Self::enlarged(shape, channels / (factor * factor), factor),
         )
+    }
+
+    /// A square that the source only partly covers is filled up with zeros.
+    pub fn unshuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId, String> {
+        let (shape, factor) = (self.shape(source), shuffle.factor);
+        if !(1..=MAX_SCALE).contains(&factor) {
+            return Err(format!("a picture cannot be unshuffled by {factor}"));
+        }
+        self.need_exact()?;
+        let (channels, scale) = (shape.channels * factor * factor, shape.scale.times(1, factor));
+        let excess = -(-shape.excess).div_euclid(factor as i32);
+        self.push(Op::Unshuffle(shuffle), vec![source], Shape { channels, scale, excess, ..shape })
     }
 
     /// `resize` gives the filter; its ratio is found from `factor`.
     pub fn resize(&mut self, source: ValueId, factor: f32, resize: Resize) -> Result<ValueId, String> {
-        let shape = self.shapes[source];
-        let wanted = factor * shape.scale as f32;
-        let scale = wanted.round() as u32;
-        if !(1..=MAX_SCALE).contains(&scale) || (wanted - wanted.round()).abs() > 1e-3 {
+        let Scale { up, down } = self.shape(source).scale;
+        let wanted = factor * up as f32;
+        let whole = wanted.round() as u32;
+        if !(1..=MAX_SCALE).contains(&whole) || (wanted - wanted.round()).abs() > 1e-3 {
             return Err(format!("a factor of {factor} does not leave a whole multiple of the input's size"));
         }
-        let common =
-            (1..=scale).rfind(|&n| scale.is_multiple_of(n) && shape.scale.is_multiple_of(n)).unwrap_or(1);
-        let resize = Resize { up: scale / common, down: shape.scale / common, ..resize };
+        let ratio = Scale::ONE.times(whole, up);
+        let resize = Resize { up: ratio.up, down: ratio.down, ..resize };
         resize.phases().try_for_each(|phase| check_finite(&phase.1))?;
-        self.push(Op::Resize(resize), vec![source], Shape { scale, ..shape })
+        let source = if resize.repeats_pixels() { source } else { self.bounded(source)? };
+        let shape = self.shape(source);
+        let (scale, excess) = (Scale::ONE.times(whole, down), ratio.of(shape.excess.into()) as i32);
+        self.push(Op::Resize(resize), vec![source], Shape { scale, excess, ..shape })
     }
 
-    pub fn finish(self, output: ValueId) -> Result<Graph, String> {
-        let (inputs, outputs) = (self.shapes[0].channels, self.shapes[output].channels);
+    /// See [`Op::Sample`].
+    pub fn sample(
+        &mut self,
+        source: ValueId,
+        offsets: ValueId,
+        factor: u32,
+        groups: u32,
+    ) -> Result<ValueId, String> {
+        self.need_exact()?;
+        let source = self.bounded(source)?;
+        let (shape, other) = (self.shape(source), self.shape(offsets));
+        let fits = (1..=MAX_SCALE).contains(&factor)
+            && shape.channels.is_multiple_of(groups)
+            && (other.channels, other.scale, other.excess)
+                == (2 * groups * factor * factor, shape.scale, shape.excess);
+        if !fits {
+            return Err("its offsets do not match its features".into());
+        }
+        self.push(
+            Op::Sample { factor, groups },
+            vec![source, offsets],
+            Self::enlarged(shape, shape.channels, factor),
+        )
+    }
+
+    /// Scales `target` by what two layers make of the means of `source`.
+    pub fn excite(&mut self, source: ValueId, layers: [Conv; 2], target: ValueId) -> Result<ValueId, String> {
+        check_conv(&layers[0], self.shape(source).channels).and(check_conv(&layers[1], layers[0].outputs))?;
+        let is_plain = |layer: &Conv| layer.size == 1 && layer.outputs <= MAX_CHANNELS;
+        if !layers.iter().all(is_plain)
+            || [source, target].iter().any(|&value| self.shape(value).channels != layers[1].outputs)
+        {
+            return Err("its gains do not match its channels".into());
+        }
+        self.modulate(source, Statistics::Excitation(layers.into()), target)
+    }
+
+    pub fn group_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId, String> {
+        self.modulate(source, Statistics::GroupNorm(self.checked_norm(source, norm)?), source)
+    }
+
+    pub fn layer_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId, String> {
+        self.need_exact()?;
+        self.push(Op::Normalise(self.checked_norm(source, norm)?), vec![source], self.shape(source))
+    }
+
+    fn checked_norm(&self, source: ValueId, norm: Norm) -> Result<Norm, String> {
+        if !(self.shape(source).channels.is_multiple_of(norm.groups)
+            && norm.epsilon > 0.0
+            && norm.epsilon.is_finite())
+        {
+            return Err("its groups do not divide its channels, or its epsilon is not positive".into());
+        }
+        Ok(Norm {
+            gains: self.per_channel(source, &norm.gains)?,
+            bias: self.per_channel(source, &norm.bias)?,
+            ..norm
+        })
+    }
+
+    fn modulate(
+        &mut self,
+        source: ValueId,
+        statistics: Statistics,
+        target: ValueId,
+    ) -> Result<ValueId, String> {
+        self.need_exact()?;
+        let source = self.bounded(source)?;
+        let summary = self.push(
+            Op::Statistics(statistics),
+            vec![source],
+            Shape::of_picture(self.shape(source).channels),
+        )?;
+        self.push(Op::Modulate, vec![target, summary], self.shape(target))
+    }
+
+    /// How many pixels the picture lacks on each side for `output` to be its enlargement.
+    pub fn missing_margin(&self, output: ValueId) -> u32 {
+        let Shape { scale, excess, .. } = self.shape(output);
+        (f64::from(-excess) / 2.0 / scale.ratio()).ceil() as u32
+    }
+
+    pub fn finish(mut self, output: ValueId) -> Result<Graph, String> {
+        let (inputs, Shape { channels: outputs, scale, excess, .. }) =
+            (self.shape(0).channels, self.shape(output));
         if output == Self::INPUT || inputs != outputs {
             return Err(format!(
                 "it does not make a picture from a picture: {inputs} channels go in and {outputs} come out"
             ));
         }
-        let built = Graph::new(self.nodes, self.shapes);
+        if scale.down != 1 || excess % 2 != 0 || self.graph.shapes.iter().any(|shape| shape.excess < 0) {
+            return Err("its result is not a whole multiple of the input's size".into());
+        }
+        let output = if excess > 0 { self.crop(output, [(excess / 2).into(); 2])? } else { output };
         #[cfg(test)]
-        let unfused = with_margins(fusion::prune(built.clone(), output)).ok().map(Box::new);
-        let graph = with_margins(fusion::fuse(built, output))?;
+        let unfused = Some(Box::new(fusion::prune(self.graph.clone(), output)));
+        let graph = range::rescale(fusion::fuse(self.graph, output));
         #[cfg(test)]
         let graph = Graph { unfused, ..graph };
-        let least = graph.peak_values(crate::image::Size::new(1, 1));
+        // Folding a gain into weights can overflow them.
+        graph.convs().try_for_each(|(conv, _)| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
+        if graph.is_exact {
+            return Ok(graph);
+        }
+        if graph.halo() > MAX_HALO {
+            return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
+        }
+        let pixel = Tile::whole(&graph, Size::new(1, 1));
+        let least = Footprint::new(&graph, pixel).peak_values(&graph, pixel.stage);
         if least > MAX_LEAST_MEMORY {
             let [least, limit] = [least, MAX_LEAST_MEMORY].map(|values| values >> 18);
             return Err(format!(
                 "its layers and their halo take {least} MiB for one pixel; the limit is {limit}"
             ));
         }
-        // Folding a gain into weights can overflow them.
-        graph.convs().try_for_each(|(conv, _)| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
         Ok(graph)
     }
-}
-
-fn with_margins(mut graph: Graph) -> Result<Graph, String> {
-    let Graph { nodes, shapes, .. } = &mut graph;
-    shapes[0].margin = CHROMA_REACH;
-    for (index, node) in nodes.iter().enumerate().rev() {
-        for (position, &operand) in node.operands.iter().enumerate() {
-            let needed = node.op.margin_needed(position, shapes[index + 1].margin);
-            if needed > MAX_HALO * shapes[operand].scale {
-                return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
-            }
-            shapes[operand].margin = shapes[operand].margin.max(needed);
-        }
-    }
-    Ok(graph)
 }

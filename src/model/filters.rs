@@ -2,7 +2,7 @@
 
 use super::Model;
 use super::builder::Builder;
-use super::graph::{Activation, Conv, Shuffle, ShuffleOrder};
+use super::op::{Conv, Shuffle, ShuffleOrder};
 use crate::host::cache::hash;
 use crate::image::resample::catmull_rom;
 
@@ -17,14 +17,7 @@ pub(crate) fn identity() -> Model {
 pub(crate) fn nearest(scale: u32) -> Model {
     let outputs = 3 * scale * scale;
     let weight = |index: u32| f32::from(index / 3 / (scale * scale) == index % 3);
-    let conv = Conv {
-        inputs: 3,
-        outputs,
-        size: 1,
-        weights: (0..3 * outputs).map(weight).collect(),
-        bias: vec![0.0; outputs as usize],
-        activation: Activation::Identity,
-    };
+    let conv = Conv::new(3, 1, (0..3 * outputs).map(weight).collect(), vec![0.0; outputs as usize]);
     shuffled("nearest", conv, scale, hash(("nearest", scale)))
 }
 
@@ -51,14 +44,7 @@ fn filter(name: &str, scale: u32, size: u32, [from, to]: [[f64; 2]; 2], weight: 
         (0..size * size)
             .map(move |tap| along(1, output / scale, tap / size) * along(0, output % scale, tap % size))
     });
-    let conv = Conv {
-        inputs: 1,
-        outputs,
-        size,
-        weights: weights.collect(),
-        bias: vec![0.0; outputs as usize],
-        activation: Activation::Identity,
-    };
+    let conv = Conv::new(1, size, weights.collect(), vec![0.0; outputs as usize]);
     shuffled(name, conv, scale, hash((name, scale, [from, to].map(|anchors| anchors.map(f64::to_bits)))))
 }
 

@@ -1,11 +1,17 @@
 //! Networks, and the files they come from.
 
 pub(crate) mod builder;
+pub(crate) mod catalogue;
 pub(crate) mod filters;
-mod fusion;
+pub(crate) mod folders;
+pub(crate) mod fusion;
 pub(crate) mod graph;
 mod import;
+pub(crate) mod op;
+mod range;
 mod set;
+pub(crate) mod stream;
+pub(crate) mod tile;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -15,8 +21,13 @@ use crate::host::cache::hash;
 use crate::host::files_in;
 use crate::{Error, Result};
 use graph::Graph;
+use import::pytorch::{self, state::State};
 use import::{ncnn, onnx};
 pub use set::ModelSet;
+
+const MAX_FILE_BYTES: u64 = 512 << 20;
+/// Of PyTorch's pickles.
+const PICKLE_EXTENSIONS: [&str; 3] = ["pth", "pt", "ckpt"];
 
 /// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
 const BUNDLED: &[(&str, u32, &[u8])] = &[
@@ -63,7 +74,10 @@ impl Model {
     }
 
     pub(crate) fn is_named_as_model(path: &Path) -> bool {
-        has_extension(path, "onnx") || has_extension(path, "param")
+        ["onnx", "param", "safetensors"]
+            .iter()
+            .chain(&PICKLE_EXTENSIONS)
+            .any(|extension| has_extension(path, extension))
     }
 
     /// The model files in a folder, by name.
@@ -71,7 +85,7 @@ impl Model {
         files_in(folder, Self::is_named_as_model)
     }
 
-    /// Reads an ONNX file, or an ncnn `.param` file with its `.bin` beside it.
+    /// Reads a `.pth`, `.safetensors` or ONNX file, or an ncnn `.param` file with its `.bin` beside it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (graph, fingerprint) = if has_extension(path, "param") || has_extension(path, "bin") {
@@ -79,7 +93,18 @@ impl Model {
             (ncnn::load(&param, &bin), hash((param, bin)))
         } else {
             let bytes = read(path)?;
-            (onnx::load(&bytes), hash(bytes))
+            let mut fingerprint = hash(&bytes);
+            let graph = if PICKLE_EXTENSIONS.iter().any(|extension| has_extension(path, extension)) {
+                State::from_pickle(path).and_then(|state| pytorch::load(&state))
+            } else if has_extension(path, "safetensors") {
+                State::from_safetensors(&bytes).and_then(|state| pytorch::load(&state))
+            } else {
+                onnx::load_from(&bytes, path.parent()).map(|(graph, external)| {
+                    fingerprint = external.map_or(fingerprint, |external| hash((fingerprint, external)));
+                    graph
+                })
+            };
+            (graph, fingerprint)
         };
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Ok(Self {
@@ -114,14 +139,13 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    const MAX_BYTES: u64 = 128 << 20;
     let read = || {
         let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
         // A pipe's length is not known in advance.
-        if file.metadata()?.len() > MAX_BYTES
-            || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES
+        if file.metadata()?.len() > MAX_FILE_BYTES
+            || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES
         {
-            return Err(std::io::Error::other("a model file may be at most 128 MiB"));
+            return Err(std::io::Error::other("a model file may be at most 512 MiB"));
         }
         Ok(bytes)
     };

@@ -2,78 +2,119 @@
 
 use std::path::Path;
 
-use super::Model;
+use super::{Model, catalogue, folders};
 use crate::{Error, Result};
 
 const DEFAULT_SCALE: u32 = 3;
 
-/// One model at each of its scales, so that each size can be reached by the nearest.
+/// One model at each of its scales, so that each size can be reached by the nearest; and perhaps
+/// other models that a picture goes through first.
 #[derive(Clone, Debug)]
-pub struct ModelSet(Vec<Model>);
+pub struct ModelSet {
+    first: Vec<Model>,
+    scales: Vec<Model>,
+}
 
 impl From<Model> for ModelSet {
     fn from(model: Model) -> Self {
-        Self(vec![model])
+        Self { first: Vec::new(), scales: vec![model] }
     }
 }
 
+/// The models in `folder` that are called `name`, with or without a scale or an extension.
+fn load_named(name: &Path, folder: &Path) -> Result<Vec<Model>> {
+    let is_meant = |path: &&std::path::PathBuf| {
+        let stem = path.file_stem().unwrap_or_default();
+        let unscaled = stem
+            .to_str()
+            .and_then(|stem| stem.rsplit_once("-x"))
+            .filter(|parts| parts.1.parse::<u32>().is_ok());
+        stem == name
+            || path.file_name() == Some(name.as_os_str())
+            || unscaled.is_some_and(|parts| name == parts.0)
+    };
+    Model::files_in(folder).unwrap_or_default().iter().filter(is_meant).map(Model::load).collect()
+}
+
 impl ModelSet {
-    /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`.
+    /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`, among the
+    /// downloaded models, or among an installed Upscayl's. `A,B` is model A and then model B.
     pub fn find(name: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Self> {
         let (name, folder) = (name.as_ref(), folder.as_ref());
-        let mut models: Vec<Model> = Model::bundled_where(|own| name == own).collect();
-        if models.is_empty() && (name.is_file() || name.components().count() > 1) {
-            models.push(Model::load(name)?);
+        let mut scales: Vec<Model> = Model::bundled_where(|own| name == own).collect();
+        let chain = name.to_str().and_then(|name| name.rsplit_once(',')).filter(|_| !name.is_file());
+        if scales.is_empty() && chain.is_none() && (name.is_file() || name.components().count() > 1) {
+            scales.push(Model::load(name)?);
         }
-        if models.is_empty() {
-            let is_meant = |path: &&std::path::PathBuf| {
-                let stem = path.file_stem().unwrap_or_default();
-                let unscaled = stem
-                    .to_str()
-                    .and_then(|stem| stem.rsplit_once("-x"))
-                    .filter(|parts| parts.1.parse::<u32>().is_ok());
-                stem == name
-                    || path.file_name() == Some(name.as_os_str())
-                    || unscaled.is_some_and(|parts| name == parts.0)
-            };
-            models = Model::files_in(folder)
-                .unwrap_or_default()
-                .iter()
-                .filter(is_meant)
-                .map(Model::load)
-                .collect::<Result<_>>()?;
+        for folder in [folder.into()].into_iter().chain(folders::all()) {
+            if scales.is_empty() {
+                scales = load_named(name, &folder)?;
+            }
         }
-        if models.is_empty() {
-            return Err(Error::file(
-                name,
+        if let Some((earlier, last)) = chain.filter(|_| scales.is_empty()) {
+            return Ok(Self::find(earlier, folder)?.then(Self::find(last, folder)?));
+        }
+        if scales.is_empty() {
+            let cause = if catalogue::listings()?.iter().any(|listing| name == Path::new(&listing.id)) {
+                format!("it has not been downloaded; `vkupscale models --get {}` does that", name.display())
+            } else {
                 format!(
                     "no such file, bundled model, or model in {}; see `vkupscale models`",
                     folder.display()
-                ),
-            ));
+                )
+            };
+            return Err(Error::file(name, cause));
         }
-        models.sort_by_key(Model::scale);
-        models.dedup_by_key(|model| model.scale()); // The same network may be there in two formats.
-        Ok(Self(models))
+        scales.sort_by_key(Model::scale);
+        scales.dedup_by_key(|model| model.scale()); // The same network may be there in two formats.
+        Ok(Self { first: Vec::new(), scales })
     }
 
-    /// From the smallest scale. Never empty.
+    /// This at its smallest scale, and then `next`.
+    pub fn then(self, next: Self) -> Self {
+        Self { first: [&self.first, &self.scales[..1], &next.first].concat(), ..next }
+    }
+
+    /// Those of a chain's last link, from the smallest scale. Never empty.
     pub fn models(&self) -> &[Model] {
-        &self.0
+        &self.scales
+    }
+
+    /// Those that come before it.
+    pub(crate) fn earlier(&self) -> &[Model] {
+        &self.first
+    }
+
+    fn earlier_scale(&self) -> u32 {
+        self.first.iter().map(Model::scale).fold(1, u32::saturating_mul)
     }
 
     /// The scale when none is asked for: 3 if there is a choice, or else the model's own.
     pub(crate) fn default_scale(&self) -> u32 {
-        if self.0.len() > 1 { DEFAULT_SCALE } else { self.0[0].scale() }
+        self.earlier_scale().saturating_mul(if self.scales.len() > 1 {
+            DEFAULT_SCALE
+        } else {
+            self.scales[0].scale()
+        })
+    }
+
+    /// Every link of a chain runs, and so does a model that only cleans, whatever the size.
+    pub(crate) fn passes(&self, factor: f64) -> Vec<Model> {
+        let must_run = !self.first.is_empty() || self.nearest(f64::INFINITY).scale() == 1;
+        let left = factor / f64::from(self.earlier_scale());
+        [self.first.clone(), self.own_passes(if must_run { left.max(1.0) } else { left })].concat()
     }
 
     /// The model with the nearest scale at or above `factor`, or else the largest.
     pub(crate) fn nearest(&self, factor: f64) -> &Model {
-        self.0.iter().find(|model| f64::from(model.scale()) >= factor).unwrap_or(&self.0[self.0.len() - 1])
+        self.scales
+            .iter()
+            .find(|model| f64::from(model.scale()) >= factor)
+            .unwrap_or(&self.scales[self.scales.len() - 1])
     }
 
     /// The fewest passes that enlarge by at least `factor`, overshooting as little as they can.
-    pub(crate) fn passes(&self, factor: f64) -> Vec<Model> {
+    fn own_passes(&self, factor: f64) -> Vec<Model> {
         let largest = f64::from(self.nearest(f64::INFINITY).scale());
         if factor < 1.0 {
             return Vec::new();
@@ -81,10 +122,12 @@ impl ModelSet {
         if factor <= largest || largest == 1.0 {
             return vec![self.nearest(factor).clone()];
         }
-        let starting_with =
-            |first: &Model| [vec![first.clone()], self.passes(factor / f64::from(first.scale()))].concat();
+        let starting_with = |first: &Model| {
+            [vec![first.clone()], self.own_passes(factor / f64::from(first.scale()))].concat()
+        };
         // Only the last few passes are worth choosing, which keeps the search small.
-        let firsts = if factor > largest.powi(3) { &self.0[self.0.len() - 1..] } else { &self.0[..] };
+        let firsts =
+            if factor > largest.powi(3) { &self.scales[self.scales.len() - 1..] } else { &self.scales[..] };
         let options = firsts.iter().filter(|model| model.scale() > 1).map(starting_with);
         options
             .min_by_key(|passes| {
@@ -105,7 +148,8 @@ mod tests {
     #[test]
     fn passes_are_few_and_overshoot_little() {
         let scales = |own: &[u32], factor| {
-            let family = ModelSet(own.iter().map(|&scale| bicubic(scale)).collect());
+            let family =
+                ModelSet { first: Vec::new(), scales: own.iter().map(|&scale| bicubic(scale)).collect() };
             family.passes(factor).iter().map(Model::scale).collect::<Vec<_>>()
         };
         for (factor, expected) in [
@@ -120,6 +164,6 @@ mod tests {
             assert_eq!(scales(&[2, 3, 4], factor), expected, "{factor}");
         }
         assert_eq!(scales(&[3], 10.0), [3, 3, 3]);
-        assert_eq!(scales(&[1], 2.0), [1]);
+        assert_eq!([0.5, 2.0].map(|factor| scales(&[1], factor)), [[1], [1]]);
     }
 }

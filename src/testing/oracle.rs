@@ -1,35 +1,25 @@
 //! The whole upscale in plain f64 loops, on the graph before any fusing. It shares no arithmetic and
 //! no packing with either back end.
 
-use crate::model::graph::{Activation, Binary, Filter, Graph, Op, Shape, ShuffleOrder};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use crate::image::tile::Border;
+use crate::model::graph::{Graph, ValueId};
+use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Op, Shuffle, ShuffleOrder, Statistics};
 use crate::{Depth, Edge, Frame, PixelFormat, Ycbcr};
 
-/// Features addressed by picture coordinates, which are negative in the margin.
-struct Grid {
-    margin: i64,
-    width: i64,
-    channels: usize,
-    values: Vec<f64>,
-}
+type Pixel = Rc<[f64]>;
 
-impl Grid {
-    fn new(shape: Shape, frame: &Frame, value: impl Fn(usize, i64, i64) -> f64) -> Self {
-        let (margin, channels) = (i64::from(shape.margin), shape.channels as usize);
-        let [width, height] = [frame.width(), frame.height()].map(|side| i64::from(side * shape.scale));
-        let mut values = Vec::new();
-        for y in -margin..height + margin {
-            for x in -margin..width + margin {
-                values.extend((0..channels).map(|channel| value(channel, x, y)));
-            }
-        }
-        Self { margin, width: width + 2 * margin, channels, values }
-    }
-
-    fn pixel(&self, x: i64, y: i64) -> &[f64] {
-        assert!((0..self.width).contains(&(x + self.margin)), "the margin is too narrow");
-        &self.values[((y + self.margin) * self.width + x + self.margin) as usize * self.channels..]
-            [..self.channels]
-    }
+/// Works out each pixel of each value when it is first asked for, and so knows nothing of tiles or halos.
+struct Network<'a> {
+    graph: &'a Graph,
+    /// The picture's size, rounded up.
+    canvas: [i64; 2],
+    wraps: bool,
+    input: &'a dyn Fn(usize, i64, i64) -> f64,
+    known: RefCell<HashMap<(ValueId, i64, i64), Pixel>>,
 }
 
 fn activate(activation: &Activation, channel: usize, x: f64) -> f64 {
@@ -38,75 +28,196 @@ fn activate(activation: &Activation, channel: usize, x: f64) -> f64 {
         Activation::Relu => x.max(0.0),
         Activation::Slopes(slopes) => x * if x < 0.0 { slopes[channel].into() } else { 1.0 },
         Activation::Sigmoid => 1.0 / (1.0 + (-x).exp()),
-        Activation::Silu => x / (1.0 + (-x).exp()),
+        Activation::Silu(_) => x / (1.0 + (-x).exp()),
+        Activation::Mish => x * x.exp().ln_1p().tanh(),
+        // The normal density, integrated by the midpoint rule.
+        Activation::Gelu => {
+            let density = |step: i32| (-(x * (f64::from(step) + 0.5) / 200.0).powi(2) / 2.0).exp();
+            x * (0.5 + (0..200).map(density).sum::<f64>() * x / 200.0 / std::f64::consts::TAU.sqrt())
+        }
         Activation::Tanh => x.tanh(),
         Activation::Clip(low, high) => x.clamp((*low).into(), (*high).into()),
     }
 }
 
-fn apply(op: &Op, operands: &[&Grid], shape: Shape, channel: usize, x: i64, y: i64) -> f64 {
-    let second = |x, y| operands.get(1).map_or(0.0, |grid| grid.pixel(x, y)[channel]);
-    let first = |x, y| operands[0].pixel(x, y)[channel];
-    match op {
-        Op::Map(map) => activate(
-            &map.activation,
-            channel,
-            first(x, y) * f64::from(map.gains[channel]) + f64::from(map.bias[channel]),
-        ),
-        Op::Binary(Binary::Add) => first(x, y) + second(x, y),
-        Op::Binary(Binary::Subtract) => first(x, y) - second(x, y),
-        Op::Binary(Binary::Multiply) => first(x, y) * second(x, y),
-        Op::Concat => [operands[0].pixel(x, y), operands[1].pixel(x, y)].concat()[channel],
-        Op::Resize(resize) => {
-            let shift = if resize.is_centred { 0.5 } else { 0.0 };
-            let [x, y] = [x, y].map(|position| {
-                (position as f64 + shift) * f64::from(resize.down) / f64::from(resize.up) - shift
-            });
-            match resize.filter {
-                Filter::Nearest(rounding) => {
-                    first((x + f64::from(rounding)).floor() as i64, (y + f64::from(rounding)).floor() as i64)
-                }
-                Filter::Linear => sample(x, y, |distance| (1.0 - distance.abs()).max(0.0), first),
-                Filter::Cubic(a) => sample(x, y, |distance| cubic(a.into(), distance), first),
-            }
-        }
-        Op::Conv(conv) => {
-            let (mut sum, reach) = (f64::from(conv.bias[channel]), i64::from(conv.size / 2));
-            for (ky, kx) in (0..conv.size).flat_map(|ky| (0..conv.size).map(move |kx| (ky, kx))) {
-                for (input, value) in
-                    (0..).zip(operands[0].pixel(x + i64::from(kx) - reach, y + i64::from(ky) - reach))
-                {
-                    sum += value
-                        * f64::from(
-                            conv.weights[(((channel as u32 * conv.inputs + input) * conv.size + ky)
-                                * conv.size
-                                + kx) as usize],
-                        );
-                }
-            }
-            activate(&conv.activation, channel, sum) + second(x, y)
-        }
-        Op::Shuffle(shuffle) => {
-            let factor = i64::from(shuffle.factor);
-            let within = (y.rem_euclid(factor) * factor + x.rem_euclid(factor)) as usize;
-            let from = match shuffle.order {
-                ShuffleOrder::ChannelFirst => channel * (factor * factor) as usize + within,
-                ShuffleOrder::PixelFirst => within * shape.channels as usize + channel,
-            };
-            let (x, y) = (x.div_euclid(factor), y.div_euclid(factor));
-            operands[0].pixel(x, y)[from] + second(x, y)
-        }
+/// `taps` are the pixels under the filter, row by row.
+fn convolve(conv: &Conv, taps: &[Pixel]) -> Vec<f64> {
+    let filters = conv.weights.chunks(conv.inputs as usize * taps.len()).zip(&conv.bias).enumerate();
+    let sum = |filter: &[f32]| -> f64 {
+        let input = |(input, weights): (usize, &[f32])| -> f64 {
+            weights.iter().zip(taps).map(|(&weight, tap)| f64::from(weight) * tap[input]).sum()
+        };
+        filter.chunks(taps.len()).enumerate().map(input).sum()
+    };
+    filters
+        .map(|(channel, (filter, &bias))| activate(&conv.activation, channel, sum(filter) + f64::from(bias)))
+        .collect()
+}
+
+/// The gains, and then the biases, that normalise groups of channels over `pixels`.
+fn normalising(norm: &Norm, pixels: &[Pixel]) -> Vec<f64> {
+    let width = norm.gains.len() / norm.groups as usize;
+    let channel = |channel: usize| {
+        let values = || pixels.iter().flat_map(move |pixel| &pixel[channel / width * width..][..width]);
+        let mean = values().sum::<f64>() / values().count() as f64;
+        let variance = values().map(|value| (value - mean).powi(2)).sum::<f64>() / values().count() as f64;
+        let gain = f64::from(norm.gains[channel]) / (variance + f64::from(norm.epsilon)).sqrt();
+        (gain, f64::from(norm.bias[channel]) - mean * gain)
+    };
+    let (gains, bias): (Vec<_>, Vec<_>) = (0..norm.gains.len()).map(channel).unzip();
+    [gains, bias].concat()
+}
+
+/// Which of the many channels is `channel` of the pixel `within` a square.
+fn shuffled(shuffle: Shuffle, channels: usize, channel: usize, within: usize) -> usize {
+    match shuffle.order {
+        ShuffleOrder::ChannelFirst => channel * shuffle.factor.pow(2) as usize + within,
+        ShuffleOrder::PixelFirst => within * channels + channel,
     }
 }
 
-fn network(graph: &Graph, frame: &Frame, input: impl Fn(usize, i64, i64) -> f64) -> Grid {
-    let mut values = vec![Grid::new(graph.shapes[0], frame, input)];
-    for (node, &shape) in graph.nodes.iter().zip(&graph.shapes[1..]) {
-        let operands: Vec<&Grid> = node.operands.iter().map(|&operand| &values[operand]).collect();
-        values
-            .push(Grid::new(shape, frame, |channel, x, y| apply(&node.op, &operands, shape, channel, x, y)));
+impl Network<'_> {
+    fn size(&self, value: ValueId) -> [i64; 2] {
+        let shape = self.graph.shapes[value];
+        self.canvas.map(|side| {
+            side * i64::from(shape.scale.up) / i64::from(shape.scale.down)
+                + if self.wraps { 0 } else { shape.excess.into() }
+        })
     }
-    values.pop().unwrap()
+
+    fn nearest_inside(&self, value: ValueId, x: i64, y: i64) -> [i64; 2] {
+        let [width, height] = self.size(value);
+        if self.graph.shapes[value].is_bounded && !self.wraps {
+            [x.clamp(0, width - 1), y.clamp(0, height - 1)]
+        } else {
+            [x, y]
+        }
+    }
+
+    fn clamped(&self, value: ValueId, x: i64, y: i64) -> Pixel {
+        let [x, y] = self.nearest_inside(value, x, y);
+        self.pixel(value, x, y)
+    }
+
+    fn pixel(&self, value: ValueId, x: i64, y: i64) -> Pixel {
+        if let Some(pixel) = self.known.borrow().get(&(value, x, y)) {
+            return pixel.clone();
+        }
+        let channels = 0..self.graph.shapes[value].channels as usize;
+        let pixel: Pixel = match value {
+            0 => channels.map(|channel| (self.input)(channel, x, y)).collect(),
+            _ if self.nearest_inside(value, x, y) != [x, y] => channels.map(|_| 0.0).collect(),
+            _ => self.compute(value, x, y).into(),
+        };
+        self.known.borrow_mut().insert((value, x, y), pixel.clone());
+        pixel
+    }
+
+    fn compute(&self, value: ValueId, x: i64, y: i64) -> Vec<f64> {
+        let (node, channels) = (&self.graph.nodes[value - 1], self.graph.shapes[value].channels as usize);
+        let (source, here) = (node.operands[0], |position: usize| self.pixel(node.operands[position], x, y));
+        let each = |channel: &dyn Fn(usize) -> f64| (0..channels).map(channel).collect();
+        let modulated = |numbers: &[f64]| {
+            each(&|channel| here(0)[channel] * numbers[channel] + numbers[channels + channel])
+        };
+        let linear = |distance: f64| (1.0 - distance.abs()).max(0.0);
+        match &node.op {
+            Op::Map(map) => each(&|channel| {
+                activate(
+                    &map.activation,
+                    channel,
+                    here(0)[channel] * f64::from(map.gains[channel]) + f64::from(map.bias[channel]),
+                )
+            }),
+            Op::Binary(Binary::Add) => each(&|channel| here(0)[channel] + here(1)[channel]),
+            Op::Binary(Binary::Subtract) => each(&|channel| here(0)[channel] - here(1)[channel]),
+            Op::Binary(Binary::Multiply) => each(&|channel| here(0)[channel] * here(1)[channel]),
+            Op::Concat => [here(0), here(1)].concat(),
+            &Op::Slice(first) => here(0)[first as usize..][..channels].into(),
+            &Op::Crop(shift) => self.pixel(source, x + i64::from(shift), y + i64::from(shift)).to_vec(),
+            Op::Resize(resize) => {
+                let shift = if resize.is_centred { 0.5 } else { 0.0 };
+                let [x, y] = [x, y]
+                    .map(|at| (at as f64 + shift) * f64::from(resize.down) / f64::from(resize.up) - shift);
+                each(&|channel| {
+                    let first = |x, y| self.clamped(source, x, y)[channel];
+                    match resize.filter {
+                        Filter::Nearest(rounding) => first(
+                            (x + f64::from(rounding)).floor() as i64,
+                            (y + f64::from(rounding)).floor() as i64,
+                        ),
+                        Filter::Linear => sample(x, y, linear, first),
+                        Filter::Cubic(a) => sample(x, y, |distance| cubic(a.into(), distance), first),
+                    }
+                })
+            }
+            Op::Conv(conv) => {
+                let (size, padding) = (i64::from(conv.size), i64::from(conv.padding));
+                convolve(
+                    conv,
+                    &Vec::from_iter(
+                        (0..size * size).map(|tap| {
+                            self.pixel(source, x + tap % size - padding, y + tap / size - padding)
+                        }),
+                    ),
+                )
+            }
+            Op::Shuffle(shuffle) => {
+                let factor = i64::from(shuffle.factor);
+                let within = (y.rem_euclid(factor) * factor + x.rem_euclid(factor)) as usize;
+                let square = self.pixel(source, x.div_euclid(factor), y.div_euclid(factor));
+                each(&|channel| square[shuffled(*shuffle, channels, channel, within)])
+            }
+            Op::Unshuffle(shuffle) => {
+                let (factor, mut pixel) = (i64::from(shuffle.factor), vec![0.0; channels]);
+                for within in 0..factor * factor {
+                    let from = self.pixel(source, x * factor + within % factor, y * factor + within / factor);
+                    (0..from.len()).for_each(|channel| {
+                        pixel[shuffled(*shuffle, from.len(), channel, within as usize)] = from[channel]
+                    });
+                }
+                pixel
+            }
+            Op::Statistics(statistics) => {
+                let [width, height] = self.size(source);
+                let all = Vec::from_iter(
+                    (0..width * height).map(|index| self.pixel(source, index % width, index / width)),
+                );
+                match statistics {
+                    Statistics::GroupNorm(norm) => normalising(norm, &all),
+                    Statistics::Excitation(layers) => {
+                        let means: Vec<f64> = each(&|channel| {
+                            all.iter().map(|pixel| pixel[channel]).sum::<f64>() / all.len() as f64
+                        });
+                        [
+                            layers.iter().fold(means, |inputs, layer| convolve(layer, &[inputs.into()])),
+                            vec![0.0; channels],
+                        ]
+                        .concat()
+                    }
+                }
+            }
+            Op::Modulate => modulated(&self.pixel(node.operands[1], 0, 0)),
+            Op::Normalise(norm) => modulated(&normalising(norm, &[here(0)])),
+            &Op::Sample { factor, groups } => {
+                let ([x, y], within) = (
+                    [x, y].map(|at| at.div_euclid(factor.into())),
+                    [x, y].map(|at| at.rem_euclid(factor.into()) as u32),
+                );
+                let offsets = self.pixel(node.operands[1], x, y);
+                each(&|channel| {
+                    let group = channel as u32 * groups / channels as u32;
+                    let offset = |axis: u32| {
+                        offsets
+                            [(((axis * groups + group) * factor + within[1]) * factor + within[0]) as usize]
+                    };
+                    sample(x as f64 + offset(0), y as f64 + offset(1), linear, |x, y| {
+                        self.clamped(source, x, y)[channel]
+                    })
+                })
+            }
+        }
+    }
 }
 
 /// Keys' cubic with parameter `a`.
@@ -195,14 +306,17 @@ fn to_bytes(format: PixelFormat, [red, green, blue, alpha]: [f64; 4]) -> Vec<u8>
 pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
     let graph = graph.unfused.as_deref().expect("tests keep it");
     let (format, scale) = (frame.format(), graph.scale());
-    let rgba =
-        |x, y| to_rgba(format, frame.pixel(edge.resolve(x, frame.width()), edge.resolve(y, frame.height())));
-    let colour = network(
-        graph,
-        frame,
-        |channel, x, y| if graph.is_rgb() { rgba(x, y)[channel] } else { luma(&rgba(x, y)) },
-    );
-    let alpha = format.has_alpha().then(|| network(graph, frame, |_, x, y| rgba(x, y)[3]));
+    let border = if edge == Edge::Wrap { Border::WRAP } else { graph.border };
+    let rgba = |x, y| {
+        to_rgba(format, frame.pixel(border.resolve(x, frame.width()), border.resolve(y, frame.height())))
+    };
+    let canvas = [frame.width(), frame.height()].map(|side| side.next_multiple_of(graph.multiple).into());
+    let network =
+        |input| Network { graph, canvas, wraps: edge == Edge::Wrap, input, known: RefCell::default() };
+    let colour_input =
+        |channel: usize, x, y| if graph.is_rgb() { rgba(x, y)[channel] } else { luma(&rgba(x, y)) };
+    let alpha_input = |_, x, y| rgba(x, y)[3];
+    let (colour, alpha) = (network(&colour_input), network(&alpha_input));
 
     let mut result = Frame::blank(frame.size().scaled(scale), format);
     let (width, scale) = (i64::from(result.width()), i64::from(scale));
@@ -211,13 +325,15 @@ pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
         let [from_x, from_y] = [x, y].map(|position| (position as f64 + 0.5) / scale as f64 - 0.5);
         let bicubic =
             [0, 1, 2].map(|channel| sample(from_x, from_y, |d| cubic(-0.5, d), |x, y| rgba(x, y)[channel]));
-        let [red, green, blue] = match *colour.pixel(x, y) {
-            [red, green, blue] if format.has_colour() => [red, green, blue],
+        let made = colour.pixel(graph.output(), x, y);
+        let [red, green, blue] = match *made {
+            [red, green, blue, ..] if format.has_colour() => [red, green, blue],
             ref network => bicubic.map(|value| value - luma(&bicubic) + luma(network)),
         };
-        let alpha = alpha.as_ref().map_or(1.0, |alpha| {
+        let alpha = made.get(3).copied().or((!format.has_alpha()).then_some(1.0)).unwrap_or_else(|| {
             let around = || (0..9).map(|i| rgba(x / scale + i % 3 - 1, y / scale + i / 3 - 1)[3]);
-            luma(alpha.pixel(x, y)).clamp(around().fold(1.0, f64::min), around().fold(0.0, f64::max))
+            luma(&alpha.pixel(graph.output(), x, y))
+                .clamp(around().fold(1.0, f64::min), around().fold(0.0, f64::max))
         });
         pixel.copy_from_slice(&to_bytes(format, [red, green, blue, alpha]));
     }

@@ -3,11 +3,18 @@
 use fastrand::Rng;
 
 use crate::Model;
-use crate::model::builder::Builder;
-use crate::model::graph::{Activation, Binary, Conv, Filter, Resize, Shuffle, ShuffleOrder, ValueId};
+use crate::image::tile::Border;
+use crate::model::builder::{Builder, Padding};
+use crate::model::graph::ValueId;
+use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Resize, Shuffle, ShuffleOrder};
 
 fn numbers(random: &mut Rng, count: u32, size: f32) -> Vec<f32> {
     (0..count).map(|_| (2.0 * random.f32() - 1.0) * size).collect()
+}
+
+fn layer(random: &mut Rng, inputs: u32, outputs: u32, size: u32) -> Conv {
+    let weights = numbers(random, outputs * inputs * size * size, 1.5 / (inputs as f32).sqrt() / size as f32);
+    Conv::new(inputs, size, weights, numbers(random, outputs, 0.2))
 }
 
 pub(crate) fn conv(
@@ -17,21 +24,7 @@ pub(crate) fn conv(
     outputs: u32,
     size: u32,
 ) -> ValueId {
-    let inputs = builder.shape(source).channels;
-    let weights = numbers(random, outputs * inputs * size * size, 1.5 / (inputs as f32).sqrt() / size as f32);
-    builder
-        .conv(
-            source,
-            Conv {
-                inputs,
-                outputs,
-                size,
-                weights,
-                bias: numbers(random, outputs, 0.2),
-                activation: Activation::Identity,
-            },
-        )
-        .unwrap()
+    builder.conv(source, layer(random, builder.shape(source).channels, outputs, size)).unwrap()
 }
 
 /// Centres a result on grey, so that clamping hides little of it.
@@ -55,7 +48,7 @@ pub(crate) fn model(seed: u64) -> Model {
             0 => Activation::Relu,
             1 => Activation::Slopes(numbers(random, shape.channels, 0.5)),
             2 => Activation::Sigmoid,
-            3 => Activation::Silu,
+            3 => Activation::Silu(1.0),
             4 => Activation::Tanh,
             5 => Activation::Clip(-0.2, 0.4),
             _ => Activation::Identity,
@@ -89,4 +82,108 @@ pub(crate) fn model(seed: u64) -> Model {
     }
     let last = conv(&mut builder, random, tip, colours, 3);
     finish(builder, last, seed)
+}
+
+/// One with its own runtime's borders, and the operations of the large families. Four seeds reach them all.
+pub(crate) fn exact_model(seed: u64) -> Model {
+    let random = &mut Rng::with_seed(seed);
+    let colours = [3, 4, 1][seed as usize % 3];
+    let mut builder = Builder::padded(colours, Padding::Exact(0)).unwrap();
+    let padded = builder.pad(Builder::INPUT, [2, 2], Some(Border::Reflect(1))).unwrap();
+    // Whole blocks share memory, and others are copied.
+    let width = if random.u8(..3) == 0 { 12 } else { 16 };
+    let first = conv(&mut builder, random, padded, width, 3);
+    let tip = (3 * seed..3 * seed + 3)
+        .try_fold(first, |tip, step| exact_block(&mut builder, random, tip, step))
+        .unwrap();
+    let joined = builder.binary(Binary::Add, tip, first).unwrap();
+    let unpadded = Conv { padding: 0, ..layer(random, width, colours, 3) };
+    let smaller = builder.growing_conv(joined, unpadded, -2).unwrap();
+    finish(builder, smaller, seed + 1000)
+}
+
+/// Keeps the shape of `source`.
+fn exact_block(
+    builder: &mut Builder,
+    random: &mut Rng,
+    source: ValueId,
+    step: u64,
+) -> Result<ValueId, String> {
+    let width = builder.shape(source).channels;
+    let norm = |random: &mut Rng, groups| Norm {
+        groups,
+        epsilon: 1e-2,
+        gains: numbers(random, width, 0.7),
+        bias: numbers(random, width, 0.2),
+    };
+    let shuffle = Shuffle {
+        factor: 2,
+        order: [ShuffleOrder::ChannelFirst, ShuffleOrder::PixelFirst][random.usize(..2)],
+    };
+    let twin = conv(builder, random, source, width, 3);
+    let residual = match step % 12 {
+        0 => {
+            let joined = (0..3).try_fold(source, |joined, _| {
+                let grown = conv(builder, random, joined, 16, 3);
+                builder.concat(&[joined, grown])
+            })?;
+            let last = conv(builder, random, joined, width, 3);
+            let inner = builder.binary(Binary::Add, last, twin)?;
+            builder.affine(inner, &[0.4], &[0.0])?
+        }
+        1 => builder.group_norm(twin, norm(random, 4))?,
+        2 => {
+            let (part, rest) = (builder.slice(twin, 0, 8)?, builder.slice(twin, 8, width.into())?);
+            let large = conv(builder, random, part, 8, 11);
+            builder.concat(&[large, rest])?
+        }
+        3 => {
+            let layers = [(width, 3, Activation::Relu), (3, width, Activation::Sigmoid)];
+            builder.excite(
+                twin,
+                layers.map(|(inputs, outputs, activation)| Conv {
+                    activation,
+                    ..layer(random, inputs, outputs, 1)
+                }),
+                twin,
+            )?
+        }
+        4 => {
+            let squares = builder.unshuffle(twin, shuffle)?;
+            let mixed = conv(builder, random, squares, 4 * width, 3);
+            let large = builder.shuffle(mixed, shuffle)?;
+            builder.activate(large, Activation::Slopes(numbers(random, width, 0.5)))?
+        }
+        5 => {
+            let normal = builder.layer_norm(twin, norm(random, 1))?;
+            builder.activate(normal, Activation::Gelu)?
+        }
+        6 => {
+            let (gate, sum) =
+                (builder.activate(twin, Activation::Sigmoid)?, builder.binary(Binary::Add, twin, source)?);
+            let attention = builder.affine(gate, &[1.0], &[-0.5])?;
+            builder.binary(Binary::Multiply, sum, attention)?
+        }
+        7 => {
+            let offsets = conv(builder, random, twin, 2 * 4 * 4, 1);
+            let large = builder.sample(source, offsets, 2, 4)?;
+            builder.resize(large, 0.5, Resize::new(Filter::Cubic(-0.75), true))?
+        }
+        8 => {
+            let gate = builder.activate(twin, Activation::Mish)?;
+            builder.binary(Binary::Multiply, gate, source)?
+        }
+        9 => {
+            let larger = builder.pad(twin, [3, 1], None)?;
+            let mixed = conv(builder, random, larger, width, 3);
+            builder.crop(mixed, [1, 3])?
+        }
+        10 => {
+            let large = builder.resize(twin, 2.0, Resize::new(Filter::Nearest(0.0), false))?;
+            let few = conv(builder, random, large, width / 4, 3);
+            builder.unshuffle(few, shuffle)?
+        }
+        _ => (0..3).fold(twin, |tip, _| conv(builder, random, tip, width, 7)),
+    };
+    builder.binary(Binary::Add, residual, source)
 }

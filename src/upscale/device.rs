@@ -1,5 +1,6 @@
 //! Where the work is done, and a model made ready for it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::gpu::vk::LogicalDevice;
@@ -12,6 +13,7 @@ pub struct Device(Arc<Opening>);
 
 struct Opening {
     choice: DeviceChoice,
+    max_memory: AtomicU64,
     /// `None` for the CPU.
     gpu: OnceLock<Result<Option<Arc<Gpu>>>>,
 }
@@ -25,18 +27,29 @@ impl Device {
 
     /// Opened when it is first needed, so that a run with nothing to do opens none.
     pub(crate) fn on_demand(choice: DeviceChoice) -> Self {
-        Self(Arc::new(Opening { choice, gpu: OnceLock::new() }))
+        Self(Arc::new(Opening { choice, max_memory: u64::MAX.into(), gpu: OnceLock::new() }))
     }
 
     /// For one that was opened to draw a window.
     pub(crate) fn wrapping(device: &Arc<LogicalDevice>) -> Result<Self> {
         let gpu = OnceLock::from(Ok(Some(Gpu::new(device.clone())?)));
-        Ok(Self(Arc::new(Opening { choice: DeviceChoice::Auto, gpu })))
+        Ok(Self(Arc::new(Opening { choice: DeviceChoice::Auto, max_memory: u64::MAX.into(), gpu })))
+    }
+
+    /// Keeps the buffers on a GPU within `bytes`. Results stay the same, and take a little longer.
+    pub fn limit_memory(&self, bytes: u64) {
+        self.0.max_memory.store(bytes, Ordering::Relaxed);
+        if let Some(Ok(Some(gpu))) = self.0.gpu.get() {
+            gpu.device.limit_memory(bytes);
+        }
     }
 
     pub(crate) fn gpu(&self) -> Result<Option<&Arc<Gpu>>> {
         let open = || {
-            self.0.choice.adapter()?.map(|adapter| Gpu::new(LogicalDevice::open(&adapter, &[])?)).transpose()
+            let Some(adapter) = self.0.choice.adapter()? else { return Ok(None) };
+            let device = LogicalDevice::open(&adapter, &[])?;
+            device.limit_memory(self.0.max_memory.load(Ordering::Relaxed));
+            Gpu::new(device).map(Some)
         };
         self.0.gpu.get_or_init(open).as_ref().map(Option::as_ref).map_err(Error::clone)
     }

@@ -4,6 +4,7 @@ mod device;
 mod pass;
 mod planar;
 mod steps;
+mod stream;
 #[cfg(test)]
 mod tests;
 

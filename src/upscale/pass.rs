@@ -1,9 +1,9 @@
 //! One pass of a model over a picture: the tile loop, for both back ends and for the window.
 
 use super::Compiled;
-use crate::gpu::{Pace, ResidentImage, Timing};
-use crate::image::tile::Patch;
-use crate::image::{Frame, Plane, PlaneMut, Rect, Size};
+use crate::gpu::{self, Pace, ResidentImage, Run, Timing};
+use crate::image::{Frame, PixelFormat, Plane, PlaneMut, Rect, Size};
+use crate::model::tile::{Canvas, Piece, Stage, Tile};
 use crate::{Control, Edge, Error, Result};
 
 #[derive(Clone, Copy)]
@@ -23,27 +23,75 @@ pub(crate) enum Output<'a, 'b> {
     Resident(&'a ResidentImage),
 }
 
+impl Output<'_, '_> {
+    /// From the CPU, in rows without gaps.
+    pub(super) fn paste(&mut self, place: Rect, pixels: &[u8]) {
+        let Self::Host(result) = self else { unreachable!("only a GPU has resident images") };
+        result.paste(place, pixels, place.size.width as usize * result.format.bytes());
+    }
+
+    /// With as much of the result of `run` as `place` holds.
+    pub(super) fn fill(&mut self, network: &gpu::Network, run: Run, place: Rect) -> Result<Option<Timing>> {
+        match self {
+            Self::Resident(image) => network.draw(run, image, place),
+            Self::Host(result) => network.download(run, |skipped, rows, pitch| {
+                if let Some(height @ 1..) = place.size.height.checked_sub(skipped) {
+                    result.paste(
+                        Rect { y: place.y + skipped, size: Size { height, ..place.size }, ..place },
+                        rows,
+                        pitch,
+                    );
+                }
+            }),
+        }
+    }
+}
+
 impl<'a> Pass<'a> {
     pub fn new(compiled: &'a Compiled, picture: Plane<'a>) -> Self {
         Self { compiled, picture, edge: Edge::Clamp, longest_side: None, pace: Pace::Batch }
     }
 
-    /// The tile for now. It may grow once the device's speed is known, or shrink if memory runs out.
+    pub(super) fn formats(&self, is_resident: bool) -> [PixelFormat; 2] {
+        [self.picture.format, if is_resident { ResidentImage::FORMAT } else { self.picture.format }]
+    }
+
+    pub(super) fn within_limit(&self, size: Size) -> Size {
+        self.longest_side.map_or(size, |side| size.min(Size::new(side, side)))
+    }
+
+    pub(super) fn too_large(&self) -> Error {
+        Error::Device(format!(
+            "{} is too large for this device, or for the memory that it may use",
+            self.compiled.model().name()
+        ))
+    }
+
+    /// All of the graph on `region`.
+    pub(super) fn piece(&self, region: Rect) -> Piece<'a> {
+        let graph = &self.compiled.model().graph;
+        let canvas = Canvas::new(graph, self.picture.size, self.edge);
+        Piece::new(graph, self.picture, Tile { stage: Stage::whole(graph), area: region.into(), canvas })
+    }
+
+    /// The part that is worth asking for at once. It may grow once the device's speed is known, or
+    /// shrink if memory runs out.
     pub fn tile(&self, region: Size, is_resident: bool) -> Result<Size> {
-        let limit = self.longest_side.map_or(region, |side| region.min(Size::new(side, side)));
-        let formats =
-            [self.picture.format, if is_resident { ResidentImage::FORMAT } else { self.picture.format }];
         let tile = match self.compiled {
-            Compiled::Cpu(network, _) => network.tile(limit),
-            Compiled::Gpu(network) => network.tile(limit, formats, self.pace),
+            _ if self.compiled.model().graph.is_exact => Some(region),
+            Compiled::Cpu(network, _) => network.tile(self.within_limit(region)),
+            Compiled::Gpu(network) => {
+                network.tile(self.within_limit(region), self.formats(is_resident), self.pace)
+            }
         };
-        tile.ok_or_else(|| {
-            Error::Device(format!("{} is too large for this device", self.compiled.model().name()))
-        })
+        tile.ok_or_else(|| self.too_large())
     }
 
     /// Upscales `region` into `output`. Returns the device's time, if it has a clock.
     pub fn run(&self, region: Rect, mut output: Output, control: &Control) -> Result<Option<Timing>> {
+        if self.compiled.model().graph.is_exact {
+            return self.stream(region, &mut output, control);
+        }
         let (mut total, mut rows_done) = (None, 0);
         'bands: while rows_done < region.size.height {
             let tile = self.tile(region.size, matches!(output, Output::Resident(_)))?;
@@ -84,38 +132,30 @@ impl<'a> Pass<'a> {
         output: &mut Output,
         control: &Control,
     ) -> Result<Option<Timing>> {
-        let (model, Self { picture, edge, .. }) = (self.compiled.model(), *self);
-        let patch = |tile| Patch { picture, tile, halo: model.graph.halo(), edge };
-        let place_of =
-            |tile: Rect| Rect { x: tile.x - region.x, y: tile.y - region.y, ..tile }.scaled(model.scale());
-        // A GPU runs every tile at full size, so that one recording serves them all.
-        let (first, place) = (patch(Rect { size: full, ..tiles[0] }), place_of(tiles[0]));
-        match (self.compiled, output) {
-            (Compiled::Cpu(network, _), Output::Host(result)) => {
-                network.run(
-                    &Vec::from_iter(tiles.iter().copied().map(patch)),
-                    control,
-                    |patch, pixels| {
-                        let place = place_of(patch.tile);
-                        result.paste(place, pixels, place.size.width as usize * picture.format.bytes());
-                    },
-                )?;
-                Ok(None)
+        match self.compiled {
+            Compiled::Cpu(network, _) => {
+                let pieces = Vec::from_iter(tiles.iter().map(|&tile| self.piece(tile)));
+                network
+                    .run(&pieces, control, |piece, pixels| output.paste(self.place(piece, region), pixels))
+                    .map(|()| None)
             }
-            (Compiled::Gpu(network), Output::Host(result)) => {
-                network.download(&first, |skipped, rows, pitch| {
-                    if let Some(height @ 1..) = place.size.height.checked_sub(skipped) {
-                        result.paste(
-                            Rect { y: place.y + skipped, size: Size { height, ..place.size }, ..place },
-                            rows,
-                            pitch,
-                        );
-                    }
-                })
+            Compiled::Gpu(network) => {
+                // Every tile runs at full size, so that one recording serves them all.
+                let piece = self.piece(Rect { size: full, ..tiles[0] });
+                output.fill(
+                    network,
+                    Run { piece, store: &mut gpu::Store::default(), control },
+                    self.place(&piece, region),
+                )
             }
-            (Compiled::Gpu(network), Output::Resident(image)) => network.draw(&first, image, place),
-            (Compiled::Cpu(..), Output::Resident(_)) => unreachable!("only a GPU has resident images"),
         }
+    }
+
+    /// Where a piece's result belongs among those of `region`.
+    pub(super) fn place(&self, piece: &Piece, region: Rect) -> Rect {
+        let area = piece.tile.area.within(region.into());
+        let [x, y] = area.corner().map(|at| at as u32);
+        Rect { x: x - region.x, y: y - region.y, size: area.size() }.scaled(self.compiled.model().scale())
     }
 
     /// `result` must have the picture's format, and its size times the model's scale.

@@ -1,16 +1,15 @@
 //! Every variant, and the CPU, against the oracle. The validation layer is on throughout.
 
-use super::Compiled;
+use super::{Compiled, Pass};
 use crate::Ycbcr;
 use crate::gpu::kernel::{Ablation, Element, FusedShuffle, Setup};
 use crate::gpu::plan::schedule::Step;
 use crate::gpu::{self, Tuning};
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
-use crate::image::tile::Patch;
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::model::builder::Builder;
-use crate::model::graph::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
+use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
 use crate::testing::{Backends, noise, on_cpu, oracle, random_graph, run};
 use crate::{Edge, Model, Variant};
 
@@ -114,13 +113,9 @@ fn opaque_tiles_skip_the_alpha_pass_and_still_match() {
         .chunks_mut(4)
         .enumerate()
         .for_each(|(index, pixel)| pixel[3] = if index % 24 == 8 { 90 } else { 255 });
-    let patch = |x| Patch {
-        picture: frame.plane(),
-        tile: Rect { x, y: 0, size: Size::new(8, 8) },
-        halo: 5,
-        edge: Edge::Clamp,
-    };
-    assert_eq!([0, 8, 16].map(|x| patch(x).has_transparency()), [true, true, false]);
+    let on_cpu = Compiled::on_cpu(&model);
+    let piece = |x| Pass::new(&on_cpu, frame.plane()).piece(Rect { x, y: 0, size: Size::new(8, 8) });
+    assert_eq!([0, 8, 16].map(|x| piece(x).has_alpha_pass), [true, true, false]);
     let expected = oracle::upscale(&model.graph, &frame, Edge::Clamp);
     for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
         assert!(run(&compiled, &frame, Edge::Clamp, Some(8)).max_difference(&expected) <= 1);
@@ -264,6 +259,50 @@ fn random_graphs_match_the_oracle_whole_and_in_tiles() {
         let model = random_graph::model(seed);
         assert_all_match_oracle(&backends, &model, &frame, Edge::Clamp);
         assert_tiles_change_nothing(&backends, &model, &frame, &[6]);
+    }
+}
+
+#[test]
+fn exact_graphs_match_the_oracle_whole_and_streamed() {
+    let backends = Backends::open();
+    for seed in 0..std::env::var("VKUPSCALE_TEST_GRAPHS").map_or(4, |count| count.parse().unwrap()) {
+        let (model, edge) =
+            (random_graph::exact_model(seed), [Edge::Clamp, Edge::Wrap][usize::from(seed % 5 == 3)]);
+        let frame = noise(
+            Size::new(13, 21),
+            [PixelFormat::RGB8, PixelFormat::RGBA8][usize::from(seed % 4 < 2)],
+            seed,
+        );
+        let expected = oracle::upscale(&model.graph, &frame, edge);
+        for compiled in backends.all(&model) {
+            let ([whole, streamed], variant) =
+                ([None, Some(9)].map(|side| run(&compiled, &frame, edge, side)), compiled.variant());
+            let errors = [whole.max_difference(&expected), streamed.max_difference(&whole)];
+            assert!(
+                errors[0] <= tolerance(variant) && errors[1] <= 1,
+                "{variant:?} is {errors:?} out on seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_tall_picture_streams_in_bands_within_little_memory_and_a_region_is_a_part_of_the_whole() {
+    let frame = noise(Size::new(40, 450), PixelFormat::RGB8, 1);
+    for model in [0, 3].map(random_graph::exact_model) {
+        let (backends, expected) = (Backends::open(), on_cpu(&model, &frame));
+        backends.gpu.device.limit_memory(8 << 20);
+        for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
+            let region = Rect { x: 7, y: 201, size: Size::new(20, 230) };
+            let mut part = Frame::blank(region.size, frame.format());
+            let pass = Pass { longest_side: Some(200), ..Pass::new(&compiled, frame.plane()) };
+            pass.run(region, super::Output::Host(&mut part.plane_mut()), &Default::default()).unwrap();
+            assert!(
+                part.max_difference(&expected.remapped(region.size, |x, y| (x + region.x, y + region.y)))
+                    <= 1
+            );
+            assert!(pass.to_frame().unwrap().max_difference(&expected) <= 1);
+        }
     }
 }
 

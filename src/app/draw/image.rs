@@ -73,6 +73,7 @@ impl Image {
                 device.raw.get_image_memory_requirements(raw),
                 MemoryLocation::GpuOnly,
                 false,
+                gpu_allocator::vulkan::AllocationScheme::GpuAllocatorManaged,
             )?;
             device
                 .raw

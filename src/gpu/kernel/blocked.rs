@@ -99,31 +99,46 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         FILTER_SIZE: conv.size,
         OUT_BLOCKS: result.blocks(),
         ACTIVATION: epilogue::code(&conv.activation),
-        HAS_RESIDUAL: layer.residual.is_some(),
         MATCHED: matched,
         ROWS: ROWS,
     ];
     let (program, groups) = if is_luma(layer) {
-        (shader!("6-blocked-luma", source.element).with(common), cover(result.size, [2 * invocations, ROWS]))
+        (
+            shader!("6-blocked-luma", source.element).with(common),
+            cover(result.size(), [2 * invocations, ROWS]),
+        )
     } else {
         let tiling = Tiling::new(layer, settings);
         let own = constants![
-            IN_BLOCKS: source.blocks(),
-            WORDS: source.words_in_use(),
-            PIXELS: pixels,
-            FILTERS: filters,
-            SLICES: tiling.slices,
-            STAGED: staged,
-            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-            UNROLLS_ROWS: conv.size <= 3 && caps.kind != DeviceKind::Software,
-        ];
+                    IN_BLOCKS: source.blocks(),
+                    WORDS: source.words_in_use(),
+                    PIXELS: pixels,
+                    FILTERS: filters,
+                    SLICES: tiling.slices,
+                    STAGED: staged,
+        STAGES_FILTERS: stages_filters(layer),
+                    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+                    UNROLLS_ROWS: conv.size <= 3 && caps.kind != DeviceKind::Software,
+                ];
         (shader!("6-blocked", source.element).with(common).with(own), tiling.workgroups(layer))
     };
-    Dispatch { program, bindings: bindings(layers), push: geometry(layers), groups }
+    Dispatch {
+        program: program.with(epilogue::merge(layer)),
+        bindings: bindings(layers),
+        push: geometry(layers),
+        groups,
+    }
+}
+
+/// Larger ones would leave no shared memory for the pixels.
+fn stages_filters(layer: &Layer) -> bool {
+    layer.conv.size <= 9
 }
 
 fn is_luma(Layer { conv, result, .. }: &Layer) -> bool {
-    conv.inputs == 1 && result.blocks() * conv.size * conv.size * UNIT_BYTES <= UNIFORM_BYTES
+    conv.inputs == 1
+        && conv.size <= 9
+        && result.blocks() * conv.size * conv.size * UNIT_BYTES <= UNIFORM_BYTES
 }
 
 fn luma_cost(layer @ Layer { conv, source, result, .. }: &Layer, invocations: u32) -> Cost {
@@ -138,7 +153,7 @@ fn luma_cost(layer @ Layer { conv, source, result, .. }: &Layer, invocations: u3
         waiting: 64,
         registers: conv.size * (conv.size + 1) + 32,
         shared_bytes: 4 * (invocations + conv.size) * source.element.bytes(),
-        workgroups: cover(result.size, [2 * invocations, ROWS]),
+        workgroups: cover(result.size(), [2 * invocations, ROWS]),
         traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
     }
 }
@@ -167,7 +182,7 @@ impl Tiling {
     }
 
     fn workgroups(self, layer: &Layer) -> [u32; 2] {
-        let [across, down] = cover(layer.result.size, [self.columns, ROWS]);
+        let [across, down] = cover(layer.result.size(), [self.columns, ROWS]);
         [across * self.shares, down]
     }
 
@@ -175,7 +190,9 @@ impl Tiling {
         let (Blocking { invocations, pixels, filters, staged, .. }, size) = (self.settings, conv.size);
         let (tile_width, tile_height) = (self.columns + size - 1, ROWS + size - 1);
         let tile_units = (tile_width.div_ceil(4) | 1) * tile_height * source.words_in_use();
-        let filter_units = size * size * source.words_in_use() * filters / 4 * self.slices;
+        let filter_units = u32::from(stages_filters(layer)) * size * size * source.words_in_use() * filters
+            / 4
+            * self.slices;
         let fetches = staged * (tile_width * tile_height).div_ceil(invocations)
             + (staged * filter_units).div_ceil(invocations);
         let channels = source.blocks() * source.words_in_use() * source.block_size / 4;

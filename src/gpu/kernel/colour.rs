@@ -26,17 +26,18 @@ pub(crate) fn prepare(
     features: &Tensor,
     bypass: &Tensor,
 ) -> Dispatch {
-    let is_rgb = features.shape.channels == 3;
+    let is_rgb = features.shape.channels >= 3;
     Dispatch {
         program: shader!("prepare", features.element).with(levels(format)).with(constants![
-            RGB_MODEL: is_rgb,
-            FOR_ALPHA: for_alpha,
-            BLOCK_SIZE: features.block_size,
-            STORED_CHANNELS: features.stored_channels(),
-        ]),
+                    RGB_MODEL: is_rgb,
+                    FOR_ALPHA: for_alpha,
+        TAKES_ALPHA: features.shape.channels == 4,
+                    BLOCK_SIZE: features.block_size,
+                    STORED_CHANNELS: features.stored_channels(),
+                ]),
         bindings: vec![Binding::Buffer(pixels), features.into(), bypass.into()],
         push: [words(Affine::to_model(format, is_rgb)), features.geometry(&[])].concat(),
-        groups: cover(features.size, WORKGROUP),
+        groups: cover(features.size(), WORKGROUP),
     }
 }
 
@@ -53,23 +54,24 @@ pub(crate) fn compose(
     [from, to]: [PixelFormat; 2],
     pixels: usize,
 ) -> Dispatch {
-    let (scale, is_rgb) = (colour.shape.scale, colour.shape.channels == 3);
-    let (width, height) = (colour.size.width / scale, colour.size.height / scale);
+    let (scale, is_rgb) = (colour.shape.scale.up, colour.shape.channels >= 3);
+    let (width, height) = (colour.size().width / scale, colour.size().height / scale);
     Dispatch {
         program: shader!("compose", colour.element).with(levels(to)).with(constants![
-            RGB_MODEL: is_rgb,
-            ADDS_CHROMA: from.has_colour() && !is_rgb,
-            HAS_ALPHA: alpha.is_some(),
-            BLOCK_SIZE: colour.block_size,
-            SCALE: scale,
-        ]),
+                    RGB_MODEL: is_rgb,
+                    ADDS_CHROMA: from.has_colour() && !is_rgb,
+                    HAS_ALPHA: alpha.is_some(),
+        MAKES_ALPHA: colour.shape.channels == 4 && from.has_alpha(),
+                    BLOCK_SIZE: colour.block_size,
+                    SCALE: scale,
+                ]),
         bindings: vec![colour.into(), alpha.unwrap_or(colour).into(), bypass.into(), Binding::Buffer(pixels)],
         push: [
             &words(Affine::from_model(from, to, is_rgb)),
             &[width, height][..],
-            &bypass.view(CHROMA_REACH),
+            &bypass.view(colour.area.divided(scale).grown(CHROMA_REACH.into())),
         ]
         .concat(),
-        groups: cover(Size::new(colour.size.width.div_ceil(4), height), WORKGROUP),
+        groups: cover(Size::new(colour.size().width.div_ceil(4), height), WORKGROUP),
     }
 }

@@ -7,7 +7,7 @@ use super::matrix::{MatrixUnit, UNIT};
 use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Ablation, Candidate, Dispatch, Element, FusedShuffle, Kernel, Layer, Packed, Packing, Reach, Settings,
+    Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, coopmat_wide,
     epilogue,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
@@ -30,8 +30,8 @@ pub(super) const KERNEL: Kernel = Kernel {
 };
 
 settings! {
-    /// The names are the shader's.
-    struct Division { slices, teams, blocks, together }
+    /// The names are the shaders'. Only the wide one has the last two, and it lacks the two before.
+    struct Division { slices, teams, blocks, together, rows, outputs }
 }
 
 /// Of a lane's 255, those that may hold weights.
@@ -56,10 +56,16 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
         for [blocks, together] in [[4, 2], [4, 1], [4, 4], [3, 3], [3, 1], [2, 2], [2, 1], [1, 1]] {
             // A second layer's last block must have another to overlap.
             if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
-                let settings = Division { slices, teams, blocks, together };
-                costs.push((settings, Strips::new(layers, settings, unit).cost(caps)));
+                let settings = Division { slices, teams, blocks, together, ..Division::default() };
+                let strips = Strips::new(layers, settings, unit);
+                costs.extend(
+                    (strips.weight_registers() <= WEIGHT_REGISTERS).then(|| (settings, strips.cost(caps))),
+                );
             }
         }
+    }
+    if let [layer] = layers {
+        costs.extend(coopmat_wide::costs(layer, unit));
     }
     Candidate::those_that_fit(costs, &layers[0], caps)
 }
@@ -75,12 +81,19 @@ fn are_alike(first: &Layer, second: &Layer) -> bool {
 
 fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
     let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
-    let Strips { size, inputs, outputs, .. } = Strips::new(layers, settings.into(), unit);
-    let MatrixShape { n, k, .. } = unit.shape;
+    let settings = Division::from(settings);
+    let (Strips { size, inputs, outputs, .. }, MatrixShape { n, k, .. }) =
+        (Strips::new(layers, settings, unit), unit.shape);
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
     for &Layer { conv, fused_shuffle, .. } in layers {
         let filter = |channel| fused_shuffle.map_or(channel, |fused_shuffle| fused_shuffle.filter(channel));
-        for [slice, kx, depth, ky] in indices([outputs / n, size, inputs / k, size]) {
+        let order: Vec<_> = match settings.outputs {
+            0 => indices([outputs / n, size, inputs / k, size]).collect(),
+            together => indices([outputs / n / together, inputs / k, size, size, together])
+                .map(|[share, depth, kx, ky, own]| [share * together + own, kx, depth, ky])
+                .collect(),
+        };
+        for [slice, kx, depth, ky] in order {
             weights.extend(
                 unit.filters(|column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx)),
             );
@@ -94,34 +107,28 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
     let (strips, last) = (Strips::new(layers, settings.into(), unit), &layers[layers.len() - 1]);
-    let (Division { slices, teams, blocks, together }, [low, high]) =
-        (strips.settings, epilogue::bounds(&last.conv.activation));
-    let result_view = last
-        .fused_shuffle
-        .map_or(last.result.view(last.result.shape.margin), |_| FusedShuffle::view(&last.result));
-    let (groups, rows) = strips.workgroups(caps);
-    Dispatch {
-        program: unit.program(shader!("8-coopmat", "fp16"), strips.invocations() / unit.subgroup).with(
-            constants![
-                FILTER_SIZE: strips.size,
-                IN_UNITS: strips.inputs / UNIT,
-                OUT_UNITS: strips.outputs / UNIT,
-                LAYERS: layers.len() as u32,
-                SLICES: slices,
-                TEAMS: teams,
-                BLOCKS: blocks,
-                TOGETHER: together,
-                HOLDS_WEIGHTS: strips.holds_weights(),
-                ACTIVATION: epilogue::code(&last.conv.activation),
-                HAS_RESIDUAL: last.residual.is_some(),
-                LOW: low,
-                HIGH: high,
-            ],
-        ),
-        bindings: bindings(layers),
-        push: [geometry(layers), result_view.into(), vec![rows]].concat(),
-        groups,
-    }
+    let (Division { slices, teams, blocks, together, rows, .. }, mut push) =
+        (strips.settings, geometry(layers));
+    let (program, groups) = if rows > 0 {
+        coopmat_wide::program(last, strips.settings, unit, caps)
+    } else {
+        let (groups, rows) = strips.workgroups(caps);
+        push.push(rows);
+        let own = constants![LAYERS: layers.len() as u32, BLOCKS: blocks, TOGETHER: together];
+        (unit.program(shader!("8-coopmat", "fp16"), strips.invocations() / unit.subgroup).with(own), groups)
+    };
+    let [low, high] = epilogue::bounds(&last.conv.activation);
+    let program = program.with(epilogue::merge(last)).with(constants![
+        FILTER_SIZE: strips.size,
+        IN_UNITS: strips.inputs / UNIT,
+        OUT_UNITS: strips.outputs / UNIT,
+        SLICES: slices,
+        TEAMS: teams,
+        ACTIVATION: epilogue::code(&last.conv.activation),
+        LOW: low,
+        HIGH: high,
+    ]);
+    Dispatch { program, bindings: bindings(layers), push, groups }
 }
 
 /// How a dispatch divides its work. The names are the shader's.
@@ -163,11 +170,7 @@ impl<'a> Strips<'a> {
     }
 
     fn weight_registers(self) -> u32 {
-        self.size * self.size * self.inputs * self.unit.shape.n / (2 * self.unit.subgroup)
-    }
-
-    fn holds_weights(self) -> bool {
-        self.weight_registers() <= WEIGHT_REGISTERS
+        self.unit.registers(self.size * self.size * self.inputs * self.unit.shape.n)
     }
 
     fn fetches(self) -> u32 {
@@ -178,8 +181,7 @@ impl<'a> Strips<'a> {
         let (Division { blocks, .. }, MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
         let matrices =
             (self.size + u32::from(self.layers[self.layers.len() - 1].residual.is_some())) * blocks;
-        let weights = if self.holds_weights() { self.weight_registers() } else { 8 * self.size };
-        weights + matrices * m * n / (2 * self.unit.subgroup) + 8 * self.fetches() + 28
+        self.weight_registers() + self.unit.registers(matrices * m * n) + 8 * self.fetches() + 28
     }
 
     /// Also returns the rows of each.
@@ -187,7 +189,7 @@ impl<'a> Strips<'a> {
         let at_once =
             cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);
         let (Division { slices, .. }, result) =
-            (self.settings, self.layers[self.layers.len() - 1].result.size);
+            (self.settings, self.layers[self.layers.len() - 1].result.size());
         let strip = self.span - (self.layers.len() as u32 - 1) * (self.size - 1);
         let shares = self.outputs / self.unit.shape.n / slices;
         let gap = self.lag + 1;
@@ -198,13 +200,12 @@ impl<'a> Strips<'a> {
     }
 
     fn cost(self, caps: &Caps) -> Cost {
-        let (Division { blocks, together, .. }, MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
+        let (Division { blocks, .. }, MatrixShape { m, n, .. }) = (self.settings, self.unit.shape);
         let (workgroups, rows) = self.workgroups(caps);
         // Loading the weights takes about two steps.
         let steps = f64::from(rows + self.lag + 2) * f64::from(self.invocations() / self.unit.subgroup);
         let filter_row = f64::from(self.size * self.inputs);
-        let reloaded = if self.holds_weights() { 0 } else { 2 * self.size * n * blocks / together };
-        let moved = filter_row * f64::from(2 * (blocks * m + reloaded))
+        let moved = filter_row * f64::from(2 * blocks * m)
             + f64::from(2 * self.fetches() * self.unit.subgroup * UNIT_BYTES);
         Cost {
             arithmetic: Arithmetic::Matrix,

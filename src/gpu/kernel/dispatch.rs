@@ -4,6 +4,7 @@ use half::f16;
 
 use super::tensor::{Element, Tensor};
 use crate::gpu::program::Program;
+use crate::model::stream::Strip;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Binding {
@@ -11,6 +12,8 @@ pub(crate) enum Binding {
     Buffer(usize),
     /// One of what was packed for the dispatch's first node.
     Packed(usize),
+    /// What passes between stages.
+    Strip(Strip),
 }
 
 /// Numbers that are uploaded once for a model, whatever the pictures' sizes.
@@ -44,7 +47,7 @@ fn to_bytes(element: Element, values: impl Iterator<Item = f32>) -> Vec<u8> {
 
 impl From<&Tensor> for Binding {
     fn from(tensor: &Tensor) -> Self {
-        Self::Buffer(tensor.buffer)
+        tensor.buffer
     }
 }
 

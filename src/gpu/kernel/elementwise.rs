@@ -1,86 +1,103 @@
-//! The operations between convolutions, which every layer-by-layer variant shares.
+//! The operations between convolutions that make each pixel from the same pixel of their operands.
 
 use super::tensor::{Tensor, cover};
-use super::{Binding, Dispatch, Element, Packed, epilogue};
-use crate::gpu::program::{constants, shader};
-use crate::image::Size;
-use crate::model::graph::{Activation, Binary, Op, Shuffle};
+use super::{Binding, Dispatch, Packed, epilogue};
+use crate::gpu::program::{Program, Shader, constants, shader};
+use crate::image::Area;
+use crate::model::op::{Activation, Binary, Op};
 
-/// `base` is added to every pixel of its square.
-pub(crate) fn shuffle(shuffle: Shuffle, source: &Tensor, base: Option<&Tensor>, result: &Tensor) -> Dispatch {
-    let (factor, channels, margin) = (shuffle.factor, result.shape.channels, result.shape.margin);
-    let (channel_step, pixel_step) = shuffle.steps(channels);
-    let views = [source, base.unwrap_or(source)].map(|tensor| tensor.view(margin.div_ceil(factor)));
-    let skipped = margin.next_multiple_of(factor) - margin;
-    Dispatch {
-        program: shader!("shuffle", result.element).with(constants![
-            FACTOR: factor,
-            CHANNELS: channels,
-            STORED_CHANNELS: result.stored_channels(),
-            SOURCE_BLOCK_SIZE: source.block_size,
-            RESULT_BLOCK_SIZE: result.block_size,
-            CHANNEL_STEP: channel_step,
-            PIXEL_STEP: pixel_step,
-            BASE_BLOCK_SIZE: base.map_or(0, |base| base.block_size),
-        ]),
-        bindings: vec![source.into(), base.unwrap_or(source).into(), result.into()],
-        push: [result.geometry(&views), vec![skipped]].concat(),
-        groups: cover(Size { height: result.size.height + skipped, ..result.size }, [32, 4 * factor]),
-    }
+/// The tensors of a shader that includes `shaders/include/quads.glsl`. Each one's area starts where its view does.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    pub first: Tensor,
+    pub second: Option<Tensor>,
+    pub result: Tensor,
 }
 
-/// The numbers for each channel, and for each phase of a resize.
-pub(crate) fn pack(op: &Op, result: &Tensor) -> [Packed; 2] {
-    let mut packed = [(); 2].map(|()| Packed::numbers(Element::F32, [0.0; 5]));
-    match op {
-        Op::Map(map) => {
-            packed[0] = epilogue::channels(&map.gains, &map.bias, &map.activation, result.shape.channels)
-        }
-        Op::Resize(resize) => {
-            let numbers =
-                resize.phases().flat_map(|(first, weights)| [first as f32].into_iter().chain(weights));
-            packed[1] = Packed::numbers(Element::F32, numbers);
-        }
-        _ => {}
-    }
-    packed
-}
-
-/// Any operation of `shaders/elementwise.comp`.
-pub(crate) fn elementwise(op: &Op, first: &Tensor, second: Option<&Tensor>, result: &Tensor) -> Dispatch {
-    const WORKGROUP: u32 = 128;
-    const ELEMENTS_AN_INVOCATION: u32 = 4;
-    let (second, margin) = (second.unwrap_or(first), result.shape.margin);
-    let operation: u32 = match op {
-        Op::Map(_) => 0,
-        Op::Binary(Binary::Add) => 1,
-        Op::Binary(Binary::Subtract) => 2,
-        Op::Binary(Binary::Multiply) => 3,
-        Op::Concat => 4,
-        Op::Resize(_) => 5,
-        Op::Conv(_) | Op::Shuffle(_) => unreachable!("these have shaders of their own"),
-    };
-    let activation = if let Op::Map(map) = op { &map.activation } else { &Activation::Identity };
-    let (up, down) = if let Op::Resize(resize) = op { (resize.up, resize.down) } else { (1, 1) };
-    let views = [first, second].map(|tensor| tensor.view(op.margin_needed(0, margin)));
-    Dispatch {
-        program: shader!("elementwise", result.element).with(constants![
+impl Operands {
+    pub(super) fn program(&self, shader: Shader, operation: u32) -> Program {
+        let Self { first, second, result } = self;
+        shader.with(constants![
             OPERATION: operation,
             CHANNELS: result.shape.channels,
-            BLOCKS: result.blocks(),
             BLOCK_SIZE: result.block_size,
             FIRST_CHANNELS: first.shape.channels,
             FIRST_BLOCK_SIZE: first.block_size,
-            SECOND_BLOCK_SIZE: second.block_size,
+            SECOND_BLOCK_SIZE: second.map_or(1, |second| second.block_size),
+            HAS_SECOND: second.is_some(),
+        ])
+    }
+
+    /// `bounds` are those of the first tensor's values.
+    pub(super) fn dispatch(
+        &self,
+        program: Program,
+        numbers: Option<Binding>,
+        skipped: [u32; 2],
+        bounds: Area,
+    ) -> Dispatch {
+        let (first, second, result) = (self.first, self.second.unwrap_or(self.first), self.result);
+        let [left, top] = first.area.corner();
+        let bounds =
+            [bounds.x.start - left, bounds.y.start - top, bounds.x.end - 1 - left, bounds.y.end - 1 - top];
+        let views = [first, second, result].map(|tensor| tensor.view(tensor.area));
+        Dispatch {
+            program,
+            bindings: vec![first.buffer, second.buffer, numbers.unwrap_or(first.buffer), result.buffer],
+            push: result.geometry(&[&skipped, &bounds.map(|bound| bound as u32), views.as_flattened()]),
+            groups: cover(result.size(), [128 / (result.block_size / 4).max(1), 1]),
+        }
+    }
+}
+
+/// The numbers of a map or a norm.
+pub(crate) fn pack(op: &Op) -> Option<Packed> {
+    match op {
+        Op::Map(map) => Some(epilogue::coefficients(&map.gains, &map.bias, &map.activation)),
+        Op::Normalise(norm) => Some(epilogue::coefficients(&norm.gains, &norm.bias, &Activation::Identity)),
+        _ => None,
+    }
+}
+
+pub(crate) fn copy(source: Tensor, result: Tensor) -> Dispatch {
+    elementwise(&Op::Crop(0), Operands { first: source, second: None, result }, None)
+}
+
+/// A `Modulate` gets its statistics as `numbers`, and what it adds as the second tensor.
+pub(crate) fn elementwise(op: &Op, operands: Operands, numbers: Option<Binding>) -> Dispatch {
+    let operation = match op {
+        Op::Crop(_) => 0,
+        Op::Map(_) | Op::Modulate => 1,
+        Op::Binary(Binary::Add) => 2,
+        Op::Binary(Binary::Subtract) => 3,
+        Op::Binary(Binary::Multiply) => 4,
+        Op::Normalise(_) => 5,
+        Op::Concat | Op::Slice(_) => 6,
+        _ => unreachable!("the others have shaders of their own"),
+    };
+    let activation = if let Op::Map(map) = op { &map.activation } else { &Activation::Identity };
+    let [low, high] =
+        if let Op::Normalise(norm) = op { [norm.epsilon, 0.0] } else { epilogue::bounds(activation) };
+    let program =
+        operands.program(shader!("elementwise", operands.result.element), operation).with(constants![
             ACTIVATION: epilogue::code(activation),
-            UP: up,
-            DOWN: down,
-        ]),
-        bindings: vec![first.into(), second.into(), Binding::Packed(0), Binding::Packed(1), result.into()],
-        push: [result.geometry(&views), vec![margin.next_multiple_of(up) - margin]].concat(),
-        groups: [
-            (result.size.width * result.block_size).div_ceil(WORKGROUP * ELEMENTS_AN_INVOCATION).min(65_535),
-            result.size.height,
-        ],
+            LOW: low,
+            HIGH: high,
+            FIRST_SELECTED: if let Op::Slice(first) = op { *first } else { 0 },
+        ]);
+    operands.dispatch(program, numbers, [0; 2], operands.first.area)
+}
+
+/// Zeroes what lies in `outer` but not in the tensor's own area.
+pub(crate) fn ring(tensor: &Tensor, outer: Area) -> Dispatch {
+    let (inner, all) = (tensor.size(), tensor.over(outer));
+    let corner =
+        [tensor.area.x.start - outer.x.start, tensor.area.y.start - outer.y.start].map(|at| at.max(0) as u32);
+    Dispatch {
+        program: shader!("ring", "fp32")
+            .with(constants![WORDS: tensor.block_size * tensor.element.bytes() / 4]),
+        bindings: vec![tensor.buffer],
+        push: all.geometry(&[&corner, &[inner.width, inner.height], &all.view(outer)]),
+        groups: [(all.size().area() - inner.area()).div_ceil(128).min(1024) as u32, tensor.blocks()],
     }
 }

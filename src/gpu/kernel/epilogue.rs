@@ -1,7 +1,8 @@
 //! Biases and activations as the shaders take them. Mirrors `shaders/include/activation.glsl`.
 
 use super::{Element, Layer, Packed};
-use crate::model::graph::Activation;
+use crate::gpu::program::constants;
+use crate::model::op::{Activation, Merge};
 
 pub(super) fn code(activation: &Activation) -> u32 {
     match activation {
@@ -9,10 +10,24 @@ pub(super) fn code(activation: &Activation) -> u32 {
         Activation::Relu => 1,
         Activation::Slopes(_) => 2,
         Activation::Sigmoid => 3,
-        Activation::Silu => 4,
+        Activation::Silu(_) => 4,
         Activation::Tanh => 5,
         Activation::Clip(..) => 6,
+        Activation::Mish => 7,
+        Activation::Gelu => 8,
     }
+}
+
+/// The constants of `shaders/include/merge.glsl`, for a dispatch that ends in `layer`.
+pub(super) fn merge(layer: &Layer) -> [(&'static str, u32); 2] {
+    let (code, gain): (u32, f32) = match layer.conv.merge {
+        Merge::None => (layer.residual.is_some().into(), 1.0), // A fused shuffle's may be there.
+        Merge::Add => (1, 1.0),
+        Merge::Multiply => (2, 1.0),
+        Merge::Blend(gain) => (3, gain),
+        Merge::Attention(sharpness) => (4, sharpness),
+    };
+    constants![MERGE: code, MERGE_GAIN: gain]
 }
 
 fn or_zero(values: &[f32], channel: u32) -> f32 {
@@ -24,14 +39,28 @@ pub(super) fn slope(activation: &Activation, channel: u32) -> f32 {
 }
 
 pub(super) fn bounds(activation: &Activation) -> [f32; 2] {
-    if let Activation::Clip(low, high) = *activation { [low, high] } else { [0.0; 2] }
+    match *activation {
+        Activation::Clip(low, high) => [low, high],
+        Activation::Silu(sharpness) => [sharpness, 0.0],
+        _ => [0.0; 2],
+    }
 }
 
-/// The shaders' `Channel` for each of `count` channels. A convolution has no gains.
-pub(super) fn channels(gains: &[f32], bias: &[f32], activation: &Activation, count: u32) -> Packed {
-    let [low, high] = bounds(activation);
-    let channel = |index| [or_zero(gains, index), or_zero(bias, index), slope(activation, index), low, high];
-    Packed::numbers(Element::F32, (0..count).flat_map(channel))
+/// The shaders' `Channel` for each channel of a layer's result.
+pub(super) fn channels(&Layer { conv, result, .. }: &Layer) -> Packed {
+    let [low, high] = bounds(&conv.activation);
+    let channel = |index| [conv.bias(index), slope(&conv.activation, index), low, high];
+    Packed::numbers(Element::F32, (0..result.stored_channels()).flat_map(channel))
+}
+
+/// The `Coefficients` of `shaders/elementwise.comp`.
+pub(super) fn coefficients(gains: &[f32], bias: &[f32], activation: &Activation) -> Packed {
+    let entries =
+        super::dispatch::indices([gains.len().div_ceil(4) as u32, 3, 4]).map(|[quad, field, index]| {
+            let channel = 4 * quad + index;
+            [or_zero(gains, channel), or_zero(bias, channel), slope(activation, channel)][field as usize]
+        });
+    Packed::numbers(Element::F32, entries)
 }
 
 /// The `Epilogue` of `shaders/include/units.glsl` for each block of a layer's result.

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{constants, shader};
-use crate::model::graph::{Activation, Conv, Graph, Op};
+use crate::model::graph::Graph;
+use crate::model::op::{Activation, Conv, Op};
 
 pub(super) const KERNEL: Kernel = Kernel {
     elements: &[Element::F16],
@@ -79,7 +80,7 @@ fn rows_per_workgroup(height: u32, across: u32, at_once: u32) -> u32 {
 
 fn input_size(layers: &[Layer]) -> [u32; 2] {
     let result = &layers[3].result;
-    [result.size.width, result.size.height].map(|side| side / result.shape.scale)
+    [result.size().width, result.size().height].map(|side| side / result.shape.scale.up)
 }
 
 fn check(graph: &Graph, caps: &Caps) -> Result<(), String> {
@@ -109,7 +110,7 @@ fn is_four_layers(graph: &Graph) -> bool {
     let has_shape = layers.map(|conv| (conv.inputs, conv.size)) == [(1, 5), (64, 3), (64, 3), (32, 3)];
     let relu = &Activation::Relu;
     let has_activations = layers.map(|conv| &conv.activation) == [relu, relu, relu, &Activation::Identity];
-    is_chain && has_shape && has_activations && (2..=4).contains(&shuffle.factor)
+    !graph.is_exact && is_chain && has_shape && has_activations && (2..=4).contains(&shuffle.factor)
 }
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
@@ -147,9 +148,14 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         program: strips
             .unit
             .program(shader!("9-fused", "fp16"), strips.subgroups)
-            .with(constants![SCALE: result.shape.scale]),
+            .with(constants![SCALE: result.shape.scale.up]),
         bindings: vec![source.into(), Binding::Packed(0), Binding::Packed(1), result.into()],
-        push: [&input_size(layers)[..], &source.view(HALO), &[rows]].concat(),
+        push: [
+            &input_size(layers)[..],
+            &source.view(result.area.divided(result.shape.scale.up).grown(HALO.into())),
+            &[rows],
+        ]
+        .concat(),
         groups,
     }
 }

@@ -5,7 +5,8 @@
 
 use super::tensor::{Packing, Tensor};
 use crate::model::builder::Builder;
-use crate::model::graph::{Graph, Op, Shape, Shuffle};
+use crate::model::graph::{Graph, Shape};
+use crate::model::op::{Op, Shuffle};
 
 const FACTOR: u32 = 4;
 const COLOURS: u32 = 3;
@@ -41,7 +42,7 @@ impl FusedShuffle {
 
     /// The shaders' `View` of `blocks`: each lies one row of the picture below the one before.
     pub(super) fn view(blocks: &Tensor) -> [u32; 3] {
-        let [_, pitch, _] = Tensor { size: blocks.size.scaled(FACTOR), ..*blocks }.view(0);
+        let [_, pitch, _] = Tensor { stored: blocks.area.scaled(FACTOR), ..*blocks }.view(blocks.area);
         [0, pitch, pitch / FACTOR]
     }
 

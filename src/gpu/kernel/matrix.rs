@@ -11,11 +11,16 @@ pub(super) const UNIT: u32 = 8;
 pub(super) struct MatrixUnit {
     pub shape: MatrixShape,
     pub subgroup: u32,
+    copies: u32,
 }
 
 impl MatrixUnit {
     pub fn of(caps: &Caps) -> Result<Self, String> {
-        let unit = caps.matrix.zip(caps.subgroup).map(|(shape, subgroup)| Self { shape, subgroup });
+        let unit = caps.matrix.zip(caps.subgroup).map(|(shape, subgroup)| Self {
+            shape,
+            subgroup,
+            copies: caps.matrix_copies,
+        });
         unit.ok_or_else(|| "the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
     }
 
@@ -25,6 +30,11 @@ impl MatrixUnit {
         shader
             .with(constants![WORKGROUP_X: subgroups * lanes, SUBGROUP: lanes, M: m, N: n, K: k])
             .on_subgroups_of(lanes)
+    }
+
+    /// What a lane spends on so many halves of matrices.
+    pub fn registers(self, halves: u32) -> u32 {
+        self.copies * halves / (2 * self.subgroup)
     }
 
     /// One matrix of weights, from a function of its output column and its input row.

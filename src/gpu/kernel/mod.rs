@@ -5,6 +5,7 @@
 mod blocked;
 pub(crate) mod colour;
 mod coopmat;
+mod coopmat_wide;
 mod cost;
 mod dispatch;
 pub(crate) mod elementwise;
@@ -18,8 +19,10 @@ mod naive;
 mod packed;
 pub(crate) mod peak;
 pub(crate) mod per_pixel;
+pub(crate) mod resample;
 mod settings;
 mod shared;
+pub(crate) mod statistics;
 mod tensor;
 mod variant;
 mod warp;

@@ -50,7 +50,7 @@ pub(super) fn candidates(
         waiting: 64,
         registers: 32,
         shared_bytes: 0,
-        workgroups: cover(result.size, [8, 8]),
+        workgroups: cover(result.size(), [8, 8]),
         traffic_bytes: traffic_bytes(layers),
     };
     let mut candidates = Vec::new();
@@ -62,14 +62,14 @@ pub(super) fn candidates(
     if candidates.is_empty() { Err(super::too_wide(layer)) } else { Ok(candidates) }
 }
 
-pub(super) fn pack(Layer { conv, result, .. }: &Layer, weights: Packed) -> [Packed; 2] {
-    [weights, epilogue::channels(&[], &conv.bias, &conv.activation, result.stored_channels())]
+pub(super) fn pack(layer: &Layer, weights: Packed) -> [Packed; 2] {
+    [weights, epilogue::channels(layer)]
 }
 
 pub(super) fn dispatch(layers: &[Layer], shader: Shader, settings: Settings, caps: &Caps) -> Dispatch {
-    let (Layer { conv, source, residual, result, .. }, Workgroup { x, y, z }) = (&layers[0], settings.into());
+    let (layer @ Layer { conv, source, result, .. }, Workgroup { x, y, z }) = (&layers[0], settings.into());
     Dispatch {
-        program: shader.with(constants![
+        program: shader.with(epilogue::merge(layer)).with(constants![
             WORKGROUP_X: x,
             WORKGROUP_Y: y,
             WORKGROUP_Z: z,
@@ -77,12 +77,11 @@ pub(super) fn dispatch(layers: &[Layer], shader: Shader, settings: Settings, cap
             IN_BLOCKS: source.blocks(),
             OUT_BLOCKS: result.blocks(),
             ACTIVATION: epilogue::code(&conv.activation),
-            HAS_RESIDUAL: residual.is_some(),
             // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
             UNROLLS_TAPS: conv.size <= 5 && caps.kind != DeviceKind::Software,
         ]),
         bindings: bindings(layers),
         push: geometry(layers),
-        groups: cover(result.size, [x, y]),
+        groups: cover(result.size(), [x, y]),
     }
 }

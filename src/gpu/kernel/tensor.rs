@@ -1,6 +1,7 @@
 //! Feature maps in device memory. Mirrors `shaders/include/tensor.glsl`.
 
-use crate::image::Size;
+use super::Binding;
+use crate::image::{Area, Size};
 use crate::model::graph::Shape;
 
 /// The widest load, and what matrix loads are aligned to.
@@ -32,25 +33,52 @@ pub(crate) enum Packing {
     Nc16hw16,
 }
 
+impl Packing {
+    pub fn block_size(self, element: Element) -> u32 {
+        match self {
+            Self::Nchw => 1,
+            Self::Nc4hw4 => 4,
+            Self::Units => UNIT_BYTES / element.bytes(),
+            Self::Nc16hw16 => 16,
+        }
+    }
+}
+
+/// A window on a buffer, which may hold more channels and more pixels than this.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tensor {
-    pub buffer: usize,
+    pub buffer: Binding,
     pub element: Element,
     pub shape: Shape,
-    /// Margins included.
-    pub size: Size,
     pub block_size: u32,
+    pub area: Area,
+    pub stored: Area,
+    pub first_block: u32,
 }
 
 impl Tensor {
-    pub fn new(buffer: usize, element: Element, packing: Packing, shape: Shape, tile: Size) -> Self {
-        let block_size = match packing {
-            Packing::Nchw => 1,
-            Packing::Nc4hw4 => 4,
-            Packing::Units => UNIT_BYTES / element.bytes(),
-            Packing::Nc16hw16 => 16,
-        };
-        Self { buffer, element, shape, size: tile.scaled(shape.scale).grown(shape.margin), block_size }
+    /// Kernels may read this many rows past a tensor's last, and ignore what they find.
+    pub const SLACK_ROWS: u32 = 16;
+
+    /// One that has its buffer to itself.
+    pub fn new(buffer: Binding, element: Element, packing: Packing, shape: Shape, area: Area) -> Self {
+        Self {
+            buffer,
+            element,
+            shape,
+            block_size: packing.block_size(element),
+            area,
+            stored: area,
+            first_block: 0,
+        }
+    }
+
+    pub fn size(&self) -> Size {
+        self.area.size()
+    }
+
+    pub fn over(self, area: Area) -> Self {
+        Self { area, ..self }
     }
 
     pub fn blocks(&self) -> u32 {
@@ -70,23 +98,31 @@ impl Tensor {
 
     /// Pixels from one row to the next. Past the last there is room for 64 more.
     fn pitch(&self) -> u64 {
-        (u64::from(self.size.width) + 64).next_multiple_of(16)
+        (u64::from(self.stored.x.length()) + 64).next_multiple_of(16)
     }
 
+    /// Of its blocks in the buffer, and `more_rows` after them.
+    pub fn stored_bytes(&self, more_rows: u32) -> u64 {
+        let rows = u64::from(self.stored.y.length()) * u64::from(self.blocks()) + u64::from(more_rows);
+        self.pitch().saturating_mul(rows).saturating_mul((self.block_size * self.element.bytes()).into())
+    }
+
+    /// Of its own pixels.
     pub fn bytes(&self) -> u64 {
-        let pixel_bytes = self.stored_channels() * self.element.bytes();
-        self.pitch().saturating_mul(self.size.height.into()).saturating_mul(pixel_bytes.into())
+        Self { stored: self.area, ..*self }.stored_bytes(0)
     }
 
-    /// The shaders' `View` of this tensor, cut down to `margin`.
-    pub fn view(&self, margin: u32) -> [u32; 3] {
-        let (skipped, pitch) = (self.shape.margin - margin, self.pitch() as u32);
-        [skipped * pitch + skipped, pitch, pitch * self.size.height]
+    /// The shaders' `View` of this tensor, from the first pixel of `area`.
+    pub fn view(&self, area: Area) -> [u32; 3] {
+        let ([x, y], [left, top], pitch) = (area.corner(), self.stored.corner(), self.pitch() as i64);
+        let plane = pitch * i64::from(self.stored.y.length());
+        [i64::from(self.first_block) * plane + (y - top) * pitch + x - left, pitch, plane]
+            .map(|pixels| pixels as u32)
     }
 
-    /// Push constants: this tensor's size, then `views`.
-    pub fn geometry(&self, views: &[[u32; 3]]) -> Vec<u32> {
-        [&[self.size.width, self.size.height], views.as_flattened()].concat()
+    /// Push constants: this tensor's size, then `rest`.
+    pub fn geometry(&self, rest: &[&[u32]]) -> Vec<u32> {
+        [&[self.size().width, self.size().height][..], &rest.concat()].concat()
     }
 }
 

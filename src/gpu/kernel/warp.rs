@@ -98,15 +98,15 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
 
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let (tile, source) = (Tile::chosen(layers, settings, caps), &layers[0].source);
-    let mut program = shader!("7-warp", "fp16").with(constants![
-        WORKGROUP_X: tile.team * tile.lanes,
-        LANES: tile.lanes,
-        TEAM: tile.team,
-        LAYERS: layers.len() as u32,
-        IN_BLOCKS: source.blocks(),
-        WORDS: source.words_in_use(),
-        HAS_RESIDUAL: layers[layers.len() - 1].residual.is_some(),
-    ]);
+    let mut program =
+        shader!("7-warp", "fp16").with(epilogue::merge(&layers[layers.len() - 1])).with(constants![
+            WORKGROUP_X: tile.team * tile.lanes,
+            LANES: tile.lanes,
+            TEAM: tile.team,
+            LAYERS: layers.len() as u32,
+            IN_BLOCKS: source.blocks(),
+            WORDS: source.words_in_use(),
+        ]);
     for (index, &Part { layer: Layer { conv, result, .. }, rows, held, .. }) in tile.parts.iter().enumerate()
     {
         let activation = epilogue::code(&conv.activation);
@@ -167,7 +167,7 @@ impl<'a> Tile<'a> {
 
     fn workgroups(&self) -> [u32; 2] {
         let last = &self.parts[self.parts.len() - 1];
-        cover(last.layer.result.size, [self.columns, self.team * last.rows])
+        cover(last.layer.result.size(), [self.columns, self.team * last.rows])
     }
 
     fn cost(&self) -> Cost {

@@ -1,27 +1,119 @@
-//! How a graph's values lie in device memory.
+//! How a tile's values lie in device memory.
+//!
+//! The parts of a concatenation are made in their places in its buffer, and a slice or a crop is a
+//! window on its source's. So in a dense block nothing is ever copied.
 
 use std::ops::Range;
 
-use crate::gpu::kernel::{Element, FusedShuffle, Layer, Packing, Setup, Tensor};
-use crate::image::Size;
-use crate::model::graph::{Graph, Op, Shape, ValueId};
+use crate::gpu::kernel::{Binding, Element, FusedShuffle, Layer, Packing, Setup, Tensor};
+use crate::image::Area;
+use crate::model::graph::{Graph, Shape, ValueId};
+use crate::model::op::Op;
+use crate::model::tile::{Footprint, Tile};
 
-#[derive(Clone, Copy)]
+/// Where a value lies: in the buffer of `owner`, this many blocks in, and this far right and down.
+#[derive(Clone, Copy, PartialEq)]
+struct Home {
+    owner: ValueId,
+    first_block: u32,
+    shift: i64,
+}
+
 pub(super) struct TensorLayout<'a> {
     graph: &'a Graph,
     setup: Setup,
-    tile: Size,
+    pub tile: Tile,
+    pub footprint: Footprint,
+    homes: Vec<Home>,
+    /// For each value that owns a buffer.
+    stored: Vec<Area>,
     /// The buffer of value 0. Each later value has the next.
     pub first_buffer: usize,
 }
 
 impl<'a> TensorLayout<'a> {
-    pub fn new(graph: &'a Graph, setup: Setup, tile: Size) -> Self {
-        Self { graph, setup, tile, first_buffer: 0 }
+    pub fn new(graph: &'a Graph, setup: Setup, tile: Tile) -> Self {
+        let homes = (0..=graph.output()).map(|owner| Home { owner, first_block: 0, shift: 0 }).collect();
+        let stored = vec![Area::default(); graph.shapes.len()];
+        let mut layout = Self {
+            graph,
+            setup,
+            tile,
+            footprint: Footprint::new(graph, tile),
+            homes,
+            stored,
+            first_buffer: 0,
+        };
+        // From the end, so that the longest concatenation claims the parts.
+        for index in tile.stage.nodes().rev() {
+            for (part, home) in layout.places(index).into_iter().flatten() {
+                if part > 0 && layout.homes[part].owner == part && layout.window(part).is_none() {
+                    layout.homes[part] = home;
+                }
+            }
+        }
+        for value in 0..=tile.stage.end {
+            if let Some(home) = layout.window(value) {
+                layout.homes[value] = home;
+            } else {
+                let stored = &mut layout.stored[layout.homes[value].owner];
+                *stored = stored.around(layout.footprint.read[value]);
+            }
+        }
+        layout
+    }
+
+    fn block_size(&self) -> u32 {
+        self.setup.variant.kernel().packing.block_size(self.setup.element)
+    }
+
+    /// If node `index` joins whole blocks: its parts, and where in its buffer they belong.
+    fn places(&self, index: usize) -> Option<[(ValueId, Home); 2]> {
+        let (node, home) = (&self.graph.nodes[index], self.homes[index + 1]);
+        let (Op::Concat, &[first, second]) = (&node.op, &node.operands[..]) else { return None };
+        let channels = self.graph.shapes[first].channels;
+        (channels.is_multiple_of(self.block_size()) && index + 1 < self.graph.output()).then(|| {
+            [
+                (first, home),
+                (second, Home { first_block: home.first_block + channels / self.block_size(), ..home }),
+            ]
+        })
+    }
+
+    /// For such a node, the parts that were made elsewhere, each with the place to copy it to.
+    pub fn missing_parts(&self, index: usize) -> Option<Vec<(Tensor, Tensor)>> {
+        let joined = self.tensor(index + 1);
+        let missing = self.places(index)?.into_iter().filter(|&(part, home)| self.homes[part] != home);
+        let copy = |(part, Home { first_block, .. })| {
+            let source = self.tensor(part).over(joined.area);
+            (source, Tensor { shape: source.shape, first_block, ..joined })
+        };
+        Some(missing.map(copy).collect())
+    }
+
+    /// If `value` is only a window on its operand.
+    fn window(&self, value: ValueId) -> Option<Home> {
+        let is_inner = value > self.tile.stage.start && value < self.graph.output();
+        let node = is_inner.then(|| &self.graph.nodes[value - 1])?;
+        let home = self.homes[node.operands[0]];
+        match node.op {
+            Op::Slice(first) if first.is_multiple_of(self.block_size()) => {
+                Some(Home { first_block: home.first_block + first / self.block_size(), ..home })
+            }
+            Op::Crop(shift) if self.footprint.read[value] == self.footprint.computed[value] => {
+                Some(Home { shift: home.shift + i64::from(shift), ..home })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_window(&self, value: ValueId) -> bool {
+        self.window(value).is_some()
     }
 
     pub fn tensor(&self, value: ValueId) -> Tensor {
-        let Self { graph, setup, tile, first_buffer } = *self;
+        let (Self { graph, setup, first_buffer, .. }, Home { owner, first_block, shift }) =
+            (self, self.homes[value]);
         // No convolution touches a shuffled output, so nothing is gained by filling up its blocks.
         let is_finished =
             value == graph.output() && graph.nodes.last().is_some_and(|node| !matches!(node.op, Op::Conv(_)));
@@ -30,7 +122,40 @@ impl<'a> TensorLayout<'a> {
             true => Packing::Nchw,
             false => setup.variant.kernel().packing,
         };
-        Tensor::new(first_buffer + value, setup.element, packing, graph.shapes[value], tile)
+        let own = Tensor::new(
+            Binding::Buffer(first_buffer + owner),
+            setup.element,
+            packing,
+            graph.shapes[value],
+            self.footprint.computed[value],
+        );
+        Tensor { stored: self.stored[owner].shifted(-shift), first_block, ..own }
+    }
+
+    /// Of the buffer that `value` owns, if any.
+    pub fn buffer_bytes(&self, value: ValueId) -> u64 {
+        if self.stored[value].is_empty() { 0 } else { self.tensor(value).stored_bytes(Tensor::SLACK_ROWS) }
+    }
+
+    /// The most that the buffers in use at any one node take.
+    pub fn peak_bytes(&self) -> u64 {
+        let (stage, mut lives) = (self.tile.stage, vec![(usize::MAX, 0); self.homes.len()]);
+        for (value, home) in self.homes.iter().enumerate().take(stage.end + 1) {
+            let (first, last) = &mut lives[home.owner];
+            (*first, *last) = (value.saturating_sub(1).min(*first), self.graph.last_use(value).max(*last));
+        }
+        let mut changes = vec![0i128; self.homes.len() + 1];
+        for (owner, &(first, last)) in
+            lives.iter().enumerate().filter(|(owner, _)| !self.stored[*owner].is_empty())
+        {
+            changes[first] += i128::from(self.buffer_bytes(owner));
+            changes[last + 1] -= i128::from(self.buffer_bytes(owner));
+        }
+        let totals = changes.iter().scan(0, |total, change| {
+            *total += change;
+            Some(*total)
+        });
+        totals.max().unwrap_or(0).try_into().unwrap_or(u64::MAX)
     }
 
     /// If the last convolution does the last node's work too.
@@ -41,11 +166,11 @@ impl<'a> TensorLayout<'a> {
     /// Chroma and alpha, which wait beside the network.
     pub fn bypass(&self, buffer: usize) -> Tensor {
         Tensor::new(
-            buffer,
+            Binding::Buffer(buffer),
             Element::F32,
             Packing::Nc4hw4,
-            Shape { channels: 4, ..self.graph.shapes[0] },
-            self.tile,
+            Shape::of_picture(4),
+            self.footprint.read[0],
         )
     }
 
@@ -54,9 +179,10 @@ impl<'a> TensorLayout<'a> {
         let layer = |index: usize| {
             let node = &self.graph.nodes[index];
             let Op::Conv(conv) = &node.op else { return None };
-            let (source, residual) =
-                (self.tensor(node.operands[0]), node.operands.get(1).map(|&value| self.tensor(value)));
-            Some(Layer { conv, source, residual, result: self.tensor(index + 1), fused_shuffle: None })
+            let [residual, outer] =
+                [1, 2].map(|position| node.operands.get(position).map(|&value| self.tensor(value)));
+            let (source, result) = (self.tensor(node.operands[0]), self.tensor(index + 1));
+            Some(Layer { conv, source, residual, outer, result, fused_shuffle: None })
         };
         let mut layers: Vec<Layer> = nodes.clone().filter_map(layer).collect();
         if let Some(last) = layers.last_mut() {

@@ -1,6 +1,7 @@
 //! Turns a graph, a variant and a device's limits into dispatches and buffers. No device needed.
 
 mod layout;
+mod network;
 pub(crate) mod schedule;
 
 use std::ops::Range;
@@ -8,40 +9,49 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::gpu::caps::{Caps, DeviceKind};
-use crate::gpu::kernel::{Binding, Dispatch, Packed, Reach, Setup, Tensor, colour, elementwise};
-use crate::image::{PixelFormat, Size};
-use crate::model::graph::{Graph, Op};
+use crate::gpu::kernel::{
+    Binding, Dispatch, Packed, Reach, Setup, colour, elementwise, resample, statistics,
+};
+use crate::image::{PixelFormat, Span};
+use crate::model::graph::Graph;
+use crate::model::op::Op;
+use crate::model::stream::Strip;
+use crate::model::tile::Tile;
 use layout::TensorLayout;
+use network::{NetworkPass, stretches};
 use schedule::Step;
 
 /// Everything that decides a plan, apart from the graph, its schedule and the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Task {
     pub setup: Setup,
-    /// Without its halo.
-    pub tile: Size,
+    pub tile: Tile,
     pub input: PixelFormat,
     pub output: PixelFormat,
-    /// Whether alpha goes through the network too. Otherwise the result is opaque.
-    pub has_transparency: bool,
+    /// Whether alpha goes through the network too.
+    pub has_alpha_pass: bool,
 }
 
 impl Task {
     /// With the same format going out as coming in.
-    pub fn new(setup: Setup, tile: Size, format: PixelFormat) -> Self {
-        Self { setup, tile, input: format, output: format, has_transparency: format.has_alpha() }
+    pub fn new(setup: Setup, tile: Tile, format: PixelFormat) -> Self {
+        Self { setup, tile, input: format, output: format, has_alpha_pass: format.has_alpha() }
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Plan {
     pub buffer_bytes: Vec<u64>,
+    /// Those that it reads or writes, with their bytes.
+    pub strips: Vec<(Strip, u64)>,
     /// In order; each may read what the ones before it wrote.
     pub dispatches: Vec<Dispatch>,
     /// Which of the dispatches are the network itself.
     pub network: Range<usize>,
-    /// For each of those, the nodes that it runs.
+    /// For each of those, the nodes that it runs or serves.
     pub nodes: Vec<Range<usize>>,
+    /// The dispatches that start a new submission, so that none alarms the device's watchdog.
+    pub breaks: Vec<usize>,
 }
 
 impl Plan {
@@ -51,49 +61,63 @@ impl Plan {
     pub const OUTPUT: usize = 1;
 
     /// `schedule` must come from the [`schedule::Candidates`] of this graph, setup and device.
-    pub fn new(graph: &Graph, task: Task, schedule: &[Step], caps: &Caps) -> Self {
+    /// `columns` are those of the stream, if the tile is not of the whole graph.
+    pub fn new(graph: &Graph, task: Task, schedule: &[Step], columns: &[Span], caps: &Caps) -> Self {
         let mut layout = TensorLayout::new(graph, task.setup, task.tile);
-        let mut plan = Self { buffer_bytes: pixel_bytes(graph, task).into(), ..Self::default() };
+        let mut plan = Self { buffer_bytes: pixel_bytes(graph, task, &layout).into(), ..Self::default() };
         let bypass = layout.bypass(plan.buffer_bytes.len());
         plan.buffer_bytes.push(bypass.bytes());
         let mut passes = Vec::new();
-        for for_alpha in [false, true].into_iter().take(1 + usize::from(task.has_transparency)) {
-            layout.first_buffer = plan.buffer_bytes.len();
-            plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.tensor(value).bytes()));
-            plan.dispatches.push(colour::prepare(
-                Self::INPUT,
-                task.input,
-                for_alpha,
-                &layout.tensor(0),
-                &bypass,
-            ));
-            passes.push(layout);
-        }
-        let start = plan.dispatches.len();
-        for layout in &passes {
-            for (nodes, step) in stretches(graph, layout, schedule) {
-                plan.dispatches.push(match step {
-                    Some(step) => (task.setup.variant.kernel().dispatch)(
-                        &layout.layers(nodes.clone()),
-                        step.settings,
-                        caps,
-                    ),
-                    None => between_layers(graph, nodes.start, layout),
-                });
-                plan.nodes.push(nodes);
+        for for_alpha in [false, true].into_iter().take(1 + usize::from(task.has_alpha_pass)) {
+            layout.first_buffer = passes.push_mut((for_alpha, plan.buffer_bytes.len())).1;
+            plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.buffer_bytes(value)));
+            if !bypass.area.is_empty() {
+                plan.dispatches.push(colour::prepare(
+                    Self::INPUT,
+                    task.input,
+                    for_alpha,
+                    &layout.tensor(0),
+                    &bypass,
+                ));
             }
         }
+        let (start, mut results) = (plan.dispatches.len(), Vec::new());
+        for (for_alpha, first_buffer) in passes {
+            layout.first_buffer = first_buffer;
+            NetworkPass { plan: &mut plan, graph, layout: &layout, for_alpha, columns }.add(
+                task.setup.variant.kernel(),
+                schedule,
+                caps,
+            );
+            results.push(layout.tensor(graph.output()));
+        }
         plan.network = start..plan.dispatches.len();
-        let results: Vec<Tensor> = passes.iter().map(|layout| layout.tensor(graph.output())).collect();
-        plan.dispatches.push(colour::compose(
-            &results[0],
-            results.get(1),
-            &bypass,
-            [task.input, task.output],
-            Self::OUTPUT,
-        ));
+        if task.tile.stage.is_last(graph) {
+            plan.dispatches.push(colour::compose(
+                &results[0],
+                results.get(1),
+                &bypass,
+                [task.input, task.output],
+                Self::OUTPUT,
+            ));
+        }
+        if graph.is_exact {
+            plan.break_up(|node| multiply_adds(graph, &layout, node), most_multiply_adds(task.setup, caps));
+        }
         plan.reuse_buffers();
         plan
+    }
+
+    fn break_up(&mut self, work_of: impl Fn(usize) -> u64, most: u64) {
+        let (mut dispatch, mut work) = (self.network.start, 0);
+        for same in self.nodes.chunk_by(|a, b| a == b) {
+            let own = work_of(same[0].start);
+            if work > 0 && work + own > most {
+                self.breaks.push(dispatch);
+                work = 0;
+            }
+            (dispatch, work) = (dispatch + same.len(), work + own);
+        }
     }
 
     /// Lets tensors whose lives do not overlap share a buffer.
@@ -122,103 +146,106 @@ impl Plan {
                 });
             }
         }
-        self.buffer_bytes = buffers.into_iter().map(|(bytes, _)| bytes).collect();
+        // From the largest, so that a workspace's buffers suit one plan after another.
+        let mut order = Vec::from_iter(0..buffers.len());
+        order[Self::OUTPUT + 1..].sort_by_key(|&buffer| std::cmp::Reverse(buffers[buffer].0));
+        for buffer in self.dispatches.iter_mut().flat_map(buffers_of) {
+            *buffer = order.iter().position(|old| old == buffer).expect("it is among them");
+        }
+        self.buffer_bytes = order.into_iter().map(|buffer| buffers[buffer].0).collect();
     }
 }
 
-/// The nodes of each dispatch, with its step if it has convolutions.
-fn stretches<'a>(
-    graph: &Graph,
-    layout: &TensorLayout,
-    schedule: &'a [Step],
-) -> Vec<(Range<usize>, Option<&'a Step>)> {
-    let (mut stretches, mut node, mut steps) = (Vec::new(), 0, schedule.iter().peekable());
-    while node < graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()) {
-        let step = steps.next_if(|step| step.nodes.start == node);
-        node = stretches.push_mut((step.map_or(node..node + 1, |step| step.nodes.clone()), step)).0.end;
-    }
-    stretches
-}
-
-/// What the dispatch that starts at each node reads besides its tensors. No tile's size changes it.
+/// What the dispatch that starts at each node reads besides its tensors. No tile changes it.
 pub(crate) fn pack(graph: &Graph, setup: Setup, schedule: &[Step], caps: &Caps) -> Vec<(usize, Vec<Packed>)> {
-    let layout = TensorLayout::new(graph, setup, schedule::TYPICAL_TILE);
+    let layout = TensorLayout::new(graph, setup, Tile::whole(graph, schedule::TYPICAL_TILE));
     let pack = |(nodes, step): (Range<usize>, Option<&Step>)| match step {
         Some(step) => {
             (nodes.start, (setup.variant.kernel().pack)(&layout.layers(nodes), step.settings, caps).into())
         }
         None => {
-            (nodes.start, elementwise::pack(&graph.nodes[nodes.start].op, &layout.tensor(nodes.end)).into())
+            let op = &graph.nodes[nodes.start].op;
+            (
+                nodes.start,
+                [elementwise::pack(op), resample::pack(op), statistics::pack(op)]
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            )
         }
     };
     stretches(graph, &layout, schedule).into_par_iter().map(pack).collect()
 }
 
 fn buffers_of(dispatch: &mut Dispatch) -> impl Iterator<Item = &mut usize> {
-    dispatch.bindings.iter_mut().filter_map(|binding| match binding {
-        Binding::Buffer(buffer) => Some(buffer),
-        Binding::Packed(_) => None,
-    })
+    dispatch
+        .bindings
+        .iter_mut()
+        .filter_map(|binding| if let Binding::Buffer(buffer) = binding { Some(buffer) } else { None })
 }
 
-fn between_layers(graph: &Graph, index: usize, layout: &TensorLayout) -> Dispatch {
-    let (node, result) = (&graph.nodes[index], layout.tensor(index + 1));
-    let (source, second) =
-        (layout.tensor(node.operands[0]), node.operands.get(1).map(|&value| layout.tensor(value)));
-    match &node.op {
-        Op::Shuffle(shuffle) => elementwise::shuffle(*shuffle, &source, second.as_ref(), &result),
-        op => elementwise::elementwise(op, &source, second.as_ref(), &result),
-    }
-}
-
-fn pixel_bytes(graph: &Graph, task: Task) -> [u64; 2] {
-    let result = task.tile.scaled(graph.scale());
-    let patch = task.tile.grown(graph.halo()).area().saturating_mul(task.input.bytes());
+fn pixel_bytes(graph: &Graph, task: Task, layout: &TensorLayout) -> [u64; 2] {
+    let [patch, result] = [0, graph.output()].map(|value| layout.footprint.read[value].size());
     let composed = colour::composed_pitch(result, task.output).saturating_mul(result.height as usize);
-    [patch as u64, composed as u64]
+    [patch.area().saturating_mul(task.input.bytes()) as u64, composed as u64]
 }
 
-/// Whether a tile is within the device's limits, and quick enough not to alarm its watchdog.
-pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps) -> bool {
+fn multiply_adds(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
+    let Op::Conv(conv) = &graph.nodes[node].op else { return 0 };
+    (conv.weights.len() as u64).saturating_mul(layout.footprint.computed[node + 1].size().area() as u64)
+}
+
+/// For one submission.
+fn most_multiply_adds(setup: Setup, caps: &Caps) -> u64 {
     /// What a laptop GPU's naive kernel does in under half a second.
-    const MULTIPLY_ADDS_A_SUBMISSION: u64 = 60_000_000_000;
-    /// Finished pixels are also held on the host, twice.
-    const MAX_OUTPUT_BYTES: u64 = 80 << 20;
+    const NAIVE: u64 = 60_000_000_000;
+    NAIVE * u64::from(setup.speed()) / if caps.kind == DeviceKind::Discrete { 1 } else { 4 }
+}
+
+/// Whether a tile is within the device's limits and a third of `memory_bytes`, and quick enough not
+/// to alarm the watchdog.
+pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) -> bool {
+    /// Finished pixels are also held on the host, twice. Cutting an exact graph's tile costs more.
+    const MAX_OUTPUT_BYTES: [u64; 2] = [80 << 20, 512 << 20];
     /// Vulkan promises 65,535 workgroups along an axis, and some of ours are one pixel.
     const MAX_SIDE: u32 = 32_768;
 
     let layout = TensorLayout::new(graph, task.setup, task.tile);
-    let stored: Vec<usize> = match task.setup.variant.kernel().reach {
-        Reach::Whole(_) => vec![0, graph.output()],
-        Reach::Layers(_) => (0..=graph.output()).collect(),
+    let ([patch, composed], bypass) = (pixel_bytes(graph, task, &layout), layout.bypass(0).bytes());
+    let (values, peak): (Vec<usize>, u64) = match task.setup.variant.kernel().reach {
+        Reach::Whole(_) => (vec![0, graph.output()], layout.buffer_bytes(graph.output()).saturating_mul(2)),
+        Reach::Layers(_) => ((0..=task.tile.stage.end).collect(), layout.peak_bytes()),
     };
-    let tensors: Vec<Tensor> = stored.iter().map(|&value| layout.tensor(value)).collect();
-    let [patch, composed] = pixel_bytes(graph, task);
-    let largest = tensors.iter().map(Tensor::bytes).fold(layout.bypass(0).bytes().max(patch), u64::max);
-    let passes = 1 + u64::from(task.has_transparency);
-    let work = (task.tile.area() as u64).saturating_mul(graph.multiply_adds() * passes);
-    let slowness = if caps.kind == DeviceKind::Discrete { 1 } else { 4 };
-
-    tensors.iter().all(|tensor| tensor.size.width.max(tensor.size.height) <= MAX_SIDE)
-        && largest <= caps.max_buffer_bytes.min(caps.memory_bytes / 16).min(1 << 31)
-        && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES)
-        && work <= MULTIPLY_ADDS_A_SUBMISSION * u64::from(task.setup.speed()) / slowness
+    let largest = values.iter().map(|&value| layout.buffer_bytes(value)).fold(bypass.max(patch), u64::max);
+    let sizes = values.iter().map(|&value| layout.footprint.read[value].size());
+    let (work, memory_share) = if graph.is_exact {
+        (task.tile.stage.nodes().map(|node| multiply_adds(graph, &layout, node)).max().unwrap_or(0), 1)
+    } else {
+        let passes = 1 + u64::from(task.has_alpha_pass);
+        ((task.tile.area.size().area() as u64).saturating_mul(graph.multiply_adds() * passes), 16)
+    };
+    sizes.map(|size| size.width.max(size.height)).max() <= Some(MAX_SIDE)
+        && largest <= caps.max_buffer_bytes.min(memory_bytes / memory_share).min(1 << 31)
+        && [patch, composed, bypass].into_iter().fold(peak, u64::saturating_add) <= memory_bytes / 3
+        && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES[usize::from(graph.is_exact)])
+        && work <= most_multiply_adds(task.setup, caps)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Size;
     use crate::{Model, Variant};
 
-    fn task(variant: Variant, tile: Size) -> Task {
-        Task::new(variant.into(), tile, PixelFormat::RGB8)
+    fn task(graph: &Graph, variant: Variant, tile: Size) -> Task {
+        Task::new(variant.into(), Tile::whole(graph, tile), PixelFormat::RGB8)
     }
 
     fn plan_of(variant: Variant, tile: Size, caps: &Caps) -> Result<Plan, String> {
         let graph = Model::bundled("fast", 3).unwrap().graph;
         let schedule = schedule::Candidates::new(&graph, variant.into(), tile, caps)?
             .planned(&variant.kernel().ablations[0]);
-        Ok(Plan::new(&graph, task(variant, tile), &schedule, caps))
+        Ok(Plan::new(&graph, task(&graph, variant, tile), &schedule, &[], caps))
     }
 
     fn plan(variant: Variant, caps: &Caps) -> Result<Plan, String> {
@@ -281,7 +308,7 @@ mod tests {
     #[test]
     fn a_tile_that_fits_has_no_buffer_past_the_limit() {
         let (graph, caps) = (Model::bundled("fast", 3).unwrap().graph, Caps::minimal());
-        let fits = |tile: Size| fits(&graph, task(Variant::Naive, tile), &caps);
+        let fits = |tile: Size| fits(&graph, task(&graph, Variant::Naive, tile), &caps, caps.memory_bytes);
         let tile = crate::image::tile::largest_tile(Size::new(6000, 4000), fits).unwrap();
         let plan = plan_of(Variant::Naive, tile, &caps).unwrap();
         assert!(plan.buffer_bytes.iter().all(|&bytes| bytes <= caps.max_buffer_bytes));

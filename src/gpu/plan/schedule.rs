@@ -11,7 +11,9 @@ use super::layout::TensorLayout;
 use crate::gpu::caps::Caps;
 use crate::gpu::kernel::{Ablation, Element, Reach, Settings, Setup};
 use crate::image::Size;
-use crate::model::graph::{Graph, Op};
+use crate::model::graph::Graph;
+use crate::model::op::Op;
+use crate::model::tile::Tile;
 
 /// Schedules are made for this size and used for all, so that tiles of any size run the same code.
 pub(crate) const TYPICAL_TILE: Size = Size::new(1280, 720);
@@ -46,7 +48,8 @@ impl Candidates {
         if setup.element == Element::F16 && !caps.fp16 {
             return Err("the device has no 16-bit floats".into());
         }
-        let (kernel, layout) = (setup.variant.kernel(), TensorLayout::new(graph, setup, tile));
+        let (kernel, layout) =
+            (setup.variant.kernel(), TensorLayout::new(graph, setup, Tile::whole(graph, tile)));
         let needs_step: Vec<bool> = graph.nodes.iter().map(|node| matches!(node.op, Op::Conv(_))).collect();
         let mut steps = Vec::new();
         let mut offer = |nodes: Range<usize>| {
@@ -109,11 +112,13 @@ impl Candidates {
 /// Whether `node` convolves what the one before it made, and nothing else needs that in memory.
 fn continues_chain(graph: &Graph, node: usize) -> bool {
     let Some([before, own]) = graph.nodes.get(node - 1..=node) else { return false };
-    matches!(own.op, Op::Conv(_))
+    // In an exact graph, a stage may end between them, or zeros surround the first one's result.
+    !graph.is_exact
+        && matches!(own.op, Op::Conv(_))
         && before.operands.len() == 1
         && own.operands[0] == node
-        && own.operands.get(1) != Some(&node)
-        && graph.last_use(node) == Some(node)
+        && !own.operands[1..].contains(&node)
+        && graph.last_use(node) == node
 }
 
 #[cfg(test)]

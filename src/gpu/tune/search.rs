@@ -11,7 +11,8 @@ use crate::Result;
 use crate::gpu::kernel::{Ablation, Settings};
 use crate::gpu::plan::schedule::{Schedule, Step};
 use crate::gpu::self_test::TOLERANCE;
-use crate::model::graph::{Graph, Op};
+use crate::model::graph::Graph;
+use crate::model::op::Op;
 
 const GLANCE: Duration = Duration::from_millis(8);
 const CAREFUL_LOOK: Duration = Duration::from_millis(120);

@@ -12,10 +12,11 @@ use crate::gpu::{Network, Workspace};
 use crate::host::median;
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
-use crate::image::tile::{Edge, Patch, largest_tile};
+use crate::image::tile::largest_tile;
 use crate::image::{Frame, PixelFormat, Size};
 use crate::model::graph::Graph;
-use crate::{Error, Result};
+use crate::model::tile::{Piece, Tile};
+use crate::{Control, Error, Result};
 
 const WARM_UP: Duration = Duration::from_millis(150);
 
@@ -51,9 +52,11 @@ pub(crate) struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(network: &'a Network, size: Size) -> Result<Self> {
         let (model, caps) = (&network.model, network.gpu.caps());
-        let task = |tile| Task::new(network.setup, tile, PixelFormat::RGB8);
-        let tile = largest_tile(size, |tile| plan::fits(&model.graph, task(tile), caps))
-            .ok_or_else(|| Error::Device(format!("{} is too large for this device", model.name())))?;
+        let task = |tile| Task::new(network.setup, Tile::whole(&model.graph, tile), PixelFormat::RGB8);
+        let tile = largest_tile(size, |tile| {
+            plan::fits(&model.graph, task(tile), caps, network.gpu.device.memory_bytes())
+        })
+        .ok_or_else(|| Error::Device(format!("{} is too large for this device", model.name())))?;
         let candidates =
             Candidates::new(&model.graph, network.setup, TYPICAL_TILE, caps).map_err(Error::Device)?;
         let tiles = Rect::whole(size).tiles(tile).count() as f64;
@@ -65,7 +68,7 @@ impl<'a> Trials<'a> {
         let candidates = Candidates::new(
             &self.network.model.graph,
             self.task.setup,
-            self.task.tile,
+            self.picture.size(),
             self.network.gpu.caps(),
         );
         let mut candidates = candidates.expect("what runs at one size runs at all");
@@ -74,7 +77,7 @@ impl<'a> Trials<'a> {
     }
 
     fn plan(&self, schedule: &Schedule) -> Plan {
-        Plan::new(&self.network.model.graph, self.task, schedule, self.network.gpu.caps())
+        Plan::new(&self.network.model.graph, self.task, schedule, &[], self.network.gpu.caps())
     }
 }
 
@@ -94,30 +97,26 @@ impl Runner for Trials<'_> {
     }
 
     fn run(&mut self, schedule: &Schedule, time: Duration) -> Result<Trial> {
-        let (plan, tile) = (self.plan(schedule), self.task.tile);
+        let (plan, tile, control) = (self.plan(schedule), self.picture.size(), Control::default());
         let network =
             Network::new(&self.network.gpu, &self.network.model, self.task.setup, schedule.clone())?;
         let mut workspace = Workspace::for_measuring(&network.gpu, &plan, &network.weights)?;
-        let patch = Patch {
-            picture: self.picture.plane(),
-            tile: Rect::whole(tile),
-            halo: self.network.model.graph.halo(),
-            edge: Edge::Clamp,
-        };
-        patch.copy_to(workspace.input());
+        let graph = &network.model.graph;
+        Piece::new(graph, self.picture.plane(), self.task.tile).input(graph).copy_to(workspace.input());
         let mut pixels = Vec::new();
         let pitch = composed_pitch(tile.scaled(self.network.model.scale()), PixelFormat::RGB8);
-        workspace.run_and_download(&network.gpu, pitch, |_, rows| pixels.extend_from_slice(rows))?;
+        workspace
+            .run_and_download(&network.gpu, pitch, &control, |_, rows| pixels.extend_from_slice(rows))?;
 
         let needs_pacer = self.pacer.is_none() && self.network.gpu.caps().kind != DeviceKind::Software;
         let turn = self.pacer.as_ref().map(Pacer::pause);
         let warm_up = Instant::now();
         while needs_pacer && warm_up.elapsed() < WARM_UP {
-            workspace.run()?;
+            workspace.run(&control)?;
         }
         let (start, mut runs) = (Instant::now(), Vec::new());
         while runs.is_empty() || start.elapsed() < time {
-            workspace.run()?;
+            workspace.run(&control)?;
             let times = workspace
                 .dispatch_ms()?
                 .ok_or(Error::Device("the device has no timestamps to measure with".into()))?;
@@ -127,12 +126,16 @@ impl Runner for Trials<'_> {
         if needs_pacer {
             self.pacer = Some(Pacer::start(move || {
                 let _in_use = &network;
-                workspace.run()
+                workspace.run(&control)
             }));
         }
         let time_of = |index: usize| self.tiles * median(runs.iter().map(|run| run[index]));
-        let dispatches: Vec<_> =
-            plan.nodes.into_iter().enumerate().map(|(index, nodes)| (nodes, time_of(index))).collect();
+        let timed =
+            Vec::from_iter(plan.nodes.into_iter().enumerate().map(|(index, nodes)| (nodes, time_of(index))));
+        let together = |same: &[(Range<usize>, f64)]| {
+            (same[0].0.clone(), same.iter().map(|dispatch| dispatch.1).sum::<f64>())
+        };
+        let dispatches = Vec::from_iter(timed.chunk_by(|a, b| a.0 == b.0).map(together));
         Ok(Trial { network_ms: dispatches.iter().map(|dispatch| dispatch.1).sum(), dispatches, pixels })
     }
 }

@@ -131,6 +131,7 @@ fn read_caps(
         properties.driver_version,
         properties.pipeline_cache_uuid,
     );
+    const AMD: u32 = 0x1002;
     Ok(Caps {
         name: text(properties.device_name_as_c_str()),
         kind: match properties.device_type {
@@ -153,6 +154,7 @@ fn read_caps(
         max_workgroup: limits.max_compute_work_group_size,
         subgroup: can_fix_subgroup
             .then(|| properties13.max_subgroup_size.min(32).max(properties13.min_subgroup_size)),
+        matrix_copies: if properties.vendor_id == AMD { 2 } else { 1 },
         shuffles: properties11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE),
         fp16,
         matrix: if has_matrices { largest_matrix(instance, raw)? } else { None },

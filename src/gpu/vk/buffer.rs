@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::Allocation;
+use gpu_allocator::vulkan::{Allocation, AllocationScheme};
 
 use super::{LogicalDevice, Named};
 use crate::Result;
@@ -26,6 +26,8 @@ pub(crate) struct Buffer {
     allocation: Allocation,
     pub(crate) bytes: u64,
     pub(crate) memory: Memory,
+    /// What it counts against the device's limit.
+    reserved: u64,
 }
 
 impl Buffer {
@@ -50,9 +52,20 @@ impl Buffer {
                 allocation: Allocation::default(),
                 bytes,
                 memory,
+                reserved: 0,
             };
+            if memory != Memory::Host {
+                device.reserve(bytes)?;
+                buffer.reserved = bytes;
+            }
             let requirements = device.raw.get_buffer_memory_requirements(buffer.raw);
-            buffer.allocation = device.allocate(requirements, location, true)?;
+            // Large ones would leave large gaps in shared blocks, which the limit does not see.
+            let scheme = if bytes > 4 << 20 {
+                AllocationScheme::DedicatedBuffer(buffer.raw)
+            } else {
+                AllocationScheme::GpuAllocatorManaged
+            };
+            buffer.allocation = device.allocate(requirements, location, true, scheme)?;
             let (memory, offset) = (buffer.allocation.memory(), buffer.allocation.offset());
             device.raw.bind_buffer_memory(buffer.raw, memory, offset).named("vkBindBufferMemory")?;
             Ok(buffer)
@@ -76,5 +89,6 @@ impl Drop for Buffer {
         // SAFETY: see the module's note on waiting.
         unsafe { self.device.raw.destroy_buffer(self.raw, None) };
         self.device.free(std::mem::take(&mut self.allocation));
+        self.device.unreserve(self.reserved);
     }
 }

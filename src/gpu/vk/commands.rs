@@ -75,6 +75,19 @@ impl Commands {
         outcome.and_then(|()| check_validation())
     }
 
+    /// Runs `parts` one after another, with the next one queued, for as long as `goes_on`.
+    pub fn run_while(parts: &mut [Self], goes_on: impl Fn() -> bool) -> Result<()> {
+        let (mut running, mut outcome) = (None::<&Self>, Ok(()));
+        for part in parts.iter().take_while(|_| goes_on()) {
+            outcome = part.submit(None);
+            if outcome.is_err() {
+                break;
+            }
+            running.replace(part).map_or(Ok(()), Self::wait)?;
+        }
+        running.map_or(Ok(()), Self::wait).and(outcome)
+    }
+
     fn submit(&self, first: Option<&Self>) -> Result<()> {
         self.device.check_responding()?;
         fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).named("vkQueueSubmit")?;

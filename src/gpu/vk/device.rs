@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::{khr, vk};
@@ -21,6 +21,9 @@ pub(crate) struct LogicalDevice {
     queue: Mutex<vk::Queue>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     is_hung: AtomicBool,
+    /// The most that its buffers may take, and what they do.
+    memory_limit: AtomicU64,
+    memory_used: AtomicU64,
 }
 
 impl LogicalDevice {
@@ -86,11 +89,38 @@ impl LogicalDevice {
             queue: Mutex::new(queue),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             is_hung: AtomicBool::new(false),
+            memory_limit: u64::MAX.into(),
+            memory_used: 0.into(),
         }))
     }
 
     pub fn caps(&self) -> &Caps {
         &self.adapter.caps
+    }
+
+    pub fn limit_memory(&self, bytes: u64) {
+        self.memory_limit.store(bytes, Ordering::Relaxed);
+    }
+
+    /// What plans may count on.
+    pub fn memory_bytes(&self) -> u64 {
+        self.caps().memory_bytes.min(self.memory_limit.load(Ordering::Relaxed))
+    }
+
+    /// Counts `bytes` against the limit, until they are handed to [`Self::unreserve`].
+    pub(crate) fn reserve(&self, bytes: u64) -> Result<()> {
+        let limit = self.memory_limit.load(Ordering::Relaxed);
+        let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= limit);
+        self.memory_used.try_update(Ordering::Relaxed, Ordering::Relaxed, add).map(drop).map_err(|_| {
+            Error::DeviceMemory(format!(
+                "the model needs more than the {} MiB of device memory that it may use",
+                limit >> 20
+            ))
+        })
+    }
+
+    pub(crate) fn unreserve(&self, bytes: u64) {
+        self.memory_used.fetch_sub(bytes, Ordering::Relaxed);
     }
 
     /// For work that was submitted and not seen to end. It may still be running, so from now on
@@ -119,9 +149,9 @@ impl LogicalDevice {
         requirements: vk::MemoryRequirements,
         location: MemoryLocation,
         linear: bool,
+        allocation_scheme: AllocationScheme,
     ) -> Result<Allocation> {
         fault::on_allocation(requirements.size).named("vkAllocateMemory")?;
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
         self.allocator
             .lock()

@@ -1,9 +1,12 @@
 //! The many kinds of convolution in files, rewritten as the graph's one: dense, square and odd.
 
 use crate::model::builder::{Builder, MAX_CHANNELS, MAX_SCALE, MAX_WEIGHTS, MISFIT};
-use crate::model::graph::{Activation, Conv, Shuffle, ShuffleOrder, ValueId};
+use crate::model::graph::ValueId;
+use crate::model::op::{Conv, Shuffle, ShuffleOrder};
 
-const MAX_SIZE: i64 = 9;
+const MAX_SIZE: i64 = 21;
+/// In a graph that is padded once.
+const MAX_SMALL_SIZE: i64 = 9;
 
 /// A filter as a file describes it. Pairs are (down, across).
 pub(super) struct Convolution<'a> {
@@ -26,35 +29,68 @@ pub(super) fn same_padding(size: i64, dilation: i64, stride: i64) -> [i64; 2] {
     [total / 2, total - total / 2]
 }
 
+/// Where a tap reads and writes, along one axis.
+struct Place {
+    /// From the result's pixel to the source's.
+    offset: i64,
+    /// Within the square that a stride skips, and within the one that a transposed stride fills.
+    source_phase: i64,
+    result_phase: i64,
+}
+
 impl Convolution<'_> {
+    /// With a stride, this is an unshuffle and a smaller filter.
     pub fn convolve(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId, String> {
-        self.check()?;
-        if self.stride != [1, 1] {
-            return Err("a convolution with a stride is not supported".into());
+        let stride = self.check()?;
+        let (inputs, excess) = (builder.shape(source).channels, builder.shape(source).excess);
+        let lead = [self.lead(builder, 0, 1)?, self.lead(builder, 1, 1)?];
+        let conv = self.dense(builder, inputs, [stride, 1], |axis, tap| {
+            let from = tap - lead[axis];
+            Place { offset: from.div_euclid(stride), source_phase: from.rem_euclid(stride), result_phase: 0 }
+        })?;
+        let mut source = builder.crop(source, [0, 0])?;
+        if stride > 1 {
+            source = builder
+                .unshuffle(source, Shuffle { factor: stride as u32, order: ShuffleOrder::PixelFirst })?;
         }
-        let lead = [self.lead(0, 1)?, self.lead(1, 1)?];
-        let conv = self.dense(builder, source, 1, |axis, tap| (tap - lead[axis], 0))?;
-        builder.conv(source, conv)
+        let wanted = self.same_both_ways(builder, |padding, reach| {
+            (i64::from(excess) + padding - reach).div_euclid(stride) + 1
+        })?;
+        let growth = wanted as i32 - builder.shape(source).excess;
+        builder.growing_conv(source, conv, growth)
     }
 
     /// Each output pixel of a square meets its own few taps, so this is a convolution and a shuffle.
     pub fn upsample(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId, String> {
-        self.check()?;
-        let stride = self.stride[0];
-        if self.stride[1] != stride || !(1..=MAX_SCALE.into()).contains(&stride) || self.groups != 1 {
-            return Err(format!(
-                "its strides must be equal and at most {MAX_SCALE}, and it may have no groups"
-            ));
+        let stride = self.check()?;
+        if self.groups != 1 {
+            return Err("it may have no groups".into());
         }
-        let lead = [self.lead(0, stride)?, self.lead(1, stride)?];
-        let conv = self.dense(builder, source, stride, |axis, tap| {
-            (-(tap - lead[axis]).div_euclid(stride), (tap - lead[axis]).rem_euclid(stride))
+        let lead = [self.lead(builder, 0, stride)?, self.lead(builder, 1, stride)?];
+        let conv = self.dense(builder, builder.shape(source).channels, [1, stride], |axis, tap| {
+            let to = tap - lead[axis];
+            Place { offset: -to.div_euclid(stride), source_phase: 0, result_phase: to.rem_euclid(stride) }
         })?;
-        let squares = builder.conv(source, conv)?;
-        builder.shuffle(squares, Shuffle { factor: stride as u32, order: ShuffleOrder::ChannelFirst })
+        let growth = self.same_both_ways(builder, |padding, reach| reach - stride - padding)?;
+        let squares = builder.growing_conv(source, conv, -(-growth).div_euclid(stride) as i32)?;
+        let large =
+            builder.shuffle(squares, Shuffle { factor: stride as u32, order: ShuffleOrder::ChannelFirst })?;
+        builder.crop(large, [0, (-growth).rem_euclid(stride)])
     }
 
-    fn check(&self) -> Result<(), String> {
+    /// What `size` makes of an axis's total padding and its filter's extent; 0 if the halo replaces padding.
+    fn same_both_ways(&self, builder: &Builder, size: impl Fn(i64, i64) -> i64) -> Result<i64, String> {
+        match [0, 1].map(|axis| {
+            size(self.padding[axis].iter().sum(), (self.size[axis] - 1) * self.dilation[axis] + 1)
+        }) {
+            _ if !builder.is_exact() => Ok(0),
+            [down, across] if down == across => Ok(down),
+            _ => Err("it changes the height and the width by different amounts".into()),
+        }
+    }
+
+    /// Returns the stride.
+    fn check(&self) -> Result<i64, String> {
         let is_small = |values: &[i64], least: i64| values.iter().all(|value| (least..=64).contains(value));
         let is_sound = is_small(&self.size, 1)
             && is_small(&self.dilation, 1)
@@ -62,34 +98,36 @@ impl Convolution<'_> {
         let has_channels = (1..=MAX_CHANNELS.into()).contains(&self.outputs)
             && self.groups >= 1
             && self.outputs % self.groups == 0;
-        if is_sound && has_channels {
-            Ok(())
+        let stride = self.stride[0];
+        if self.stride[1] != stride || !(1..=MAX_SCALE.into()).contains(&stride) {
+            Err(format!("its strides must be equal and at most {MAX_SCALE}"))
+        } else if is_sound && has_channels {
+            Ok(stride)
         } else {
             Err("its channels, filter size, dilation or padding are out of range".into())
         }
     }
 
-    /// How many taps lie before the centre. Padding that keeps the size says so; any other
-    /// padding, or none, only crops, which the halo replaces.
-    fn lead(&self, axis: usize, stride: i64) -> Result<i64, String> {
+    /// How many taps lie before the pixel. Where the picture is padded once, padding that does not
+    /// keep the size only crops, which the halo replaces.
+    fn lead(&self, builder: &Builder, axis: usize, stride: i64) -> Result<i64, String> {
         let overhang = (self.size[axis] - 1) * self.dilation[axis] + 1 - stride;
         match self.padding[axis] {
-            [before, after] if before + after == overhang => Ok(before),
+            [before, after] if builder.is_exact() || before + after == overhang => Ok(before),
             [before, after] if before == after => Ok(overhang.div_euclid(2)),
             _ => Err("its padding shifts the picture".into()),
         }
     }
 
-    /// `place` takes an axis and a tap's position, and gives the input's offset and the pixel
-    /// within a square of `factor`.
+    /// `place` takes an axis and a tap's position. The factors are those of the unshuffle before and the shuffle after.
     fn dense(
         &self,
         builder: &Builder,
-        source: ValueId,
-        factor: i64,
-        place: impl Fn(usize, i64) -> (i64, i64),
+        inputs: u32,
+        [before, after]: [i64; 2],
+        place: impl Fn(usize, i64) -> Place,
     ) -> Result<Conv, String> {
-        let inputs = i64::from(builder.shape(source).channels);
+        let inputs = i64::from(inputs);
         let (own_inputs, taps) = (inputs / self.groups, self.size[0] * self.size[1]);
         if inputs % self.groups != 0 || self.weights.len() as i64 != self.outputs * own_inputs * taps {
             return Err(format!(
@@ -99,42 +137,47 @@ impl Convolution<'_> {
             ));
         }
         let places = [0, 1].map(|axis| {
-            (0..self.size[axis]).map(|tap| place(axis, tap * self.dilation[axis])).collect::<Vec<_>>()
+            Vec::from_iter((0..self.size[axis]).map(|tap| place(axis, tap * self.dilation[axis])))
         });
-        let reach = places.iter().flatten().map(|place| place.0.abs()).max().unwrap_or(0);
-        let (size, outputs) = (2 * reach + 1, self.outputs * factor * factor);
-        if size > MAX_SIZE || outputs * inputs * size * size > MAX_WEIGHTS as i64 {
+        let offsets = || places.iter().flatten().map(|place| place.offset);
+        let (first, last) = (offsets().min().unwrap_or(0), offsets().max().unwrap_or(0));
+        let padding = if builder.is_exact() { -first } else { last.max(-first) };
+        let size = if builder.is_exact() { (last - first + 1) | 1 } else { 2 * padding + 1 };
+        let (all_inputs, outputs) = (inputs * before * before, self.outputs * after * after);
+        if size > MAX_SIZE || outputs * all_inputs * size * size > MAX_WEIGHTS as i64 {
             return Err(format!("its filter is larger than {MAX_SIZE}x{MAX_SIZE}, or has too many weights"));
         }
+        if size > MAX_SMALL_SIZE {
+            builder.need_exact()?;
+        }
 
-        let mut weights = vec![0.0; (outputs * inputs * size * size) as usize];
-        for (index, &weight) in (0..).zip(self.weights) {
-            let (pair, tap) = (index / taps, index % taps);
+        let offset_of = |(y, x): (&Place, &Place)| {
+            let (output, input) = (
+                y.result_phase * after + x.result_phase,
+                (y.source_phase * before + x.source_phase) * inputs,
+            );
+            (((output * all_inputs + input) * size + y.offset + padding) * size + x.offset + padding) as usize
+        };
+        let tap_offsets: Vec<_> =
+            places[0].iter().flat_map(|y| places[1].iter().map(move |x| (y, x))).map(offset_of).collect();
+        let mut weights = vec![0.0; (outputs * all_inputs * size * size) as usize];
+        for (pair, filter) in (0..).zip(self.weights.chunks_exact(taps as usize)) {
             let (output, input) = if self.inputs_first {
                 (pair % self.outputs, pair / self.outputs)
             } else {
                 (pair / own_inputs, pair % own_inputs)
             };
             let input = input + output / (self.outputs / self.groups) * own_inputs;
-            let ((y, row), (x, column)) =
-                (places[0][(tap / self.size[1]) as usize], places[1][(tap % self.size[1]) as usize]);
-            let output = (output * factor + row) * factor + column;
-            weights[(((output * inputs + input) * size + y + reach) * size + x + reach) as usize] = weight;
+            let start = ((output * after * after * all_inputs + input) * size * size) as usize;
+            filter.iter().zip(&tap_offsets).for_each(|(&weight, offset)| weights[start + offset] = weight);
         }
         let bias = match self.bias {
             Some(bias) if bias.len() as i64 != self.outputs => {
                 return Err("its bias does not match its weights".into());
             }
-            Some(bias) => bias.iter().flat_map(|&bias| vec![bias; (factor * factor) as usize]).collect(),
+            Some(bias) => bias.iter().flat_map(|&bias| vec![bias; (after * after) as usize]).collect(),
             None => vec![0.0; outputs as usize],
         };
-        Ok(Conv {
-            inputs: inputs as u32,
-            outputs: outputs as u32,
-            size: size as u32,
-            weights,
-            bias,
-            activation: Activation::Identity,
-        })
+        Ok(Conv { padding: padding as i32, ..Conv::new(all_inputs as u32, size as u32, weights, bias) })
     }
 }

@@ -8,7 +8,8 @@ use super::{ncnn, onnx};
 use crate::gpu::caps::Caps;
 use crate::gpu::check_support;
 use crate::image::{PixelFormat, Size};
-use crate::model::graph::{Graph, Op};
+use crate::model::graph::Graph;
+use crate::model::op::Op;
 use crate::testing::{noise, on_cpu};
 use crate::{Model, Variant};
 

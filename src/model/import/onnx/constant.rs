@@ -36,7 +36,7 @@ impl Constant {
 
         let name = &tensor.name;
         if tensor.is_external {
-            return Err(format!("tensor '{name}' is kept in another file; export the model as one file"));
+            return Err(format!("tensor '{name}' is kept in another file, as only initializers may be"));
         }
         let half_bits = |bytes| i32::from(u16::from_le_bytes(bytes));
         let values = match tensor.data_type {

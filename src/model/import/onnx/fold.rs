@@ -59,7 +59,36 @@ pub fn fold(node: &Node, operands: &[&Constant]) -> Option<Constant> {
         "Sub" => pairwise(|a, b| a - b),
         "Mul" => pairwise(|a, b| a * b),
         "Div" => pairwise(|a, b| a / b),
+        "Mod" if node.int("fmod") == Some(1) => pairwise(|a, b| a % b),
+        "Mod" => pairwise(|a, b| a - b * (a / b).floor()),
+        "Neg" => each(|value| -value),
         "Floor" => each(f32::floor),
+        "Ceil" => each(f32::ceil),
+        "ConstantOfShape" => {
+            let fill =
+                node.attribute("value").and_then(|value| Constant::decode(value.tensor.as_ref()?).ok())?;
+            let [count @ 0.0..=1024.0] = first.values[..] else { return None };
+            Some(list(vec![*fill.values.first()?; count as usize], fill.is_integer))
+        }
+        // PyTorch's exporter turns its order of paddings into ONNX's with this, and the reversal below.
+        "Transpose" if first.dims.len() == 2 && node.ints("perm") != [0, 1] => {
+            let [rows, columns] = [first.dims[0], first.dims[1]];
+            let values = (0..first.values.len())
+                .map(|index| first.values[index % rows * columns + index / rows])
+                .collect();
+            Some(Constant { dims: vec![columns, rows], values, is_integer })
+        }
+        "Slice"
+            if length > 0
+                && !first.dims.is_empty()
+                && [argument(1, "starts"), argument(3, "axes"), argument(4, "steps")]
+                    == [[-1], [0], [-1]]
+                && *argument(2, "ends").first()? < -length =>
+        {
+            let values =
+                first.values.rchunks(first.values.len() / first.dims[0]).flatten().copied().collect();
+            Some(Constant { values, ..first.clone() })
+        }
         "Cast" => Some(Constant { is_integer: true, ..each(f32::trunc)? }),
         "Concat" => {
             Some(list(operands.iter().flat_map(|operand| operand.values.clone()).collect(), is_integer))
@@ -74,7 +103,9 @@ pub fn fold(node: &Node, operands: &[&Constant]) -> Option<Constant> {
             Some(Constant { dims, ..first.clone() })
         }
         "Reshape" => {
-            let size = |size| usize::try_from(if size == -1 { length } else { size }).ok();
+            let known =
+                argument(1, "shape").into_iter().filter(|&size| size > 0).fold(1i64, i64::saturating_mul);
+            let size = |size| usize::try_from(if size == -1 { length / known } else { size }).ok();
             let dims: Vec<usize> = argument(1, "shape").into_iter().map(size).collect::<Option<_>>()?;
             (dims.iter().try_fold(1usize, |count, &size| count.checked_mul(size))? == first.values.len())
                 .then(|| Constant { dims, ..first.clone() })

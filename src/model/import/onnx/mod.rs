@@ -4,16 +4,21 @@
 //! computations are carried out while loading, and only ratios of sizes reach the graph.
 
 mod constant;
+mod external;
 mod fold;
+mod idioms;
 mod operators;
+mod parts;
 pub(super) mod proto;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 
 use prost::Message;
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 
+use super::idiom::Idiom;
 use crate::model::builder::{Builder, MAX_NODES};
 use crate::model::graph::{Graph, ValueId};
 use constant::Constant;
@@ -27,6 +32,8 @@ struct Features {
     value: ValueId,
     /// Height and width, as the file's own runtime would have them.
     size: [i64; 2],
+    /// The rows that the graph has cropped and the file has yet to; or, if negative, the columns.
+    lag: i64,
 }
 
 #[derive(Clone)]
@@ -35,16 +42,30 @@ enum Value {
     Features(Features),
     /// The same values under other dimensions, part-way through a shuffle written with Transpose.
     Reshaped(Features, Vec<i64>),
+    /// With the size of its source.
+    Partial(Rc<Idiom>, [i64; 2]),
+    /// A constant that was not worked out, because of this. That matters only if it is needed.
+    Unknown(Rc<str>),
     /// An optional input that was left out.
     Absent,
 }
 
-pub fn load(bytes: &[u8]) -> Result<Graph, String> {
+/// Also returns a hash of any weights that the model keeps in other files, which must lie in `folder`.
+pub fn load_from(bytes: &[u8], folder: Option<&Path>) -> Result<(Graph, Option<u64>), String> {
     // An empty message takes two bytes in the file and hundreds in memory.
     if count_messages(bytes, 8) > 64 * MAX_NODES {
         return Err(format!("it has far more than the {MAX_NODES} operations that are supported"));
     }
-    let graph = proto::Model::decode(bytes).ok().and_then(|model| model.graph).ok_or(DAMAGED)?;
+    let mut graph = proto::Model::decode(bytes).ok().and_then(|model| model.graph).ok_or(DAMAGED)?;
+    let external = external::read_in(&mut graph.initializers, folder)?;
+    Ok((lower(&graph)?, external))
+}
+
+pub fn load(bytes: &[u8]) -> Result<Graph, String> {
+    load_from(bytes, None).map(|loaded| loaded.0)
+}
+
+fn lower(graph: &proto::Graph) -> Result<Graph, String> {
     let mut constants = HashMap::from([("", Value::Absent)]);
     for tensor in &graph.initializers {
         constants.insert(tensor.name.as_str(), Value::Constant(Constant::decode(tensor)?.into()));
@@ -59,41 +80,64 @@ pub fn load(bytes: &[u8]) -> Result<Graph, String> {
     };
     let (channels, size) = match input.dims()[..] {
         [] => (0, NOMINAL_SIZE),
-        [_, channels @ (..=1 | 3), height @ 1..65_536, width @ 1..65_536] => (channels, [height, width]),
-        [_, channels @ (..=1 | 3), _, _] => (channels, NOMINAL_SIZE),
+        [_, channels @ (..=1 | 3 | 4), height @ 1..65_536, width @ 1..65_536] => (channels, [height, width]),
+        [_, channels @ (..=1 | 3 | 4), _, _] => (channels, NOMINAL_SIZE),
         ref dims => {
-            return Err(format!("its input is shaped {dims:?}, not [batch, 1 or 3 channels, height, width]"));
+            return Err(format!(
+                "its input is shaped {dims:?}, not [batch, 1, 3 or 4 channels, height, width]"
+            ));
         }
     };
 
     let build = |builder: &mut Builder| {
         let mut values = constants.clone();
-        values.insert(&input.name, Value::Features(Features { value: Builder::INPUT, size }));
+        let (value, margins) = (builder.input(), i64::from(builder.shape(builder.input()).excess));
+        values.insert(
+            &input.name,
+            Value::Features(Features { value, size: size.map(|side| side + margins), lag: 0 }),
+        );
         for (index, node) in graph.nodes.iter().enumerate() {
             let operand = |name: &String| {
                 values.get(name.as_str()).cloned().ok_or_else(|| format!("its input '{name}' is never made"))
             };
             let operands = node.inputs.iter().map(operand).collect::<Result<Vec<_>, _>>();
-            let value = operands.and_then(|operands| operators::lower(builder, node, &operands)).map_err(
-                |cause| {
-                    let name =
-                        if node.name.is_empty() { index.to_string() } else { format!("'{}'", node.name) };
-                    format!("node {name} ({}): {cause}", node.operator)
-                },
-            )?;
-            values.insert(node.outputs.first().filter(|name| !name.is_empty()).ok_or(DAMAGED)?, value);
+            let located = |cause: &str| {
+                let name = if node.name.is_empty() { index.to_string() } else { format!("'{}'", node.name) };
+                format!("node {name} ({}): {cause}", node.operator)
+            };
+            let operands = operands.map_err(|cause| located(&cause))?;
+            let unknown = operands
+                .iter()
+                .find_map(|value| if let Value::Unknown(why) = value { Some(why.clone()) } else { None });
+            let is_constant =
+                |value: &Value| matches!(value, Value::Constant(_) | Value::Unknown(_) | Value::Absent);
+            let is_half_cropped =
+                |value: &Value| matches!(value, Value::Features(features) if features.lag != 0);
+            if operands.iter().any(is_half_cropped) && !matches!(&*node.operator, "Slice" | "Shape") {
+                return Err(located("its input is cropped on one axis only"));
+            }
+            let results = match (parts::lower(builder, node, &operands), unknown) {
+                (Ok(results), None) => results,
+                (Ok(results), Some(_)) if node.operator == "ScatterND" => results,
+                (outcome, unknown) => {
+                    let why = unknown.unwrap_or_else(|| located(&outcome.err().unwrap_or_default()).into());
+                    if !operands.iter().all(is_constant) {
+                        return Err(why.to_string());
+                    }
+                    vec![Value::Unknown(why)]
+                }
+            };
+            if node.outputs.first().is_none_or(String::is_empty) {
+                return Err(DAMAGED.into());
+            }
+            values.extend(node.outputs.iter().map(String::as_str).zip(results));
         }
         match values.get(&*output.name) {
-            Some(Value::Features(features)) => Ok(features.value),
+            Some(Value::Features(features)) if features.lag == 0 => Ok(features.value),
             _ => Err("its output is not a picture".into()),
         }
     };
-    if channels < 1 {
-        return Builder::for_luma_or_rgb(build);
-    }
-    let mut builder = Builder::new(channels as u32)?;
-    let output = build(&mut builder)?;
-    builder.finish(output)
+    super::build_any_way(&if channels < 1 { vec![3, 1, 4] } else { vec![channels as u32] }, build)
 }
 
 /// An upper bound, found without knowing which fields are messages: other data soon fails to parse.

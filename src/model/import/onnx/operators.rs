@@ -4,8 +4,9 @@ use super::constant::{self, Constant};
 use super::proto::Node;
 use super::{Features, Value, fold};
 use crate::model::builder::Builder;
-use crate::model::graph::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder, ValueId};
+use crate::model::graph::ValueId;
 use crate::model::import::convolution::{Convolution, same_padding};
+use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
 
 const UNSUPPORTED: &str = "this operator is not supported";
 
@@ -36,6 +37,27 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
         }
         ("Reshape" | "Squeeze" | "Unsqueeze", [Value::Reshaped(features, dims), rest @ ..]) => {
             reshape(builder, node, *features, dims, optional(rest, 0)?)
+        }
+        ("Expand", [value @ Value::Features(features), Value::Constant(shape)])
+            if shape.integers().eq(dims(builder, *features)) =>
+        {
+            Ok(value.clone())
+        }
+        ("Transpose", [Value::Reshaped(features, dims)]) if node.ints("perm") == [0, 1, 3, 5, 2, 4] => {
+            match dims[..] {
+                [1, channels, height, down, _, across]
+                    if down == across
+                        && channels == i64::from(builder.shape(features.value).channels)
+                        && height.checked_mul(down) == Some(features.size[0]) =>
+                {
+                    let transposed = node.ints("perm").iter().map(|&axis| dims[axis as usize]).collect();
+                    Ok(Value::Reshaped(
+                        unshuffle(builder, *features, down, ShuffleOrder::ChannelFirst)?,
+                        transposed,
+                    ))
+                }
+                _ => Err("only the transposition of a pixel shuffle is supported".into()),
+            }
         }
         ("Transpose", [Value::Reshaped(features, dims)]) => {
             let (factor, order) = match (node.ints("perm"), &dims[..]) {
@@ -74,7 +96,7 @@ fn as_constant(value: &Value) -> Option<&Constant> {
 }
 
 /// An input that may be left out, but must be a constant if it is there.
-fn optional(operands: &[Value], position: usize) -> Result<Option<&Constant>, String> {
+pub fn optional(operands: &[Value], position: usize) -> Result<Option<&Constant>, String> {
     match operands.get(position) {
         None | Some(Value::Absent) => Ok(None),
         Some(Value::Constant(constant)) => {
@@ -92,13 +114,13 @@ fn binary(node: &Node) -> Binary {
     }
 }
 
-fn dims(builder: &Builder, features: Features) -> [i64; 4] {
+pub fn dims(builder: &Builder, features: Features) -> [i64; 4] {
     [1, builder.shape(features.value).channels.into(), features.size[0], features.size[1]]
 }
 
-fn sized(value: ValueId, size: [i64; 2]) -> Result<Features, String> {
+pub fn sized(value: ValueId, size: [i64; 2]) -> Result<Features, String> {
     if size.iter().all(|side| (1..1 << 22).contains(side)) {
-        Ok(Features { value, size })
+        Ok(Features { value, size, lag: 0 })
     } else {
         Err(format!("its result would be sized {size:?}"))
     }
@@ -128,34 +150,8 @@ fn on_features(
             };
             return shuffle(builder, source, node.int("blocksize").unwrap_or(0), order);
         }
-        // The halo stands in for padding of any kind.
-        ("Pad", _) => match optional(rest, 0)?
-            .map_or(node.ints("pads").into(), |pads| pads.integers().collect::<Vec<_>>())[..]
-        {
-            [0, 0, top @ -64..=64, left @ -64..=64, 0, 0, bottom, right]
-                if (top, left) == (bottom, right) =>
-            {
-                return sized(input, [source.size[0] + 2 * top, source.size[1] + 2 * left]);
-            }
-            _ => Err("only even padding around the picture is supported".into()),
-        },
-        ("Relu", []) => builder.activate(input, Activation::Relu),
-        ("LeakyRelu", []) => {
-            builder.activate(input, Activation::Slopes(vec![node.float("alpha").unwrap_or(0.01)]))
-        }
-        ("PRelu", [Value::Constant(slopes)]) => {
-            builder.activate(input, Activation::Slopes(slopes.per_channel()?.into()))
-        }
-        ("Sigmoid", []) => builder.activate(input, Activation::Sigmoid),
-        ("Tanh", []) => builder.activate(input, Activation::Tanh),
-        ("Clip", _) => {
-            let bound = |position, name| {
-                Ok::<_, String>(optional(rest, position)?.map(|bound| bound.values[0]).or(node.float(name)))
-            };
-            builder.activate(
-                input,
-                Activation::Clip(bound(0, "min")?.unwrap_or(f32::MIN), bound(1, "max")?.unwrap_or(f32::MAX)),
-            )
+        ("SpaceToDepth", []) => {
+            return unshuffle(builder, source, node.int("blocksize").unwrap_or(0), ShuffleOrder::PixelFirst);
         }
         ("Add" | "Sub" | "Mul", [Value::Constant(constant)]) => {
             builder.with_constants(binary(node), input, constant.per_channel()?, false)
@@ -167,9 +163,38 @@ fn on_features(
         ("Add" | "Sub" | "Mul", [other]) => builder.binary(binary(node), input, beside(other)?),
         ("Concat", _) if matches!(node.int("axis"), Some(1 | -3)) => builder
             .concat(&[Ok(input)].into_iter().chain(rest.iter().map(beside)).collect::<Result<Vec<_>, _>>()?),
-        _ => Err(UNSUPPORTED.into()),
+        _ => builder.activate(input, activation(node, rest)?),
     }?;
     Ok(Features { value, ..source })
+}
+
+pub fn activation(node: &Node, rest: &[Value]) -> Result<Activation, String> {
+    let bound = |position, name| {
+        Ok::<_, String>(optional(rest, position)?.map(|bound| bound.values[0]).or(node.float(name)))
+    };
+    Ok(match (node.operator.as_str(), rest) {
+        ("Relu", []) => Activation::Relu,
+        ("LeakyRelu", []) => Activation::Slopes(vec![node.float("alpha").unwrap_or(0.01)]),
+        ("PRelu", [Value::Constant(slopes)]) => Activation::Slopes(slopes.per_channel()?.into()),
+        ("Sigmoid", []) => Activation::Sigmoid,
+        ("Tanh", []) => Activation::Tanh,
+        ("Mish", []) => Activation::Mish,
+        ("Gelu", []) if node.text("approximate") != Some("tanh") => Activation::Gelu,
+        ("Clip", _) => {
+            Activation::Clip(bound(0, "min")?.unwrap_or(f32::MIN), bound(1, "max")?.unwrap_or(f32::MAX))
+        }
+        _ => return Err(UNSUPPORTED.into()),
+    })
+}
+
+fn unshuffle(
+    builder: &mut Builder,
+    source: Features,
+    factor: i64,
+    order: ShuffleOrder,
+) -> Result<Features, String> {
+    let value = builder.unshuffle(source.value, Shuffle { factor: factor.try_into().unwrap_or(0), order })?;
+    sized(value, source.size.map(|side| side / factor))
 }
 
 fn convolution(
@@ -219,11 +244,15 @@ fn convolution(
     } else {
         kernel.convolve(builder, source.value)
     }?;
-    let growth = |axis: usize| {
-        (same[axis][0] + same[axis][1] - padding[axis][0] - padding[axis][1])
-            * if is_transposed { 1 } else { -1 }
+    let side = |axis: usize| {
+        let spare = same[axis][0] + same[axis][1] - padding[axis][0] - padding[axis][1];
+        if is_transposed {
+            source.size[axis] * stride[axis] + spare
+        } else {
+            (source.size[axis] - spare).div_euclid(stride[axis])
+        }
     };
-    sized(value, [0, 1].map(|axis| source.size[axis] * stride[axis] + growth(axis)))
+    sized(value, [0, 1].map(side))
 }
 
 fn shuffle(
@@ -281,13 +310,16 @@ fn resize(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) 
     // Up to opset 10 the scales are the only other input, and nothing is centred.
     let is_old = rest.len() <= 1;
     let (scales, sizes) = (optional(rest, usize::from(!is_old))?, optional(rest, 2)?);
+    // And in opset 7 they are an attribute.
+    let scales =
+        scales.map(|scales| &scales.values).or(node.attribute("scales").map(|scales| &scales.floats));
     let all_axes = |values: &[f32], own_channels: f32| match (node.ints("axes"), values) {
         ([], &[_, channels, down, across]) if channels == own_channels => Ok([down, across]),
         ([2, 3] | [-2, -1], &[down, across]) => Ok([down, across]),
         _ => Err("it must resize the height and the width, and nothing else".to_string()),
     };
     let [down, across] = match (scales, sizes) {
-        (Some(scales), _) => all_axes(&scales.values, 1.0)?,
+        (Some(scales), _) => all_axes(scales, 1.0)?,
         (None, Some(sizes)) => {
             let size = all_axes(&sizes.values, builder.shape(source.value).channels as f32)?;
             [0, 1].map(|axis| size[axis] / source.size[axis] as f32)

@@ -1,0 +1,200 @@
+//! Takes one tile through a stage's nodes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::conv::PackedConv;
+use super::features::{Features, Joined, Spare};
+use super::statistics::Moments;
+use super::{ops, resample};
+use crate::image::{Area, Span};
+use crate::model::graph::{Graph, ValueId};
+use crate::model::op::{Merge, Op};
+use crate::model::stream::Strip;
+use crate::model::tile::{Footprint, Tile};
+use crate::{Control, Result};
+
+/// What passes between the stages of one picture.
+#[derive(Default)]
+pub(crate) struct Store {
+    columns: Vec<Span>,
+    strips: HashMap<Strip, Features>,
+    /// By whether they are alpha's, and by their value.
+    moments: HashMap<(bool, ValueId), Moments>,
+    spare: Spare,
+}
+
+impl Store {
+    pub fn new(columns: Vec<Span>) -> Self {
+        Self { columns, ..Self::default() }
+    }
+
+    pub fn release(&mut self, spent: &[(ValueId, i64)]) {
+        self.spare.take_back(Strip::take_spent(&mut self.strips, spent).into_iter().map(Arc::new));
+    }
+}
+
+pub(super) struct Evaluation<'a> {
+    pub graph: &'a Graph,
+    /// For each node that is a convolution.
+    pub packed: &'a [Option<PackedConv>],
+    pub tile: Tile,
+    pub footprint: &'a Footprint,
+    pub for_alpha: bool,
+    pub store: &'a mut Store,
+    pub spare: &'a mut Spare,
+    /// If set, it follows the largest magnitude that any layer has produced.
+    pub largest: &'a mut Option<f32>,
+}
+
+impl Evaluation<'_> {
+    /// Returns the output, if the stage makes it.
+    pub fn run(mut self, input: Features, control: &Control) -> Result<Option<Arc<Features>>> {
+        let (graph, stage) = (self.graph, self.tile.stage);
+        let mut values = vec![Joined::default(); graph.shapes.len()];
+        values[0].0.push(input.into());
+        for value in stage.imports(graph).into_iter().filter(|&value| !graph.is_statistics(value)) {
+            values[value].0.push(self.import(value)?.into());
+        }
+        for index in stage.nodes() {
+            control.check()?;
+            values[index + 1] = self.node(index, &values)?;
+            for &operand in
+                graph.nodes[index].operands.iter().filter(|&&operand| graph.last_use(operand) == index)
+            {
+                self.spare.take_back(std::mem::take(&mut values[operand].0));
+            }
+        }
+        for value in stage.exports(graph).filter(|&value| !graph.is_statistics(value)) {
+            self.export(value, &values[value])?;
+        }
+        let output = graph.output();
+        let result =
+            stage.is_last(graph).then(|| values[output].over(self.footprint.computed[output], self.spare));
+        self.spare.take_back(values.into_iter().flat_map(|value| value.0));
+        result.transpose()
+    }
+
+    fn blank(&mut self, value: ValueId) -> Result<Features> {
+        self.spare.features(self.graph.shapes[value].channels as usize, self.footprint.computed[value])
+    }
+
+    fn import(&mut self, value: ValueId) -> Result<Features> {
+        let mut features = self.blank(value)?;
+        for (strip, area) in Strip::under(value, self.for_alpha, features.area, &self.store.columns) {
+            features.paste(&self.store.strips[&strip], area, 0);
+        }
+        Ok(features)
+    }
+
+    fn export(&mut self, value: ValueId, joined: &Joined) -> Result<()> {
+        let (share, Store { columns, strips, spare, .. }) =
+            (self.tile.share(self.graph, value), &mut *self.store);
+        let features = joined.over(share, self.spare)?;
+        for (strip, area) in Strip::under(value, self.for_alpha, share, columns) {
+            let mut rows =
+                strips.remove(&strip).map_or_else(|| spare.features(features.channels, area), Ok)?;
+            rows.paste(&features, share, 0);
+            strips.insert(strip, rows);
+        }
+        self.spare.take_back([features]);
+        Ok(())
+    }
+
+    fn node(&mut self, index: usize, values: &[Joined]) -> Result<Joined> {
+        let (graph, area) = (self.graph, self.footprint.computed[index + 1]);
+        let (node, source) = (&graph.nodes[index], &values[graph.nodes[index].operands[0]]);
+        let result = match node.op {
+            Op::Concat => {
+                return Ok(Joined(node.operands.iter().flat_map(|&part| values[part].0.clone()).collect()));
+            }
+            Op::Statistics(_) => {
+                let counted = self.tile.counted(graph, index);
+                if !counted.is_empty() {
+                    let features = source.over(counted, self.spare)?;
+                    self.store
+                        .moments
+                        .entry((self.for_alpha, index + 1))
+                        .or_default()
+                        .add(&features, counted);
+                }
+                return Ok(Joined::default());
+            }
+            _ if area.is_empty() => self.blank(index + 1)?,
+            Op::Crop(_) => {
+                let mut features = source.copy(graph.needed(index, 0, area), self.spare)?;
+                features.area = area;
+                features
+            }
+            _ => self.compute(index, values)?,
+        };
+        if let Some(largest) = self.largest {
+            *largest = largest.max(result.largest());
+        }
+        Ok(Joined(vec![result.into()]))
+    }
+
+    fn compute(&mut self, index: usize, values: &[Joined]) -> Result<Features> {
+        let (graph, mut result) = (self.graph, self.blank(index + 1)?);
+        let (node, area) = (&graph.nodes[index], result.area);
+        let mut operands: Vec<(Arc<Features>, Area)> = Vec::new();
+        for (position, &operand) in node.operands.iter().enumerate() {
+            let needed = match (&node.op, position) {
+                (Op::Conv(_), 0) | (Op::Modulate, 1) => continue,
+                (Op::Resize(_) | Op::Sample { .. }, _) => {
+                    graph.needed(index, position, area).within(self.footprint.computed[operand])
+                }
+                _ => graph.needed(index, position, area),
+            };
+            operands.push((values[operand].over(needed, self.spare)?, needed));
+        }
+        let views = Vec::from_iter(operands.iter().map(|(features, needed)| features.view(*needed)));
+        let second = views.get(1).copied();
+        match &node.op {
+            Op::Conv(conv) => {
+                let packed = self.packed[index].as_ref().expect("every convolution was packed");
+                packed.run(
+                    conv,
+                    (&values[node.operands[0]], graph.needed(index, 0, area)),
+                    &views,
+                    &mut result,
+                    self.spare,
+                )?;
+            }
+            Op::Shuffle(shuffle) => {
+                let is_large =
+                    graph.shapes[node.operands[views.len() - 1]].scale == graph.shapes[index + 1].scale;
+                resample::shuffle(*shuffle, views[0], second.filter(|_| !is_large), &mut result);
+                if let Some(added) = second.filter(|_| is_large) {
+                    result.fill(|x, y, pixel| ops::merge(Merge::Add, pixel, added.pixel(x, y), &[]));
+                }
+            }
+            Op::Modulate => {
+                let summary = node.operands[1];
+                let Op::Statistics(statistics) = &graph.nodes[summary - 1].op else {
+                    unreachable!("the builder pairs them")
+                };
+                ops::map(
+                    &self.store.moments[&(self.for_alpha, summary)].modulation(statistics),
+                    views[0],
+                    second,
+                    &mut result,
+                );
+            }
+            Op::Unshuffle(shuffle) => resample::unshuffle(*shuffle, views[0], &mut result),
+            Op::Map(map) => ops::map(map, views[0], None, &mut result),
+            Op::Binary(op) => ops::binary(*op, views[0], views[1], &mut result),
+            Op::Normalise(norm) => ops::normalise(norm, views[0], &mut result),
+            &Op::Slice(first) => result.fill(|x, y, pixel| {
+                pixel.copy_from_slice(&views[0].from(x, y)[first as usize..][..pixel.len()])
+            }),
+            Op::Resize(resize) => resample::resize(*resize, &operands[0].0, &mut result),
+            &Op::Sample { factor, groups } => {
+                resample::sample(factor, groups, &operands[0].0, &operands[1].0, &mut result)
+            }
+            Op::Concat | Op::Crop(_) | Op::Statistics(_) => unreachable!("these compute no pixels"),
+        }
+        self.spare.take_back(operands.into_iter().map(|operand| operand.0));
+        Ok(result)
+    }
+}

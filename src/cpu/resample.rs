@@ -1,0 +1,91 @@
+//! The operations that take each pixel from other places.
+
+use rayon::prelude::*;
+
+use super::features::{Features, View};
+use crate::model::op::{Op, Resize, Shuffle};
+
+/// `source` and `base` start at the square of the result's first pixel.
+pub(super) fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result: &mut Features) {
+    let (channels, factor) = (result.channels, shuffle.factor as usize);
+    let (channel_step, pixel_step) = shuffle.steps(channels as u32);
+    let [left, top] = result.area.corner().map(|start| start.rem_euclid(factor as i64) as usize);
+    result.par_rows().for_each(|(y, row)| {
+        let (y, dy) = ((y + top) / factor, (y + top) % factor);
+        // A channel and a column of the squares at a time, which leaves the inner loop only a stride.
+        for (dx, channel) in (0..factor).flat_map(|dx| (0..channels).map(move |channel| (dx, channel))) {
+            let (first_square, first_pixel) = (usize::from(dx < left), (dx + factor - left) % factor);
+            let values = row.iter_mut().skip(first_pixel * channels + channel).step_by(factor * channels);
+            let from = channel * channel_step as usize + (dy * factor + dx) * pixel_step as usize;
+            for (x, value) in (first_square..).zip(values) {
+                *value = source.from(x, y)[from] + base.map_or(0.0, |base| base.from(x, y)[channel]);
+            }
+        }
+    });
+}
+
+pub(super) fn unshuffle(shuffle: Shuffle, source: View, result: &mut Features) {
+    let factor = shuffle.factor as usize;
+    let (channel_step, pixel_step) = shuffle.steps((result.channels / factor.pow(2)) as u32);
+    result.fill(|x, y, pixel| {
+        for within in 0..factor * factor {
+            let values = pixel[within * pixel_step as usize..].iter_mut().step_by(channel_step as usize);
+            values
+                .zip(source.pixel(x * factor + within % factor, y * factor + within / factor))
+                .for_each(|(value, from)| *value = *from);
+        }
+    });
+}
+
+/// The pixel of `source` that is nearest to a position in the picture.
+fn clamped(source: &Features, x: i64, y: i64) -> &[f32] {
+    let [x, y] = [(x, source.area.x), (y, source.area.y)]
+        .map(|(at, span)| (at.clamp(span.start, span.end - 1) - span.start) as usize);
+    source.view(source.area).pixel(x, y)
+}
+
+pub(super) fn resize(resize: Resize, source: &Features, result: &mut Features) {
+    let (phases, [left, top]) = (Vec::from_iter(resize.phases()), result.area.corner());
+    let taps = |position: i64| {
+        let (first, weights) = phases[position.rem_euclid(resize.up.into()) as usize];
+        let start = position.div_euclid(resize.up.into()) * i64::from(resize.down) - i64::from(Resize::REACH);
+        (start + first as i64..).zip(weights).filter(|tap| tap.1 != 0.0)
+    };
+    result.fill(|x, y, pixel| {
+        pixel.fill(0.0);
+        for (y, down) in taps(top + y as i64) {
+            for (x, across) in taps(left + x as i64) {
+                pixel
+                    .iter_mut()
+                    .zip(clamped(source, x, y))
+                    .for_each(|(value, from)| *value += across * down * from);
+            }
+        }
+    });
+}
+
+pub(super) fn sample(factor: u32, groups: u32, source: &Features, offsets: &Features, result: &mut Features) {
+    let (factor, groups, reach) = (i64::from(factor), groups as usize, Op::SAMPLE_REACH as f32);
+    let ([left, top], width) = (result.area.corner(), result.channels / groups);
+    result.fill(|x, y, pixel| {
+        let at = [left + x as i64, top + y as i64];
+        let ([x, y], [dx, dy]) = (at.map(|at| at.div_euclid(factor)), at.map(|at| at.rem_euclid(factor)));
+        for (group, values) in pixel.chunks_exact_mut(width).enumerate() {
+            let index = |axis: usize| (((axis * groups + group) as i64 * factor + dy) * factor + dx) as usize;
+            let [across, down] = [0, 1].map(|axis| clamped(offsets, x, y)[index(axis)].clamp(-reach, reach));
+            let taps = |start: i64, offset: f32| {
+                let (first, share) = (start + offset.floor() as i64, offset - offset.floor());
+                [(first, 1.0 - share), (first + 1, share)]
+            };
+            values.fill(0.0);
+            for ((x, across), (y, down)) in
+                taps(y, down).into_iter().flat_map(|row| taps(x, across).map(|column| (column, row)))
+            {
+                values
+                    .iter_mut()
+                    .zip(&clamped(source, x, y)[group * width..])
+                    .for_each(|(value, from)| *value += across * down * from);
+            }
+        }
+    });
+}

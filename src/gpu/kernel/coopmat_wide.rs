@@ -1,0 +1,77 @@
+//! Stage 8 for layers whose weights fit in no registers. `shaders/8-coopmat-wide.comp` explains the plan.
+
+use super::Layer;
+use super::coopmat::Division;
+use super::cost::{Arithmetic, Cost};
+use super::layer::traffic_bytes;
+use super::matrix::MatrixUnit;
+use super::tensor::cover;
+use crate::gpu::caps::{Caps, DeviceKind, MatrixShape};
+use crate::gpu::program::{Program, constants, shader};
+
+/// Rows and matrices of outputs. The smaller ones are for GPUs with fewer registers.
+const SUMS: [[u32; 2]; 9] = [[16, 2], [12, 2], [8, 4], [8, 3], [8, 2], [16, 1], [8, 1], [4, 2], [4, 1]];
+
+pub(super) fn costs(layer: &Layer, unit: MatrixUnit) -> Vec<(Division, Cost)> {
+    let mut costs = Vec::new();
+    for [rows, outputs] in SUMS {
+        for [slices, teams] in [[1, 4], [2, 2], [4, 1], [2, 4]] {
+            if layer.result.stored_channels().is_multiple_of(slices * outputs * unit.shape.n) {
+                let settings = Division { slices, teams, rows, outputs, ..Division::default() };
+                costs.push((settings, cost(layer, settings, unit)));
+            }
+        }
+    }
+    costs
+}
+
+/// With the constants that only this shader has, and its workgroups.
+pub(super) fn program(
+    layer: &Layer,
+    settings: Division,
+    unit: MatrixUnit,
+    caps: &Caps,
+) -> (Program, [u32; 2]) {
+    let program =
+        unit.program(shader!("8-coopmat-wide", "fp16"), settings.slices * settings.teams).with(constants![
+            ROWS: settings.rows,
+            OUTPUTS: settings.outputs,
+            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+            UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.kind != DeviceKind::Software,
+        ]);
+    (program, workgroups(layer, settings, unit))
+}
+
+fn workgroups(
+    layer: &Layer,
+    Division { slices, teams, rows, outputs, .. }: Division,
+    unit: MatrixUnit,
+) -> [u32; 2] {
+    let [across, down] = cover(layer.result.size(), [teams * unit.shape.m, rows]);
+    [across * (layer.result.stored_channels() / unit.shape.n / outputs / slices), down]
+}
+
+fn cost(
+    layer: &Layer,
+    settings @ Division { slices, teams, rows, outputs, .. }: Division,
+    unit: MatrixUnit,
+) -> Cost {
+    /// How much more a load from the caches costs than one from shared memory.
+    const CACHE_PRICE: f64 = 2.5;
+    let (MatrixShape { m, n, k }, size, subgroups) = (unit.shape, layer.conv.size, slices * teams);
+    let (columns, sums) = (f64::from(size * layer.source.stored_channels()), rows * outputs * m * n);
+    Cost {
+        arithmetic: Arithmetic::Matrix,
+        // Starting and storing a sum cost about as much as 64 inputs.
+        multiply_adds: f64::from(subgroups * sums) * (columns * f64::from(size) + 64.0),
+        local_bytes: CACHE_PRICE
+            * columns
+            * f64::from(2 * subgroups * ((rows + size - 1) * m + size * outputs * n)),
+        invocations: subgroups * unit.subgroup,
+        waiting: 12,
+        registers: unit.registers(sums + size * outputs * k * n + 2 * m * k) + 48,
+        shared_bytes: 0,
+        workgroups: workgroups(layer, settings, unit),
+        traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
+    }
+}

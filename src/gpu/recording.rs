@@ -1,0 +1,89 @@
+//! A plan's commands, ready to be submitted again and again.
+
+use super::Gpu;
+use super::plan::Plan;
+use super::vk::{Buffer, Commands, Descriptors, Timestamps};
+use crate::{Control, Result};
+
+pub(super) struct Recording {
+    /// One for each of the plan's submissions.
+    parts: Vec<Commands>,
+    /// Each brings down a part of the result.
+    pub downloads: Vec<Commands>,
+    pub timestamps: Timestamps,
+    _descriptors: Descriptors,
+    pub output_bytes: usize,
+}
+
+/// What a recording that is no longer needed leaves for the next, because drivers make these slowly.
+#[derive(Default)]
+pub(super) struct Spare {
+    commands: Vec<Commands>,
+    timestamps: Vec<Timestamps>,
+}
+
+impl Spare {
+    pub fn commands(&mut self, gpu: &Gpu) -> Result<Commands> {
+        self.commands.pop().map_or_else(|| Commands::new(&gpu.device), Ok)
+    }
+
+    pub fn take_back(&mut self, recording: Recording) {
+        self.commands.extend(recording.parts.into_iter().chain(recording.downloads));
+        self.timestamps.push(recording.timestamps);
+    }
+}
+
+impl Recording {
+    /// It starts by copying `upload` to `input`. The clock is read before each dispatch in `marks`,
+    /// which must be as many as in any recording that `spare` has from.
+    pub fn new(
+        gpu: &Gpu,
+        plan: &Plan,
+        bindings: &[Vec<&Buffer>],
+        [upload, input]: [&Buffer; 2],
+        marks: &[usize],
+        spare: &mut Spare,
+    ) -> Result<Self> {
+        let pipelines = gpu.pipelines.get(plan.dispatches.iter().map(|dispatch| &dispatch.program))?;
+        let descriptors = Descriptors::new(&gpu.pipelines, bindings)?;
+        let timestamps =
+            spare.timestamps.pop().map_or_else(|| Timestamps::new(&gpu.device, marks.len()), Ok)?;
+        let (mut marks, mut parts) = (marks.iter().enumerate().peekable(), Vec::new());
+        for &[start, end] in [&[0], &plan.breaks[..], &[plan.dispatches.len()]].concat().array_windows() {
+            parts.push_mut(spare.commands(gpu)?).record(|commands| {
+                let mut mark = |due: usize| {
+                    while let Some((index, _)) = marks.next_if(|mark| *mark.1 == due) {
+                        commands.timestamp(&timestamps, index);
+                    }
+                };
+                if start == 0 {
+                    commands.barrier();
+                    commands.copy_spans(
+                        upload,
+                        input,
+                        [[0, 0, plan.buffer_bytes[Plan::INPUT].max(1).next_multiple_of(16)]],
+                    );
+                    commands.barrier();
+                    mark(0);
+                }
+                for (index, dispatch) in plan.dispatches.iter().enumerate().take(end).skip(start) {
+                    commands.dispatch(pipelines[index], &descriptors, index, &dispatch.push, dispatch.groups);
+                    commands.compute_barrier();
+                    mark(index + 1);
+                }
+                if end == plan.dispatches.len() {
+                    commands.barrier();
+                }
+            })?;
+        }
+        let output_bytes = plan.buffer_bytes[Plan::OUTPUT] as usize;
+        Ok(Self { parts, downloads: Vec::new(), timestamps, _descriptors: descriptors, output_bytes })
+    }
+
+    /// Runs all but the last submission, and returns that with the downloads.
+    pub fn run_up_to_last(&mut self, control: &Control) -> Result<(&mut Commands, &mut Vec<Commands>)> {
+        let (last, earlier) = self.parts.split_last_mut().expect("a plan has a submission");
+        Commands::run_while(earlier, || !control.is_cancelled())?;
+        control.check().map(|()| (last, &mut self.downloads))
+    }
+}

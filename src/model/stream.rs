@@ -1,0 +1,218 @@
+//! Streams a picture through a deep network in stages, with the whole picture's result.
+//!
+//! A deep network's halo is larger than any tile, but a stage's is small. So the stages follow one
+//! another down the picture, each a few rows behind the one before, and only the rows between them
+//! are kept. A stage that ends in statistics finishes the picture before the next one starts.
+
+use std::collections::HashMap;
+
+use super::graph::{Graph, ValueId};
+use super::tile::{Canvas, Footprint, Stage, Tile};
+use crate::Result;
+use crate::image::{Area, Size, Span};
+
+/// The rows that a stage advances by. More waste less on halos, and take more memory.
+pub(crate) const BAND_ROWS: u32 = 192;
+/// A stage ends where fewest values are alive, among the places with a halo in this range.
+const STAGE_HALO: [f64; 2] = [8.0, 24.0];
+
+pub(crate) fn stages(graph: &Graph) -> Vec<Stage> {
+    let alive = |cut: usize| -> f64 {
+        (1..=cut)
+            .filter(|&value| graph.last_use(value) >= cut)
+            .map(|value| graph.shapes[value].values())
+            .sum()
+    };
+    let (mut stages, mut start) = (Vec::new(), 0);
+    while start < graph.output() {
+        let (mut halos, mut best) = (vec![0.0; graph.shapes.len()], None::<(f64, usize)>);
+        let mut end = graph.output();
+        for index in start..graph.output() {
+            let halo_through = |(position, &operand): (usize, &ValueId)| {
+                let own = Area::from(Size::new(1, 1));
+                let beyond = graph.needed(index, position, own).x.length().saturating_sub(1);
+                halos[operand] + f64::from(beyond) / 2.0 / graph.shapes[operand].scale.ratio()
+            };
+            let halo = graph.nodes[index].operands.iter().enumerate().map(halo_through).fold(0.0, f64::max);
+            halos[index + 1] = halo;
+            if let Some((_, cut)) = best.filter(|_| halo > STAGE_HALO[1]) {
+                end = cut;
+                break;
+            }
+            if graph.is_statistics(index + 1) {
+                end = index + 1;
+                break;
+            }
+            // The last two nodes may be one dispatch.
+            let may_cut = halo >= STAGE_HALO[0] && index + 2 < graph.output();
+            if may_cut && best.is_none_or(|best| alive(index + 1) <= best.0) {
+                best = Some((alive(index + 1), index + 1));
+            }
+        }
+        start = stages.push_mut(Stage { start, end }).end;
+    }
+    stages
+}
+
+/// One stage's turn.
+pub(crate) struct Band {
+    pub tiles: Tiles,
+    /// Values whose rows above these are not needed after it.
+    pub spent: Vec<(ValueId, i64)>,
+}
+
+/// An area, to be cut into tiles of at most `size`.
+#[derive(Clone, Copy)]
+pub(crate) struct Tiles {
+    pub all: Tile,
+    pub size: Size,
+}
+
+impl Tiles {
+    pub fn iter(self) -> impl Iterator<Item = Tile> {
+        let Self { all, size } = self;
+        let row = move |y| all.area.x.parts(size.width).map(move |x| Tile { area: Area { x, y }, ..all });
+        all.area.y.parts(size.height).flat_map(row)
+    }
+}
+
+/// The order of work that makes one region of a result.
+pub(crate) struct Stream {
+    pub bands: Vec<Band>,
+    /// For each value that passes between stages, the columns that it has.
+    pub columns: Vec<Span>,
+}
+
+impl Stream {
+    /// `tile_size` is asked once for each stage, with all that the stage has to do.
+    pub fn new(graph: &Graph, region: Tile, mut tile_size: impl FnMut(Tile) -> Result<Size>) -> Result<Self> {
+        let route = Route { graph, canvas: region.canvas, stages: stages(graph) };
+        let mut goals: Vec<Area> = route
+            .stages
+            .iter()
+            .map(|stage| if graph.is_statistics(stage.end) { region.canvas.area() } else { Area::default() })
+            .collect();
+        goals[route.stages.len() - 1] = region.area;
+        for index in (0..goals.len()).rev() {
+            for (maker, needed) in route.demands(index, goals[index]) {
+                goals[maker] = goals[maker].around(needed);
+            }
+        }
+        let (mut columns, mut sizes) = (vec![Span::default(); graph.shapes.len()], Vec::new());
+        for (index, &goal) in goals.iter().enumerate() {
+            let all = route.tile(index, goal);
+            all.stage.exports(graph).for_each(|value| columns[value] = all.share(graph, value).x);
+            sizes.push(if goal.is_empty() { Size::new(1, 1) } else { tile_size(all)? });
+        }
+        Ok(Self { bands: route.bands(goals, &sizes), columns })
+    }
+}
+
+struct Route<'a> {
+    graph: &'a Graph,
+    canvas: Canvas,
+    stages: Vec<Stage>,
+}
+
+impl Route<'_> {
+    fn tile(&self, stage: usize, area: Area) -> Tile {
+        Tile { stage: self.stages[stage], area, canvas: self.canvas }
+    }
+
+    /// What a stage reads of the feature maps of earlier ones, to do `area`.
+    fn imports(&self, stage: usize, area: Area) -> Vec<(ValueId, Area)> {
+        let footprint = Footprint::new(self.graph, self.tile(stage, area));
+        let values = self.stages[stage]
+            .imports(self.graph)
+            .into_iter()
+            .filter(|&value| !self.graph.is_statistics(value));
+        values.map(|value| (value, if area.is_empty() { area } else { footprint.computed[value] })).collect()
+    }
+
+    /// The same, as areas that those stages must have done.
+    fn demands(&self, stage: usize, area: Area) -> impl Iterator<Item = (usize, Area)> {
+        self.imports(stage, area).into_iter().filter(|import| !import.1.is_empty()).map(|(value, needed)| {
+            (
+                self.stages.partition_point(|stage| stage.end < value),
+                self.canvas.cover(self.graph.shapes[value], needed),
+            )
+        })
+    }
+
+    /// `left` is what each stage has still to do.
+    fn bands(&self, mut left: Vec<Area>, sizes: &[Size]) -> Vec<Band> {
+        let mut bands = Vec::new();
+        let mut pending: Vec<_> = (0..left.len()).map(|stage| self.imports(stage, left[stage])).collect();
+        let down_to = |area: Area, end: i64| Area { y: Span::new(area.y.start, end).within(area.y), ..area };
+        let mut first = 0;
+        for last in (0..left.len())
+            .filter(|&last| self.graph.is_statistics(self.stages[last].end) || last + 1 == self.stages.len())
+        {
+            let rows: Vec<Span> = left[last].y.parts(BAND_ROWS).collect();
+            for (round, span) in rows.iter().enumerate() {
+                let mut ends = vec![if round + 1 == rows.len() { i64::MAX } else { i64::MIN / 2 }; last + 1];
+                ends[last] = span.end;
+                for stage in (first..=last).rev() {
+                    for (maker, needed) in self.demands(stage, down_to(left[stage], ends[stage])) {
+                        ends[maker] = ends[maker].max(needed.y.end);
+                    }
+                }
+                for stage in first..=last {
+                    let area = down_to(left[stage], ends[stage]);
+                    if area.is_empty() {
+                        continue;
+                    }
+                    left[stage].y.start = area.y.end;
+                    pending[stage] = self.imports(stage, left[stage]);
+                    let first_needed = |value: ValueId| {
+                        let uses = pending
+                            .iter()
+                            .flatten()
+                            .filter(|import| import.0 == value && !import.1.is_empty());
+                        (value, uses.map(|import| import.1.y.start).min().unwrap_or(i64::MAX))
+                    };
+                    let spent = pending[stage].iter().map(|import| first_needed(import.0)).collect();
+                    bands.push(Band {
+                        tiles: Tiles { all: self.tile(stage, area), size: sizes[stage] },
+                        spent,
+                    });
+                }
+            }
+            first = last + 1;
+        }
+        bands
+    }
+}
+
+/// Some rows of a value that passes between stages. Statistics are one strip, with index 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Strip {
+    pub for_alpha: bool,
+    pub value: ValueId,
+    pub index: i64,
+}
+
+impl Strip {
+    const ROWS: i64 = 16;
+
+    /// The strips that `area` of a value lies in, each with its own area.
+    pub fn under(
+        value: ValueId,
+        for_alpha: bool,
+        area: Area,
+        columns: &[Span],
+    ) -> impl Iterator<Item = (Self, Area)> {
+        area.divided(Self::ROWS as u32).y.range().map(move |index| {
+            let y = Span::new(index * Self::ROWS, (index + 1) * Self::ROWS);
+            (Self { for_alpha, value, index }, Area { x: columns[value], y })
+        })
+    }
+
+    /// Takes out of `strips` those that lie wholly above the rows in `spent`.
+    pub fn take_spent<T>(strips: &mut HashMap<Self, T>, spent: &[(ValueId, i64)]) -> Vec<T> {
+        let is_spent = |strip: &Self| {
+            spent.iter().any(|&(value, row)| value == strip.value && (strip.index + 1) * Self::ROWS <= row)
+        };
+        strips.extract_if(|strip, _| is_spent(strip)).map(|entry| entry.1).collect()
+    }
+}

@@ -1,0 +1,245 @@
+//! One run of some of a graph's nodes on a part of a picture, and what of each value that takes.
+
+use std::ops::Range;
+
+use super::graph::{CHROMA_REACH, Graph, Shape, ValueId};
+use super::op::Op;
+use crate::image::tile::{Border, Edge, Patch};
+use crate::image::{Area, Plane, Size, Span};
+
+/// The picture as a graph sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Canvas {
+    size: Size,
+    /// If so no value is bounded, and statistics are those of one period.
+    wraps: bool,
+}
+
+impl Canvas {
+    pub fn new(graph: &Graph, picture: Size, edge: Edge) -> Self {
+        let [width, height] =
+            [picture.width, picture.height].map(|side| side.next_multiple_of(graph.multiple));
+        Self { size: Size::new(width, height), wraps: edge == Edge::Wrap }
+    }
+
+    pub fn area(self) -> Area {
+        self.size.into()
+    }
+
+    fn bounds(self, shape: Shape) -> bool {
+        shape.is_bounded && !self.wraps
+    }
+
+    /// The pixels that statistics are taken over, and beyond which a bounded value is zero.
+    pub fn extent(self, shape: Shape) -> Area {
+        let excess = if self.wraps { 0 } else { shape.excess.into() };
+        self.area().map(|span| Span::new(0, shape.scale.of(span.end) + excess))
+    }
+
+    pub fn clip(self, shape: Shape, area: Area) -> Area {
+        if self.bounds(shape) { area.within(self.extent(shape)) } else { area }
+    }
+
+    /// The part of a value that belongs to `area` of the picture. Any excess goes with the picture's last pixel.
+    pub fn share(self, shape: Shape, area: Area) -> Area {
+        let (own, extent) = (self.area(), self.extent(shape));
+        let along = |span: Span, own: Span, extent: Span| {
+            let place =
+                |at: i64| if self.bounds(shape) && at >= own.end { extent.end } else { shape.scale.of(at) };
+            Span::new(place(span.start), place(span.end))
+        };
+        self.clip(shape, Area { x: along(area.x, own.x, extent.x), y: along(area.y, own.y, extent.y) })
+    }
+
+    /// An area of the picture whose share holds `area` of a value.
+    pub fn cover(self, shape: Shape, area: Area) -> Area {
+        let (Area { x, y }, own) = (area.scaled(shape.scale.down).divided(shape.scale.up), self.area());
+        let along = |span: Span, own: Span| Span::new(span.start.min(own.end - 1), span.end.min(own.end));
+        if self.bounds(shape) && !area.is_empty() {
+            Area { x: along(x, own.x), y: along(y, own.y) }
+        } else {
+            Area { x, y }
+        }
+    }
+}
+
+/// A run of a graph's nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stage {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Stage {
+    pub fn whole(graph: &Graph) -> Self {
+        Self { start: 0, end: graph.nodes.len() }
+    }
+
+    pub fn nodes(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// Whether it makes the output.
+    pub fn is_last(self, graph: &Graph) -> bool {
+        self.end == graph.output()
+    }
+
+    /// What it makes for later stages.
+    pub fn exports(self, graph: &Graph) -> impl Iterator<Item = ValueId> {
+        (self.start + 1..=self.end)
+            .filter(move |&value| graph.last_use(value) >= self.end && value < graph.output())
+    }
+
+    /// What it reads of earlier stages' values. The input is not among them: each stage makes its own.
+    pub fn imports(self, graph: &Graph) -> Vec<ValueId> {
+        let operands = graph.nodes[self.nodes()].iter().flat_map(|node| node.operands.iter().copied());
+        let mut values: Vec<_> = operands.filter(|value| (1..=self.start).contains(value)).collect();
+        values.sort_unstable();
+        values.dedup();
+        values
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tile {
+    pub stage: Stage,
+    /// In the picture's pixels.
+    pub area: Area,
+    pub canvas: Canvas,
+}
+
+impl Tile {
+    /// All of the graph on all of a picture.
+    pub fn whole(graph: &Graph, picture: Size) -> Self {
+        Self {
+            stage: Stage::whole(graph),
+            area: picture.into(),
+            canvas: Canvas::new(graph, picture, Edge::Clamp),
+        }
+    }
+
+    /// Its share of a value. Those of different tiles never overlap.
+    pub fn share(self, graph: &Graph, value: ValueId) -> Area {
+        self.canvas.share(graph.shapes[value], self.area)
+    }
+
+    /// The pixels that the statistics of node `index` count here. Those that end a stage grow tile by tile.
+    pub fn counted(self, graph: &Graph, index: usize) -> Area {
+        let source = graph.nodes[index].operands[0];
+        let extent = self.canvas.extent(graph.shapes[source]);
+        if index + 1 == self.stage.end { self.share(graph, source).within(extent) } else { extent }
+    }
+}
+
+/// What a tile takes of each value, worked out backwards from what it must deliver.
+pub(crate) struct Footprint {
+    pub read: Vec<Area>,
+    /// What is read, less the zeros around a bounded value.
+    pub computed: Vec<Area>,
+}
+
+impl Footprint {
+    pub fn new(graph: &Graph, tile: Tile) -> Self {
+        let Tile { stage, area, canvas } = tile;
+        let mut read = vec![Area::default(); graph.shapes.len()];
+        for value in stage.exports(graph).filter(|&value| !graph.is_statistics(value)) {
+            read[value] = tile.share(graph, value);
+        }
+        if stage.is_last(graph) {
+            (read[0], read[graph.output()]) = (area.grown(CHROMA_REACH.into()), area.scaled(graph.scale()));
+        }
+        for index in stage.nodes().rev() {
+            let (node, own) = (&graph.nodes[index], read[index + 1]);
+            let computed = canvas.clip(graph.shapes[index + 1], own);
+            for (position, &operand) in node.operands.iter().enumerate() {
+                let needed = match node.op {
+                    Op::Statistics(_) => tile.counted(graph, index),
+                    // These may share their operands' memory, zeros and all.
+                    Op::Concat | Op::Slice(_) => own,
+                    // And these repeat their operand's border.
+                    Op::Resize(_) | Op::Sample { .. } => {
+                        canvas.clip(graph.shapes[operand], graph.needed(index, position, computed))
+                    }
+                    _ => graph.needed(index, position, computed),
+                };
+                read[operand] = read[operand].around(needed);
+            }
+        }
+        let computed =
+            read.iter().zip(&graph.shapes).map(|(&area, &shape)| canvas.clip(shape, area)).collect();
+        Self { read, computed }
+    }
+
+    /// The most numbers that are alive at once, if a concatenation is its parts.
+    pub fn peak_values(&self, graph: &Graph, stage: Stage) -> usize {
+        let is_concat = |value: ValueId| value > 0 && graph.nodes[value - 1].op == Op::Concat;
+        let values = |value: ValueId| {
+            let channels = if is_concat(value) { 0 } else { graph.shapes[value].channels };
+            self.computed[value].size().area().min(1 << 40) * channels as usize
+        };
+        let (mut is_alive, mut alive, mut peak) = (vec![false; graph.shapes.len()], 0, 1);
+        let mut found: Vec<ValueId> = stage.exports(graph).collect();
+        for index in stage.nodes().rev() {
+            found.extend(graph.nodes[index].operands.iter().copied().chain([index + 1]));
+            while let Some(value) = found.pop() {
+                if !std::mem::replace(&mut is_alive[value], true) {
+                    alive += values(value);
+                    found.extend(
+                        graph
+                            .nodes
+                            .get(value.wrapping_sub(1))
+                            .filter(|_| is_concat(value))
+                            .iter()
+                            .flat_map(|node| &node.operands),
+                    );
+                }
+            }
+            peak = peak.max(alive);
+            alive -= values(index + 1);
+        }
+        peak
+    }
+}
+
+impl Graph {
+    /// How far around itself a pixel of the result looks, statistics aside.
+    pub fn halo(&self) -> u32 {
+        let pixel = Tile::whole(self, Size::new(1, 1));
+        let tile = Tile { canvas: Canvas { wraps: true, ..pixel.canvas }, ..pixel };
+        let Span { start, end } = Footprint::new(self, tile).read[0].x;
+        // A model that crops has its picture off the centre.
+        (if self.is_exact { (end - start) / 2 } else { (-start).max(end - 1) }) as u32
+    }
+}
+
+/// A tile with the picture that it is cut from.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece<'a> {
+    pub picture: Plane<'a>,
+    pub tile: Tile,
+    /// Whether alpha goes through the network too. Otherwise the result is opaque.
+    pub has_alpha_pass: bool,
+}
+
+impl<'a> Piece<'a> {
+    pub fn new(graph: &Graph, picture: Plane<'a>, tile: Tile) -> Self {
+        let piece = Self { picture, tile, has_alpha_pass: false };
+        // Alpha keeps to the range of its neighbours, so it is opaque where they are.
+        let has_alpha_pass =
+            !graph.takes_alpha() && piece.patch(graph, tile.area.grown(1)).has_transparency();
+        Self { has_alpha_pass, ..piece }
+    }
+
+    pub fn patch(&self, graph: &Graph, area: Area) -> Patch<'a> {
+        Patch {
+            picture: self.picture,
+            area,
+            border: if self.tile.canvas.wraps { Border::WRAP } else { graph.border },
+        }
+    }
+
+    /// All of the picture that its run sees.
+    pub fn input(&self, graph: &Graph) -> Patch<'a> {
+        self.patch(graph, Footprint::new(graph, self.tile).read[0])
+    }
+}

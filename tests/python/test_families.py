@@ -1,0 +1,221 @@
+"""The community's families in the files that people download, beside spandrel and ncnn."""
+
+import json
+import subprocess
+
+import ncnn
+import numpy as np
+import onnx
+import pnnx
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from spandrel import ModelLoader
+from spandrel.architectures import DAT, HAT, SwinIR
+
+from families import NETWORKS, channels_of, photograph, seeded
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+CPU = [("cpu", "auto")]
+
+
+def by_spandrel(path):
+    model = ModelLoader().load_from_file(path).eval()
+    return lambda planes: model(torch.tensor(planes)[None])[0].numpy()
+
+
+def by_ncnn(param):
+    net = ncnn.Net()
+    for option in ("vulkan_compute", "fp16_storage", "fp16_packed", "fp16_arithmetic", "bf16_storage"):
+        setattr(net.opt, f"use_{option}", False)
+    assert net.load_param(str(param)) == 0 and net.load_model(str(param.with_suffix(".bin"))) == 0
+
+    def run(planes):
+        with net.create_extractor() as extractor:
+            extractor.input(net.input_names()[0], ncnn.Mat(np.ascontiguousarray(planes)).clone())
+            return np.array(extractor.extract(net.output_names()[0])[1])
+
+    return run
+
+
+def continued(theirs, margin, mode):
+    """`theirs` on a picture with a margin, less whatever of that is left in the result."""
+
+    def run(planes):
+        large = theirs(np.pad(planes, ((0, 0), (margin, margin), (margin, margin)), mode))
+        scale = large.shape[1] // (planes.shape[1] + 2 * margin)
+        return large[:, margin * scale : -margin * scale, margin * scale : -margin * scale]
+
+    return run
+
+
+def padded(theirs, margin, mode):
+    """For a network that uses its margin up, and whose program first makes the sides even."""
+
+    def run(planes):
+        _, height, width = planes.shape
+        large = theirs(np.pad(planes, ((0, 0), (margin, margin + height % 2), (margin, margin + width % 2)), mode))
+        return large[:, : 2 * height, : 2 * width]
+
+    return run
+
+
+@pytest.fixture
+def ours(vkupscale, tmp_path):
+    def run(model, levels, *arguments):
+        Image.fromarray(levels.transpose(1, 2, 0).squeeze()).save(tmp_path / "in.png")
+        done = vkupscale("in.png", "-o", "out.png", "-n", model, "--json", *arguments)
+        result = np.atleast_3d(np.asarray(Image.open(tmp_path / "out.png"), np.float32))
+        return result.transpose(2, 0, 1), json.loads(done.stdout)["files"][0]["variant"]
+
+    return run
+
+
+def assert_same(ours, model, theirs, paths, levels, *arguments, tiles=False):
+    expected = (theirs(levels.astype(np.float32) / 255).clip(0, 1) * 255).round()
+    assert expected.std() > 5 and np.isin(expected, (0, 255)).mean() < 0.3, "the comparison would prove little"
+    for device, variant in paths:
+        where = ["-g", device, "--variant", variant, *arguments]
+        result, used = ours(model, levels, *where)
+        if used in (None, "naive", "packed"):
+            assert np.abs(result - expected).max() <= 1, used
+        else:
+            assert 10 * np.log10(255**2 / (np.mean((result - expected) ** 2) + 1e-9)) >= 48, used
+        if tiles:
+            assert np.abs(ours(model, levels, *where, "-t", 20)[0] - result).max() <= 1, used
+
+
+def with_our_borders(name, theirs):
+    """Compact and SPAN see the picture's border repeated."""
+    return continued(theirs, 40, "edge") if any(part in name for part in ("compact", "span", "video", "general")) else theirs
+
+
+def saved(name, folder):
+    network = seeded(name)
+    torch.save(network.state_dict(), folder / "model.pth")
+    return network, folder / "model.pth", with_our_borders(name, by_spandrel(folder / "model.pth"))
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_seeded_network_matches_spandrel_whole_and_in_tiles(ours, tmp_path, device, name):
+    _, path, theirs = saved(name, tmp_path)
+    is_typical = "-" not in name or name in ("realplksr-dysample", "realplksr-layer-norm", "esrgan-rgba")
+    paths = [*CPU, (device, "packed"), (device, "auto")] if is_typical else CPU
+    assert_same(ours, path, theirs, paths, photograph(channels_of(name)), tiles=True)
+
+
+def renamed(state, body, dense, trunk, up, last):
+    """ESRGAN x4 with two blocks, in a newer spelling."""
+    names = {"model.0.": "conv_first.", "model.1.sub.2.": trunk, "model.1.sub.": body, ".RDB": dense}
+    names |= {"model.3.": f"{up}1.", "model.6.": f"{up}2.", "model.8.": last, "model.10.": "conv_last."}
+    names |= {f"conv{layer}.0.": f"conv{layer}." for layer in range(1, 6)}
+    for old, new in names.items():
+        state = {key.replace(old, new): value for key, value in state.items()}
+    return state
+
+
+def test_every_spelling_wrapper_container_and_precision_gives_the_same(ours, tmp_path):
+    # Weights that all three precisions hold exactly.
+    state = {key: value.half().bfloat16().half().float() for key, value in seeded("esrgan").state_dict().items()}
+    real = renamed(state, "body.", ".rdb", "conv_body.", "conv_up", "conv_hr.")
+    stale = {key: torch.zeros_like(value) for key, value in real.items()}
+    torch.save(state, tmp_path / "plain.pth")
+    torch.save({"params": stale, "params_ema": real, "iter": 7}, tmp_path / "ema.pth")
+    torch.save(renamed(state, "RRDB_trunk.", ".RDB", "trunk_conv.", "upconv", "HRconv."), tmp_path / "old.pth", _use_new_zipfile_serialization=False)
+    torch.save({"state_dict": {f"module.{key}": value.half() for key, value in state.items()}}, tmp_path / "HALF.PT")
+    torch.save({key: value.to(memory_format=torch.channels_last) if value.dim() == 4 else value for key, value in real.items()}, tmp_path / "strided.pth")
+    save_file({key: value.bfloat16() for key, value in real.items()}, tmp_path / "brain.safetensors")
+    names = ["plain.pth", "ema.pth", "old.pth", "HALF.PT", "strided.pth", "brain.safetensors"]
+    first, *others = (ours(name, photograph(size=(12, 9)), "-g", "cpu")[0] for name in names)
+    assert first.std() > 5 and all((other == first).all() for other in others)
+
+
+def test_a_pickle_is_never_executed(vkupscale, tmp_path):
+    class Command:
+        def __reduce__(self):
+            return subprocess.call, (["touch", str(tmp_path / "ran")],)
+
+    torch.save({"params": seeded("compact").state_dict(), "extra": Command()}, tmp_path / "model.pth")
+    vkupscale("models", "model.pth", status=None)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("name", "family"), [("SwinIR", SwinIR.SwinIR), ("HAT", HAT.HAT), ("DAT", DAT.DAT)])
+def test_a_transformer_is_refused_by_name(vkupscale, tmp_path, name, family):
+    depth = {"depth" if name == "DAT" else "depths": [2]}
+    torch.save(family(embed_dim=32, num_heads=[2], upscale=2, **depth).state_dict(), tmp_path / "model.pth")
+    assert f"model.pth: it is a {name} model" in vkupscale("models", "model.pth", status=1).stderr
+
+
+EXPORTED = ["esrgan", "esrgan-unshuffle-x2", "compact", "span", "realplksr", "realplksr-layer-norm", "plksr", "cugan", "cugan-x3-pro", "cugan-x4", "mosr", "rcan"]
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+@pytest.mark.parametrize("exporter", ["present", "older"])
+def test_a_family_as_onnx(ours, tmp_path, name, exporter):
+    network, _, theirs = saved(name, tmp_path)
+    options = {"dynamo": False, "opset_version": 17, "dynamic_axes": {"input": {2: "height", 3: "width"}}}
+    path, example = tmp_path / "model.onnx", torch.rand(1, 3, 48, 64)
+    torch.onnx.export(network, (example,), path, input_names=["input"], **(options if exporter == "older" else {}))
+    assert (tmp_path / "model.onnx.data").exists() == (exporter == "present")
+    assert_same(ours, path, theirs, CPU, photograph(size=(44, 40)))
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+def test_a_family_as_ncnn(ours, tmp_path, name):
+    network, _, theirs = saved(name, tmp_path)
+    pnnx.export(network, str(tmp_path / "model.pt"), torch.rand(1, 3, 48, 64), torch.rand(1, 3, 64, 80), fp16=False)
+    assert_same(ours, tmp_path / "model.ncnn.param", theirs, CPU, photograph(size=(44, 40)))
+
+
+def test_external_data_must_stay_in_the_folder(vkupscale, tmp_path):
+    (tmp_path / "models").mkdir()
+    path = tmp_path / "models" / "model.onnx"
+    torch.onnx.export(seeded("compact"), (torch.rand(1, 3, 16, 16),), path)
+    outside = (tmp_path / "models" / "model.onnx.data").rename(tmp_path / "outside.data")
+    assert "model.onnx.data" in vkupscale("models", path, status=1).stderr
+    (tmp_path / "models" / "link.data").symlink_to(outside)
+    for location in ("../outside.data", str(outside), "link.data"):
+        model = onnx.load(path, load_external_data=False)
+        for entry in (entry for tensor in model.graph.initializer for entry in tensor.external_data):
+            entry.value = location if entry.key == "location" else entry.value
+        path.write_bytes(model.SerializeToString())
+        assert "not a file inside the model's folder" in vkupscale("models", path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "animevideov3.pth",
+        "spanx2_ch48.safetensors",
+        "x4plus-anime-legacy.pth",
+        "realesr-general-x4v3.param",
+        "realesrgan-x4plus-anime.param",
+        "realcugan-up2x-no-denoise.param",
+        "waifu2x-cunet-x2.param",
+    ],
+)
+def test_a_published_model_matches_its_runtime(ours, data, device, name):
+    path = data / "models-large" / name
+    theirs = with_our_borders(name, by_ncnn(path) if path.suffix == ".param" else by_spandrel(path))
+    if "cugan" in name or "cunet" in name:
+        theirs = padded(theirs, 18, "reflect" if "cugan" in name else "edge")
+    assert_same(ours, path, theirs, CPU, photograph(), tiles=True)
+    assert_same(ours, path, theirs, [(device, "auto")], photograph(size=(24, 22)))
+
+
+@pytest.mark.parametrize("name", ["esrgan-x1", "esrgan-unshuffle-x2", "realplksr-layer-norm"])
+def test_a_wrapped_picture_is_the_middle_of_many(ours, tmp_path, name):
+    _, path, theirs = saved(name, tmp_path)
+    assert_same(ours, path, continued(theirs, 72, "wrap"), CPU, photograph(size=(24, 28)), "--edge", "wrap", tiles=True)
+
+
+def test_span_stays_on_the_matrix_units_and_in_range_on_harsh_pictures(ours, data, device):
+    path, random = data / "models-large" / "spanx2_ch48.safetensors", np.random.default_rng(0)
+    y, x = np.indices((16, 16))
+    patterns = [x * 0, x * 0 + 1, x, x + y, x // 2 + y // 2, random.integers(0, 2, (3, 16, 16))]
+    levels = np.concatenate([np.broadcast_to(pattern % 2 * 255, (3, 16, 16)) for pattern in patterns], 2).astype(np.uint8)
+    (result, used), (expected, _) = (ours(path, levels, "-g", where) for where in (device, "cpu"))
+    assert used == "coopmat" and np.abs(result - expected).mean() < 1
