@@ -301,6 +301,13 @@ impl Builder {
         self.push(Op::Slice(start as u32), vec![source], Shape { channels: (end - start) as u32, ..shape })
     }
 
+    /// `whole` with `part` in place of its first channels.
+    pub fn replace_first(&mut self, whole: ValueId, part: ValueId) -> Result<ValueId, String> {
+        let [first, end] = [part, whole].map(|value| self.shape(value).channels.into());
+        let rest = (first != end).then(|| self.slice(whole, first, end)).transpose()?;
+        self.concat(&Vec::from_iter([part].into_iter().chain(rest)))
+    }
+
     fn enlarged(shape: Shape, channels: u32, factor: u32) -> Shape {
         Shape { channels, scale: shape.scale.times(factor, 1), excess: shape.excess * factor as i32, ..shape }
     }

@@ -17,6 +17,8 @@ pub struct Layer<'a> {
     pub inputs: Vec<&'a str>,
     pub outputs: Vec<&'a str>,
     parameters: HashMap<i64, Vec<f64>>,
+    /// The parameters that are quoted text, as `KEY="TEXT"`.
+    pub expressions: Vec<&'a str>,
 }
 
 impl Layer<'_> {
@@ -68,12 +70,14 @@ fn parse(line: &str) -> Option<Layer<'_>> {
             (key.into(), values?)
         })
     };
+    let (expressions, numbers): (Vec<_>, Vec<_>) = words.partition(|word| word.contains('"'));
     Some(Layer {
+        expressions,
         kind,
         name,
         inputs: inputs?,
         outputs: outputs?,
-        parameters: words.map(parameter).collect::<Option<_>>()?,
+        parameters: numbers.into_iter().map(parameter).collect::<Option<_>>()?,
     })
 }
 

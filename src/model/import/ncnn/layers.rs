@@ -23,6 +23,18 @@ pub fn lower(
 ) -> Result<Vec<Blob>, String> {
     let partial = |idiom: Idiom| vec![Blob::Partial(idiom.into())];
     match (layer.kind, inputs, step(layer)) {
+        (_, _, _) if !layer.expressions.is_empty() => trim(builder, layer, inputs).map(|blob| vec![blob]),
+        ("Permute", &[Blob::Features(source)], _) if layer.int(0, 0) == 3 => {
+            Ok(vec![Blob::ChannelsLast(source)])
+        }
+        ("Permute", &[Blob::ChannelsLast(source)], _) if layer.int(0, 0) == 4 => {
+            Ok(vec![Blob::Features(source)])
+        }
+        ("LayerNorm", &[Blob::ChannelsLast(source)], _)
+            if layer.int(0, 0) == i64::from(builder.shape(source).channels) =>
+        {
+            Ok(vec![Blob::ChannelsLast(builder.layer_norm(source, norm(layer, 0, 1, weights)?)?)])
+        }
         ("Slice", &[Blob::Features(source)], _) if matches!(layer.int(1, 0), 0 | -3) => {
             split(builder, layer, source)
         }
@@ -69,6 +81,31 @@ fn step(layer: &Layer) -> Option<Step> {
         ("Softplus", ..) => Some(Step::Softplus),
         ("Erf", ..) => Some(Step::Erf),
         _ => None,
+    }
+}
+
+/// `first` is the id of its count of channels; those of its epsilon and of whether it has gains follow.
+fn norm(layer: &Layer, first: i64, groups: i64, weights: &mut Weights) -> Result<Norm, String> {
+    let mut numbers = |otherwise| {
+        if layer.int(first + 2, 1) == 0 { Ok(vec![otherwise]) } else { weights.floats(layer.int(first, 0)) }
+    };
+    let (gains, bias) = (numbers(1.0)?, numbers(0.0)?);
+    Ok(Norm { groups: groups.try_into().unwrap_or(0), epsilon: layer.float(first + 1, 0.001), gains, bias })
+}
+
+/// The one expression that is understood: a crop to a multiple of the input's size, which every result gets anyway.
+fn trim(builder: &Builder, layer: &Layer, inputs: &[Blob]) -> Result<Blob, String> {
+    let expected =
+        |scale| [r#"19="0,0""#.into(), format!(r#"20="*(1h,{scale}),*(1w,{scale})""#), r#"21="1,2""#.into()];
+    match inputs {
+        &[Blob::Features(source), Blob::Features(Builder::INPUT)]
+            if layer.kind == "Crop"
+                && builder.shape(source).excess == 0
+                && layer.expressions == expected(builder.shape(source).scale) =>
+        {
+            Ok(Blob::Features(source))
+        }
+        _ => Err("its expressions are not supported".into()),
     }
 }
 
@@ -153,6 +190,11 @@ fn to_features(
         }
         ("Crop", &[Blob::Features(source)]) => crop(builder, layer, source, None),
         ("Crop", &[Blob::Features(source), Blob::Features(like)]) => crop(builder, layer, source, Some(like)),
+        ("CopyTo", &[Blob::Features(whole), Blob::Features(part)])
+            if [9, 11].map(|id| layer.list(id)) == [[0.0]; 2] =>
+        {
+            builder.replace_first(whole, part)
+        }
         ("Scale", [Blob::Features(source), Blob::Partial(idiom)]) if layer.int(1, 0) == 0 => {
             idiom.times(*source, builder)
         }
@@ -202,14 +244,7 @@ fn unary(
         }
         "PixelShuffle" => builder.shuffle(source, shuffle()),
         "Reorg" => builder.unshuffle(source, shuffle()),
-        "GroupNorm" => {
-            let mut numbers = |otherwise| {
-                if layer.int(3, 1) == 0 { Ok(vec![otherwise]) } else { weights.floats(layer.int(1, 0)) }
-            };
-            let (gains, bias, groups) =
-                (numbers(1.0)?, numbers(0.0)?, layer.int(0, 1).try_into().unwrap_or(0));
-            builder.group_norm(source, Norm { groups, epsilon: layer.float(2, 0.001), gains, bias })
-        }
+        "GroupNorm" => builder.group_norm(source, norm(layer, 1, layer.int(0, 1), weights)?),
         "Interp" => {
             let resize = match layer.int(0, 0) {
                 1 => Resize::new(Filter::Nearest(0.0), false),

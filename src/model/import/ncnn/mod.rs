@@ -20,6 +20,8 @@ enum Blob {
     /// One value for each channel, or one for all.
     Constants(Rc<[f32]>),
     Partial(Rc<Idiom>),
+    /// Permuted to `[y][x][channel]`, as a layer norm needs it.
+    ChannelsLast(ValueId),
 }
 
 pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {

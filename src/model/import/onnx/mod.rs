@@ -118,7 +118,7 @@ fn lower(graph: &proto::Graph) -> Result<Graph, String> {
             }
             let results = match (parts::lower(builder, node, &operands), unknown) {
                 (Ok(results), None) => results,
-                (Ok(results), Some(_)) if node.operator == "ScatterND" => results,
+                (Ok(results), Some(_)) if matches!(&*node.operator, "ScatterND" | "Reshape") => results,
                 (outcome, unknown) => {
                     let why = unknown.unwrap_or_else(|| located(&outcome.err().unwrap_or_default()).into());
                     if !operands.iter().all(is_constant) {

@@ -43,6 +43,17 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
         {
             Ok(value.clone())
         }
+        // With a batch of one, this moves nothing.
+        ("Transpose", [Value::Features(features)]) if node.ints("perm") == [1, 0, 2, 3] => {
+            let [batch, channels, height, width] = dims(builder, *features);
+            Ok(Value::Reshaped(*features, vec![channels, batch, height, width]))
+        }
+        ("Transpose", [Value::Reshaped(features, turned)])
+            if node.ints("perm") == [1, 0, 2, 3]
+                && matches!(turned[..], [channels, 1, height, width] if [1, channels, height, width] == dims(builder, *features)) =>
+        {
+            Ok(Value::Features(*features))
+        }
         ("Transpose", [Value::Reshaped(features, dims)]) if node.ints("perm") == [0, 1, 3, 5, 2, 4] => {
             match dims[..] {
                 [1, channels, height, down, _, across]

@@ -13,7 +13,22 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
         ("Split", [Value::Features(source), rest @ ..]) => return split(builder, node, *source, rest),
         ("Slice", [Value::Features(source), rest @ ..]) => slice(builder, node, *source, rest),
         ("Pad", [Value::Features(source), rest @ ..]) => pad(builder, node, *source, rest),
-        ("ScatterND", [Value::Features(whole), _, Value::Features(part)]) => put_back(builder, *whole, *part),
+        (
+            "ScatterND",
+            [
+                whole @ (Value::Features(features) | Value::Reshaped(features, _)),
+                indices,
+                Value::Features(part) | Value::Reshaped(part, _),
+            ],
+        ) => {
+            let joined = put_back(builder, *features, indices, *part)?;
+            let Value::Reshaped(_, dims) = whole else { return Ok(vec![Value::Features(joined)]) };
+            return Ok(vec![Value::Reshaped(joined, dims.clone())]);
+        }
+        // With no dimensions, it is of use to nothing but the above.
+        ("Reshape", [Value::Features(part), Value::Unknown(_)]) => {
+            return Ok(vec![Value::Reshaped(*part, Vec::new())]);
+        }
         _ => {
             let value = idioms::lower(builder, node, operands)?;
             return Ok(vec![value.map_or_else(|| operators::lower(builder, node, operands), Ok)?]);
@@ -109,9 +124,19 @@ fn pad(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> 
     sized(value, [0, 1].map(|axis| source.size[axis] + sides[axis + 2][0] + sides[axis + 2][1]))
 }
 
-/// `x[:, :n] = conv(x[:, :n])`, as PLKSR has it. The indices are a tensor of the picture's size that
-/// is never worked out, so the part goes where its convolution's source came from.
-fn put_back(builder: &mut Builder, whole: Features, part: Features) -> Result<Features, String> {
+/// `x[:, :n] = conv(x[:, :n])`, as PLKSR has it. The older exporter's indices are a tensor of the
+/// picture's size that is never worked out, so the part goes where its convolution's source came from.
+fn put_back(
+    builder: &mut Builder,
+    whole: Features,
+    indices: &Value,
+    part: Features,
+) -> Result<Features, String> {
+    let first_channels = 0..builder.shape(part.value).channels.into();
+    if matches!(indices, Value::Constant(indices) if indices.dims.last() == Some(&1) && !indices.integers().eq(first_channels))
+    {
+        return Err("only the first channels can be replaced".into());
+    }
     let source =
         builder.node(part.value).filter(|node| matches!(node.op, Op::Conv(_))).map(|node| node.operands[0]);
     let is_own = |&source: &usize| {
@@ -121,7 +146,5 @@ fn put_back(builder: &mut Builder, whole: Features, part: Features) -> Result<Fe
                 .is_some_and(|node| node.op == Op::Slice(0) && node.operands == [whole.value])
     };
     source.filter(is_own).ok_or("only the first channels can be replaced, and by their own convolution")?;
-    let [first, end] = [part, whole].map(|features| builder.shape(features.value).channels.into());
-    let rest = builder.slice(whole.value, first, end)?;
-    Ok(Features { value: builder.concat(&[part.value, rest])?, ..whole })
+    Ok(Features { value: builder.replace_first(whole.value, part.value)?, ..whole })
 }

@@ -83,7 +83,5 @@ fn partial_large_kernel(network: &mut Network, name: &str, source: ValueId) -> B
         let term = network.apply(&name, &Convolution { dilation: [dilation; 2], padding, ..plain }, part)?;
         sum = Some(sum.map_or(Ok(term), |sum| network.add(sum, term))?);
     }
-    let all = network.channels(source) as i64;
-    let rest = (count < all).then(|| network.builder.slice(source, count, all)).transpose()?;
-    network.builder.concat(&Vec::from_iter(sum.into_iter().chain(rest)))
+    network.builder.replace_first(source, sum.unwrap_or(part))
 }
