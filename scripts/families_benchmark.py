@@ -46,13 +46,17 @@ def with_lively_weights(network: nn.Module) -> nn.Module:
     """Random, and scaled to keep the features' strength: a GPU runs faster on features that have died away."""
 
     def keep_strength(layer: nn.Module, inputs: tuple[Tensor], result: Tensor) -> Tensor:
+        order.append(layer)
         gain = (inputs[0].square().mean().clamp(max=1) / result.square().mean()).sqrt()
         for parameter in layer.parameters():
             parameter *= gain
         return result * gain
 
+    order: list[nn.Module] = []
     hooks = [layer.register_forward_hook(keep_strength) for layer in convolutions(network)]
-    network.eval()(torch.rand(1, 3, 48, 48))
+    result = network.eval()(torch.rand(1, 3, 48, 48))
+    for parameter in order[-1].parameters():
+        parameter *= 0.1 / result.square().mean().sqrt()
     for hook in hooks:
         hook.remove()
     for module in network.modules():

@@ -15,7 +15,7 @@
 #include "include/matrix.glsl"
 #include "include/matrix-layer.glsl"
 
-layout(constant_id = 8) const uint ROWS = 16;
+layout(constant_id = 8) const uint ROWS = 16; // a multiple of 4, and with the next at most 32 matrices
 layout(constant_id = 9) const uint OUTPUTS = 2;
 layout(constant_id = 10) const uint SLICES = 1; // subgroups that share pixels, with OUTPUTS matrices each
 layout(constant_id = 11) const uint TEAMS = 4;  // sets of those, side by side
@@ -46,26 +46,40 @@ void multiply(uint first_pixel, uint first_matrix) {
     }
 }
 
-// Other tensors are read for a few rows at a time, ahead of any store, so that the loads overlap.
-void store(uint output_index, uint unit, uvec2 corner) {
-    const uint BATCH = 4;
+Sums loaded(bool is_outer, uint unit, uvec2 at) {
+    Sums values = Sums(0.0hf);
+    if (is_outer && HAS_OUTER) coopMatLoad(values, outer, unit_index(outer_view, unit, at), 2, BY_ROW);
+    if (!is_outer && HAS_RESIDUAL) coopMatLoad(values, residual, unit_index(residual_view, unit, at), 2, BY_ROW);
+    return values;
+}
+
+Sums finished(Sums done, Sums slopes, uint unit, uvec2 at) {
+    done = activated(done, slopes);
+    return HAS_RESIDUAL ? merged(done, loaded(false, unit, at), loaded(true, unit, at)) : done;
+}
+
+void store(Sums done, uint unit, uvec2 at) {
+    if (at.y < size.y) coopMatStore(done, result, unit_index(result_view, unit, at), 2, BY_ROW);
+}
+
+// Four rows are finished ahead of any store, so that their loads overlap.
+void store_rows(Sums a, Sums b, Sums c, Sums d, uint unit, uvec2 at) {
     Sums slopes;
     coopMatLoad(slopes, channels, OUT_UNITS + unit, 0, BY_ROW);
-    [[unroll]] for (uint top = 0; top < ROWS; top += BATCH) {
-        Sums first[BATCH], second[BATCH];
-        [[unroll]] for (uint i = 0; i < BATCH; i++) {
-            const uvec2 at = corner + uvec2(0, top + i);
-            if (HAS_RESIDUAL) coopMatLoad(first[i], residual, unit_index(residual_view, unit, at), 2, BY_ROW);
-            if (HAS_OUTER) coopMatLoad(second[i], outer, unit_index(outer_view, unit, at), 2, BY_ROW);
-        }
-        [[unroll]] for (uint i = 0; i < BATCH; i++) {
-            const uvec2 at = corner + uvec2(0, top + i);
-            Sums done = activated(sums[(top + i) * OUTPUTS + output_index], slopes);
-            if (HAS_RESIDUAL) done = merged(done, first[i], HAS_OUTER ? second[i] : done);
-            if (at.y < size.y) coopMatStore(done, result, unit_index(result_view, unit, at), 2, BY_ROW);
-        }
-    }
+    a = finished(a, slopes, unit, at);
+    b = finished(b, slopes, unit, at + uvec2(0, 1));
+    c = finished(c, slopes, unit, at + uvec2(0, 2));
+    d = finished(d, slopes, unit, at + uvec2(0, 3));
+    store(a, unit, at);
+    store(b, unit, at + uvec2(0, 1));
+    store(c, unit, at + uvec2(0, 2));
+    store(d, unit, at + uvec2(0, 3));
 }
+
+// Not a loop: NVIDIA's compiler declines to unroll one this long, and then keeps the sums in memory.
+#define SUM(turn, row) sums[((turn) / OUTPUTS * 4 + (row)) % ROWS * OUTPUTS + (turn) % OUTPUTS]
+#define STORE(turn) if (4 * (turn) < ROWS * OUTPUTS) store_rows(SUM(turn, 0), SUM(turn, 1), SUM(turn, 2), SUM(turn, 3), \
+    first_unit + (turn) % OUTPUTS * N_UNITS, corner + uvec2(0, (turn) / OUTPUTS * 4))
 
 void main() {
     const uint share = gl_WorkGroupID.x % SHARES * SLICES + gl_SubgroupID % SLICES;
@@ -86,5 +100,5 @@ void main() {
             [[dont_unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
         }
     }
-    [[unroll]] for (uint i = 0; i < OUTPUTS; i++) store(i, first_unit + i * N_UNITS, corner);
+    STORE(0); STORE(1); STORE(2); STORE(3); STORE(4); STORE(5); STORE(6); STORE(7);
 }

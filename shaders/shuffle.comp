@@ -1,7 +1,7 @@
 #version 460
 // The pixel shuffle: FACTOR x FACTOR channels of one pixel become a square of pixels.
 // Many networks then add their enlarged input, which is done here too. This is for the few channels
-// of a picture; resample.comp shuffles many.
+// of a picture, in planes; resample.comp does the rest.
 //
 // builds: fp32 fp16
 #include "include/tensor.glsl"
@@ -9,9 +9,7 @@
 layout(local_size_x = 32, local_size_y = 4) in;
 layout(constant_id = 0) const uint FACTOR = 3;
 layout(constant_id = 1) const uint CHANNELS = 1;
-layout(constant_id = 2) const uint STORED_CHANNELS = 1;
 layout(constant_id = 3) const uint SOURCE_BLOCK_SIZE = 1;
-layout(constant_id = 4) const uint RESULT_BLOCK_SIZE = 1;
 // How far apart, among the source's channels, are the result's channels and a square's pixels.
 layout(constant_id = 5) const uint CHANNEL_STEP = 9;
 layout(constant_id = 6) const uint PIXEL_STEP = 1;
@@ -35,19 +33,18 @@ void main() {
     const uvec2 square = uvec2((x + skipped.x) / FACTOR, gl_GlobalInvocationID.y);
     if (x >= size.x || square.y * FACTOR >= size.y + skipped.y) return;
 
-    [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel++) {
+    [[unroll]] for (uint channel = 0; channel < CHANNELS; channel++) {
         real values[FACTOR];
         [[unroll]] for (uint row = 0; row < FACTOR; row++) {
             const uint from = channel * CHANNEL_STEP + (row * FACTOR + (x + skipped.x) % FACTOR) * PIXEL_STEP;
-            values[row] = real(0);
-            if (channel < CHANNELS) values[row] = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
-            if (channel < CHANNELS && BASE_BLOCK_SIZE > 0) {
+            values[row] = source[element_index(source_view, SOURCE_BLOCK_SIZE, from, square)];
+            if (BASE_BLOCK_SIZE > 0) {
                 values[row] += base[element_index(base_view, max(BASE_BLOCK_SIZE, 1), channel, square)];
             }
         }
         [[unroll]] for (uint row = 0; row < FACTOR; row++) {
             const uint y = square.y * FACTOR + row - skipped.y;
-            if (y < size.y) result[element_index(result_view, RESULT_BLOCK_SIZE, channel, uvec2(x, y))] = values[row];
+            if (y < size.y) result[pixel_index(result_view, channel, uvec2(x, y))] = values[row];
         }
     }
 }

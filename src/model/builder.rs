@@ -301,6 +301,17 @@ impl Builder {
         self.push(Op::Slice(start as u32), vec![source], Shape { channels: (end - start) as u32, ..shape })
     }
 
+    /// Each channel `times` times over, as PyTorch's `repeat_interleave`.
+    pub fn repeat_channels(&mut self, source: ValueId, times: i64) -> Result<ValueId, String> {
+        let inputs = self.shape(source).channels;
+        if !(1..=(MAX_CHANNELS / inputs).into()).contains(&times) {
+            return Err(format!("{inputs} channels cannot be repeated {times} times"));
+        }
+        let outputs = inputs * times as u32;
+        let picks = (0..outputs * inputs).map(|index| f32::from(index / inputs / times as u32 == index % inputs));
+        self.conv(source, Conv::new(inputs, 1, picks.collect(), vec![0.0; outputs as usize]))
+    }
+
     /// `whole` with `part` in place of its first channels.
     pub fn replace_first(&mut self, whole: ValueId, part: ValueId) -> Result<ValueId, String> {
         let [first, end] = [part, whole].map(|value| self.shape(value).channels.into());

@@ -30,7 +30,7 @@ const MAX_FILE_BYTES: u64 = 512 << 20;
 const PICKLE_EXTENSIONS: [&str; 3] = ["pth", "pt", "ckpt"];
 
 /// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
-const BUNDLED: &[(&str, u32, &[u8])] = &[
+static BUNDLED: &[(&str, u32, &[u8])] = &[
     ("fast", 2, include_bytes!("../../weights/fast-x2.onnx")),
     ("fast", 3, include_bytes!("../../weights/fast-x3.onnx")),
     ("fast", 4, include_bytes!("../../weights/fast-x4.onnx")),

@@ -35,7 +35,7 @@ pub(crate) fn resample(op: &Op, Operands { first, second, result }: Operands) ->
     let second = second.map(|second| second.over(if second_is_large { result.area } else { periods }));
     let operands = Operands { first: first.over(periods), second, result };
     let (groups, reach) = match *op {
-        Op::Shuffle(shuffle) if result.shape.channels < WIDE_SHUFFLE && !second_is_large => {
+        Op::Shuffle(shuffle) if result.block_size == 1 && result.shape.channels < WIDE_SHUFFLE && !second_is_large => {
             return narrow_shuffle(shuffle, operands, skipped);
         }
         Op::Sample { groups, .. } => (groups, Op::SAMPLE_REACH),
@@ -65,9 +65,7 @@ fn narrow_shuffle(
         program: shader!("shuffle", result.element).with(constants![
             FACTOR: shuffle.factor,
             CHANNELS: result.shape.channels,
-            STORED_CHANNELS: result.stored_channels(),
             SOURCE_BLOCK_SIZE: first.block_size,
-            RESULT_BLOCK_SIZE: result.block_size,
             CHANNEL_STEP: channel_step,
             PIXEL_STEP: pixel_step,
             BASE_BLOCK_SIZE: base.map_or(0, |base| base.block_size),

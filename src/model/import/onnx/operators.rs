@@ -43,6 +43,19 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
         {
             Ok(value.clone())
         }
+        // PyTorch's `repeat_interleave` of the channels, on an axis that was added after them.
+        ("Expand" | "Tile", [Value::Reshaped(features, dims), Value::Constant(counts)]) => {
+            let [batch, channels, height, width] = self::dims(builder, *features);
+            let (own, mut counts) = ([batch, channels, 1, height, width], Vec::from_iter(counts.integers()));
+            let times = counts.get_mut(2).map_or(0, |times| std::mem::replace(times, 1));
+            if *dims != own || !(counts == [1; 5] || counts == own && node.operator == "Expand") {
+                return Err("only channels can be repeated".into());
+            }
+            let value = builder.repeat_channels(features.value, times)?;
+            Ok(Value::Reshaped(Features { value, ..*features }, vec![batch, channels, times, height, width]))
+        }
+        ("Shape", [Value::Reshaped(_, dims)]) if node.attributes.is_empty() => Ok(known(fold::integers(dims.iter().copied()))),
+        ("Shape", [Value::Constant(constant)]) if node.attributes.is_empty() => Ok(known(fold::integers(constant.dims.iter().map(|&size| size as i64)))),
         // With a batch of one, this moves nothing.
         ("Transpose", [Value::Features(features)]) if node.ints("perm") == [1, 0, 2, 3] => {
             let [batch, channels, height, width] = dims(builder, *features);

@@ -5,7 +5,7 @@ use super::state::State;
 use crate::model::builder::{Builder, Padding};
 use crate::model::graph::{Graph, ValueId};
 use crate::model::import::convolution::Convolution;
-use crate::model::op::{Activation, Binary, Conv};
+use crate::model::op::{Activation, Binary};
 
 /// Files do not record it, and no published model has another.
 const NORM_GROUPS: u32 = 4;
@@ -20,14 +20,10 @@ pub fn load(state: &State) -> Result<Graph, String> {
     // RealPLKSR has a dropout before its last layer.
     let last = blocks + if state.has_layer(&format!("feats.{}", blocks + 1)) { 1 } else { 2 };
     let squares = network.conv(&format!("feats.{last}"), tip)?;
-    let (channels, factor) = (network.channels(squares), shuffle_factor(network.channels(squares), colours)?);
+    let factor = shuffle_factor(network.channels(squares), colours)?;
     let output = if state.has("to_img.init_pos") {
-        let picks = (0..channels * colours)
-            .map(|index| f32::from(index / colours / (channels / colours) == index % colours));
-        let repeated = network
-            .builder
-            .conv(Builder::INPUT, Conv::new(colours as u32, 1, picks.collect(), vec![0.0; channels]))?;
-        let sum = network.add(squares, repeated)?;
+        let repeated = network.builder.repeat_channels(Builder::INPUT, factor.pow(2).into())?;
+let sum = network.add(squares, repeated)?;
         network.dysample("to_img", sum, factor)?
     } else {
         let large = network.shuffle(squares, factor)?;
