@@ -20,12 +20,21 @@ import torch
 from spandrel.architectures import ESRGAN, PLKSR, SPAN, Compact, RealCUGAN
 from torch import Tensor, nn
 
+
+def span() -> nn.Module:
+    """Untrained, it is chaotic on levels up to 255, so its first layer weakens them as a trained one's does."""
+    network = SPAN.SPAN(num_in_ch=3, num_out_ch=3, upscale=2)
+    for layer in (network.conv_1.sk, network.conv_1.conv[2]):
+        layer.weight.data /= 16
+    return network
+
+
 FAMILIES: dict[str, tuple[str, Callable[[], nn.Module]]] = {
     "esrgan": ("ESRGAN ×4", partial(ESRGAN.ESRGAN, num_blocks=23)),
     "esrgan6": ("ESRGAN ×4, 6 blocks", partial(ESRGAN.ESRGAN, num_blocks=6)),
     "realplksr": ("RealPLKSR ×4", PLKSR.RealPLKSR),
     "cugan": ("Real-CUGAN ×2", RealCUGAN.UpCunet2x),
-    "span": ("SPAN ×2", partial(SPAN.SPAN, num_in_ch=3, num_out_ch=3, upscale=2)),
+    "span": ("SPAN ×2", span),
     "compact": ("Compact ×4", Compact.Compact),
 }
 COLOURS = ["#2f6fde", "#7d8796", "#c3c9d2"]

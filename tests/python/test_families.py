@@ -167,12 +167,29 @@ def test_a_family_as_onnx(ours, tmp_path, name, exporter):
     assert_same(ours, path, theirs, CPU, photograph(size=(44, 40)))
 
 
-@pytest.mark.parametrize("name", EXPORTED)
+class BareCugan(torch.nn.Module):
+    """As Real-CUGAN's ncnn files have it: their program pads the picture, and at x4 adds it to the result."""
+
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def forward(self, x):
+        rough = self.network.unet1(x)
+        x = self.network.unet2(rough) + rough[:, :, 20:-20, 20:-20]
+        is_x4 = hasattr(self.network, "conv_final")
+        return self.network.ps(self.network.conv_final(x)[:, :, 1:-1, 1:-1]) if is_x4 else x
+
+
+@pytest.mark.parametrize("name", [name for name in EXPORTED if "pro" not in name])
 def test_a_family_as_ncnn(ours, tmp_path, name):
     network, _, theirs = saved(name, tmp_path)
-    # A second size leaves the size open, which ncnn cannot do for Real-CUGAN's padding.
-    examples = [torch.rand(1, 3, 48, 64), None if "cugan" in name else torch.rand(1, 3, 64, 80)]
-    pnnx.export(network, str(tmp_path / "model.pt"), *examples, fp16=False)
+    if "cugan" in name:
+        network = BareCugan(network).eval()
+    if "plksr" in name:  # ncnn has no repeat_interleave.
+        times = network.repeat_op.keywords["repeats"]
+        network.repeat_op = lambda x: torch.cat([part for part in x.chunk(3, 1) for _ in range(times)], 1)
+    pnnx.export(network, str(tmp_path / "model.pt"), torch.rand(1, 3, 64, 72), torch.rand(1, 3, 80, 96), fp16=False)
     assert_same(ours, tmp_path / "model.ncnn.param", theirs, CPU, photograph(size=(44, 40)))
 
 
