@@ -7,7 +7,12 @@
 // row once, to add it to every output row that it touches. The caches do what shared memory would,
 // so nothing waits at a barrier. ROWS and OUTPUTS set the registers used, to suit any GPU.
 //
-// The weights are [share][depth][kx][ky][OUTPUTS][N][K].
+// The limit is then the loads, because a driver fetches a matrix a few bytes at a time. Where it is
+// known which lane holds which element, BY_LANES fills matrices from whole vectors instead. A lane
+// of NVIDIA's holds four channels of two pixels, eight pixels apart. They are not adjacent channels,
+// but the weights are sorted as if they were, and a sum does not care about its order.
+//
+// The weights are [share][depth][kx][ky][OUTPUTS], and then [N][K] or [lane][element].
 //
 // builds: fp16
 
@@ -15,11 +20,19 @@
 #include "include/matrix.glsl"
 #include "include/matrix-layer.glsl"
 
-layout(constant_id = 8) const uint ROWS = 16; // a multiple of 4, and with the next at most 32 matrices
+layout(constant_id = 8) const uint ROWS = 16; // a multiple of BATCH
 layout(constant_id = 9) const uint OUTPUTS = 2;
 layout(constant_id = 10) const uint SLICES = 1; // subgroups that share pixels, with OUTPUTS matrices each
 layout(constant_id = 11) const uint TEAMS = 4;  // sets of those, side by side
 layout(constant_id = 12) const bool UNROLLS_COLUMNS = true;
+layout(constant_id = 13) const bool BY_LANES = false;
+
+// The same buffers in quads of channels.
+layout(binding = 0) readonly buffer SourceQuads { uvec2 source_quads[]; };
+layout(binding = 2) readonly buffer ChannelQuads { uvec2 channel_quads[]; };
+layout(binding = 3) readonly buffer ResidualQuads { uvec2 residual_quads[]; };
+layout(binding = 4) writeonly buffer ResultQuads { uvec2 result_quads[]; };
+layout(binding = 5) readonly buffer OuterQuads { uvec2 outer_quads[]; };
 
 layout(push_constant) uniform Geometry {
     LAYER_GEOMETRY
@@ -27,70 +40,117 @@ layout(push_constant) uniform Geometry {
 
 const uint SHARES = OUT_UNITS / N_UNITS / OUTPUTS / SLICES; // workgroups to a tile
 const uint COLUMN_MATRICES = FILTER_SIZE * OUTPUTS;
+const uint BATCH = 4; // rows that are finished ahead of any store, so that their loads overlap
+const uint BATCH_UNITS = BATCH * M * N_UNITS;
 
-Sums sums[ROWS * OUTPUTS];
+// As one flat array, NVIDIA's compiler would keep these in memory.
+Sums sums[ROWS][OUTPUTS];
+// Unless BY_LANES, sums leave through here, so that each lane finishes and stores whole units.
+shared uvec4 leaving[BY_LANES ? 1 : SLICES * TEAMS * BATCH_UNITS];
+
+// A lane's two quads of the matrix that starts at a unit.
+#define LANE_QUAD(unit) (2 * (unit) + gl_SubgroupInvocationID)
+#define LANE_QUADS(quads, unit) uvec4(quads[LANE_QUAD(unit)], quads[LANE_QUAD(unit) + SUBGROUP])
+#define FILL(matrix, words) [[unroll]] for (int i = 0; i < matrix.length(); i++) matrix[i] = unpackFloat2x16(words[i / 2 % 4])[i % 2]
+
+Filters load_filters(uint matrix) {
+    Filters filters;
+    if (BY_LANES) {
+        const uvec4 words = weights[matrix * FILTER_UNITS + gl_SubgroupInvocationID];
+        FILL(filters, words);
+    } else {
+        coopMatLoad(filters, weights, matrix * FILTER_UNITS, K_UNITS, BY_COLUMN);
+    }
+    return filters;
+}
 
 // Rows and pixels past the edge are junk from the tensor's slack, and reach only sums that are past it too.
-void multiply(uint first_pixel, uint first_matrix) {
-    Filters filters[COLUMN_MATRICES];
-    [[unroll]] for (uint i = 0; i < COLUMN_MATRICES; i++) {
-        coopMatLoad(filters[i], weights, (first_matrix + i) * FILTER_UNITS, K_UNITS, BY_COLUMN);
+Pixels load_features(uint unit) {
+    Pixels features;
+    if (BY_LANES) {
+        const uvec4 words = LANE_QUADS(source_quads, unit);
+        FILL(features, words);
+    } else {
+        coopMatLoad(features, source, unit, 2, BY_ROW);
     }
+    return features;
+}
+
+void multiply(uint first_pixel, uint first_matrix) {
+    Filters filters[FILTER_SIZE][OUTPUTS];
+    [[unroll]] for (uint i = 0; i < COLUMN_MATRICES; i++) filters[i / OUTPUTS][i % OUTPUTS] = load_filters(first_matrix + i);
     [[unroll]] for (uint row = 0; row < ROWS + REACH; row++) {
-        Pixels features;
-        coopMatLoad(features, source, first_pixel + 2 * row * source_view.pitch, 2, BY_ROW);
-        [[unroll]] for (uint i = 0; i < COLUMN_MATRICES; i++) {
-            const uint y = row - i / OUTPUTS, sum = min(y, ROWS - 1) * OUTPUTS + i % OUTPUTS;
-            if (y < ROWS) sums[sum] = coopMatMulAdd(features, filters[i], sums[sum]);
+        const Pixels features = load_features(first_pixel + 2 * row * source_view.pitch);
+        [[unroll]] for (uint ky = 0; ky < FILTER_SIZE; ky++) {
+            if (row >= ky && row - ky < ROWS) [[unroll]] for (uint i = 0; i < OUTPUTS; i++) {
+                sums[row - ky][i] = coopMatMulAdd(features, filters[ky][i], sums[row - ky][i]);
+            }
         }
     }
 }
 
-Sums loaded(bool is_outer, uint unit, uvec2 at) {
-    Sums values = Sums(0.0hf);
-    if (is_outer && HAS_OUTER) coopMatLoad(values, outer, unit_index(outer_view, unit, at), 2, BY_ROW);
-    if (!is_outer && HAS_RESIDUAL) coopMatLoad(values, residual, unit_index(residual_view, unit, at), 2, BY_ROW);
-    return values;
+uvec4 finished(uvec4 unit, uvec4 biases, uvec4 slopes, uvec4 first, uvec4 second) {
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        f16vec2 pair = unpackFloat2x16(unit[i]) + unpackFloat2x16(biases[i]);
+        [[unroll]] for (uint j = 0; j < 2; j++) {
+            pair[j] = activated(pair[j], unpackFloat2x16(slopes[i])[j]);
+            if (HAS_RESIDUAL) pair[j] = merged(pair[j], unpackFloat2x16(first[i])[j], unpackFloat2x16(second[i])[j]);
+        }
+        unit[i] = packFloat2x16(pair);
+    }
+    return unit;
 }
 
-Sums finished(Sums done, Sums slopes, uint unit, uvec2 at) {
-    done = activated(done, slopes);
-    return HAS_RESIDUAL ? merged(done, loaded(false, unit, at), loaded(true, unit, at)) : done;
+// These two store a batch of rows of one matrix of channels, which starts at `unit`.
+void store_by_lanes(uint top, uint matrix, uint unit, uvec2 corner) {
+    const uint quad = 2 * unit + gl_SubgroupInvocationID % 4;
+    const uvec4 biases = channel_quads[quad].xyxy, slopes = channel_quads[2 * OUT_UNITS + quad].xyxy;
+    uvec4 quads[BATCH];
+    [[unroll]] for (uint row = 0; row < BATCH; row++) {
+        const uvec2 at = corner + uvec2(0, top + row);
+        const Sums own = sums[top + row][matrix];
+        uvec4 words;
+        [[unroll]] for (int i = 0; i < 4; i++) words[i] = packFloat2x16(f16vec2(own[2 * i], own[2 * i + 1]));
+        const uvec4 first = HAS_RESIDUAL ? LANE_QUADS(residual_quads, unit_index(residual_view, unit, at)) : uvec4(0);
+        const uvec4 second = HAS_OUTER ? LANE_QUADS(outer_quads, unit_index(outer_view, unit, at)) : uvec4(0);
+        quads[row] = finished(words, biases, slopes, first, second);
+    }
+    [[unroll]] for (uint row = 0; row < BATCH; row++) {
+        const uvec2 at = corner + uvec2(0, top + row);
+        if (at.y >= size.y) continue;
+        result_quads[LANE_QUAD(unit_index(result_view, unit, at))] = quads[row].xy;
+        result_quads[LANE_QUAD(unit_index(result_view, unit, at)) + SUBGROUP] = quads[row].zw;
+    }
 }
 
-void store(Sums done, uint unit, uvec2 at) {
-    if (at.y < size.y) coopMatStore(done, result, unit_index(result_view, unit, at), 2, BY_ROW);
+void store_through_shared(uint top, uint matrix, uint unit, uvec2 corner) {
+    const uint TURNS = BATCH_UNITS / SUBGROUP, start = gl_SubgroupID * BATCH_UNITS;
+    [[unroll]] for (uint row = 0; row < BATCH; row++) {
+        coopMatStore(sums[top + row][matrix], leaving, start + row * M * N_UNITS, N_UNITS, BY_ROW);
+    }
+    subgroupBarrier();
+    unit += gl_SubgroupInvocationID % N_UNITS;
+    uvec4 units[TURNS];
+    uvec2 places[TURNS];
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+        const uint own = turn * SUBGROUP + gl_SubgroupInvocationID;
+        const uvec2 at = places[turn] = corner + uvec2(own / N_UNITS % M, top + own / N_UNITS / M);
+        const uvec4 first = HAS_RESIDUAL ? residual[unit_index(residual_view, unit, at)] : uvec4(0);
+        const uvec4 second = HAS_OUTER ? outer[unit_index(outer_view, unit, at)] : uvec4(0);
+        units[turn] = finished(leaving[start + own], channels[unit], channels[OUT_UNITS + unit], first, second);
+    }
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
+        if (places[turn].y < size.y) result[unit_index(result_view, unit, places[turn])] = units[turn];
+    }
+    subgroupBarrier();
 }
-
-// Four rows are finished ahead of any store, so that their loads overlap.
-void store_rows(Sums a, Sums b, Sums c, Sums d, uint unit, uvec2 at) {
-    Sums slopes;
-    coopMatLoad(slopes, channels, OUT_UNITS + unit, 0, BY_ROW);
-    a = finished(a, slopes, unit, at);
-    b = finished(b, slopes, unit, at + uvec2(0, 1));
-    c = finished(c, slopes, unit, at + uvec2(0, 2));
-    d = finished(d, slopes, unit, at + uvec2(0, 3));
-    store(a, unit, at);
-    store(b, unit, at + uvec2(0, 1));
-    store(c, unit, at + uvec2(0, 2));
-    store(d, unit, at + uvec2(0, 3));
-}
-
-// Not a loop: NVIDIA's compiler declines to unroll one this long, and then keeps the sums in memory.
-#define SUM(turn, row) sums[((turn) / OUTPUTS * 4 + (row)) % ROWS * OUTPUTS + (turn) % OUTPUTS]
-#define STORE(turn) if (4 * (turn) < ROWS * OUTPUTS) store_rows(SUM(turn, 0), SUM(turn, 1), SUM(turn, 2), SUM(turn, 3), \
-    first_unit + (turn) % OUTPUTS * N_UNITS, corner + uvec2(0, (turn) / OUTPUTS * 4))
 
 void main() {
     const uint share = gl_WorkGroupID.x % SHARES * SLICES + gl_SubgroupID % SLICES;
-    const uint first_unit = share * OUTPUTS * N_UNITS;
     const uvec2 corner = uvec2((gl_WorkGroupID.x / SHARES * TEAMS + gl_SubgroupID / SLICES) * M, gl_WorkGroupID.y * ROWS);
     if (corner.x >= size.x) return;
 
-    [[unroll]] for (uint i = 0; i < OUTPUTS; i++) {
-        coopMatLoad(sums[i], channels, first_unit + i * N_UNITS, 0, BY_ROW);
-        [[unroll]] for (uint row = 1; row < ROWS; row++) sums[row * OUTPUTS + i] = sums[i];
-    }
+    [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) sums[i / OUTPUTS][i % OUTPUTS] = Sums(0.0hf);
     [[dont_unroll]] for (uint depth = 0; depth < DEPTH; depth++) {
         const uint first_pixel = unit_index(source_view, depth * K_UNITS, corner);
         const uint first_matrix = (share * DEPTH + depth) * FILTER_SIZE * COLUMN_MATRICES;
@@ -100,5 +160,9 @@ void main() {
             [[dont_unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
         }
     }
-    STORE(0); STORE(1); STORE(2); STORE(3); STORE(4); STORE(5); STORE(6); STORE(7);
+    [[unroll]] for (uint batch = 0; batch < ROWS / BATCH * OUTPUTS; batch++) {
+        const uint top = batch / OUTPUTS * BATCH, matrix = batch % OUTPUTS, unit = (share * OUTPUTS + matrix) * N_UNITS;
+        if (BY_LANES) store_by_lanes(top, matrix, unit, corner);
+        else store_through_shared(top, matrix, unit, corner);
+    }
 }

@@ -104,6 +104,18 @@ void multiply(uint layer, uint part, uint first_block, uint from) {
     }
 }
 
+// Matrices of one type are laid out alike, so each sum meets its own channel's slope.
+Sums activated(Sums x) {
+    [[unroll]] for (int i = 0; i < x.length(); i++) x[i] = activated(x[i], slopes[i]);
+    return x;
+}
+
+Sums merged(Sums x, Sums first, Sums second) {
+    if (MERGE == ADD) return x + first;
+    [[unroll]] for (int i = 0; i < x.length(); i++) x[i] = merged(x[i], first[i], second[i]);
+    return x;
+}
+
 // Where a block lies in the walk's top row. Pixels past the right edge land in the row's slack.
 uvec2 block_corner(uint block) {
     return uvec2(min(corner.x + block_pixel(LAYERS - 1, block), size.x), corner.y);
@@ -121,7 +133,7 @@ void fetch_residual(uint step) {
 }
 
 void publish(uint layer, Sums done, uint block, uint step) {
-    done = activated(done, slopes);
+    done = activated(done);
     if (layer < LAYERS - 1) {
         coopMatStore(done, line, block * M * RECORD + (2 + (~step & 1)) * IN_UNITS + first_unit, RECORD, BY_ROW);
     } else {

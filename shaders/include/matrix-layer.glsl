@@ -25,19 +25,9 @@ uint unit_index(View view, uint unit, uvec2 at) {
     return 2 * pixel_index(view, unit / 2, at) + unit % 2;
 }
 
-// Matrices of one type are laid out alike, so each sum meets its own channel's slope.
-Sums activated(Sums x, Sums slopes) {
-    const Channel channel = Channel(0, 0, LOW, HIGH);
-    [[unroll]] for (int i = 0; i < x.length(); i++) {
-        if (ACTIVATION == RELU) x[i] = max(x[i], 0.0hf);
-        else if (ACTIVATION == SLOPE) x[i] = fma(min(x[i], 0.0hf), slopes[i], x[i]);
-        else if (ACTIVATION != IDENTITY) x[i] = float16_t(activate(ACTIVATION, channel, x[i]));
-    }
-    return x;
-}
-
-Sums merged(Sums x, Sums first, Sums second) {
-    if (MERGE == ADD) return x + first;
-    [[unroll]] for (int i = 0; i < x.length(); i++) x[i] = merged(x[i], first[i], second[i]);
-    return x;
+float16_t activated(float16_t x, float16_t slope_less_one) {
+    if (ACTIVATION == IDENTITY) return x;
+    if (ACTIVATION == RELU) return max(x, 0.0hf);
+    if (ACTIVATION == SLOPE) return fma(min(x, 0.0hf), slope_less_one, x);
+    return float16_t(activate(ACTIVATION, Channel(0, 0, LOW, HIGH), x));
 }

@@ -40,6 +40,8 @@ pub(crate) struct Caps {
     pub matrix: Option<MatrixShape>,
     /// How many times over a matrix takes its size in registers: twice on a Radeon.
     pub matrix_copies: u32,
+    /// Whether matrices should lie among the lanes as on NVIDIA's. Vulkan promises nothing, so the self-test decides.
+    pub has_known_lanes: bool,
     /// Known on NVIDIA and AMD only.
     pub multiprocessors: Option<u32>,
     /// How many a multiprocessor holds at once. Known on NVIDIA only.
@@ -66,6 +68,7 @@ impl Caps {
             fp16: false,
             matrix: None,
             matrix_copies: 1,
+            has_known_lanes: false,
             multiprocessors: None,
             resident_invocations: None,
         }
@@ -85,6 +88,7 @@ impl Caps {
             shuffles: true,
             fp16: true,
             matrix: Some(MatrixShape { m: 16, n: 16, k: 16 }),
+            has_known_lanes: true,
             multiprocessors: Some(132),
             resident_invocations: Some(2048),
             ..Self::minimal()

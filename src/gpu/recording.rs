@@ -68,7 +68,9 @@ impl Recording {
                 }
                 for (index, dispatch) in plan.dispatches.iter().enumerate().take(end).skip(start) {
                     commands.dispatch(pipelines[index], &descriptors, index, &dispatch.push, dispatch.groups);
-                    commands.compute_barrier();
+                    if plan.unawaited.binary_search(&index).is_err() {
+                        commands.compute_barrier();
+                    }
                     mark(index + 1);
                 }
                 if end == plan.dispatches.len() {

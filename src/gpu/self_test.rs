@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::caps::Caps;
-use super::kernel::{Element, Setup};
-use super::plan::schedule::{Candidates, TYPICAL_TILE};
+use super::kernel::{Ablation, Element, Setup};
+use super::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
 use super::tuning::cache_name;
 use super::{Gpu, Network, Run, Store, Tuning};
 use crate::host::cache::{CacheEntry, hash};
@@ -86,7 +86,20 @@ pub(super) fn tested(
         Err(why) => return Ok(Err(why)),
     };
     let tuned = tuning.schedule(setup).filter(|tuned| candidates.allow(tuned)).cloned();
-    let schedule = tuned.unwrap_or_else(|| candidates.planned(&setup.variant.kernel().ablations[0]));
+    let ablations = setup.variant.kernel().ablations;
+    let first = checked(gpu, model, setup, tuned.unwrap_or_else(|| candidates.planned(&ablations[0])))?;
+    match ablations.iter().find(|ablation| ablation.name == Ablation::PORTABLE) {
+        Some(portable) if first.is_err() => checked(gpu, model, setup, candidates.planned(portable)),
+        _ => Ok(first),
+    }
+}
+
+fn checked(
+    gpu: &Arc<Gpu>,
+    model: &Model,
+    setup: Setup,
+    schedule: Schedule,
+) -> Result<Result<Network, String>> {
     let name = cache_name("checked", model, (&gpu.caps().identity, setup.to_string(), &schedule));
     if let Some(why) = lock(&gpu.failures).get(&name) {
         return Ok(Err(why.clone()));

@@ -308,7 +308,8 @@ impl Builder {
             return Err(format!("{inputs} channels cannot be repeated {times} times"));
         }
         let outputs = inputs * times as u32;
-        let picks = (0..outputs * inputs).map(|index| f32::from(index / inputs / times as u32 == index % inputs));
+        let picks =
+            (0..outputs * inputs).map(|index| f32::from(index / inputs / times as u32 == index % inputs));
         self.conv(source, Conv::new(inputs, 1, picks.collect(), vec![0.0; outputs as usize]))
     }
 

@@ -176,9 +176,9 @@ class BareCugan(torch.nn.Module):
 
     def forward(self, x):
         rough = self.network.unet1(x)
-        x = self.network.unet2(rough) + rough[:, :, 20:-20, 20:-20]
+        x = self.network.unet2(rough) + torch.nn.functional.pad(rough, [-20] * 4)
         is_x4 = hasattr(self.network, "conv_final")
-        return self.network.ps(self.network.conv_final(x)[:, :, 1:-1, 1:-1]) if is_x4 else x
+        return self.network.ps(torch.nn.functional.pad(self.network.conv_final(x), [-1] * 4)) if is_x4 else x
 
 
 @pytest.mark.parametrize("name", [name for name in EXPORTED if "pro" not in name])

@@ -22,6 +22,10 @@ pub(super) const KERNEL: Kernel = Kernel {
         Ablation::STANDARD,
         Ablation { name: "single layers", handicap: |layers, _| Ablation::only_if(layers == 1) },
         Ablation { name: "pairs", handicap: |layers, _| Ablation::only_if(layers == 2) },
+        Ablation {
+            name: Ablation::PORTABLE,
+            handicap: |_, settings| Ablation::only_if(Division::from(settings).by_lanes == 0),
+        },
     ],
     candidates,
     pack,
@@ -30,8 +34,8 @@ pub(super) const KERNEL: Kernel = Kernel {
 };
 
 settings! {
-    /// The names are the shaders'. Only the wide one has the last two, and it lacks the two before.
-    struct Division { slices, teams, blocks, together, rows, outputs }
+    /// The names are the shaders'. Only the wide one has the last three, and it lacks the two before.
+    struct Division { slices, teams, blocks, together, rows, outputs, by_lanes }
 }
 
 /// Of a lane's 255, those that may hold weights.
@@ -94,9 +98,12 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
                 .collect(),
         };
         for [slice, kx, depth, ky] in order {
-            weights.extend(
-                unit.filters(|column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx)),
-            );
+            let weight = |column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx);
+            if settings.by_lanes == 1 {
+                weights.extend(MatrixUnit::filters_by_lanes(weight))
+            } else {
+                weights.extend(unit.filters(weight))
+            }
         }
         channels.extend((0..outputs).map(|channel| conv.bias(filter(channel))));
         channels.extend((0..outputs).map(|channel| epilogue::slope(&conv.activation, filter(channel)) - 1.0));

@@ -10,15 +10,21 @@ use crate::gpu::caps::{Caps, DeviceKind, MatrixShape};
 use crate::gpu::program::{Program, constants, shader};
 
 /// Rows and matrices of outputs. The smaller ones are for GPUs with fewer registers.
-const SUMS: [[u32; 2]; 9] = [[16, 2], [12, 2], [8, 4], [8, 3], [8, 2], [16, 1], [8, 1], [4, 2], [4, 1]];
+const SUMS: [[u32; 2]; 10] =
+    [[16, 2], [12, 2], [8, 3], [8, 2], [16, 1], [8, 1], [4, 4], [4, 3], [4, 2], [4, 1]];
+
+/// The rows that pass through shared memory together.
+const BATCH: u32 = 4;
 
 pub(super) fn costs(layer: &Layer, unit: MatrixUnit) -> Vec<(Division, Cost)> {
     let mut costs = Vec::new();
     for [rows, outputs] in SUMS {
-        for [slices, teams] in [[1, 4], [2, 2], [4, 1], [2, 4]] {
+        for [slices, teams] in [[2, 2], [1, 4], [4, 1]] {
             if layer.result.stored_channels().is_multiple_of(slices * outputs * unit.shape.n) {
-                let settings = Division { slices, teams, rows, outputs, ..Division::default() };
-                costs.push((settings, cost(layer, settings, unit)));
+                for by_lanes in 0..=unit.has_known_lanes.into() {
+                    let settings = Division { slices, teams, rows, outputs, by_lanes, ..Division::default() };
+                    costs.push((settings, cost(layer, settings, unit)));
+                }
             }
         }
     }
@@ -34,11 +40,12 @@ pub(super) fn program(
 ) -> (Program, [u32; 2]) {
     let program =
         unit.program(shader!("8-coopmat-wide", "fp16"), settings.slices * settings.teams).with(constants![
-            ROWS: settings.rows,
-            OUTPUTS: settings.outputs,
-            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-            UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.kind != DeviceKind::Software,
-        ]);
+                    ROWS: settings.rows,
+                    OUTPUTS: settings.outputs,
+        BY_LANES: settings.by_lanes,
+                    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+                    UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.kind != DeviceKind::Software,
+                ]);
     (program, workgroups(layer, settings, unit))
 }
 
@@ -56,21 +63,22 @@ fn cost(
     settings @ Division { slices, teams, rows, outputs, .. }: Division,
     unit: MatrixUnit,
 ) -> Cost {
-    /// How much more a load from the caches costs than one from shared memory.
-    const CACHE_PRICE: f64 = 2.5;
+    /// How much more a load from the caches costs than one from shared memory: by the driver, and by lanes.
+    const CACHE_PRICE: [f64; 2] = [2.5, 1.5];
     let (MatrixShape { m, n, k }, size, subgroups) = (unit.shape, layer.conv.size, slices * teams);
     let (columns, sums) = (f64::from(size * layer.source.stored_channels()), rows * outputs * m * n);
     Cost {
         arithmetic: Arithmetic::Matrix,
-        // Starting and storing a sum cost about as much as 64 inputs.
-        multiply_adds: f64::from(subgroups * sums) * (columns * f64::from(size) + 64.0),
-        local_bytes: CACHE_PRICE
+        // Starting and storing a sum cost about as much as 220 products.
+        multiply_adds: f64::from(subgroups * sums) * (columns * f64::from(size) + 220.0),
+        local_bytes: CACHE_PRICE[settings.by_lanes as usize]
             * columns
             * f64::from(2 * subgroups * ((rows + size - 1) * m + size * outputs * n)),
         invocations: subgroups * unit.subgroup,
-        waiting: 12,
-        registers: unit.registers(sums + size * outputs * k * n + 2 * m * k) + 48,
-        shared_bytes: 0,
+        waiting: 60,
+        // Compilers load ahead by about two fifths of the sums.
+        registers: unit.registers(sums * 7 / 5 + size * outputs * k * n) + 48,
+        shared_bytes: (1 - settings.by_lanes) * subgroups * BATCH * m * n * 2,
         workgroups: workgroups(layer, settings, unit),
         traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
     }

@@ -46,10 +46,19 @@ impl Cost {
         let cycles = (self.multiply_adds / rate).hypot(self.local_bytes / LOCAL_BYTES_A_CYCLE);
         let resident = resident_workgroups(self.invocations, self.registers, self.shared_bytes, caps);
         let occupancy_factor = 1.0 + f64::from(self.waiting) / f64::from(resident * self.invocations);
+        // Each of four schedulers has its own matrix unit, and one with fewer subgroups is partly idle.
+        let (subgroups, is_matrix) =
+            ((resident * self.invocations).div_ceil(32), matches!(self.arithmetic, Arithmetic::Matrix));
+        let balance_factor = if is_matrix {
+            (f64::from(subgroups.next_multiple_of(4)) / f64::from(subgroups)).sqrt()
+        } else {
+            1.0
+        };
         let spill_factor = (f64::from(self.registers) / f64::from(most_registers(caps))).max(1.0).powi(4);
         let workgroups = u64::from(self.workgroups[0]) * u64::from(self.workgroups[1]);
         let turns = workgroups.div_ceil(multiprocessors(caps).into()) as f64;
-        let busy_ms = turns * cycles * occupancy_factor * spill_factor / CYCLES_A_MILLISECOND;
+        let busy_ms =
+            turns * cycles * occupancy_factor * balance_factor * spill_factor / CYCLES_A_MILLISECOND;
 
         let bytes_a_cycle = if is_data_centre(caps) { 12.0 } else { 5.0 } * f64::from(multiprocessors(caps));
         let traffic_ms = self.traffic_bytes / bytes_a_cycle / CYCLES_A_MILLISECOND;

@@ -12,6 +12,8 @@ pub(super) struct MatrixUnit {
     pub shape: MatrixShape,
     pub subgroup: u32,
     copies: u32,
+    /// Whether [`Self::filters_by_lanes`] holds for it.
+    pub has_known_lanes: bool,
 }
 
 impl MatrixUnit {
@@ -20,6 +22,8 @@ impl MatrixUnit {
             shape,
             subgroup,
             copies: caps.matrix_copies,
+            has_known_lanes: caps.has_known_lanes
+                && (shape, subgroup) == (MatrixShape { m: 16, n: 16, k: 16 }, 32),
         });
         unit.ok_or_else(|| "the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
     }
@@ -35,6 +39,14 @@ impl MatrixUnit {
     /// What a lane spends on so many halves of matrices.
     pub fn registers(self, halves: u32) -> u32 {
         self.copies * halves / (2 * self.subgroup)
+    }
+
+    /// Like [`Self::filters`], but as each lane holds it, and sorted so that a lane's four inputs are
+    /// adjacent channels, and so are its four outputs.
+    pub fn filters_by_lanes(weight: impl Fn(u32, u32) -> f32) -> impl Iterator<Item = f32> {
+        indices([4, 2, 4, 2, 4]).map(move |[output_quad, odd, input_quad, pair, input]| {
+            weight(4 * output_quad + 2 * pair + odd, 4 * input_quad + input)
+        })
     }
 
     /// One matrix of weights, from a function of its output column and its input row.

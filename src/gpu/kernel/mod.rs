@@ -73,6 +73,8 @@ pub(crate) struct Ablation {
 
 impl Ablation {
     pub const STANDARD: Self = Self { name: "", handicap: |_, _| 1.0 };
+    /// The name of one that counts on nothing but what Vulkan promises, where the kernel proper does.
+    pub const PORTABLE: &str = "portable";
     /// The handicap that makes a candidate a last resort.
     pub const OUTSIDE: f64 = 1e6;
 

@@ -35,7 +35,9 @@ pub(crate) fn resample(op: &Op, Operands { first, second, result }: Operands) ->
     let second = second.map(|second| second.over(if second_is_large { result.area } else { periods }));
     let operands = Operands { first: first.over(periods), second, result };
     let (groups, reach) = match *op {
-        Op::Shuffle(shuffle) if result.block_size == 1 && result.shape.channels < WIDE_SHUFFLE && !second_is_large => {
+        Op::Shuffle(shuffle)
+            if result.block_size == 1 && result.shape.channels < WIDE_SHUFFLE && !second_is_large =>
+        {
             return narrow_shuffle(shuffle, operands, skipped);
         }
         Op::Sample { groups, .. } => (groups, Op::SAMPLE_REACH),

@@ -52,6 +52,8 @@ pub(crate) struct Plan {
     pub nodes: Vec<Range<usize>>,
     /// The dispatches that start a new submission, so that none alarms the device's watchdog.
     pub breaks: Vec<usize>,
+    /// In order, the dispatches that the next need not wait for.
+    pub unawaited: Vec<usize>,
 }
 
 impl Plan {

@@ -47,7 +47,7 @@ impl NetworkPass<'_> {
                 .strips(value, tensor.area)
                 .into_iter()
                 .map(|strip| elementwise::copy(strip, tensor.over(strip.area)));
-            self.push(value - 1..value, Vec::from_iter(copies.chain(self.ring(value))));
+            self.push_together(value - 1..value, Vec::from_iter(copies.chain(self.ring(value))));
         }
         for (nodes, step) in stretches(graph, layout, schedule) {
             let is_shared = layout.is_window(nodes.end)
@@ -64,7 +64,7 @@ impl NetworkPass<'_> {
         }
         for value in stage.exports(graph).filter(|&value| !graph.is_statistics(value)) {
             let strips = self.strips(value, layout.tile.share(graph, value));
-            self.push(
+            self.push_together(
                 value - 1..value,
                 strips
                     .into_iter()
@@ -78,6 +78,13 @@ impl NetworkPass<'_> {
             self.plan.dispatches.push(dispatch);
             self.plan.nodes.push(nodes.clone());
         }
+    }
+
+    /// For dispatches that write apart from one another.
+    fn push_together(&mut self, nodes: Range<usize>, dispatches: impl IntoIterator<Item = Dispatch>) {
+        let first = self.plan.dispatches.len();
+        self.push(nodes, dispatches);
+        self.plan.unawaited.extend(first..self.plan.dispatches.len().saturating_sub(1));
     }
 
     fn ring(&self, value: ValueId) -> Option<Dispatch> {

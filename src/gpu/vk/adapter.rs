@@ -132,6 +132,7 @@ fn read_caps(
         properties.pipeline_cache_uuid,
     );
     const AMD: u32 = 0x1002;
+    const NVIDIA: u32 = 0x10de;
     Ok(Caps {
         name: text(properties.device_name_as_c_str()),
         kind: match properties.device_type {
@@ -155,6 +156,7 @@ fn read_caps(
         subgroup: can_fix_subgroup
             .then(|| properties13.max_subgroup_size.min(32).max(properties13.min_subgroup_size)),
         matrix_copies: if properties.vendor_id == AMD { 2 } else { 1 },
+        has_known_lanes: properties.vendor_id == NVIDIA,
         shuffles: properties11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE),
         fp16,
         matrix: if has_matrices { largest_matrix(instance, raw)? } else { None },

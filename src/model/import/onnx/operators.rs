@@ -54,8 +54,12 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
             let value = builder.repeat_channels(features.value, times)?;
             Ok(Value::Reshaped(Features { value, ..*features }, vec![batch, channels, times, height, width]))
         }
-        ("Shape", [Value::Reshaped(_, dims)]) if node.attributes.is_empty() => Ok(known(fold::integers(dims.iter().copied()))),
-        ("Shape", [Value::Constant(constant)]) if node.attributes.is_empty() => Ok(known(fold::integers(constant.dims.iter().map(|&size| size as i64)))),
+        ("Shape", [Value::Reshaped(_, dims)]) if node.attributes.is_empty() => {
+            Ok(known(fold::integers(dims.iter().copied())))
+        }
+        ("Shape", [Value::Constant(constant)]) if node.attributes.is_empty() => {
+            Ok(known(fold::integers(constant.dims.iter().map(|&size| size as i64))))
+        }
         // With a batch of one, this moves nothing.
         ("Transpose", [Value::Features(features)]) if node.ints("perm") == [1, 0, 2, 3] => {
             let [batch, channels, height, width] = dims(builder, *features);

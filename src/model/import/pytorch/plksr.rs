@@ -23,7 +23,7 @@ pub fn load(state: &State) -> Result<Graph, String> {
     let factor = shuffle_factor(network.channels(squares), colours)?;
     let output = if state.has("to_img.init_pos") {
         let repeated = network.builder.repeat_channels(Builder::INPUT, factor.pow(2).into())?;
-let sum = network.add(squares, repeated)?;
+        let sum = network.add(squares, repeated)?;
         network.dysample("to_img", sum, factor)?
     } else {
         let large = network.shuffle(squares, factor)?;
