@@ -81,7 +81,7 @@ impl Screen {
 
         let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);
         let pipeline = self.pipelines.get([&program])?[0];
-        let descriptors = Descriptors::new(&self.pipelines, &[buffers])?;
+        let descriptors = Descriptors::new(&self.pipelines, &[buffers], None)?;
         let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
         self.painter.draw(target, backdrop, interface, |commands| {
             commands.dispatch(pipeline, &descriptors, 0, bytemuck::cast_slice(&push), groups)

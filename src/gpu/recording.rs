@@ -11,7 +11,7 @@ pub(super) struct Recording {
     /// Each brings down a part of the result.
     pub downloads: Vec<Commands>,
     pub timestamps: Timestamps,
-    _descriptors: Descriptors,
+    descriptors: Descriptors,
     pub output_bytes: usize,
 }
 
@@ -20,6 +20,7 @@ pub(super) struct Recording {
 pub(super) struct Spare {
     commands: Vec<Commands>,
     timestamps: Vec<Timestamps>,
+    descriptors: Vec<Descriptors>,
 }
 
 impl Spare {
@@ -30,6 +31,7 @@ impl Spare {
     pub fn take_back(&mut self, recording: Recording) {
         self.commands.extend(recording.parts.into_iter().chain(recording.downloads));
         self.timestamps.push(recording.timestamps);
+        self.descriptors.push(recording.descriptors);
     }
 }
 
@@ -45,7 +47,7 @@ impl Recording {
         spare: &mut Spare,
     ) -> Result<Self> {
         let pipelines = gpu.pipelines.get(plan.dispatches.iter().map(|dispatch| &dispatch.program))?;
-        let descriptors = Descriptors::new(&gpu.pipelines, bindings)?;
+        let descriptors = Descriptors::new(&gpu.pipelines, bindings, spare.descriptors.pop())?;
         let timestamps =
             spare.timestamps.pop().map_or_else(|| Timestamps::new(&gpu.device, marks.len()), Ok)?;
         let (mut marks, mut parts) = (marks.iter().enumerate().peekable(), Vec::new());
@@ -79,7 +81,7 @@ impl Recording {
             })?;
         }
         let output_bytes = plan.buffer_bytes[Plan::OUTPUT] as usize;
-        Ok(Self { parts, downloads: Vec::new(), timestamps, _descriptors: descriptors, output_bytes })
+        Ok(Self { parts, downloads: Vec::new(), timestamps, descriptors, output_bytes })
     }
 
     /// Runs all but the last submission, and returns that with the downloads.

@@ -10,8 +10,7 @@ use crate::gpu::caps::{Caps, DeviceKind, MatrixShape};
 use crate::gpu::program::{Program, constants, shader};
 
 /// Rows and matrices of outputs. The smaller ones are for GPUs with fewer registers.
-const SUMS: [[u32; 2]; 10] =
-    [[16, 2], [12, 2], [8, 3], [8, 2], [16, 1], [8, 1], [4, 4], [4, 3], [4, 2], [4, 1]];
+const SUMS: [[u32; 2]; 9] = [[16, 2], [8, 3], [8, 2], [16, 1], [8, 1], [4, 4], [4, 3], [4, 2], [4, 1]];
 
 /// The rows that pass through shared memory together.
 const BATCH: u32 = 4;
@@ -19,7 +18,7 @@ const BATCH: u32 = 4;
 pub(super) fn costs(layer: &Layer, unit: MatrixUnit) -> Vec<(Division, Cost)> {
     let mut costs = Vec::new();
     for [rows, outputs] in SUMS {
-        for [slices, teams] in [[2, 2], [1, 4], [4, 1]] {
+        for [slices, teams] in [[1, 4], [2, 2]] {
             if layer.result.stored_channels().is_multiple_of(slices * outputs * unit.shape.n) {
                 for by_lanes in 0..=unit.has_known_lanes.into() {
                     let settings = Division { slices, teams, rows, outputs, by_lanes, ..Division::default() };
@@ -69,13 +68,13 @@ fn cost(
     let (columns, sums) = (f64::from(size * layer.source.stored_channels()), rows * outputs * m * n);
     Cost {
         arithmetic: Arithmetic::Matrix,
-        // Starting and storing a sum cost about as much as 220 products.
-        multiply_adds: f64::from(subgroups * sums) * (columns * f64::from(size) + 220.0),
+        // Starting and storing a sum cost about as much as 140 products.
+        multiply_adds: f64::from(subgroups * sums) * (columns * f64::from(size) + 140.0),
         local_bytes: CACHE_PRICE[settings.by_lanes as usize]
             * columns
             * f64::from(2 * subgroups * ((rows + size - 1) * m + size * outputs * n)),
         invocations: subgroups * unit.subgroup,
-        waiting: 60,
+        waiting: 80,
         // Compilers load ahead by about two fifths of the sums.
         registers: unit.registers(sums * 7 / 5 + size * outputs * k * n) + 48,
         shared_bytes: (1 - settings.by_lanes) * subgroups * BATCH * m * n * 2,

@@ -50,7 +50,7 @@ impl Cost {
         let (subgroups, is_matrix) =
             ((resident * self.invocations).div_ceil(32), matches!(self.arithmetic, Arithmetic::Matrix));
         let balance_factor = if is_matrix {
-            (f64::from(subgroups.next_multiple_of(4)) / f64::from(subgroups)).sqrt()
+            (f64::from(subgroups.next_multiple_of(4)) / f64::from(subgroups)).powf(0.8)
         } else {
             1.0
         };

@@ -217,12 +217,24 @@ pub(crate) struct Descriptors {
 }
 
 impl Descriptors {
-    /// The buffers must outlive every use of the sets.
-    pub fn new(pipelines: &Pipelines, bindings: &[Vec<&Buffer>]) -> Result<Self> {
+    /// The buffers must outlive every use of the sets. `old` ones are written over if they are enough.
+    pub fn new(pipelines: &Pipelines, bindings: &[Vec<&Buffer>], old: Option<Self>) -> Result<Self> {
+        let old = old.filter(|old| old.sets.len() >= bindings.len());
+        let mut descriptors =
+            old.map_or_else(|| Self::allocate(pipelines, bindings.len().next_power_of_two() as u32), Ok)?;
+        for (set, buffers) in bindings.iter().enumerate() {
+            (0..).zip(buffers).for_each(|(binding, buffer)| descriptors.bind(set, binding, buffer));
+        }
+        Ok(descriptors)
+    }
+
+    fn allocate(pipelines: &Pipelines, count: u32) -> Result<Self> {
         let device = &pipelines.device;
-        let (kind, count) = (vk::DescriptorType::STORAGE_BUFFER, bindings.len() as u32);
         let sizes = [
-            vk::DescriptorPoolSize { ty: kind, descriptor_count: count * BINDINGS },
+            vk::DescriptorPoolSize {
+                ty: vk::DescriptorType::STORAGE_BUFFER,
+                descriptor_count: count * BINDINGS,
+            },
             vk::DescriptorPoolSize { ty: vk::DescriptorType::UNIFORM_BUFFER, descriptor_count: count },
         ];
         // SAFETY: the pool is sized for these sets.
@@ -230,13 +242,10 @@ impl Descriptors {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
             let pool = device.raw.create_descriptor_pool(&info, None).named("vkCreateDescriptorPool")?;
             let mut descriptors = Self { device: device.clone(), pool, sets: Vec::new() };
-            let layouts = vec![pipelines.set_layout; bindings.len()];
+            let layouts = vec![pipelines.set_layout; count as usize];
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             descriptors.sets =
                 device.raw.allocate_descriptor_sets(&info).named("vkAllocateDescriptorSets")?;
-            for (set, buffers) in bindings.iter().enumerate() {
-                (0..).zip(buffers).for_each(|(binding, buffer)| descriptors.bind(set, binding, buffer));
-            }
             Ok(descriptors)
         }
     }
@@ -248,7 +257,7 @@ impl Descriptors {
         };
         let whole = [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: buffer.bytes }];
         let write = vk::WriteDescriptorSet::default().dst_set(self.sets[set]).dst_binding(binding);
-        // SAFETY: the set is new.
+        // SAFETY: no work that uses the set is under way.
         unsafe {
             self.device.raw.update_descriptor_sets(&[write.descriptor_type(kind).buffer_info(&whole)], &[])
         };
