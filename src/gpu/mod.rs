@@ -22,13 +22,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 pub use choice::DeviceChoice;
-pub(crate) use network::{Network, Pace, Run};
+pub(crate) use network::{Network, Pace, Run, Turn};
+pub(crate) use recording::Timing;
 pub(crate) use resident::ResidentImage;
 pub(crate) use self_test::{check_support, compile};
 pub(crate) use store::Store;
 pub(crate) use tuning::Tuning;
 pub(crate) use weights::Weights;
-pub(crate) use workspace::{Sources, Timing, Workspace};
+pub(crate) use workspace::Workspace;
 
 use crate::Result;
 use crate::host::{lock, may_block};

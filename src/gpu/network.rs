@@ -3,15 +3,20 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use rayon::prelude::*;
+
 use super::caps::DeviceKind;
 use super::kernel::Setup;
 use super::kernel::colour::composed_pitch;
 use super::plan::schedule::Schedule;
 use super::plan::{self, Plan, Task};
-use super::{Gpu, ResidentImage, Sources, Store, Timing, Weights, Workspace};
+use super::store::Strips;
+use super::workspace::Sources;
+use super::{Gpu, ResidentImage, Store, Timing, Weights, Workspace};
 use crate::host::lock;
 use crate::image::tile::largest_tile;
 use crate::image::{PixelFormat, Rect, Size};
+use crate::model::graph::ValueId;
 use crate::model::tile::{Piece, Tile};
 use crate::{Control, Model, Result};
 
@@ -37,6 +42,9 @@ pub(crate) struct Run<'a> {
     pub store: &'a mut Store,
     pub control: &'a Control,
 }
+
+/// A piece of a stage that is not the last, and what is spent after it.
+pub(crate) type Turn<'a> = (Piece<'a>, &'a [(ValueId, i64)]);
 
 pub(crate) struct Network {
     pub gpu: Arc<Gpu>,
@@ -87,10 +95,33 @@ impl Network {
         })
     }
 
-    /// For a stage that is not the last.
-    pub fn advance(&self, run: Run) -> Result<Option<Timing>> {
-        let (format, control) = (run.piece.picture.format, run.control);
-        self.run(run, format, None, |workspace| workspace.run(control))
+    fn task(&self, piece: &Piece, output: PixelFormat) -> Task {
+        // Where the picture is padded once, all tiles of a size are alike, and one recording serves them.
+        let (graph, input) = (&self.model.graph, piece.picture.format);
+        let tile = if graph.is_exact { piece.tile } else { Tile::whole(graph, piece.tile.area.size()) };
+        Task { setup: self.setup, tile, input, output, has_alpha_pass: piece.has_alpha_pass }
+    }
+
+    fn plan(&self, task: Task, store: &Store) -> Plan {
+        Plan::new(&self.model.graph, task, &self.schedule, &store.columns, self.gpu.caps())
+    }
+
+    /// Only the first of `turns` may read the picture.
+    pub fn advance(&self, turns: &[Turn], store: &mut Store, control: &Control) -> Result<Option<Timing>> {
+        let plans: Vec<_> = turns
+            .par_iter()
+            .map(|(piece, _)| self.plan(self.task(piece, piece.picture.format), store))
+            .collect();
+        let mut provided = Vec::new();
+        for (plan, (_, spent)) in plans.into_iter().zip(turns) {
+            let strips = store.provide(&self.gpu, &plan.strips)?;
+            store.release(spent);
+            provided.push((plan, strips));
+        }
+        let fill_input = |input: &mut [u8]| turns[0].0.input(&self.model.graph).copy_to(input);
+        self.gpu.with_workspace(|workspace| {
+            workspace.run_once(&self.gpu, &provided, &self.weights, fill_input, control)
+        })
     }
 
     /// Gives `accept` each run of the result's rows, with the number of its first and their pitch.
@@ -120,20 +151,18 @@ impl Network {
         target: Option<&ResidentImage>,
         submit: impl FnOnce(&mut Workspace) -> Result<()>,
     ) -> Result<Option<Timing>> {
-        let (graph, size) = (&self.model.graph, piece.tile.area.size());
-        // Where the picture is padded once, all tiles of a size are alike, and one recording serves them.
-        let tile = if graph.is_exact { piece.tile } else { Tile::whole(graph, size) };
-        let task = Task {
-            setup: self.setup,
-            tile,
-            input: piece.picture.format,
-            output,
-            has_alpha_pass: piece.has_alpha_pass,
-        };
+        let (graph, size, task) = (&self.model.graph, piece.tile.area.size(), self.task(&piece, output));
         self.gpu.with_workspace(|workspace| {
-            let plan =
-                |store: &Store| Plan::new(graph, task, &self.schedule, &store.columns, self.gpu.caps());
-            workspace.select(&self.gpu, task, Sources { weights: &self.weights, target, store }, plan)?;
+            let sources = Sources { weights: &self.weights, target, strips: &Strips::new() };
+            if !workspace.select(task, sources) {
+                let plan = self.plan(task, store);
+                workspace.add(
+                    &self.gpu,
+                    task,
+                    &plan,
+                    Sources { strips: &store.provide(&self.gpu, &plan.strips)?, ..sources },
+                )?;
+            }
             piece.input(graph).copy_to(workspace.input());
             let start = Instant::now();
             submit(workspace)?;

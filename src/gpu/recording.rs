@@ -5,6 +5,22 @@ use super::plan::Plan;
 use super::vk::{Buffer, Commands, Descriptors, Timestamps};
 use crate::{Control, Result};
 
+/// Times on the device's clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Timing {
+    /// From the model's input to its shuffled output.
+    pub network_ms: f64,
+    /// From pixels to pixels, both in device memory.
+    pub gpu_ms: f64,
+}
+
+impl std::ops::AddAssign for Timing {
+    fn add_assign(&mut self, other: Self) {
+        self.network_ms += other.network_ms;
+        self.gpu_ms += other.gpu_ms;
+    }
+}
+
 pub(super) struct Recording {
     /// One for each of the plan's submissions.
     parts: Vec<Commands>,
@@ -26,6 +42,16 @@ pub(super) struct Spare {
 impl Spare {
     pub fn commands(&mut self, gpu: &Gpu) -> Result<Commands> {
         self.commands.pop().map_or_else(|| Commands::new(&gpu.device), Ok)
+    }
+
+    /// Enough for one recording, as far as it has that.
+    pub fn split_off(&mut self) -> Self {
+        let Self { commands, timestamps, descriptors } = self;
+        Self {
+            commands: Vec::from_iter(commands.pop()),
+            timestamps: Vec::from_iter(timestamps.pop()),
+            descriptors: Vec::from_iter(descriptors.pop()),
+        }
     }
 
     pub fn take_back(&mut self, recording: Recording) {
@@ -82,6 +108,18 @@ impl Recording {
         }
         let output_bytes = plan.buffer_bytes[Plan::OUTPUT] as usize;
         Ok(Self { parts, downloads: Vec::new(), timestamps, descriptors, output_bytes })
+    }
+
+    pub fn run_all(recordings: &mut [Self], control: &Control) -> Result<()> {
+        Commands::run_while(recordings.iter_mut().flat_map(|recording| &mut recording.parts), || {
+            !control.is_cancelled()
+        })?;
+        control.check()
+    }
+
+    /// Of its last run, if the device has a clock and its marks are the network's ends and its own.
+    pub fn timing(&self) -> Result<Option<Timing>> {
+        Ok(self.timestamps.read()?.map(|times| Timing { network_ms: times[2] - times[1], gpu_ms: times[3] }))
     }
 
     /// Runs all but the last submission, and returns that with the downloads.

@@ -1,6 +1,7 @@
 //! What passes between the stages of one picture. It stays on the device while there is room.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Gpu;
 use super::vk::{Buffer, Memory};
@@ -9,12 +10,14 @@ use crate::model::graph::ValueId;
 use crate::model::stream::Strip;
 use crate::{Error, Result};
 
+pub(super) type Strips = HashMap<Strip, Arc<Buffer>>;
+
 #[derive(Default)]
 pub(crate) struct Store {
     pub(super) columns: Vec<Span>,
-    pub(super) strips: HashMap<Strip, Buffer>,
+    strips: Strips,
     /// Released, and kept because the next band needs as many of the same size.
-    spare: Vec<Buffer>,
+    spare: Vec<Arc<Buffer>>,
 }
 
 impl Store {
@@ -22,18 +25,17 @@ impl Store {
         Self { columns, ..Self::default() }
     }
 
-    /// Makes those of `strips` that are new.
-    pub(super) fn provide(&mut self, gpu: &Gpu, strips: &[(Strip, u64)]) -> Result<()> {
-        for &(strip, bytes) in strips {
-            if !self.strips.contains_key(&strip) {
-                let buffer = self.buffer(gpu, bytes)?;
-                self.strips.insert(strip, buffer);
-            }
-        }
-        Ok(())
+    /// Makes those of `strips` that are new. What it returns keeps them alive for work that has yet to run.
+    pub(super) fn provide(&mut self, gpu: &Gpu, strips: &[(Strip, u64)]) -> Result<Strips> {
+        let provide = |&(strip, bytes): &(Strip, u64)| {
+            let buffer = self.strips.get(&strip).cloned().map_or_else(|| self.buffer(gpu, bytes), Ok)?;
+            self.strips.insert(strip, buffer.clone());
+            Ok((strip, buffer))
+        };
+        strips.iter().map(provide).collect()
     }
 
-    fn buffer(&mut self, gpu: &Gpu, bytes: u64) -> Result<Buffer> {
+    fn buffer(&mut self, gpu: &Gpu, bytes: u64) -> Result<Arc<Buffer>> {
         let suitable = (0..self.spare.len())
             .filter(|&index| (bytes..=bytes + bytes / 8).contains(&self.spare[index].bytes));
         if let Some(index) = suitable.min_by_key(|&index| self.spare[index].memory != Memory::Device) {
@@ -49,6 +51,7 @@ impl Store {
             None | Some(Err(Error::DeviceMemory(_))) => Buffer::new(&gpu.device, bytes, Memory::Host),
             Some(made) => made,
         }
+        .map(Arc::new)
     }
 
     pub fn release(&mut self, spent: &[(ValueId, i64)]) {

@@ -4,33 +4,20 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::kernel::Binding;
 use super::plan::{Plan, Task};
-use super::recording::{Recording, Spare};
+use super::recording::{Recording, Spare, Timing};
+use super::store::Strips;
 use super::vk::{Buffer, Commands, Memory};
-use super::{Gpu, ResidentImage, Store, Weights};
+use super::{Gpu, ResidentImage, Weights};
 use crate::{Control, Result};
 
 /// A result comes down in parts of about this size.
 const DOWNLOAD_BYTES: usize = 6 << 20;
 /// Enough for the planes of a video, or for the images that the window's two sides take turns with.
 const KEPT_RECORDINGS: usize = 8;
-
-/// Times on the device's clock.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Timing {
-    /// From the model's input to its shuffled output.
-    pub network_ms: f64,
-    /// From pixels to pixels, both in device memory.
-    pub gpu_ms: f64,
-}
-
-impl std::ops::AddAssign for Timing {
-    fn add_assign(&mut self, other: Self) {
-        self.network_ms += other.network_ms;
-        self.gpu_ms += other.gpu_ms;
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Workspace {
@@ -48,11 +35,12 @@ pub(crate) struct Workspace {
 type Key = (u64, Option<u64>, Task);
 
 /// What a plan binds besides the workspace's own buffers. All must outlive its runs.
-pub(crate) struct Sources<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct Sources<'a> {
     pub weights: &'a Weights,
     /// Takes the place of the output.
     pub target: Option<&'a ResidentImage>,
-    pub store: &'a mut Store,
+    pub strips: &'a Strips,
 }
 
 /// Returns whether it made a new buffer. One that has had to grow may well have to again, so it gets
@@ -67,6 +55,16 @@ fn grow(buffer: &mut Option<Buffer>, gpu: &Gpu, bytes: u64, memory: Memory) -> R
     Ok(true)
 }
 
+/// Strips come and go, so what binds any has none.
+fn key(task: Task, Sources { weights, target, strips }: Sources) -> Option<Key> {
+    strips.is_empty().then_some((weights.id, target.map(|target| target.id), task))
+}
+
+/// Where the clock is read for a [`Timing`].
+fn marks(plan: &Plan) -> [usize; 4] {
+    [0, plan.network.start, plan.network.end, plan.dispatches.len()]
+}
+
 fn made(buffer: &Option<Buffer>) -> &Buffer {
     buffer.as_ref().expect("it was made for the plan")
 }
@@ -76,51 +74,70 @@ fn current(recordings: &mut [(Option<Key>, Recording)]) -> &mut Recording {
 }
 
 impl Workspace {
-    /// Makes `task` the one that runs.
-    pub(super) fn select(
-        &mut self,
-        gpu: &Gpu,
-        task: Task,
-        sources: Sources,
-        plan: impl FnOnce(&Store) -> Plan,
-    ) -> Result<()> {
-        let key = (sources.weights.id, sources.target.map(|target| target.id), task);
-        if let Some(index) = self.recordings.iter().position(|entry| entry.0 == Some(key)) {
-            self.recordings[index..].rotate_left(1);
-            return Ok(());
-        }
+    /// Makes `task` the one that runs, if it is still recorded.
+    pub(super) fn select(&mut self, task: Task, sources: Sources) -> bool {
+        let index = self.recordings.iter().position(|entry| entry.0 == key(task, sources));
+        index.map(|index| self.recordings[index..].rotate_left(1)).is_some()
+    }
+
+    /// Makes `plan`, which is of `task`, the one that runs.
+    pub(super) fn add(&mut self, gpu: &Gpu, task: Task, plan: &Plan, sources: Sources) -> Result<()> {
         let is_full = self.recordings.len() >= KEPT_RECORDINGS;
         let old = self
             .recordings
             .pop_if(|entry| entry.0.is_none())
             .or_else(|| is_full.then(|| self.recordings.remove(0)));
         old.into_iter().for_each(|entry| self.spare.take_back(entry.1));
-        let (key, plan) = (sources.store.columns.is_empty().then_some(key), plan(sources.store));
-        self.record(
-            gpu,
-            &plan,
-            sources,
-            &[0, plan.network.start, plan.network.end, plan.dispatches.len()],
-            key,
-        )
+        self.make_room(gpu, plan)?;
+        let mut spare = self.spare.split_off();
+        self.recordings
+            .push((key(task, sources), self.record(gpu, plan, sources, &marks(plan), &mut spare)?));
+        Ok(())
     }
 
     /// One that runs `plan` and times each dispatch. `weights` must outlive its runs.
     pub fn for_measuring(gpu: &Gpu, plan: &Plan, weights: &Weights) -> Result<Self> {
         let (mut workspace, sources) =
-            (Self::default(), Sources { weights, target: None, store: &mut Store::default() });
-        workspace.record(gpu, plan, sources, &Vec::from_iter(0..=plan.dispatches.len()), None)?;
+            (Self::default(), Sources { weights, target: None, strips: &Strips::new() });
+        workspace.make_room(gpu, plan)?;
+        let recording = workspace.record(
+            gpu,
+            plan,
+            sources,
+            &Vec::from_iter(0..=plan.dispatches.len()),
+            &mut Spare::default(),
+        )?;
+        workspace.recordings.push((None, recording));
         Ok(workspace)
     }
 
-    fn record(
+    /// Runs plans that make no output, one after another. They are recorded side by side, since each
+    /// is used once and that takes a good part of its time. Only one of them may have an input.
+    pub(super) fn run_once(
         &mut self,
         gpu: &Gpu,
-        plan: &Plan,
-        sources: Sources,
-        marks: &[usize],
-        key: Option<Key>,
-    ) -> Result<()> {
+        plans: &[(Plan, Strips)],
+        weights: &Weights,
+        fill_input: impl FnOnce(&mut [u8]),
+        control: &Control,
+    ) -> Result<Option<Timing>> {
+        plans.iter().try_for_each(|(plan, _)| self.make_room(gpu, plan))?;
+        fill_input(self.input());
+        let spares = Vec::from_iter(plans.iter().map(|_| self.spare.split_off()));
+        let record = |((plan, strips), mut spare): (&(Plan, Strips), Spare)| {
+            self.record(gpu, plan, Sources { weights, target: None, strips }, &marks(plan), &mut spare)
+        };
+        let mut recordings = plans.par_iter().zip(spares).map(record).collect::<Result<Vec<_>>>()?;
+        Recording::run_all(&mut recordings, control)?;
+        let mut total = None;
+        for recording in recordings {
+            recording.timing()?.into_iter().for_each(|timing| *total.get_or_insert_default() += timing);
+            self.spare.take_back(recording);
+        }
+        Ok(total)
+    }
+
+    fn make_room(&mut self, gpu: &Gpu, plan: &Plan) -> Result<()> {
         self.buffers.resize_with(self.buffers.len().max(plan.buffer_bytes.len()), || None);
         let mut has_grown = grow(&mut self.upload, gpu, plan.buffer_bytes[Plan::INPUT], Memory::Upload)?;
         for (buffer, &bytes) in self.buffers.iter_mut().zip(&plan.buffer_bytes) {
@@ -129,15 +146,25 @@ impl Workspace {
         if has_grown {
             self.recordings.drain(..).for_each(|entry| self.spare.take_back(entry.1));
         }
-        let Sources { weights, target, store } = sources;
-        store.provide(gpu, &plan.strips)?;
+        Ok(())
+    }
+
+    fn record(
+        &self,
+        gpu: &Gpu,
+        plan: &Plan,
+        sources: Sources,
+        marks: &[usize],
+        spare: &mut Spare,
+    ) -> Result<Recording> {
+        let Sources { weights, target, strips } = sources;
         let resolve = |dispatch: usize, binding: Binding| match (binding, target) {
             (Binding::Buffer(Plan::OUTPUT), Some(target)) => &target.buffer,
             (Binding::Buffer(index), _) => made(&self.buffers[index]),
             (Binding::Packed(index), _) => {
                 &weights.buffers[&plan.nodes[dispatch - plan.network.start].start][index]
             }
-            (Binding::Strip(strip), _) => &store.strips[&strip],
+            (Binding::Strip(strip), _) => &*strips[&strip],
         };
         let dispatches = plan.dispatches.iter().enumerate();
         let bindings: Vec<Vec<_>> = dispatches
@@ -145,9 +172,14 @@ impl Workspace {
                 dispatch.bindings.iter().map(|&binding| resolve(index, binding)).collect()
             })
             .collect();
-        let ends = [made(&self.upload), made(&self.buffers[Plan::INPUT])];
-        self.recordings.push((key, Recording::new(gpu, plan, &bindings, ends, marks, &mut self.spare)?));
-        Ok(())
+        Recording::new(
+            gpu,
+            plan,
+            &bindings,
+            [made(&self.upload), made(&self.buffers[Plan::INPUT])],
+            marks,
+            spare,
+        )
     }
 
     /// Where the next run takes its patch from.
@@ -213,7 +245,6 @@ impl Workspace {
 
     /// Of the last run of a task, if the device has a clock.
     pub(super) fn timing(&mut self) -> Result<Option<Timing>> {
-        let times = current(&mut self.recordings).timestamps.read()?;
-        Ok(times.map(|times| Timing { network_ms: times[2] - times[1], gpu_ms: times[3] }))
+        current(&mut self.recordings).timing()
     }
 }

@@ -84,6 +84,11 @@ impl Stage {
         self.end == graph.output()
     }
 
+    /// The last one does, for chroma and alpha.
+    pub fn reads_picture(self, graph: &Graph) -> bool {
+        self.is_last(graph) || graph.nodes[self.nodes()].iter().any(|node| node.operands.contains(&0))
+    }
+
     /// What it makes for later stages.
     pub fn exports(self, graph: &Graph) -> impl Iterator<Item = ValueId> {
         (self.start + 1..=self.end)

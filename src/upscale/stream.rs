@@ -1,7 +1,7 @@
 //! A pass of an exact graph: in one piece if that fits, and otherwise streamed through its stages.
 
 use super::{Compiled, Output, Pass};
-use crate::gpu::{self, Run, Timing};
+use crate::gpu::{self, Run, Timing, Turn};
 use crate::image::{Area, Rect, Size, Span};
 use crate::model::stream::{BAND_ROWS, Band, Stream, Tiles};
 use crate::model::tile::{Piece, Tile};
@@ -9,6 +9,9 @@ use crate::{Control, Error, Result, cpu};
 
 /// Smaller tiles would be nearly all halo, and their list would outgrow the picture.
 const SMALLEST_SIDE: u32 = 4;
+
+/// How many tiles a GPU is handed together.
+const TURNS_AT_ONCE: usize = 24;
 
 impl Pass<'_> {
     pub(super) fn stream(
@@ -81,29 +84,48 @@ impl Pass<'_> {
             (stream.bands.iter().map(|band| work(band.tiles.all)).sum::<f64>(), 0.0);
         let (mut on_cpu, mut on_gpu) =
             (cpu::Store::new(stream.columns.clone()), gpu::Store::new(stream.columns));
-        let mut total = None;
-        for Band { tiles, spent } in stream.bands {
-            for piece in tiles.iter().map(|tile| Piece { tile, ..whole }) {
-                control.checkpoint()?;
-                let run = Run { piece, store: &mut on_gpu, control };
-                let timing = match self.compiled {
-                    Compiled::Cpu(network, _) => network
-                        .run_stage(&piece, &mut on_cpu, control, |pixels| {
-                            output.paste(self.place(&piece, region), pixels)
-                        })
-                        .map(|()| None),
-                    Compiled::Gpu(network) if piece.tile.stage.is_last(&network.model.graph) => {
-                        output.fill(network, run, self.place(&piece, region))
-                    }
-                    Compiled::Gpu(network) => network.advance(run),
-                };
-                timing?.into_iter().for_each(|timing| *total.get_or_insert_default() += timing);
-                work_done += work(piece.tile);
-                control.report(work_done / all_work);
-            }
-            on_cpu.release(&spent);
-            on_gpu.release(&spent);
+        let (graph, mut total) = (&self.compiled.model().graph, None);
+        let mut turns = stream.bands.iter().flat_map(|band| turns_of(band, whole)).peekable();
+        while let Some(first @ (piece, spent)) = turns.next() {
+            control.checkpoint()?;
+            let mut together = vec![first];
+            let timing = match self.compiled {
+                Compiled::Cpu(network, _) => {
+                    network.run_stage(&piece, &mut on_cpu, control, |pixels| {
+                        output.paste(self.place(&piece, region), pixels)
+                    })?;
+                    on_cpu.release(spent);
+                    None
+                }
+                Compiled::Gpu(network) if piece.tile.stage.is_last(graph) => {
+                    let timing = output.fill(
+                        network,
+                        Run { piece, store: &mut on_gpu, control },
+                        self.place(&piece, region),
+                    )?;
+                    on_gpu.release(spent);
+                    timing
+                }
+                Compiled::Gpu(network) => {
+                    let is_inner = |turn: &Turn| !turn.0.tile.stage.reads_picture(graph);
+                    together.extend(std::iter::from_fn(|| turns.next_if(is_inner)).take(TURNS_AT_ONCE - 1));
+                    network.advance(&together, &mut on_gpu, control)?
+                }
+            };
+            timing.into_iter().for_each(|timing| *total.get_or_insert_default() += timing);
+            work_done += together.iter().map(|turn| work(turn.0.tile)).sum::<f64>();
+            control.report(work_done / all_work);
         }
         Ok(total)
     }
+}
+
+fn turns_of<'a>(band: &'a Band, whole: Piece<'a>) -> impl Iterator<Item = Turn<'a>> {
+    let end = |area: Area| (area.x.end, area.y.end);
+    band.tiles.iter().map(move |tile| {
+        (
+            Piece { tile, ..whole },
+            if end(tile.area) == end(band.tiles.all.area) { &band.spent[..] } else { &[] },
+        )
+    })
 }

@@ -42,8 +42,9 @@ pub(super) fn program(
                     ROWS: settings.rows,
                     OUTPUTS: settings.outputs,
         BY_LANES: settings.by_lanes,
-                    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-                    UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.kind != DeviceKind::Software,
+                    // Unrolled, a compiler loads further ahead than a Radeon has registers for, and a large filter
+        // or any on a CPU is slow to compile.
+        UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.matrix_copies == 1 && caps.kind != DeviceKind::Software,
                 ]);
     (program, workgroups(layer, settings, unit))
 }

@@ -54,7 +54,13 @@ impl Cost {
         } else {
             1.0
         };
-        let spill_factor = (f64::from(self.registers) / f64::from(most_registers(caps))).max(1.0).powi(4);
+        // AMD's compiler spills matrices well before it has used every register.
+        let most = if is_matrix && caps.matrix_copies > 1 {
+            most_registers(caps) * 5 / 8
+        } else {
+            most_registers(caps)
+        };
+        let spill_factor = (f64::from(self.registers) / f64::from(most)).max(1.0).powi(4);
         let workgroups = u64::from(self.workgroups[0]) * u64::from(self.workgroups[1]);
         let turns = workgroups.div_ceil(multiprocessors(caps).into()) as f64;
         let busy_ms =

@@ -76,9 +76,12 @@ impl Commands {
     }
 
     /// Runs `parts` one after another, with the next one queued, for as long as `goes_on`.
-    pub fn run_while(parts: &mut [Self], goes_on: impl Fn() -> bool) -> Result<()> {
+    pub fn run_while<'a>(
+        parts: impl IntoIterator<Item = &'a mut Self>,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<()> {
         let (mut running, mut outcome) = (None::<&Self>, Ok(()));
-        for part in parts.iter().take_while(|_| goes_on()) {
+        for part in parts.into_iter().take_while(|_| goes_on()) {
             outcome = part.submit(None);
             if outcome.is_err() {
                 break;
