@@ -220,6 +220,8 @@ fn one_model_in_two_formats_keeps_its_own_scale() {
 fn a_small_file_that_asks_for_vast_memory_is_refused() {
     let space = Workspace::new();
     space.save("in.png", photo(16, 16));
+    // Its layers do not pad, so the picture needs a margin of 252.
     save_ncnn(&space, "vast", &[&[(1024, 1), (1, 1)], &[(1, 9); 63][..], &[(16, 1)]].concat());
+    space.write("vast.param", String::from_utf8(space.read("vast.param")).unwrap().replace(" 4=4", ""));
     space.fail(1, "in.png -n vast.param -g cpu").says("vast.param").says("MiB for one pixel");
 }

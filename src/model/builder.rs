@@ -466,10 +466,7 @@ impl Builder {
         let graph = Graph { unfused, ..graph };
         // Folding a gain into weights can overflow them.
         graph.convs().try_for_each(|(conv, _)| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
-        if graph.is_exact {
-            return Ok(graph);
-        }
-        if graph.halo() > MAX_HALO {
+        if !graph.is_exact && graph.halo() > MAX_HALO {
             return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
         }
         let pixel = Tile::whole(&graph, Size::new(1, 1));

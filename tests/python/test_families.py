@@ -242,3 +242,20 @@ def test_span_stays_on_the_matrix_units_and_in_range_on_harsh_pictures(ours, dat
         levels = np.broadcast_to(pattern % 2 * 255, (3, 40, 40)).astype(np.uint8)
         (result, used), (expected, _) = (ours(path, levels, "-g", where) for where in (device, "cpu"))
         assert used == "coopmat" and abs(result.mean() - expected.mean()) < 20
+
+
+def test_a_damaged_file_is_refused_or_runs(vkupscale, tmp_path):
+    """Those kinds that the unit tests cannot write: PyTorch's zip, and ONNX with its idioms."""
+    network, random = seeded("realplksr-layer-norm"), np.random.default_rng(0)
+    torch.save(network.state_dict(), tmp_path / "model.pth")
+    torch.onnx.export(network, (torch.rand(1, 3, 16, 16),), tmp_path / "model.onnx")
+    (tmp_path / "damaged").mkdir()
+    (tmp_path / "model.onnx.data").rename(tmp_path / "damaged" / "model.onnx.data")
+    for kind in ("pth", "onnx"):
+        for index in range(150):
+            file = np.fromfile(tmp_path / f"model.{kind}", np.uint8)
+            file[random.integers(-4000, 4000, 2) if kind == "pth" else random.integers(len(file), size=8)] = index
+            file.tofile(tmp_path / "damaged" / f"{index}.{kind}")
+    done = vkupscale("models", "-m", "damaged", "--json")
+    refused, loaded = done.stderr.count("damaged/"), done.stdout.count("damaged/")
+    assert refused > 20 and loaded > 20 and refused + loaded >= 300

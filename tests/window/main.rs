@@ -37,6 +37,20 @@ fn flat(colour: [u8; 3]) -> RgbImage {
 }
 
 #[test]
+fn a_large_model_shows_what_the_command_line_makes() {
+    let space = Workspace::new();
+    space.save("in.png", photo(120, 60));
+    space.write("model.safetensors", common::models::esrgan(1));
+    space.run("in.png -o expected.png -n model.safetensors -g cpu");
+    let expected = space.open("expected.png").into_rgb8();
+    let desktop = Desktop::open(&space, "in.png -n model.safetensors --variant packed", &[]);
+    desktop.wait_for_title("in.png");
+    desktop.wait_until("the picture", |screen| (100_000..400_000).contains(&count(screen, BACKGROUND)));
+    desktop.xdotool("key z");
+    desktop.wait_for("the right side at 1:1", |screen| find(screen, &expected, 1280, 140..240));
+}
+
+#[test]
 fn a_whole_visit_shows_and_saves_what_the_command_line_makes() {
     let space = Workspace::new();
     space.save("in.png", photo(80, 60));

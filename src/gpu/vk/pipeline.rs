@@ -223,7 +223,7 @@ impl Descriptors {
         let mut descriptors =
             old.map_or_else(|| Self::allocate(pipelines, bindings.len().next_power_of_two() as u32), Ok)?;
         for (set, buffers) in bindings.iter().enumerate() {
-            (0..).zip(buffers).for_each(|(binding, buffer)| descriptors.bind(set, binding, buffer));
+            descriptors.bind(set, buffers);
         }
         Ok(descriptors)
     }
@@ -250,17 +250,25 @@ impl Descriptors {
         }
     }
 
-    fn bind(&mut self, set: usize, binding: u32, buffer: &Buffer) {
-        let (binding, kind) = match buffer.memory {
-            Memory::Uniform => (BINDINGS, vk::DescriptorType::UNIFORM_BUFFER),
-            _ => (binding, vk::DescriptorType::STORAGE_BUFFER),
-        };
-        let whole = [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: buffer.bytes }];
-        let write = vk::WriteDescriptorSet::default().dst_set(self.sets[set]).dst_binding(binding);
+    /// Bindings that the shader leaves unused get the first buffer, because lavapipe follows even stale ones.
+    fn bind(&mut self, set: usize, buffers: &[&Buffer]) {
+        let info = |buffer: &Buffer, range| vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range };
+        let mut infos = [info(buffers[0], 16); BINDINGS as usize + 1];
+        for (binding, buffer) in buffers.iter().enumerate() {
+            infos[if buffer.memory == Memory::Uniform { BINDINGS as usize } else { binding }] =
+                info(buffer, buffer.bytes);
+        }
+        let writes: [_; BINDINGS as usize + 1] = std::array::from_fn(|binding| {
+            let kind = if binding < BINDINGS as usize {
+                vk::DescriptorType::STORAGE_BUFFER
+            } else {
+                vk::DescriptorType::UNIFORM_BUFFER
+            };
+            let write = vk::WriteDescriptorSet::default().dst_set(self.sets[set]).dst_binding(binding as u32);
+            write.descriptor_type(kind).buffer_info(&infos[binding..=binding])
+        });
         // SAFETY: no work that uses the set is under way.
-        unsafe {
-            self.device.raw.update_descriptor_sets(&[write.descriptor_type(kind).buffer_info(&whole)], &[])
-        };
+        unsafe { self.device.raw.update_descriptor_sets(&writes, &[]) };
     }
 }
 

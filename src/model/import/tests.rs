@@ -143,11 +143,11 @@ fn a_refusal_names_the_node_and_the_cause() {
     ncnn_says("", "", &[bin(), vec![0; 4]].concat(), "more weights");
 }
 
-const AWKWARD: [i64; 16] =
+pub(super) const AWKWARD: [i64; 16] =
     [0, 1, -1, 2, 3, 4, 9, 16, 64, -233, 1024, 65_536, 1 << 31, -(1 << 31), i64::MAX, i64::MIN];
 
 /// Whatever loads must also plan and run. Returns how many did load.
-fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> usize {
+pub(super) fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> usize {
     let rounds = std::env::var("VKUPSCALE_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
     let frame = noise(Size::new(2, 1), PixelFormat::RGB8, 0);
     let survivors = (0..rounds)
@@ -161,7 +161,7 @@ fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> usize {
 
 #[test]
 fn damaged_onnx_files_never_panic() {
-    let operators = "Conv ConvTranspose Add Sub Div Concat Reshape Resize Pad Clip PRelu Gather Unsqueeze Squeeze Cast DepthToSpace Constant Floor";
+    let operators = "Conv ConvTranspose Add Sub Div Concat Reshape Resize Pad Clip PRelu Gather Unsqueeze Squeeze Cast DepthToSpace Constant Floor Slice Split Mod Tile Expand Transpose SpaceToDepth GlobalAveragePool ReduceMean Softplus Erf Pow Mish InstanceNormalization GroupNormalization ScatterND ConstantOfShape";
     let loaded = fuzz(|random| {
         let mut graph = onnx_graph();
         for _ in 0..random.usize(1..4) {
@@ -194,11 +194,41 @@ fn damaged_onnx_files_never_panic() {
     assert!(loaded > 50, "the damage is too heavy to reach the later checks");
 }
 
+/// Strides, pooling, norms, slices and crops. Its weights are all alike, so they need no order.
+const LARGE_PARAM: &str = "7767517
+19 24
+Input in 0 1 a
+Padding mirror 1 1 a b 0=2 1=2 2=2 3=2 4=2
+Convolution first 1 1 b c 0=4 1=3 4=1 6=108 9=5
+Split fork 1 2 c d e
+Convolution down 1 1 d f 0=4 1=2 3=2 6=64
+Split again 1 2 f g h
+Pooling mean 1 1 g i 0=1 4=1
+InnerProduct squeeze 1 1 i j 0=2 2=8 9=1
+InnerProduct excite 1 1 j k 0=4 2=8 9=4
+BinaryOp weigh 2 1 h k l 0=2
+Deconvolution up 1 1 l m 0=4 1=2 3=2 6=64
+GroupNorm norm 1 1 m n 0=2 1=4 2=0.01 3=0
+Slice halves 1 2 n o p -23300=2,1,-233
+CopyTo put 2 1 e o q -23309=1,0 -23311=1,0
+Concat join 2 1 q p r
+Reorg squares 1 1 r s 0=2
+PixelShuffle back 1 1 s t 0=2
+Crop inner 1 1 t u -23309=2,2,2 -23310=2,-2,-2 -23311=2,-2,-1
+Crop three 1 1 u out -23309=1,2 -23310=1,5 -23311=1,0
+";
+
 #[test]
 fn damaged_ncnn_files_never_panic() {
+    let filters = |count: usize| [vec![0; 4], 0.01f32.to_le_bytes().repeat(count)].concat();
+    fuzz_ncnn(PARAM, &bin());
+    fuzz_ncnn(LARGE_PARAM, &[108, 64, 8, 8, 64].map(filters).concat());
+}
+
+fn fuzz_ncnn(param: &str, bin: &[u8]) {
     let loaded = fuzz(|random| {
         let mut lines: Vec<Vec<String>> =
-            PARAM.lines().map(|line| line.split(' ').map(String::from).collect()).collect();
+            param.lines().map(|line| line.split(' ').map(String::from).collect()).collect();
         for _ in 0..random.usize(1..4) {
             let (number, other) = (random.choice(AWKWARD).unwrap(), random.choice(&lines).unwrap().clone());
             let (line, key) = (random.choice(&mut lines).unwrap(), random.i32(0..22));
@@ -206,11 +236,15 @@ fn damaged_ncnn_files_never_panic() {
             match random.usize(..4) {
                 0 => line[at] = other.get(at).cloned().unwrap_or(number.to_string()),
                 1 => line.push(format!("{key}={number}")),
-                2 => line.push(format!("{}={number}", -23_300 - key)),
+                2 => line.push(format!(
+                    "{}={number}{}",
+                    -23_300 - key,
+                    format!(",{number}").repeat(random.usize(..3))
+                )),
                 _ => line.push(format!("{key}={}", random.choice(["nan", "inf", "0.5", "1e-30"]).unwrap())),
             }
         }
-        ncnn::load(lines.iter().map(|line| line.join(" ") + "\n").collect::<String>().as_bytes(), &bin())
+        ncnn::load(lines.iter().map(|line| line.join(" ") + "\n").collect::<String>().as_bytes(), bin)
     });
     assert!(loaded > 50, "the damage is too heavy to reach the later checks");
 }

@@ -9,6 +9,8 @@ mod plksr;
 mod rcan;
 mod span;
 pub(in crate::model) mod state;
+#[cfg(test)]
+mod tests;
 
 use crate::model::graph::Graph;
 use state::State;
