@@ -135,6 +135,14 @@ def test_every_spelling_wrapper_container_and_precision_gives_the_same(ours, tmp
     assert first.std() > 5 and all((other == first).all() for other in others)
 
 
+def test_the_name_that_a_file_was_saved_under_does_not_matter(vkupscale, tmp_path):
+    """It is a folder's name inside the archive, and so moves everything in the archive's directory."""
+    state = seeded("compact").state_dict()
+    for length in range(1, 64):
+        torch.save(state, tmp_path / f"{'a' * length}.pth")
+    assert vkupscale("models", "-m", ".", "--json").stdout.count('a.pth"') == 63
+
+
 def test_a_pickle_is_never_executed(vkupscale, tmp_path):
     class Command:
         def __reduce__(self):

@@ -39,7 +39,7 @@ fn flat(colour: [u8; 3]) -> RgbImage {
 #[test]
 fn a_large_model_shows_what_the_command_line_makes() {
     let space = Workspace::new();
-    space.save("in.png", photo(120, 60));
+    space.save("in.png", photo(120, 90));
     space.write("model.safetensors", common::models::esrgan(1));
     space.run("in.png -o expected.png -n model.safetensors -g cpu");
     let expected = space.open("expected.png").into_rgb8();
