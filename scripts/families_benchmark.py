@@ -1,7 +1,8 @@
 """Times the community's model families beside cuDNN and PyTorch, on one GPU in one run.
 
 Example: python scripts/families_benchmark.py target/release/vkupscale --chart docs/images/families.svg
-Needs spandrel and torch with CUDA, or with --cpu onnxruntime. Arguments it does not know go to `vkupscale bench`.
+Needs spandrel and torch with CUDA, or with --cpu onnxruntime. Arguments it does not know go to
+`vkupscale bench`.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from torch import Tensor, nn
 
 
 def span() -> nn.Module:
-    """Untrained, it is chaotic on levels up to 255, so its first layer weakens them as a trained one's does."""
+    """Untrained, it is chaotic on levels up to 255, so its first layer is made to weaken them."""
     network = SPAN.SPAN(num_in_ch=3, num_out_ch=3, upscale=2)
     for layer in (network.conv_1.sk, network.conv_1.conv[2]):
         layer.weight.data /= 16
@@ -52,20 +53,20 @@ def convolutions(network: nn.Module) -> list[Conv]:
 
 
 def with_lively_weights(network: nn.Module) -> nn.Module:
-    """Random, and scaled to keep the features' strength: a GPU runs faster on features that have died away."""
+    """Random, and scaled to keep the features strong, so that the GPU has realistic numbers to work on."""
 
     def keep_strength(layer: nn.Module, inputs: tuple[Tensor], result: Tensor) -> Tensor:
         order.append(layer)
         gain = (inputs[0].square().mean().clamp(max=1) / result.square().mean()).sqrt()
         for parameter in layer.parameters():
-            parameter *= gain
+            parameter.mul_(gain)
         return result * gain
 
     order: list[nn.Module] = []
     hooks = [layer.register_forward_hook(keep_strength) for layer in convolutions(network)]
     result = network.eval()(torch.rand(1, 3, 48, 48))
     for parameter in order[-1].parameters():
-        parameter *= 0.1 / result.square().mean().sqrt()
+        parameter.mul_(0.1 / result.square().mean().sqrt())
     for hook in hooks:
         hook.remove()
     for module in network.modules():
@@ -116,15 +117,24 @@ def gpu_peers(network: nn.Module, width: int, height: int) -> dict[str, float]:
     network(picture)
     kinds = {(repr(layer), size): (layer, size) for layer, size in calls}
     times = {kind: alone_ms(*call) for kind, call in kinds.items()}
-    return {"cuDNN, convolutions alone": sum(times[repr(layer), size] for layer, size in calls), "PyTorch": whole}
+    return {
+        "cuDNN, convolutions alone": sum(times[repr(layer), size] for layer, size in calls),
+        "PyTorch": whole,
+    }
 
 
 def cpu_peers(network: nn.Module, width: int, height: int, folder: Path) -> dict[str, float]:
     import onnxruntime
 
     path, axes = folder / "peer.onnx", {"input": {2: "height", 3: "width"}}
-    torch.onnx.export(network, (torch.rand(1, 3, 48, 48),), path, input_names=["input"], dynamic_axes=axes, dynamo=False)
-    inputs, times, cores = {"input": torch.rand(1, 3, height, width).numpy()}, [], len(os.sched_getaffinity(0))
+    torch.onnx.export(
+        network, (torch.rand(1, 3, 48, 48),), path, input_names=["input"], dynamic_axes=axes, dynamo=False
+    )
+    inputs, times, cores = (
+        {"input": torch.rand(1, 3, height, width).numpy()},
+        [],
+        len(os.sched_getaffinity(0)),
+    )
     for threads in {cores, max(cores // 2, 1)}:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -140,11 +150,13 @@ def chart(results: list[Result], subtitle: str) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" font-family="sans-serif" '
         'font-size="14" fill="#1f2430">',
         f'<rect width="760" height="{height}" rx="8" fill="#fff"/>',
-        '<text x="20" y="30" font-size="17" font-weight="bold">Milliseconds a frame: shorter is faster</text>',
+        '<text x="20" y="30" font-size="17" font-weight="bold">'
+        "Milliseconds a frame: shorter is faster</text>",
         f'<text x="20" y="50" fill="#5b6472">{subtitle}</text>',
     ]
     for name, colour, x in zip(results[0].times, COLOURS, (180, 290, 510), strict=False):
-        lines.append(f'<rect x="{x}" y="64" width="12" height="12" fill="{colour}"/><text x="{x + 18}" y="75">{name}</text>')
+        lines.append(f'<rect x="{x}" y="64" width="12" height="12" fill="{colour}"/>')
+        lines.append(f'<text x="{x + 18}" y="75">{name}</text>')
     for index, result in enumerate(results):
         top = 92 + 70 * index
         lines.append(f'<text x="168" y="{top + 32}" text-anchor="end">{result.title}</text>')
@@ -176,12 +188,19 @@ def main() -> None:
             command = [arguments.binary, "bench", "--json", "-n", path, "--size", arguments.size, *passed_on]
             command += ["-g", "cpu"] if arguments.cpu else ["--variant", "auto"]
             report = json.loads(subprocess.check_output(command))
-            peers = cpu_peers(network, width, height, Path(name)) if arguments.cpu else gpu_peers(network, width, height)
+            peers = (
+                cpu_peers(network, width, height, Path(name))
+                if arguments.cpu
+                else gpu_peers(network, width, height)
+            )
         torch.cuda.empty_cache()
         row = report["variants"][0]
         results.append(Result(title, {"vkupscale": row["network_ms"], **peers}))
         ratios = "; ".join(f"{peer} {ms:.2f} ms, {ms / row['network_ms']:.2f}x" for peer, ms in peers.items())
-        print(f"{title}: {row['variant']} {row['network_ms']:.2f} ms, error {row['max_error']}; {ratios}", flush=True)
+        print(
+            f"{title}: {row['variant']} {row['network_ms']:.2f} ms, error {row['max_error']}; {ratios}",
+            flush=True,
+        )
     if arguments.chart:
         arguments.chart.write_text(chart(results, f"{width}×{height} input, fp16, {report['device']}"))
 

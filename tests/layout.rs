@@ -18,8 +18,8 @@ const FOLDERS: [(&str, &str); 11] = [
 ];
 
 /// Crates that only one folder may know of.
-const CONFINED: [(&str, &str); 5] =
-    [("clap", "cli"), ("egui", "app"), ("winit", "app"), ("indicatif", "cli"), ("ureq", "cli")];
+const CONFINED: [(&str, &str); 4] =
+    [("clap", "cli"), ("egui", "app"), ("winit", "app"), ("indicatif", "cli")];
 
 fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(path)

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::process::{Command, Stdio};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -14,7 +14,12 @@ use crate::model::catalogue::{self, Listing};
 use crate::model::folders;
 use crate::{Error, Result};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+/// It comes with Windows, macOS and nearly every Linux, and knows their certificates and proxies.
+/// A TLS library of our own would need a C compiler to build.
+const CURL: &str = "curl";
+/// It follows redirections, and gives up after half a minute of silence.
+const CURL_FLAGS: &str = "--disable --silent --show-error --fail --location --globoff --proto =https,http \
+    --connect-timeout 30 --speed-time 30 --speed-limit 1 --url";
 
 #[derive(Serialize)]
 struct Download {
@@ -61,18 +66,25 @@ fn download(listing: &Listing, folder: &Path, console: Console) -> Result<()> {
         ProgressStyle::with_template("{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")
             .expect("the template is valid"),
     );
-    let request = ureq::get(&listing.url)
-        .config()
-        .timeout_connect(Some(PATIENCE))
-        .timeout_recv_response(Some(PATIENCE))
-        .build();
-    let outcome = request.call().map_err(io::Error::other).and_then(|response| {
-        copy_verified(listing, bar.wrap_read(response.into_body().into_reader()), &mut file)
-    });
+    let outcome = fetch(listing, &bar, &mut file);
     bar.finish_and_clear();
     file.check().map_err(locally)?;
     outcome.map_err(|error| Error::file(Path::new(&listing.url), format!("{error}; nothing was saved")))?;
     file.commit().map_err(locally)
+}
+
+fn fetch(listing: &Listing, bar: &ProgressBar, target: impl Write) -> io::Result<()> {
+    let mut command = Command::new(CURL);
+    command.args(CURL_FLAGS.split(' ')).arg(&listing.url).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut curl =
+        command.spawn().map_err(|error| io::Error::other(format!("downloading needs {CURL}: {error}")))?;
+    let copied = copy_verified(listing, bar.wrap_read(curl.stdout.take().expect("it is piped")), target);
+    let ending = curl.wait_with_output()?;
+    // Past the stated length, it only complains that we stopped reading.
+    if !ending.status.success() && bar.position() <= listing.bytes {
+        return Err(io::Error::other(String::from_utf8_lossy(&ending.stderr).trim()));
+    }
+    copied
 }
 
 fn copy_verified(listing: &Listing, source: impl Read, mut target: impl Write) -> io::Result<()> {

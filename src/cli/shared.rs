@@ -67,7 +67,7 @@ impl ModelArguments {
 
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct MemoryArguments {
-    /// The most GPU memory to use, as 2G or 512M. It never changes the result
+    /// The most GPU memory to use, as 2G or 512M.
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes, help_heading = "Device")]
     pub max_device_memory: Option<u64>,
 }

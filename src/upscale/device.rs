@@ -36,7 +36,7 @@ impl Device {
         Ok(Self(Arc::new(Opening { choice: DeviceChoice::Auto, max_memory: u64::MAX.into(), gpu })))
     }
 
-    /// Keeps the buffers on a GPU within `bytes`. Results stay the same, and take a little longer.
+    /// Keeps the buffers on a GPU within `bytes`. A large model then takes a little longer.
     pub fn limit_memory(&self, bytes: u64) {
         self.0.max_memory.store(bytes, Ordering::Relaxed);
         if let Some(Ok(Some(gpu))) = self.0.gpu.get() {

@@ -32,7 +32,7 @@ pub struct Options {
     pub variant: Option<Variant>,
     /// What lies beyond the picture's border.
     pub edge: Edge,
-    /// The longest side of a tile in input pixels; 0 is automatic. It never changes the result.
+    /// The longest side of a tile in input pixels; 0 is automatic. It leaves no seams.
     pub tile: u32,
     /// Average the results of all eight flips and turns: a little cleaner, and eight times the work.
     pub average_turns: bool,

@@ -66,7 +66,8 @@ NETWORKS = {
 def photograph(channels=3, size=(45, 41)):
     """As [channel, y, x] levels. Its alpha is another photograph's grey, and never quite clear."""
     colour, other = (
-        Image.open(ROOT / "assets" / name).crop((100, 70, 100 + size[0], 70 + size[1])) for name in ("circuit.png", "guitar.png")
+        Image.open(ROOT / "assets" / name).crop((100, 70, 100 + size[0], 70 + size[1]))
+        for name in ("circuit.png", "guitar.png")
     )
     picture = colour.convert({1: "L", 3: "RGB", 4: "RGBA"}[channels])
     if channels == 4:
@@ -95,7 +96,11 @@ def seeded(name):
             parameter *= gain
         return result * gain
 
-    convs = [m for key, m in network.named_modules() if isinstance(m, (nn.Conv2d, nn.ConvTranspose2d)) and "_mean" not in key]
+    convs = [
+        m
+        for key, m in network.named_modules()
+        if isinstance(m, (nn.Conv2d, nn.ConvTranspose2d)) and "_mean" not in key
+    ]
     hooks = [layer.register_forward_hook(keep_strength) for layer in convs]
     network(picture.clone())
     for hook in hooks:

@@ -206,3 +206,35 @@ def test_an_unsupported_operator_is_named(vkupscale, tmp_path):
     assert "model.onnx: node '/1/Softmax' (Softmax)" in vkupscale("models", path, status=1).stderr.replace(
         "/layers/layers.", "/"
     )
+
+
+def by_hand(path, opset, nodes, **constants):
+    ends = [
+        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 3, None, None])]
+        for name in ("input", "output")
+    ]
+    tensors = [
+        onnx.numpy_helper.from_array(torch.as_tensor(value).numpy(), name)
+        for name, value in constants.items()
+    ]
+    graph = onnx.helper.make_graph(nodes, "by hand", *ends, tensors)
+    onnx.save(
+        onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=8), path
+    )
+    return path
+
+
+def test_opset_7_upsample_and_pad_with_axes(vkupscale, tmp_path):
+    node = onnx.helper.make_node
+    path = by_hand(
+        tmp_path / "old.onnx", 7, [node("Upsample", ["input"], ["output"], scales=[1.0, 1.0, 2.0, 2.0])]
+    )
+    assert_matches(vkupscale, tmp_path, path, runtime(path), CPU)
+    nodes = [
+        node("Pad", ["input", "pads", "", "axes"], ["padded"]),
+        node("Conv", ["padded", "weights"], ["output"]),
+    ]
+    path = by_hand(
+        tmp_path / "new.onnx", 18, nodes, pads=[1, 2, 1, 2], axes=[-1, 2], weights=torch.rand(3, 3, 5, 3) / 22
+    )
+    assert_matches(vkupscale, tmp_path, path, runtime(path), CPU)

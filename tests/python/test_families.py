@@ -57,7 +57,9 @@ def padded(theirs, margin, mode):
 
     def run(planes):
         _, height, width = planes.shape
-        large = theirs(np.pad(planes, ((0, 0), (margin, margin + height % 2), (margin, margin + width % 2)), mode))
+        large = theirs(
+            np.pad(planes, ((0, 0), (margin, margin + height % 2), (margin, margin + width % 2)), mode)
+        )
         return large[:, : 2 * height, : 2 * width]
 
     return run
@@ -76,7 +78,9 @@ def ours(vkupscale, tmp_path):
 
 def assert_same(ours, model, theirs, paths, levels, *arguments, tiles=False):
     expected = (theirs(levels.astype(np.float32) / 255).clip(0, 1) * 255).round()
-    assert expected.std() > 5 and np.isin(expected, (0, 255)).mean() < 0.3, "the comparison would prove little"
+    assert expected.std() > 5 and np.isin(expected, (0, 255)).mean() < 0.3, (
+        "the comparison would prove little"
+    )
     for device, variant in paths:
         where = ["-g", device, "--variant", variant, *arguments]
         result, used = ours(model, levels, *where)
@@ -90,7 +94,11 @@ def assert_same(ours, model, theirs, paths, levels, *arguments, tiles=False):
 
 def with_our_borders(name, theirs):
     """Compact and SPAN see the picture's border repeated."""
-    return continued(theirs, 40, "edge") if any(part in name for part in ("compact", "span", "video", "general")) else theirs
+    return (
+        continued(theirs, 40, "edge")
+        if any(part in name for part in ("compact", "span", "video", "general"))
+        else theirs
+    )
 
 
 def saved(name, folder):
@@ -121,14 +129,28 @@ def renamed(state, body, dense, trunk, up, last):
 
 def test_every_spelling_wrapper_container_and_precision_gives_the_same(ours, tmp_path):
     # Weights that all three precisions hold exactly.
-    state = {key: value.half().bfloat16().half().float() for key, value in seeded("esrgan").state_dict().items()}
+    state = {
+        key: value.half().bfloat16().half().float() for key, value in seeded("esrgan").state_dict().items()
+    }
     real = renamed(state, "body.", ".rdb", "conv_body.", "conv_up", "conv_hr.")
     stale = {key: torch.zeros_like(value) for key, value in real.items()}
     torch.save(state, tmp_path / "plain.pth")
     torch.save({"params": stale, "params_ema": real, "iter": 7}, tmp_path / "ema.pth")
-    torch.save(renamed(state, "RRDB_trunk.", ".RDB", "trunk_conv.", "upconv", "HRconv."), tmp_path / "old.pth", _use_new_zipfile_serialization=False)
-    torch.save({"state_dict": {f"module.{key}": value.half() for key, value in state.items()}}, tmp_path / "HALF.PT")
-    torch.save({key: value.to(memory_format=torch.channels_last) if value.dim() == 4 else value for key, value in real.items()}, tmp_path / "strided.pth")
+    torch.save(
+        renamed(state, "RRDB_trunk.", ".RDB", "trunk_conv.", "upconv", "HRconv."),
+        tmp_path / "old.pth",
+        _use_new_zipfile_serialization=False,
+    )
+    torch.save(
+        {"state_dict": {f"module.{key}": value.half() for key, value in state.items()}}, tmp_path / "HALF.PT"
+    )
+    torch.save(
+        {
+            key: value.to(memory_format=torch.channels_last) if value.dim() == 4 else value
+            for key, value in real.items()
+        },
+        tmp_path / "strided.pth",
+    )
     save_file({key: value.bfloat16() for key, value in real.items()}, tmp_path / "brain.safetensors")
     names = ["plain.pth", "ema.pth", "old.pth", "HALF.PT", "strided.pth", "brain.safetensors"]
     first, *others = (ours(name, photograph(size=(12, 9)), "-g", "cpu")[0] for name in names)
@@ -157,11 +179,26 @@ def test_a_pickle_is_never_executed(vkupscale, tmp_path):
 def test_a_transformer_is_refused_by_name(vkupscale, tmp_path, name, family):
     depth = {"depth" if name == "DAT" else "depths": [2]}
     window = {"window_size": 8} if name == "SwinIR" else {}
-    torch.save(family(embed_dim=32, num_heads=[2], upscale=2, **depth, **window).state_dict(), tmp_path / "model.pth")
+    torch.save(
+        family(embed_dim=32, num_heads=[2], upscale=2, **depth, **window).state_dict(), tmp_path / "model.pth"
+    )
     assert f"model.pth: it is a {name} model" in vkupscale("models", "model.pth", status=1).stderr
 
 
-EXPORTED = ["esrgan", "esrgan-unshuffle-x2", "compact", "span", "realplksr", "realplksr-layer-norm", "plksr", "cugan", "cugan-x3-pro", "cugan-x4", "mosr", "rcan"]
+EXPORTED = [
+    "esrgan",
+    "esrgan-unshuffle-x2",
+    "compact",
+    "span",
+    "realplksr",
+    "realplksr-layer-norm",
+    "plksr",
+    "cugan",
+    "cugan-x3-pro",
+    "cugan-x4",
+    "mosr",
+    "rcan",
+]
 
 
 @pytest.mark.parametrize("name", EXPORTED)
@@ -170,7 +207,13 @@ def test_a_family_as_onnx(ours, tmp_path, name, exporter):
     network, _, theirs = saved(name, tmp_path)
     options = {"dynamo": False, "opset_version": 17, "dynamic_axes": {"input": {2: "height", 3: "width"}}}
     path, example = tmp_path / "model.onnx", torch.rand(1, 3, 48, 64)
-    torch.onnx.export(torch.nn.Sequential(network).eval(), (example,), path, input_names=["input"], **(options if exporter == "older" else {}))
+    torch.onnx.export(
+        torch.nn.Sequential(network).eval(),
+        (example,),
+        path,
+        input_names=["input"],
+        **(options if exporter == "older" else {}),
+    )
     assert (tmp_path / "model.onnx.data").exists() == (exporter == "present")
     assert_same(ours, path, theirs, CPU, photograph(size=(44, 40)))
 
@@ -197,8 +240,32 @@ def test_a_family_as_ncnn(ours, tmp_path, name):
     if "plksr" in name:  # ncnn has no repeat_interleave.
         times = network.repeat_op.keywords["repeats"]
         network.repeat_op = lambda x: torch.cat([part for part in x.chunk(3, 1) for _ in range(times)], 1)
-    pnnx.export(network, str(tmp_path / "model.pt"), torch.rand(1, 3, 64, 72), torch.rand(1, 3, 80, 96), fp16=False)
+    pnnx.export(
+        network, str(tmp_path / "model.pt"), torch.rand(1, 3, 64, 72), torch.rand(1, 3, 80, 96), fp16=False
+    )
     assert_same(ours, tmp_path / "model.ncnn.param", theirs, CPU, photograph(size=(44, 40)))
+
+
+def test_an_export_that_pads_by_its_shape_takes_any_size(ours, tmp_path):
+    class Padding(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.network = seeded("esrgan-unshuffle-x2").model
+
+        def forward(self, x):
+            height, width = x.shape[2:]
+            x = torch.nn.functional.pad(x, (0, (2 - width % 2) % 2, 0, (2 - height % 2) % 2), "reflect")
+            return self.network(torch.pixel_unshuffle(x, 2))[:, :, : 2 * height, : 2 * width]
+
+    network, path = Padding().eval().requires_grad_(False), tmp_path / "model.onnx"
+    options = {
+        "dynamo": False,
+        "input_names": ["input"],
+        "dynamic_axes": {"input": {2: "height", 3: "width"}},
+    }
+    torch.onnx.export(network, (torch.rand(1, 3, 16, 16),), path, **options)
+    assert "Mod" in {node.op_type for node in onnx.load(path).graph.node}
+    assert_same(ours, path, lambda planes: network(torch.tensor(planes)[None])[0].numpy(), CPU, photograph())
 
 
 def test_external_data_must_stay_in_the_folder(vkupscale, tmp_path):
@@ -240,13 +307,29 @@ def test_a_published_model_matches_its_runtime(ours, data, device, name):
 @pytest.mark.parametrize("name", ["esrgan-x1", "esrgan-unshuffle-x2", "realplksr-layer-norm"])
 def test_a_wrapped_picture_is_the_middle_of_many(ours, tmp_path, name):
     _, path, theirs = saved(name, tmp_path)
-    assert_same(ours, path, continued(theirs, 72, "wrap"), CPU, photograph(size=(24, 28)), "--edge", "wrap", tiles=True)
+    assert_same(
+        ours,
+        path,
+        continued(theirs, 72, "wrap"),
+        CPU,
+        photograph(size=(24, 28)),
+        "--edge",
+        "wrap",
+        tiles=True,
+    )
 
 
 def test_span_stays_on_the_matrix_units_and_in_range_on_harsh_pictures(ours, data, device):
     """On the finer patterns its result is chaotic even in fp32, so only the brightness can be compared."""
     path, (y, x) = data / "models-large" / "spanx2_ch48.safetensors", np.indices((40, 40))
-    for pattern in (x * 0 + 1, x, x + y, x // 2 + y // 2, x // 8, np.random.default_rng(0).integers(0, 2, (3, 40, 40))):
+    for pattern in (
+        x * 0 + 1,
+        x,
+        x + y,
+        x // 2 + y // 2,
+        x // 8,
+        np.random.default_rng(0).integers(0, 2, (3, 40, 40)),
+    ):
         levels = np.broadcast_to(pattern % 2 * 255, (3, 40, 40)).astype(np.uint8)
         (result, used), (expected, _) = (ours(path, levels, "-g", where) for where in (device, "cpu"))
         assert used == "coopmat" and abs(result.mean() - expected.mean()) < 20
@@ -262,7 +345,9 @@ def test_a_damaged_file_is_refused_or_runs(vkupscale, tmp_path):
     for kind in ("pth", "onnx"):
         for index in range(150):
             file = np.fromfile(tmp_path / f"model.{kind}", np.uint8)
-            file[random.integers(-4000, 4000, 2) if kind == "pth" else random.integers(len(file), size=8)] = index
+            file[random.integers(-4000, 4000, 2) if kind == "pth" else random.integers(len(file), size=8)] = (
+                index
+            )
             file.tofile(tmp_path / "damaged" / f"{index}.{kind}")
     done = vkupscale("models", "-m", "damaged", "--json")
     refused, loaded = done.stderr.count("damaged/"), done.stdout.count("damaged/")
