@@ -11,7 +11,7 @@ use super::idiom::Idiom;
 use crate::image::tile::Border;
 use crate::model::builder::Builder;
 use crate::model::graph::{Graph, ValueId};
-use crate::model::op::{Binary, Filter, Resize};
+use crate::model::op::{Binary, Filter, Op, Resize};
 use file::Weights;
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {
     let text = str::from_utf8(param).map_err(|_| "not an ncnn .param file")?;
     super::build_any_way(&[3, 1, 4], |builder| {
         let (mut blobs, mut weights, mut last) = (HashMap::new(), Weights(bin), None);
-        let mut kinds = Vec::new();
+        let mut has_scale_layer = false;
         for layer in file::layers(text)? {
             let layer = layer?;
             let find =
@@ -41,16 +41,16 @@ pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {
                 last = Some(value);
             }
             blobs.extend(layer.outputs.iter().copied().zip(outputs.iter().cloned().cycle()));
-            kinds.push(layer.kind);
+            has_scale_layer |= layer.kind == "Scale";
         }
+        let takes_means = builder.nodes().iter().any(|node| matches!(node.op, Op::Statistics(_)));
         match last {
             Some(_) if !weights.0.is_empty() => {
                 Err("the .bin file holds more weights than the layers use".into())
             }
-            // waifu2x's cunet has the same shape, but came from Caffe, and its program repeats the border.
-            Some(last)
-                if kinds.contains(&"Pooling") && kinds.contains(&"Crop") && !kinds.contains(&"Scale") =>
-            {
+            // Means and a margin mark it. waifu2x's cunet has those too, but came from Caffe, and its
+            // program repeats the border.
+            Some(last) if takes_means && !has_scale_layer && builder.input() != Builder::INPUT => {
                 as_real_cugan(builder, last)
             }
             last => last.ok_or("it has no input".into()),
@@ -60,11 +60,8 @@ pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {
 
 /// What Real-CUGAN's own program does around the network that its files hold.
 fn as_real_cugan(builder: &mut Builder, last: ValueId) -> Result<ValueId, String> {
-    let has_margin = builder.input() != Builder::INPUT;
-    if has_margin {
-        builder.set_border(Border::Reflect(1));
-    }
-    if !has_margin || builder.shape(last).scale.up != 4 {
+    builder.set_border(Border::Reflect(1));
+    if builder.shape(last).scale.up != 4 {
         return Ok(last);
     }
     let base = builder.resize(Builder::INPUT, 4.0, Resize::new(Filter::Nearest(0.0), false))?;
