@@ -21,6 +21,8 @@ import torch
 from spandrel.architectures import ESRGAN, PLKSR, SPAN, Compact, RealCUGAN
 from torch import Tensor, nn
 
+from cuda_timing import replayed_ms
+
 
 def span() -> nn.Module:
     """Untrained, it is chaotic on levels up to 255, so its first layer is made to weaken them."""
@@ -73,23 +75,6 @@ def with_lively_weights(network: nn.Module) -> nn.Module:
         if hasattr(module, "update_params"):  # SPAN would fold its layers anew at every call.
             vars(module)["update_params"] = lambda: None
     return network
-
-
-def replayed_ms(run: Callable[[], object], repeats: int) -> float:
-    """As a CUDA graph, timed by events."""
-    for _ in range(3):
-        run()
-    graph, times = torch.cuda.CUDAGraph(), []
-    with torch.cuda.graph(graph):
-        run()
-    for _ in range(repeats):
-        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        graph.replay()
-        stop.record()
-        stop.synchronize()
-        times.append(start.elapsed_time(stop))
-    return statistics.median(times)
 
 
 def on_gpu(tensor: Tensor) -> Tensor:

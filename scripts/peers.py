@@ -12,7 +12,6 @@ import subprocess
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -54,6 +53,8 @@ def cudnn_times(network: Network, width: int, height: int, compiled: bool) -> di
     import torch
     import torch.nn.functional as F
 
+    from cuda_timing import replayed_ms
+
     torch.backends.cudnn.benchmark = True
     torch.set_grad_enabled(False)
 
@@ -72,22 +73,7 @@ def cudnn_times(network: Network, width: int, height: int, compiled: bool) -> di
         picture = F.conv2d(picture, layers[-1][0], layers[-1][1], padding=1)
         return F.pixel_shuffle(picture[:, : network.layers[-1][0]], network.scale)
 
-    def median_ms(run: Callable[[], object]) -> float:
-        for _ in range(5):
-            run()
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            run()
-        times: list[float] = []
-        for _ in range(200):
-            start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            start.record()
-            graph.replay()
-            stop.record()
-            stop.synchronize()
-            times.append(start.elapsed_time(stop))
-        return statistics.median(times[50:])
-
+    median_ms = partial(replayed_ms, repeats=200, warm_ups=5, dropped=50)
     times = {}
     for multiple in (1, 8, 16):  # Padded channels let cuDNN use its matrix kernels on every layer.
         layers = [[on_gpu(w, multiple, 2), on_gpu(b, multiple, 1)] for w, b in network.random_weights()]

@@ -43,7 +43,7 @@ pub(super) fn unpack(pixels: &[u8], format: PixelFormat, is_rgb: bool, patch: &m
     patch.fill(|x, y, pixel| {
         let [first, second, third, alpha] = format.unpack(&pixels[(y * width + x) * format.bytes()..]);
         pixel.copy_from_slice(&to_model.apply([first, second, third]));
-        pixel[3] = if format.has_alpha() { alpha } else { 1.0 };
+        pixel[3] = alpha;
     });
 }
 

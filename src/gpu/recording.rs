@@ -14,10 +14,14 @@ pub(crate) struct Timing {
     pub gpu_ms: f64,
 }
 
-impl std::ops::AddAssign for Timing {
-    fn add_assign(&mut self, other: Self) {
-        self.network_ms += other.network_ms;
-        self.gpu_ms += other.gpu_ms;
+impl Timing {
+    /// `total` stays `None` on a device with no clock.
+    pub fn add_to(total: &mut Option<Self>, part: Option<Self>) {
+        if let Some(part) = part {
+            let total = total.get_or_insert_default();
+            total.network_ms += part.network_ms;
+            total.gpu_ms += part.gpu_ms;
+        }
     }
 }
 

@@ -131,7 +131,7 @@ impl Workspace {
         Recording::run_all(&mut recordings, control)?;
         let mut total = None;
         for recording in recordings {
-            recording.timing()?.into_iter().for_each(|timing| *total.get_or_insert_default() += timing);
+            Timing::add_to(&mut total, recording.timing()?);
             self.spare.take_back(recording);
         }
         Ok(total)

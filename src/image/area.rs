@@ -95,6 +95,7 @@ impl Area {
     }
 
     pub fn within(self, other: Self) -> Self {
+        // `map` gives every empty area the same value.
         Self { x: self.x.within(other.x), y: self.y.within(other.y) }.map(|span| span)
     }
 

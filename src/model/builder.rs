@@ -148,7 +148,7 @@ impl Builder {
     }
 
     /// `source` with zeros around it, if the graph is exact.
-    fn bounded(&mut self, source: ValueId) -> Result<ValueId, String> {
+    pub fn bounded(&mut self, source: ValueId) -> Result<ValueId, String> {
         self.crop(source, [0, 0])
     }
 
@@ -184,7 +184,7 @@ impl Builder {
                 source
             }
         };
-        self.crop(source, sides.map(i64::saturating_neg).map(|side| side.max(-i64::MAX)))
+        self.crop(source, sides.map(i64::saturating_neg))
     }
 
     /// With a result of its source's size.

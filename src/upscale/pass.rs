@@ -112,9 +112,7 @@ impl<'a> Pass<'a> {
                     {
                         continue 'bands;
                     }
-                    (outcome, _) => {
-                        outcome?.into_iter().for_each(|timing| *total.get_or_insert_default() += timing)
-                    }
+                    (outcome, _) => Timing::add_to(&mut total, outcome?),
                 }
                 pixels_done += tiles.iter().map(|tile| tile.size.area()).sum::<usize>();
                 control.report(pixels_done as f64 / region.size.area() as f64);

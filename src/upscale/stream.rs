@@ -21,7 +21,8 @@ impl Pass<'_> {
         control: &Control,
     ) -> Result<Option<Timing>> {
         // Statistics need alpha's pass over all of the picture, or over none of it.
-        let piece = Piece { tile: self.piece(region).tile, ..self.piece(Rect::whole(self.picture.size)) };
+        let mut piece = self.piece(Rect::whole(self.picture.size));
+        piece.tile.area = region.into();
         loop {
             let stream = self.order_of_work(piece.tile, matches!(output, Output::Resident(_)))?;
             let largest = stream.bands.iter().map(|band| band.tiles.size).max_by_key(|size| size.area());
@@ -112,7 +113,7 @@ impl Pass<'_> {
                     network.advance(&together, &mut on_gpu, control)?
                 }
             };
-            timing.into_iter().for_each(|timing| *total.get_or_insert_default() += timing);
+            Timing::add_to(&mut total, timing);
             work_done += together.iter().map(|turn| work(turn.0.tile)).sum::<f64>();
             control.report(work_done / all_work);
         }

@@ -48,7 +48,7 @@ impl Convolution<'_> {
             let from = tap - lead[axis];
             Place { offset: from.div_euclid(stride), source_phase: from.rem_euclid(stride), result_phase: 0 }
         })?;
-        let mut source = builder.crop(source, [0, 0])?;
+        let mut source = builder.bounded(source)?;
         if stride > 1 {
             source = builder
                 .unshuffle(source, Shuffle { factor: stride as u32, order: ShuffleOrder::PixelFirst })?;
