@@ -92,7 +92,7 @@ def main() -> None:
         open_and_close_device()
         print(time.perf_counter() - start)
         return
-    program = [arguments.binary, "-q", *passed_on]
+    program = [arguments.binary, "-q", *([] if "-n" in passed_on else ["-n", "fast"]), *passed_on]
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

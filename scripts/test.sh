@@ -11,19 +11,7 @@ packages=(
     ffmpeg libtiff-tools # to make test files
 )
 
-if command -v dpkg-query >/dev/null; then
-    missing=()
-    for package in "${packages[@]}"; do
-        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
-    done
-    if ((${#missing[@]})); then
-        as_root=(env DEBIAN_FRONTEND=noninteractive)
-        ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-        "${as_root[@]}" apt-get update -qq
-        "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
-    fi
-else
-    echo "This is not Debian or Ubuntu. The tests need your system's equivalents of: ${packages[*]}" >&2
-fi
+source scripts/apt.sh
+apt_packages "${packages[@]}"
 
 cargo test --release --locked "$@"

@@ -1,7 +1,7 @@
 """Trains vkupscale's models on a folder of pictures and writes them as ONNX files.
 
 Example: python scripts/train.py ~/Pictures fast-x3 --out weights
-Needs torch, onnx, numpy and pillow. It runs on the CPU, but a CUDA GPU is far quicker.
+Needs torch, onnx, numpy and pillow, and ffmpeg for `video`. It runs on the CPU, but a CUDA GPU is far quicker.
 """
 
 import argparse
@@ -12,9 +12,11 @@ from pathlib import Path
 import torch
 
 from training import pictures
-from training.networks import Deep
+from training.networks import Deep, FourLayer
 from training.recipes import RECIPES, Recipe
 from training.run import Run, Start
+
+BUNDLED = Path(__file__).parent.parent / "weights"
 
 
 def train(recipes: dict[str, Recipe], start_run: Callable[[str, Recipe, Start | None], Run]) -> None:
@@ -53,6 +55,8 @@ def main() -> None:
 
     def start_run(name: str, recipe: Recipe, start: Start | None) -> Run:
         recipe = replace(recipe, steps=arguments.steps or recipe.steps, batch=arguments.batch or recipe.batch)
+        if recipe.begins_as:
+            start = FourLayer.read(BUNDLED / f"{recipe.begins_as}.onnx")
         return Run(recipe, crops, held_out, arguments.out / f"{name}.onnx", start)
 
     if not arguments.polish:

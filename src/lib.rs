@@ -40,8 +40,9 @@ pub use gpu::DeviceChoice;
 pub use gpu::kernel::Variant;
 pub use host::{Control, Progress};
 pub use job::{Job, JobOptions, Outcome, OutputSize, Queue};
+pub use media::video::{Crop, Deinterlace, Shard};
 pub use model::{Model, ModelSet};
-pub use upscale::{Device, Options, Upscaler};
+pub use upscale::{Alpha, Device, Options, Upscaler};
 
 pub use self::image::colour::Ycbcr;
 pub use self::image::planar::PlanarFormat;

@@ -25,7 +25,9 @@ def centred(picture: Tensor) -> Tensor:
 
 
 def convolve(features: Tensor, weight: Tensor, bias: Tensor | None = None, padding: int = 0) -> Tensor:
-    """With channels rounded up to 8: only then does cuDNN use its matrix kernels."""
+    """On a GPU, with channels rounded up to 8: only then does cuDNN use its matrix kernels."""
+    if not features.is_cuda:
+        return F.conv2d(features, weight.to(memory_format=torch.channels_last), bias, padding=padding)
     outputs, inputs = weight.shape[:2]
     if inputs % 8 or outputs % 8:
         weight = F.pad(weight, (0, 0, 0, 0, 0, -inputs % 8, 0, -outputs % 8))
@@ -107,6 +109,15 @@ class FourLayer(nn.Module):
         graph.conv(*last)
         graph.add("DepthToSpace", blocksize=self.scale, mode="CRD")
         graph.save(path, channels=1)
+
+    @staticmethod
+    def read(path: Path) -> dict[str, Tensor]:
+        """The parameters of a file that `export` wrote."""
+        constants = read_constants(path)
+        first, *hidden, last = constants[::2]
+        weights = [first / DETAIL_GAIN, *hidden, last * DETAIL_GAIN]
+        biases = {f"biases.{index}": bias for index, bias in enumerate(constants[1:-1:2])}
+        return biases | {f"weights.{index}": weight for index, weight in enumerate(weights)}
 
 
 def prelu(features: Tensor, slopes: Tensor) -> Tensor:

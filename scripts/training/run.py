@@ -10,9 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import pairs
+from .coding import CodedPairs
 from .damage import Damage
 from .optimiser import Optimiser
-from .pictures import CROP
+from .pictures import CROP, HELD_OUT_EVERY
 from .recipes import Recipe
 
 CHECKPOINTS = 10
@@ -45,9 +46,15 @@ class Run:
         hidden = list(self.network.weights)[1:-1]
         others: list[Tensor] = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
         self.optimiser = Optimiser(hidden, others)
-        self.shrink = shrinker(recipe, recipe.side, crops.device)
-        large = self.as_input(held_out / 255)
-        self.held_out = shrinker(recipe, CROP // recipe.scale, crops.device)(large), large
+        if recipe.coded_pairs:
+            bank = CodedPairs(crops, recipe.scale, min(recipe.coded_pairs, recipe.steps * recipe.batch))
+            self.next_pairs = lambda: bank.views(recipe.batch, recipe.side)
+            self.held_out = CodedPairs(held_out, recipe.scale, len(bank.small) // HELD_OUT_EVERY).whole()
+        else:
+            shrink = shrinker(recipe, recipe.side, crops.device)
+            self.next_pairs = lambda: self.fresh_pairs(shrink)
+            large = self.as_input(held_out / 255)
+            self.held_out = shrinker(recipe, CROP // recipe.scale, crops.device)(large), large
         self.steps_done, self.best, self.start = 0, float("-inf"), time.monotonic()
         # Each run has a stream of its own, so that one's small kernels fill another's gaps.
         self.stream = torch.cuda.Stream() if crops.is_cuda else None
@@ -73,10 +80,13 @@ class Run:
         errors = (result - truth).masked_fill(result.clamp(0, 1) == truth, 0)
         return -10 * (errors.square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
 
-    def learn(self) -> None:
+    def fresh_pairs(self, shrink: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         views = pairs.random_views(self.crops, self.recipe.batch, self.recipe.side * self.recipe.scale)
         large = pairs.vary_tone(self.as_input(views))
-        loss = -self.psnr(self.shrink(large), large)
+        return shrink(large), large
+
+    def learn(self) -> None:
+        loss = -self.psnr(*self.next_pairs())
         self.optimiser.step(torch.autograd.grad(loss * LOSS_SCALE, self.optimiser.parameters))
 
     @property

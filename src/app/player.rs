@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use super::reel::{About, Piece, Reel, Shown};
 use crate::Result;
 use crate::image::Frame;
+use crate::media::tool::{self, Tool};
 use crate::media::video::SECOND;
-use crate::media::video::tool::{self, Tool};
 
 /// How long one frame of the window may wait for a decoder that is behind the clock.
 const CATCHING_UP: Duration = Duration::from_millis(10);

@@ -5,14 +5,17 @@ mod console;
 mod devices;
 mod download;
 mod eval;
+mod idle;
 mod models;
 mod report;
 mod shared;
 #[allow(unsafe_code)]
 mod signals;
+mod sizes;
 mod tune;
 mod upscale;
 mod values;
+mod video;
 #[cfg(feature = "viewer")]
 mod view;
 
@@ -22,14 +25,23 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::gpu::vk;
 use crate::host::text;
-use crate::media::picture;
-use crate::media::video;
+use crate::media::{picture, tool};
 use crate::{Error, Result};
 use console::Console;
 
-/// Makes pictures and video larger with a neural network, on any Vulkan GPU or on the CPU.
+const ABOUT: &str = "Makes pictures and video larger with a neural network, on any Vulkan GPU or on the CPU.
+
+Examples:
+  vkupscale photo.jpg                      three times larger, as photo_x3.jpg
+  vkupscale photo.jpg -s 2 -o large.png    another size, name and format
+  vkupscale photos -r -o large             a folder and its subfolders
+  vkupscale film.mkv --height 2160         a video, with its sound
+  vkupscale sprite.png -n nearest -s 8     pixel art
+  vkupscale view photo.jpg                 compare in a window";
+
 #[derive(Parser)]
 #[command(
+    about = ABOUT,
     version,
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
@@ -46,18 +58,18 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Watch upscaling live in a window, and compare variants and models
+    /// Watch upscaling live in a window, and compare models
     #[cfg(feature = "viewer")]
     View(view::Arguments),
-    /// Time the variants, and check each one's pixels
+    /// Time each of the GPU programs (variants) that can run a model, and check its pixels
     Bench(bench::Arguments),
     /// Find and remember this device's fastest settings for a model
     Tune(tune::Arguments),
-    /// Measure PSNR and SSIM on a folder of ground-truth pictures, beside bicubic
+    /// Score a model by how well it brings back a folder of pictures after they are shrunk
     Eval(eval::Arguments),
     /// List the devices, and the variants that each can run
     Devices,
-    /// List the models, or show one's layers, scale, halo and cost
+    /// List the models and what they are for, download one, or show one's layers
     Models(models::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -73,7 +85,7 @@ pub fn run_command_line() -> ExitCode {
         Some(command) => run(command, console).map(|()| 0),
     };
     // A thread that was left waiting on a pipe may still have one.
-    drop(video::tool::kill_all());
+    drop(tool::kill_all());
     ExitCode::from(outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(
         |error| {
             if !matches!(error, Error::Cancelled) {

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Console;
-use super::shared::DEFAULT_MODEL_FOLDER;
+use super::shared::{DEFAULT_MODEL_FOLDER, find_models};
 use crate::model::graph::Graph;
-use crate::model::{ModelSet, catalogue, folders};
+use crate::model::{bundled, catalogue, folders};
 use crate::{Model, Result};
 
 #[derive(clap::Args)]
@@ -31,6 +31,8 @@ struct Entry {
     name: String,
     /// `None` for a bundled model.
     file: Option<String>,
+    /// `None` for a file.
+    purpose: Option<&'static str>,
     scale: u32,
     channels: u32,
     halo: u32,
@@ -51,6 +53,7 @@ impl Entry {
         Self {
             name: model.name().into(),
             file: model.file.as_ref().map(|path| path.display().to_string()),
+            purpose: bundled::purpose(model.name()).filter(|_| model.file.is_none()),
             scale: model.scale(),
             channels: graph.shapes[0].channels,
             halo: graph.halo(),
@@ -85,7 +88,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let folder = arguments.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref());
     let entries: Vec<Entry> = match &arguments.model {
         Some(name) => {
-            let set = ModelSet::find(name, folder)?;
+            let set = find_models(name, folder, console)?;
             set.earlier().iter().chain(set.models()).map(Entry::new).collect()
         }
         None => {
@@ -107,11 +110,12 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     console.result(&entries, |entries| {
         let width = entries.iter().map(|entry| entry.name.chars().count()).fold(5, usize::max);
         let mut text = format!("{:width$}  scale  colour  halo  parameters  multiply-adds a pixel  from\n", "model");
-        for Entry { name, file, scale, channels, halo, parameters, multiply_adds, layers } in entries {
+        for Entry { name, file, scale, channels, halo, parameters, multiply_adds, layers, .. } in entries {
             let (colour, file) = (["luma", "", "RGB", "RGBA"][*channels as usize - 1], file.as_deref().unwrap_or("bundled"));
             text += &format!("{name:width$}  {scale:>5}  {colour:6}  {halo:>4}  {parameters:>10}  {multiply_adds:>21}  {file}\n");
             text.extend((1..).zip(layers).filter(|_| arguments.model.is_some()).map(|(number, layer)| format!("{number:>5}  {layer}\n")));
         }
+        text.extend(arguments.model.is_none().then(|| format!("\nWhat to give -n, and what for:\n{}\n", bundled::guide())));
         text
     })
 }

@@ -42,6 +42,7 @@ struct Followed<'a> {
 #[derive(Serialize)]
 struct Summary {
     upscaled: usize,
+    partial: usize,
     skipped: usize,
     failed: usize,
     not_started: usize,
@@ -68,6 +69,7 @@ struct File {
     width: Option<u32>,
     height: Option<u32>,
     frames: Option<u64>,
+    model: Option<String>,
     device: Option<String>,
     variant: Option<&'static str>,
     notices: Vec<String>,
@@ -142,13 +144,15 @@ impl<'a> Reporter<'a> {
         match outcome {
             Err(error) if self.told.insert(error.to_string()) => console.error(error),
             Err(_) => {}
-            Ok(Outcome { width, height, device, variant, notices, .. }) => {
+            Ok(Outcome { width, height, model, device, variant, notices, .. }) => {
                 if device == "cpu" && std::mem::take(&mut self.is_cpu_news) {
                     console.notice("no Vulkan GPU was found, so the CPU is doing the work");
                 }
                 notices.iter().for_each(|notice| console.notice(format_args!("{output}: {notice}")));
                 let variant = variant.map_or("fp32", |variant| variant.name());
-                console.detail(format_args!("{input} -> {output} ({width}x{height}, {variant} on {device})"));
+                console.detail(format_args!(
+                    "{input} -> {output} ({width}x{height}, {model}, {variant} on {device})"
+                ));
             }
         }
     }
@@ -156,7 +160,7 @@ impl<'a> Reporter<'a> {
     /// Returns the exit status.
     pub fn finish(self) -> Result<u8> {
         self.bar.finish_and_clear();
-        let (Listing { items, passed_over }, outcomes) =
+        let (Listing { items, passed_over, .. }, outcomes) =
             (self.listing, self.jobs.into_iter().map(|job| job.outcome));
         let (mut outcomes, mut worst, mut files) = (outcomes, 0, Vec::new());
         for item in items {
@@ -171,14 +175,15 @@ impl<'a> Reporter<'a> {
                 Fate::Skip { .. } => None,
             };
             files.push(match outcome {
-                Some(Ok(Outcome { width, height, device, variant, notices, frames })) => {
+                Some(Ok(Outcome { width, height, model, device, variant, notices, frames, is_partial })) => {
                     let (width, height, variant) =
                         (Some(width), Some(height), variant.map(|variant| variant.name()));
                     File {
-                        status: "upscaled",
+                        status: if is_partial { "partial" } else { "upscaled" },
                         width,
                         height,
                         frames,
+                        model: Some(model),
                         device: Some(device),
                         variant,
                         notices,
@@ -199,8 +204,9 @@ impl<'a> Reporter<'a> {
                 },
             });
         }
-        let [upscaled, skipped, failed, not_started] = ["upscaled", "skipped", "failed", "not_started"]
-            .map(|status| files.iter().filter(|file| file.status == status).count());
+        let [upscaled, partial, skipped, failed, not_started] =
+            ["upscaled", "partial", "skipped", "failed", "not_started"]
+                .map(|status| files.iter().filter(|file| file.status == status).count());
         let differing = items.iter().filter(|item| matches!(item.fate, Fate::Skip { differs: true })).count();
         let other = |(path, reason): &(std::path::PathBuf, Reason)| Other {
             path: path.display().to_string(),
@@ -209,6 +215,7 @@ impl<'a> Reporter<'a> {
         let others: Vec<Other> = passed_over.iter().map(other).collect();
         let summary = Summary {
             upscaled,
+            partial,
             skipped,
             failed,
             not_started,
@@ -221,8 +228,12 @@ impl<'a> Reporter<'a> {
             self.console.detail(format_args!("{path} was passed over as {}", words_for(*reason)[0]));
         }
         match &summary.files[..] {
-            [File { status: "upscaled", output, .. }] if output != "-" => {
-                self.console.notice(format_args!("wrote {output}"))
+[File { output, status: "partial", frames: Some(frames), .. }] => self.console.notice(format_args!(
+    "made this shard's {frames} frames of {output}; the same command without --shard joins the shards")),
+            [File { output, width: Some(width), height: Some(height), model: Some(model), .. }]
+                if output != "-" =>
+            {
+                self.console.notice(format_args!("wrote {output} ({width}x{height}, model {model})"))
             }
             [_] => {}
             _ => summary.lines().into_iter().for_each(|line| self.console.notice(line)),
@@ -252,7 +263,21 @@ impl Summary {
             }
         }
         let failures = self.files.iter().filter(|file| file.error.is_some());
-        [counts].into_iter().chain(failures.map(|file| format!("  {}", file.input))).collect()
+        self.models()
+            .into_iter()
+            .chain([counts])
+            .chain(failures.map(|file| format!("  {}", file.input)))
+            .collect()
+    }
+
+    fn models(&self) -> Option<String> {
+        let mut counts = BTreeMap::new();
+        self.files
+            .iter()
+            .flat_map(|file| &file.model)
+            .for_each(|model| *counts.entry(model).or_insert(0) += 1);
+        let parts = Vec::from_iter(counts.into_iter().map(|(model, count)| format!("{model} for {count}")));
+        (!parts.is_empty()).then(|| format!("model {}", parts.join(", ")))
     }
 
     fn passed_over(&self) -> String {
@@ -269,7 +294,7 @@ impl Summary {
 /// For one, and for several.
 fn words_for(reason: Reason) -> [&'static str; 2] {
     match reason {
-        Reason::Video => ["a video (name it to upscale it)", "videos (name them to upscale them)"],
+        Reason::Video => ["a video (--videos takes it)", "videos (--videos takes them)"],
         Reason::Archive => ["an archive", "archives"],
         Reason::DanglingLink => ["a link to nothing", "links to nothing"],
         Reason::Subfolder => ["a subfolder (-r looks in it)", "subfolders (-r looks in them)"],

@@ -1,45 +1,69 @@
 //! Arguments that several commands take.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Console;
 use super::values::VariantChoice;
 use crate::image::{Depth, Size};
 use crate::upscale::Compiled;
 
-use crate::media::picture::{Format, MAX_PIXELS};
-use crate::model::ModelSet;
+use crate::job::FormatChoice;
+use crate::media::picture::MAX_PIXELS;
+use crate::model::{ModelSet, bundled};
 use crate::{Device, DeviceChoice, Error, JobOptions, Model, OutputSize, Result, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
 
 #[derive(Clone, clap::Args)]
 pub(super) struct ModelArguments {
-    /// How many times larger: any number from 1 up [default: 3, or a model file's own]
+    /// How many times larger: any number from 1 up, as 2, 2.5x or 400% [default: 3, or a model file's own]
     #[arg(short, long, value_parser = parse_scale)]
     pub scale: Option<f64>,
-    /// `fast`, `quality`, `restore`, a .pth, .safetensors, .onnx or .param file, or a name from
-    /// `vkupscale models`; A,B runs A and then B
-    #[arg(short = 'n', long, default_value = "fast")]
-    pub model: PathBuf,
+    #[arg(short = 'n', long, help = model_help())]
+    model: Option<PathBuf>,
     /// Where a model called NAME or NAME-xSCALE is looked for first [default: models]
     #[arg(short, long)]
     pub model_dir: Option<PathBuf>,
 }
 
+fn model_help() -> String {
+    format!(
+        "A model file (.pth, .safetensors, .onnx or .param), a name from `vkupscale models`, or one of \
+         these. A,B runs A and then B [default: auto; fast with --variant and in the other commands]\n{}",
+        bundled::guide()
+    )
+}
+
+/// `4`, `4x`, `x4` or `400%`.
 fn parse_scale(text: &str) -> Result<f64, String> {
-    text.parse()
+    let (number, whole) =
+        text.strip_suffix('%').map_or((text.trim_matches(['x', 'X', '×']), 1.0), |rest| (rest, 100.0));
+    let scale = number.trim().parse().map(|number: f64| number / whole);
+    scale
         .ok()
-        .filter(|scale: &f64| scale.is_finite() && *scale >= 1.0)
-        .ok_or("expected a number from 1 up".into())
+        .filter(|scale| scale.is_finite() && *scale >= 1.0)
+        .ok_or("expected a number from 1 up, as 2, 2x or 200%".into())
+}
+
+/// Where a name is no model's, says which are.
+pub(super) fn find_models(name: &Path, folder: &Path, console: Console) -> Result<ModelSet> {
+    ModelSet::find(name, folder).inspect_err(|error| {
+        if matches!(error, Error::File { path, .. } if !path.exists() && path.extension().is_none()) {
+            console.notice("These models are built in:");
+            bundled::guide().lines().for_each(|line| console.notice(line));
+        }
+    })
 }
 
 impl ModelArguments {
-    pub fn family(&self, console: Console) -> Result<ModelSet> {
-        let family =
-            ModelSet::find(&self.model, self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref()))?;
+    /// `usual` is the name when none was given.
+    pub fn family(&self, usual: &str, console: Console) -> Result<ModelSet> {
+        let name = self.model.as_deref().unwrap_or(usual.as_ref());
+        let folder = self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref());
+        let built_in = ModelSet::built_in(usual).filter(|_| self.model.is_none());
+        let family = built_in.map_or_else(|| find_models(name, folder, console), Ok)?;
         if let Some(folder) = self.model_dir.as_ref().filter(|folder| !folder.is_dir()) {
-            let (folder, model) = (folder.display(), self.model.display());
+            let (folder, model) = (folder.display(), name.display());
             console.notice(format_args!(
                 "-m {folder} names no folder, so the model is {model}; -n chooses a model"
             ));
@@ -49,7 +73,7 @@ impl ModelArguments {
 
     /// For commands that run a network as it is, and do not resample its result.
     pub fn one_model(&self, console: Console) -> Result<Model> {
-        let family = self.family(console)?;
+        let family = self.family("fast", console)?;
         if !family.earlier().is_empty() {
             return Err(Error::Usage("this command runs one model, not a chain".into()));
         }
@@ -67,7 +91,7 @@ impl ModelArguments {
 
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct MemoryArguments {
-    /// The most GPU memory to use, as 2G or 512M.
+    /// The most GPU memory to use, as 2G or 512M
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes, help_heading = "Device")]
     pub max_device_memory: Option<u64>,
 }
@@ -99,7 +123,7 @@ impl MemoryArguments {
 /// For commands that use one device and one kernel.
 #[derive(clap::Args)]
 pub(super) struct DeviceArguments {
-    /// The GPU kernel
+    /// Which GPU program runs the model; they differ in speed, and `auto` is the fastest
     #[arg(long, default_value = "auto")]
     pub variant: VariantChoice,
     /// `auto`, a number or part of a name from `vkupscale devices`, or `cpu`
@@ -142,14 +166,17 @@ impl MeasuringArguments {
 pub(super) struct WritingArguments {
     /// The format, where the output's name does not give one [default: the input's]
     #[arg(short, long, ignore_case = true, help_heading = "Output")]
-    pub format: Option<Format>,
-    /// JPEG quality [default: 92]
+    pub format: Option<FormatChoice>,
+    /// From 1 to 100, for JPEG, AVIF and WebP [default: 92, 80, and WebP with no loss]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
     pub quality: Option<u8>,
-    /// Write no metadata, and convert the colours to sRGB
+    /// Leave out camera data and other tags, and convert the colours to those of ordinary screens (sRGB)
     #[arg(long, help_heading = "Output")]
     pub strip: bool,
-    /// Replace outputs whose names were derived, instead of skipping them
+    /// Give each result its input's modification time
+    #[arg(long, help_heading = "Output")]
+    keep_dates: bool,
+    /// Replace results that are there already, instead of skipping them
     #[arg(long, help_heading = "Output")]
     pub overwrite: bool,
     /// Refuse a picture or a result with more pixels than this
@@ -158,62 +185,8 @@ pub(super) struct WritingArguments {
 }
 
 impl WritingArguments {
-    pub fn quality(self) -> u8 {
-        self.quality.unwrap_or(JobOptions::default().quality)
-    }
-
     pub fn job_options(self, size: OutputSize) -> JobOptions {
-        let Self { strip, max_pixels, .. } = self;
-        JobOptions { size: Some(size), quality: self.quality(), strip, max_pixels, ..JobOptions::default() }
-    }
-}
-
-#[derive(clap::Args)]
-pub(super) struct VideoArguments {
-    /// Take interlaced frames as they are
-    #[arg(long, help_heading = "Video")]
-    no_deinterlace: bool,
-    /// Carry on where ffmpeg reports damage in the input
-    #[arg(long, help_heading = "Video")]
-    ignore_damage: bool,
-    /// An ffmpeg encoder [default: libx264, libx265 for 10 bits, libvpx-vp9 for WebM]
-    #[arg(long, help_heading = "Video")]
-    codec: Option<String>,
-    /// The encoder's constant rate factor; lower is better [default: 18, 20 or 28 for those]
-    #[arg(long, help_heading = "Video")]
-    crf: Option<f32>,
-    /// A further option for the encoder, such as preset=slow; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option, help_heading = "Video")]
-    ffmpeg_option: Vec<[String; 2]>,
-    /// The most work that an interruption may cost, in seconds
-    #[arg(long, value_name = "N", default_value_t = JobOptions::default().segment_seconds, help_heading = "Video")]
-    segment_seconds: u32,
-}
-
-fn parse_option(text: &str) -> Result<[String; 2], String> {
-    let (name, value) =
-        text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=VALUE")?;
-    Ok([name.into(), value.into()])
-}
-
-impl VideoArguments {
-    pub fn added_to(self, options: JobOptions) -> JobOptions {
-        let Self {
-            no_deinterlace,
-            ignore_damage,
-            codec,
-            crf,
-            ffmpeg_option: encoder_options,
-            segment_seconds,
-        } = self;
-        JobOptions {
-            deinterlace: !no_deinterlace,
-            ignore_damage,
-            codec,
-            crf,
-            encoder_options,
-            segment_seconds,
-            ..options
-        }
+        let Self { quality, strip, keep_dates, max_pixels, .. } = self;
+        JobOptions { size: Some(size), quality, strip, keep_dates, max_pixels, ..JobOptions::default() }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::media::output;
-use crate::media::video::tool;
+use crate::media::tool;
 use crate::{Control, Error, Result};
 
 pub(super) const INTERRUPTED: u8 = 130;

@@ -3,8 +3,25 @@
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+use crate::job::FormatChoice;
 use crate::media::picture::Format;
-use crate::{Edge, Variant};
+use crate::media::video::Container;
+use crate::{Alpha, Deinterlace, Edge, Variant};
+
+impl ValueEnum for Alpha {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Transparency, Self::Separate]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Transparency => PossibleValue::new("transparency").help("A colour and its opacity"),
+            Self::Separate => {
+                PossibleValue::new("separate").help("Unrelated pictures, as in a packed texture")
+            }
+        })
+    }
+}
 
 impl ValueEnum for Edge {
     fn value_variants<'a>() -> &'a [Self] {
@@ -19,16 +36,48 @@ impl ValueEnum for Edge {
     }
 }
 
-impl ValueEnum for Format {
+impl ValueEnum for Deinterlace {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Png, Self::Jpeg, Self::Webp, Self::Tiff, Self::Bmp, Self::Tga]
+        &[Self::Auto, Self::Fields, Self::Film]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(match self {
-            Self::Jpeg => PossibleValue::new("jpg").alias("jpeg"),
-            Self::Tiff => PossibleValue::new("tiff").alias("tif"),
-            other => PossibleValue::new(other.extension()),
+            Self::Auto => PossibleValue::new("auto")
+                .help("Make a frame of each field, where the video says that it has them"),
+            Self::Fields => PossibleValue::new("fields").help("The same, whatever the video says"),
+            Self::Film => PossibleValue::new("film")
+                .help("Bring back the frames of a film that was spread over them (telecine)"),
+            Self::Off => return None,
+        })
+    }
+}
+
+impl ValueEnum for FormatChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[
+            Self::Picture(Format::Png),
+            Self::Picture(Format::Jpeg),
+            Self::Picture(Format::Webp),
+            Self::Picture(Format::Avif),
+            Self::Picture(Format::Tiff),
+            Self::Picture(Format::Bmp),
+            Self::Picture(Format::Tga),
+            Self::Picture(Format::Dds),
+            Self::Video(Container::Matroska),
+            Self::Video(Container::Mp4),
+            Self::Video(Container::Mov),
+            Self::Video(Container::Webm),
+            Self::Video(Container::Y4m),
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Picture(Format::Jpeg) => PossibleValue::new("jpg").alias("jpeg"),
+            Self::Picture(Format::Tiff) => PossibleValue::new("tiff").alias("tif"),
+            Self::Picture(other) => PossibleValue::new(other.extension()),
+            Self::Video(container) => PossibleValue::new(container.extension()),
         })
     }
 }

@@ -8,6 +8,7 @@ use super::shared::{DeviceArguments, MemoryArguments, ModelArguments, WritingArg
 use crate::app::{self, Config, SaveRequest};
 use crate::image::Size;
 use crate::job::{Fate, Naming};
+use crate::media::output::Sink;
 use crate::media::picture::{Format, Metadata, PictureEncoder, PictureSettings};
 use crate::{Device, DeviceChoice, Error, Job, Model, Options, OutputSize, Result, Upscaler};
 
@@ -51,13 +52,10 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         format!("{:.1} frames a second at {size} on {}\n", pace.frames_per_second, pace.device)
     })?;
     let Some(path) = arguments.screenshot else { return Ok(()) };
-    let encoding = PictureSettings {
-        format: Format::of_name(&path).unwrap_or(Format::Png),
-        quality: writing.quality(),
-        strip: false,
-    };
-    PictureEncoder::new(encoding, last_frame.format(), Metadata::default())
-        .write(&path.as_path().into(), &mut last_frame.into_rows())
+    let settings =
+        PictureSettings { quality: writing.quality, ..Format::of_name(&path).unwrap_or(Format::Png).into() };
+    let encoder = PictureEncoder::new(settings, last_frame.format(), Metadata::default());
+    Sink::File(&path.as_path().into()).fill(|output| encoder.encode(&mut last_frame.into_rows(), output))
 }
 
 fn save(
@@ -71,13 +69,16 @@ fn save(
     let device = if needs_this_device { DeviceChoice::Name(request.device_name) } else { device.clone() };
 
     let target = OutputSize::Scale(request.model.scale().into());
+    let options = Arc::new(writing.job_options(target));
     let naming = Naming {
         output: request.output.as_deref(),
         format: writing.format,
         target,
+        options: &options,
         recursive: false,
+        videos: false,
         overwrite: writing.overwrite,
-        shard: (0, 1),
+        shard: Default::default(),
     };
     let item = naming.list(&[request.input])?.items.remove(0);
     match &item.fate {
@@ -92,6 +93,6 @@ fn save(
         request.model,
         Options { variant: request.variant, ..Options::default() },
     );
-    Job::of_item(&item, &[upscaler], &Arc::new(writing.job_options(target))).run()?;
+    Job::of_item(&item, &[upscaler], &options).run()?;
     Ok(item.output.path)
 }

@@ -14,7 +14,7 @@ pub use control::{Control, Progress};
 use crate::Error;
 
 /// What is directly in a folder and `is_wanted`, by name.
-pub(crate) fn files_in(folder: &Path, is_wanted: fn(&Path) -> bool) -> crate::Result<Vec<PathBuf>> {
+pub(crate) fn files_in(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> crate::Result<Vec<PathBuf>> {
     let listed = std::fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
     let mut files = listed.map_err(|error| Error::file(folder, error))?;

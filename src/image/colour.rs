@@ -2,7 +2,9 @@
 //!
 //! An RGB model sees RGB. A luma model sees the first of three channels, and the other two bypass it.
 
-use super::{Depth, PixelFormat};
+use rayon::prelude::*;
+
+use super::{Depth, Frame, PixelFormat};
 
 /// How video codes its colours as Y, Cb and Cr.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,6 +106,20 @@ impl Affine {
 
     pub fn rows(self) -> [[f32; 4]; 3] {
         self.0.map(|row| row.map(|number| number as f32))
+    }
+}
+
+impl Frame {
+    /// The same colours in another coding. `None` is RGB.
+    pub(crate) fn recoded(mut self, coding: Option<Ycbcr>) -> Self {
+        let (from, to) = (self.format(), PixelFormat { coding, ..self.format() });
+        let rows = Affine::encoding(from).inverse().then(Affine::encoding(to)).rows();
+        self.data_mut().par_chunks_exact_mut(from.bytes()).with_min_len(1 << 14).for_each(|pixel| {
+            let [a, b, c, alpha] = from.unpack(pixel);
+            let [a, b, c] = rows.map(|row| row[0] * a + row[1] * b + row[2] * c + row[3]);
+            to.pack([a, b, c, alpha], pixel);
+        });
+        self.relabelled(to)
     }
 }
 

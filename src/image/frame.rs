@@ -1,5 +1,7 @@
 //! Pictures that own their pixels.
 
+use rayon::prelude::*;
+
 use super::{PixelFormat, Size};
 use crate::{Error, Result};
 
@@ -86,6 +88,36 @@ impl Frame {
         let mut result = Self::blank(size, self.format);
         self.plane().remap(&mut result.plane_mut(), source);
         result
+    }
+
+    /// `format` must take as many bytes as its own.
+    pub(super) fn relabelled(self, format: PixelFormat) -> Self {
+        Self { format, ..self }
+    }
+
+    /// With channels added, repeated or dropped, and at another depth.
+    pub(crate) fn converted(self, format: PixelFormat) -> Result<Self> {
+        if format == self.format {
+            return Ok(self);
+        }
+        let mut result = Self::try_blank(self.size, format)?;
+        let pixels = self
+            .data
+            .par_chunks_exact(self.format.bytes())
+            .zip(result.data.par_chunks_exact_mut(format.bytes()));
+        pixels.with_min_len(1 << 14).for_each(|(from, to)| format.pack(self.format.unpack(from), to));
+        Ok(result)
+    }
+
+    /// From colours that have been multiplied by their alpha.
+    pub(crate) fn unpremultiply(&mut self) {
+        let format = self.format;
+        self.data.par_chunks_exact_mut(format.bytes()).with_min_len(1 << 14).for_each(|pixel| {
+            let [red, green, blue, alpha] = format.unpack(pixel);
+            if alpha > 0.0 {
+                format.pack([red / alpha, green / alpha, blue / alpha, alpha], pixel);
+            }
+        });
     }
 
     /// This RGBA8 picture as RGB8, if every pixel's alpha is `level`.

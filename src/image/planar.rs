@@ -146,6 +146,26 @@ impl PlanarFormat {
         Ok(joined)
     }
 
+    /// As RGB, or as grey where there is only luma.
+    pub(crate) fn decode(self, planes: &Planes) -> Result<Frame> {
+        let rgb =
+            self.join(&Vec::from_iter(planes.iter().map(Frame::plane)), &Control::default())?.recoded(None);
+        if planes.len() == 1 { rgb.plane().channel(0) } else { Ok(rgb) }
+    }
+
+    /// The reverse of [`Self::decode`]. Any alpha is dropped.
+    pub(crate) fn encode(self, picture: Frame) -> Result<Planes> {
+        let mut planes = self.layout.blank(picture.size())?;
+        let coded =
+            picture.converted(PixelFormat::new(Channels::Rgb, self.layout.depth))?.recoded(Some(self.coding));
+        self.split(
+            &coded,
+            &mut Vec::from_iter(planes.iter_mut().map(Frame::plane_mut)),
+            &Control::default(),
+        )?;
+        Ok(planes)
+    }
+
     /// The reverse of [`Self::join`], resampling to the size of `planes`.
     pub(crate) fn split(self, joined: &Frame, planes: &mut [PlaneMut], control: &Control) -> Result<()> {
         let (size, depth) = (joined.size(), self.layout.depth);

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::tile::BYTES_A_THREAD;
-use super::{Frame, PixelFormat, Rect, Size};
+use super::{Channels, Frame, PixelFormat, Rect, Size};
 use crate::{Error, Result};
 
 /// A picture, or one plane of a video's frame, to read.
@@ -50,10 +50,26 @@ impl<'a> Plane<'a> {
         &self.row(y)[x as usize * self.format.bytes()..][..self.format.bytes()]
     }
 
+    pub(crate) fn part(self, place: Rect) -> Self {
+        let start = place.y as usize * self.stride + place.x as usize * self.format.bytes();
+        Self { size: place.size, data: &self.data[start..], ..self }
+    }
+
     pub(crate) fn to_frame(self) -> Result<Frame> {
         let mut frame = Frame::try_blank(self.size, self.format)?;
         frame.plane_mut().copy_from(self);
         Ok(frame)
+    }
+
+    /// One of its channels, as a grey picture.
+    pub(crate) fn channel(self, channel: usize) -> Result<Frame> {
+        let (depth, channels) = (self.format.depth, self.format.channel_count());
+        let mut grey = Frame::try_blank(self.size, PixelFormat::new(Channels::Grey, depth))?;
+        grey.plane_mut().par_rows().enumerate().for_each(|(y, row)| {
+            let samples = self.row(y as u32).chunks_exact(depth.bytes()).skip(channel).step_by(channels);
+            row.chunks_exact_mut(depth.bytes()).zip(samples).for_each(|(to, from)| to.copy_from_slice(from));
+        });
+        Ok(grey)
     }
 
     /// Fills `result` with the pixels of this one that `source` names.
@@ -95,6 +111,17 @@ impl<'a> PlaneMut<'a> {
         rows.take(place.size.height as usize)
             .with_min_len(BYTES_A_THREAD / length + 1)
             .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
+    }
+
+    /// The reverse of [`Plane::channel`].
+    pub(crate) fn set_channel(&mut self, channel: usize, grey: Plane) {
+        let (bytes, channels) = (self.format.depth.bytes(), self.format.channel_count());
+        self.par_rows().enumerate().for_each(|(y, row)| {
+            let samples = row.chunks_exact_mut(bytes).skip(channel).step_by(channels);
+            samples
+                .zip(grey.row(y as u32).chunks_exact(bytes))
+                .for_each(|(to, from)| to.copy_from_slice(from));
+        });
     }
 
     pub(crate) fn copy_from(&mut self, source: Plane) {

@@ -1,4 +1,4 @@
-//! Bicubic resampling to any size.
+//! Resampling to any size.
 
 use rayon::prelude::*;
 
@@ -73,7 +73,29 @@ pub(crate) fn resize(picture: Plane, result: &mut PlaneMut, edge: Edge, control:
     regrid(picture, [picture.size, result.size].map(Grid::of_pixels), edge, result, control)
 }
 
-/// Down first and then across, rounding after each, as the papers on upscaling do.
+/// Each pixel is the one of `picture` that its centre lies in.
+pub(crate) fn nearest(picture: Plane, result: &mut PlaneMut) {
+    let (from, to) = (picture.size, result.size);
+    let source = |at: u32, from: u32, to: u32| {
+        ((2 * u64::from(at) + 1) * u64::from(from) / (2 * u64::from(to))) as u32
+    };
+    picture.remap(result, |x, y| (source(x, from.width, to.width), source(y, from.height, to.height)));
+}
+
+/// Keeps `kept` of what `result` holds, and takes the rest from a resampled `picture`.
+pub(crate) fn blend(
+    picture: Plane,
+    kept: f32,
+    result: &mut PlaneMut,
+    edge: Edge,
+    control: &Control,
+) -> Result<()> {
+    let (depth, grids) = (picture.format.depth, [picture.size, result.size].map(Grid::of_pixels));
+    filter(picture, grids, edge, result, control, |row, index, value| {
+        depth.set_value(row, index, kept * depth.value(row, index) + (1.0 - kept) * depth.round(value));
+    })
+}
+
 pub(crate) fn regrid(
     picture: Plane,
     [from, to]: [Grid; 2],
@@ -85,6 +107,19 @@ pub(crate) fn regrid(
         result.copy_from(picture);
         return Ok(());
     }
+    let depth = picture.format.depth;
+    filter(picture, [from, to], edge, result, control, |row, index, value| depth.set_value(row, index, value))
+}
+
+/// Down first and then across, rounding after each, as the papers on upscaling do.
+fn filter(
+    picture: Plane,
+    [from, to]: [Grid; 2],
+    edge: Edge,
+    result: &mut PlaneMut,
+    control: &Control,
+    put: impl Fn(&mut [u8], usize, f32) + Sync,
+) -> Result<()> {
     let (depth, channels) = (picture.format.depth, picture.format.channel_count());
     let [across, down] = [0, 1].map(|axis| taps(from, to, axis, edge));
     result.par_rows().zip(down).try_for_each(|(row, taps)| {
@@ -98,7 +133,7 @@ pub(crate) fn regrid(
             for channel in 0..channels {
                 let sum =
                     taps.iter().map(|&(at, weight)| weight * line[at as usize * channels + channel]).sum();
-                depth.set_value(row, x * channels + channel, sum);
+                put(row, x * channels + channel, sum);
             }
         }
         control.check()

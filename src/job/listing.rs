@@ -3,30 +3,35 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::OutputSize;
-use super::medium::{Medium, size_of_file};
-use super::names::{Namer, without_detours};
+use super::medium::{FormatChoice, Medium, size_of_file};
+use super::names::{EXCERPT_MARK, Namer, without_detours};
 use super::scan::{Found, Reason, Scanner};
+use super::{JobOptions, OutputSize};
 use crate::media::destination::{Destination, Inputs};
+use crate::media::numbered::Pattern;
 use crate::media::output;
 use crate::media::picture::Format;
 use crate::media::video::Container;
-use crate::{Error, Result};
+use crate::{Error, Result, Shard};
 
 pub(crate) struct Naming<'a> {
     pub output: Option<&'a Path>,
-    pub format: Option<Format>,
+    pub format: Option<FormatChoice>,
     pub target: OutputSize,
+    pub options: &'a JobOptions,
     pub recursive: bool,
+    /// Whether a folder stands for its videos too.
+    pub videos: bool,
     pub overwrite: bool,
-    /// Which part, counted from 0, of how many.
-    pub shard: (usize, usize),
+    pub shard: Shard,
 }
 
 #[derive(Default)]
 pub(crate) struct Listing {
     pub items: Vec<Item>,
     pub passed_over: Vec<(PathBuf, Reason)>,
+    /// Of the frames of its only video. Otherwise shards have files of their own, and this is all.
+    pub shard: Shard,
 }
 
 /// One input, and what is to become of it.
@@ -48,7 +53,7 @@ pub(crate) enum Fate {
 
 impl Item {
     /// `format` is for an output whose name gives none.
-    pub(super) fn named(input: &Path, output: &Path, format: Option<Format>) -> Result<Self> {
+    pub(super) fn named(input: &Path, output: &Path, format: Option<FormatChoice>) -> Result<Self> {
         let output = Destination::sparing(output, &Inputs::of([input]));
         let medium = Medium::named(input, &output.path, output.is_stream(), format).map_err(|endings| {
             Error::Usage(format!("{}: the name must end in {endings}", output.path.display()))
@@ -82,13 +87,28 @@ fn is_empty(path: &Path) -> bool {
 impl Naming<'_> {
     /// The same arguments give the same items in the same order, however many outputs exist by then.
     pub fn list(&self, arguments: &[PathBuf]) -> Result<Listing> {
+        match (arguments, self.output.and_then(Pattern::of)) {
+            ([only], Some(outputs)) if let Some(inputs) = Pattern::of(only) => {
+                return self.numbered(&inputs, &outputs);
+            }
+            ([only], _) if !self.shard.is_all() && (only.is_file() || Pattern::of(only).is_some()) => {
+                let whole = Naming { shard: Shard::default(), ..*self }.list(arguments)?;
+                if matches!(&whole.items[..], [item] if item.medium.has_segments()) {
+                    return Ok(Listing { shard: self.shard, ..whole });
+                }
+            }
+            _ => {}
+        }
         let is_one_file = matches!(arguments, [only] if !only.is_dir());
         let output =
             self.output.or((is_one_file && arguments[0] == Path::new("-")).then_some(Path::new("-")));
-        if let Some(file) = output.filter(|path| is_one_file && !names_folder(path)) {
+        // Numbered pictures are several, so a name with no ending is a folder for them.
+        let is_for_series =
+            |path: &Path| Pattern::of(&arguments[0]).is_some() && path != "-" && path.extension().is_none();
+        if let Some(file) = output.filter(|path| is_one_file && !names_folder(path) && !is_for_series(path)) {
             let item = Item::named(&arguments[0], file, self.format)?;
             return Ok(Listing {
-                items: (self.shard.0 == 0).then_some(item).into_iter().collect(),
+                items: self.shard.takes(0).then_some(item).into_iter().collect(),
                 ..Listing::default()
             });
         }
@@ -112,18 +132,47 @@ impl Naming<'_> {
         Ok(self.derived_outputs(Scanner::find(
             arguments,
             self.recursive,
+            self.videos,
             output.map(without_detours).as_deref(),
         )))
     }
 
+    /// Each picture keeps its number.
+    fn numbered(&self, inputs: &Pattern, outputs: &Pattern) -> Result<Listing> {
+        let files = inputs.files()?;
+        let spared = Inputs::of(files.iter().map(|(_, file)| file.as_path()));
+        let ours = files.iter().filter(|(_, file)| Found::named(file, None).belongs_to(self.shard));
+        let items = ours.map(|(number, input)| {
+            let Item { input, output, medium, .. } = Item::named(input, &outputs.name(*number), self.format)?;
+            let output = Destination::sparing(&output.path, &spared);
+            let fate = if output.check().is_ok() {
+                self.fate_in_a_series(&input, &output, medium)
+            } else {
+                fate_of(&output)
+            };
+            Ok(Item { fate, input, output, medium })
+        });
+        Ok(Listing { items: items.collect::<Result<_>>()?, ..Listing::default() })
+    }
+
+    /// What is there already is kept, so that the same command finishes an interrupted run.
+    fn fate_in_a_series(&self, input: &Path, output: &Destination, medium: Medium) -> Fate {
+        if self.overwrite || !output.path.is_file() || is_empty(&output.path) {
+            return fate_of(output);
+        }
+        let is_reshaped = matches!(medium, Medium::Video(_))
+            && (self.options.crop.is_some() || self.options.squares_pixels());
+        Fate::Skip { differs: !is_reshaped && has_size_for(&output.path, input, self.target) == Some(false) }
+    }
+
     fn derived_outputs(&self, mut found: Vec<Found>) -> Listing {
-        let mut namer = Namer::new(self.output, self.target);
+        let mut namer = Namer::new(self.output, self.target, self.options.excerpt());
         for index in self.earlier_results(&found, &mut namer) {
             found[index].passed_over = Some(Reason::EarlierResult);
         }
         let is_spared = |found: &&Found| found.within.is_none() || found.passed_over.is_none();
         let spared = Inputs::of(found.iter().filter(is_spared).map(|found| found.path.as_path()));
-        let is_ours = |found: &Found| found.shard(self.shard.1) == self.shard.0;
+        let is_ours = |found: &Found| found.belongs_to(self.shard);
 
         let inputs = found.iter().filter(|found| found.passed_over.is_none());
         let inputs: Vec<_> = inputs.map(|input| (input, Medium::like(&input.path, self.format))).collect();
@@ -133,10 +182,7 @@ impl Naming<'_> {
             let fate = match (&input.problem, name) {
                 (Some(problem), _) => Fate::Fail(problem.clone()),
                 (_, None) => Fate::Fail(Error::file(&input.path, "its result would have another's name")),
-                (_, Some(name)) if name.is_file() && !is_empty(&name) && !self.overwrite => {
-                    Fate::Skip { differs: has_size_for(&name, &input.path, self.target) == Some(false) }
-                }
-                _ => fate_of(&output),
+                _ => self.fate_in_a_series(&input.path, &output, medium),
             };
             Item { input: input.path.clone(), output, medium, fate }
         });
@@ -144,6 +190,7 @@ impl Naming<'_> {
         Listing {
             items: items.collect(),
             passed_over: others.filter_map(|found| Some((found.path.clone(), found.passed_over?))).collect(),
+            shard: Shard::default(),
         }
     }
 
@@ -160,10 +207,13 @@ impl Naming<'_> {
             let stem = bytes(&input.path.with_extension(""));
             let (source, label) = stem.split_at(stem.iter().rposition(|&byte| byte == b'_')?);
             let target = OutputSize::of_label(str::from_utf8(&label[1..]).ok()?)?;
-            // Rivals for a name have more after their own.
-            let mut ends = (0..=source.len())
-                .rev()
-                .filter(|&end| end == source.len() || source[end] == b'-' && source[..end].contains(&b'.'));
+            // Excerpts and rivals for a name have more after their own.
+            let is_end = |&end: &usize| {
+                end == source.len()
+                    || source[end..].starts_with(EXCERPT_MARK.as_bytes())
+                    || source[end] == b'-' && source[..end].contains(&b'.')
+            };
+            let mut ends = (0..=source.len()).rev().filter(is_end);
             let sources = ends.find_map(|end| sources.get(&source[..end]))?;
             // Whatever lies where this run would write is taken for a result, unless it was named.
             let is_in_place = target == self.target && input.within.is_some();

@@ -4,30 +4,55 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::image::Size;
+use crate::media::archive;
+use crate::media::numbered::Pattern;
 use crate::media::picture::{self, Format};
 use crate::media::video::{self, Clip, Container};
+
+/// What `-f` asks for. Each kind of input heeds only its own kind.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum FormatChoice {
+    Picture(Format),
+    Video(Container),
+}
+
+impl FormatChoice {
+    fn picture(self) -> Option<Format> {
+        if let Self::Picture(format) = self { Some(format) } else { None }
+    }
+
+    fn container(self) -> Option<Container> {
+        if let Self::Video(container) = self { Some(container) } else { None }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Medium {
     Picture(Format),
-    /// As GIF or PNG.
     Animation(Format),
+    /// With the format of its pages, unless each keeps its own.
+    Comic(Option<Format>),
     Video(Container),
+    /// Numbered pictures, from a video or an animation.
+    Frames(Format),
 }
 
 impl Medium {
-    /// For an output whose name is derived. `format` is what `-f` asked for.
-    pub fn like(input: &Path, format: Option<Format>) -> Self {
-        match (Format::of_file(input), format) {
-            (None, _) if video::is_video(input) => {
-                Self::Video(Container::of_name(input).unwrap_or(Container::Matroska))
+    /// For an output whose name is derived.
+    pub fn like(input: &Path, choice: Option<FormatChoice>) -> Self {
+        let (format, container) =
+            (choice.and_then(FormatChoice::picture), choice.and_then(FormatChoice::container));
+        match Format::of_file(input) {
+            None if archive::is_archive(input) => Self::Comic(format),
+            None if video::is_video(input) => {
+                Self::Video(container.or(Container::of_name(input)).unwrap_or(Container::Matroska))
             }
-            (Some(Format::Gif), None | Some(Format::Png)) if picture::is_animated_gif(input) => {
-                Self::Animation(format.unwrap_or(Format::Gif))
+            Some(own) if format.is_none_or(Format::holds_animation) && picture::is_animated_file(input) => {
+                container
+                    .filter(|_| own == Format::Gif)
+                    .map_or(Self::Animation(format.unwrap_or(own)), Self::Video)
             }
-            (own, _) => {
-                Self::Picture(format.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png))
-            }
+            own => Self::Picture(format.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png)),
         }
     }
 
@@ -36,36 +61,64 @@ impl Medium {
         input: &Path,
         output: &Path,
         is_stream: bool,
-        format: Option<Format>,
+        choice: Option<FormatChoice>,
     ) -> Result<Self, String> {
-        let (container, is_animated) = (Container::of_name(output), picture::is_animated_gif(input));
-        // A missing file is reported as that, and a pipe cannot be looked into.
-        if video::is_video(input) || container.is_some() && (is_animated || !input.is_file() && input != "-")
-        {
-            let container = if is_stream { Some(Container::Y4m) } else { container };
-            return container
-                .map(Self::Video)
-                .ok_or(format!("{}, since the input is a video", Container::EXTENSIONS));
+        let (own, wanted) = (Format::of_file(input), choice.and_then(FormatChoice::picture));
+        if own.is_none() && archive::is_archive(input) {
+            let is_zip = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
+            let fits = is_stream || is_zip || archive::has_comic_name(output);
+            return fits.then_some(Self::Comic(wanted)).ok_or(".cbz, since the input is an archive".into());
         }
-        match Format::of_name(output).or(format).or(is_stream.then_some(Format::Png)) {
-            Some(format @ (Format::Gif | Format::Png)) if is_animated => Ok(Self::Animation(format)),
+        let (is_animated, is_video) = (picture::is_animated_file(input), video::is_video(input));
+        let frames = Pattern::of(output).and(Format::of_name(output)).filter(|format| format.is_writable());
+        if let Some(format) = frames.filter(|_| is_animated || is_video) {
+            return Ok(Self::Frames(format));
+        }
+        let container = Container::of_name(output);
+        let is_moving_gif = is_animated && own == Some(Format::Gif);
+        // A missing file is reported as that, and a pipe cannot be looked into.
+        let may_be_video = is_moving_gif || !input.is_file() && input != "-";
+        if is_video || Pattern::of(input).is_some() || container.is_some() && may_be_video {
+            let container = if is_stream { Some(Container::Y4m) } else { container };
+            return container.map(Self::Video).ok_or(format!(
+                "{}, since the input is a video; a name such as %04d.png gives its frames",
+                Container::EXTENSIONS
+            ));
+        }
+        match Format::of_name(output).or(wanted).or(is_stream.then_some(Format::Png)) {
+            Some(format) if is_animated && format.holds_animation() => Ok(Self::Animation(format)),
             Some(format) if format.is_writable() => Ok(Self::Picture(format)),
-            _ if is_animated => {
-                Err(format!(".gif, .png, {}, since the input is animated", Container::EXTENSIONS))
+            _ if is_moving_gif => {
+                Err(format!(".gif, .png, .webp, {}, since the input is animated", Container::EXTENSIONS))
             }
-            _ => Err(".png, .jpg, .webp, .tiff, .bmp or .tga".into()),
+            _ if is_animated => Err(".gif, .png or .webp, since the input is animated".into()),
+            _ => Err(".png, .jpg, .webp, .avif, .tiff, .bmp, .tga or .dds".into()),
         }
     }
 
     /// `input`'s own, if that is one for this medium.
     pub fn extension(self, input: &Path) -> &OsStr {
         let (is_own, usual) = match self {
-            Self::Picture(format) | Self::Animation(format) => {
+            Self::Picture(format) | Self::Animation(format) | Self::Frames(format) => {
                 (Format::of_name(input) == Some(format), format.extension())
             }
-            Self::Video(container) => (Container::of_name(input) == Some(container), "mkv"),
+            Self::Comic(_) => (archive::has_comic_name(input), "cbz"),
+            Self::Video(container) => (Container::of_name(input) == Some(container), container.extension()),
         };
         input.extension().filter(|_| is_own).unwrap_or(usual.as_ref())
+    }
+
+    /// That of the pictures that it is made of, where that is known.
+    pub fn picture_format(self) -> Option<Format> {
+        match self {
+            Self::Picture(format) | Self::Animation(format) | Self::Frames(format) => Some(format),
+            Self::Comic(format) => format,
+            Self::Video(_) => None,
+        }
+    }
+
+    pub fn has_segments(self) -> bool {
+        matches!(self, Self::Video(container) if container != Container::Y4m)
     }
 }
 
@@ -73,6 +126,7 @@ impl Medium {
 pub(super) fn size_of_file(path: &Path) -> Option<Size> {
     match Format::of_file(path) {
         Some(_) => picture::stated_size(path),
+        None if archive::is_archive(path) => None,
         None => {
             Some(Clip::open(path.is_file().then_some(path)?, Default::default(), u64::MAX).ok()?.stream.size)
         }

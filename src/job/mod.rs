@@ -1,13 +1,16 @@
 //! Files in, files out: one job, a queue of them, and the names that results take.
 
 mod budget;
+mod comic;
 mod listing;
 mod medium;
 mod names;
+mod options;
 mod picture;
 mod queue;
 mod relay;
 mod scan;
+mod shape;
 mod size;
 mod video;
 
@@ -15,59 +18,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use listing::{Fate, Item, Listing, Naming};
-pub(crate) use medium::Medium;
+pub(crate) use medium::{FormatChoice, Medium};
+pub use options::JobOptions;
 pub use queue::Queue;
 pub(crate) use scan::Reason;
 pub use size::OutputSize;
 
-use crate::image::Size;
+use crate::host::memory;
+use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
-use crate::media::picture::MAX_PIXELS;
-use crate::{Control, Error, Model, Result, Upscaler, Variant};
+use crate::media::picture::is_animated_file;
+use crate::model::Compression;
+use crate::{Control, Error, Model, ModelSet, Result, Upscaler, Variant};
 use budget::Budget;
-
-/// How a file is upscaled. Start from the default and set what you need.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct JobOptions {
-    /// `None` is the model's own scale.
-    pub size: Option<OutputSize>,
-    /// For JPEG, from 1 to 100.
-    pub quality: u8,
-    /// Write no metadata, and convert the colours to sRGB.
-    pub strip: bool,
-    /// A picture or a result with more pixels is refused.
-    pub max_pixels: u64,
-    /// For video: an encoder of ffmpeg's.
-    pub codec: Option<String>,
-    /// For video: the encoder's constant rate factor.
-    pub crf: Option<f32>,
-    /// For video: further options for the encoder, as names and values.
-    pub encoder_options: Vec<[String; 2]>,
-    /// For video: the most work that an interruption may cost.
-    pub segment_seconds: u32,
-    /// For video: make a frame of each field of an interlaced one.
-    pub deinterlace: bool,
-    /// For video: carry on where ffmpeg reports damage in the input.
-    pub ignore_damage: bool,
-}
-
-impl Default for JobOptions {
-    fn default() -> Self {
-        Self {
-            size: None,
-            quality: 92,
-            strip: false,
-            max_pixels: MAX_PIXELS,
-            codec: None,
-            crf: None,
-            encoder_options: Vec::new(),
-            segment_seconds: 60,
-            deinterlace: true,
-            ignore_damage: false,
-        }
-    }
-}
 
 /// What a finished job made.
 #[derive(Clone, Debug)]
@@ -77,8 +40,12 @@ pub struct Outcome {
     pub width: u32,
     /// In pixels.
     pub height: u32,
-    /// `None` for a still picture.
+    /// A comic's pages count as frames. `None` for a still picture.
     pub frames: Option<u64>,
+    /// Whether only a shard's segments were made, so that there is no output yet.
+    pub is_partial: bool,
+    /// The model's name, with commas between those of a chain. `bicubic` if none was needed.
+    pub model: String,
     /// The GPU's name, or `cpu`.
     pub device: String,
     /// `None` on the CPU.
@@ -116,7 +83,10 @@ impl Job {
 
     pub(crate) fn of_item(item: &Item, upscalers: &[Upscaler], options: &Arc<JobOptions>) -> Self {
         let Item { input, output, medium, .. } = item;
-        let (input, output, options) = (input.clone(), output.clone(), options.clone());
+        let (input, mut output, options) = (input.clone(), output.clone(), options.clone());
+        if options.keep_dates {
+            output.modified = std::fs::metadata(&input).and_then(|file| file.modified()).ok();
+        }
         Self {
             upscalers: upscalers.into(),
             input,
@@ -141,12 +111,12 @@ impl Job {
     fn run_within(&self, budget: &Budget, band: &mut Vec<u8>) -> Result<Outcome> {
         self.control.checkpoint()?;
         let outcome = match self.medium {
-            Medium::Picture(format) => self.picture(format, budget, band),
-            Medium::Animation(format) => self.animation(format, budget),
-            // A video fills the device and the cores by itself.
-            Medium::Video(container) => {
-                budget.claim(usize::MAX, &self.control).and_then(|_share| self.video(container))
-            }
+            Medium::Picture(format) => self.picture_file(format, budget, band),
+            Medium::Animation(format) => self.animation_file(format, budget),
+            Medium::Comic(format) => self.comic(format, budget),
+            Medium::Frames(format) if is_animated_file(&self.input) => self.animation_frames(format, budget),
+            Medium::Frames(format) => self.alone(budget, || self.frames(format)),
+            Medium::Video(container) => self.alone(budget, || self.video(container)),
         };
         budget.trim(band);
         // Cancelling ends ffmpeg, whose last words are then beside the point.
@@ -161,32 +131,51 @@ impl Job {
         self.options.size.unwrap_or(OutputSize::Scale(self.upscaler().models.default_scale().into()))
     }
 
-    /// The result's size, the passes that lead to it, and the most pixels on the way.
-    fn steps(&self, from: Size) -> Result<(Size, Vec<Model>, usize)> {
-        let (wanted, limit) = (self.output_size(), self.options.max_pixels);
+    /// The way from `from` to `wanted`. An automatic choice never makes a job fail, so it gives way to
+    /// the usual model where its larger steps pass a limit.
+    fn steps(&self, from: Size, wanted: OutputSize, compression: Compression) -> Result<Steps> {
+        let models = &self.upscaler().models;
+        let fits = |steps: &Steps| memory::check_room(steps.most_pixels.saturating_mul(8)).is_ok();
+        let suited = self.steps_by(models.suited_to(compression), from, wanted);
+        suited.ok().filter(fits).map_or_else(|| self.steps_by(models, from, wanted), Ok)
+    }
+
+    fn steps_by(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Steps> {
         if matches!(wanted, OutputSize::Scale(factor) if !(factor.is_finite() && factor > 0.0)) {
             return Err(Error::Usage("a scale must be a number above 0".into()));
         }
-        let (size, passes) = (wanted.size(from), self.upscaler().models.passes(wanted.factor(from)));
-        let largest =
+        let (size, passes, limit) =
+            (wanted.size(from), models.passes(wanted.factor(from)), self.options.max_pixels);
+        let most_pixels =
             passes.iter().fold(from, |size, model| size.scaled(model.scale())).area().max(size.area());
-        if largest as u64 > limit {
+        if most_pixels as u64 > limit {
             let cause = format!(
-                "a result of {size} takes {largest} pixels, over the limit of {limit}; --max-pixels raises that"
+                "a result of {size} takes {most_pixels} pixels, over the limit of {limit}; --max-pixels raises that"
             );
             return Err(Error::file(&self.input, cause));
         }
-        Ok((size, passes, largest))
+        Ok(Steps { size, passes, most_pixels })
     }
 
-    fn outcome(&self, Size { width, height }: Size, variant: Option<Variant>) -> Outcome {
-        Outcome {
-            width,
-            height,
+    /// Compiles the model, so that a device's refusal comes before any file is made.
+    fn outcome(&self, Steps { size, passes, .. }: &Steps, depth: Depth) -> Result<Outcome> {
+        Ok(Outcome {
+            width: size.width,
+            height: size.height,
             frames: None,
+            is_partial: false,
+            model: self.upscaler().models.name_of(passes),
+            variant: self.upscaler().variant(passes, depth)?,
             device: self.upscaler().device_name().into(),
-            variant,
             notices: Vec::new(),
-        }
+        })
     }
+}
+
+struct Steps {
+    /// The result's.
+    size: Size,
+    passes: Vec<Model>,
+    /// Of any picture on the way.
+    most_pixels: usize,
 }

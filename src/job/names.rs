@@ -9,9 +9,13 @@ use file_id::{FileId, get_file_id};
 use super::OutputSize;
 use super::medium::Medium;
 use super::scan::Found;
+use crate::media::video::{Excerpt, SECOND};
 
 /// In bytes, of the folders that a name spells out.
 const LONGEST_FOLDERS: usize = 64;
+
+/// After the stem of an excerpt, which must not be taken for the whole.
+pub(super) const EXCERPT_MARK: &str = "-from";
 
 /// How much of its input's path a name holds. Rivals for a name each take the next.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,12 +63,13 @@ fn folder_key(folder: &Path) -> FolderKey {
 pub(super) struct Namer {
     output_folder: Option<PathBuf>,
     target: OutputSize,
+    excerpt: Option<Excerpt>,
     folders: HashMap<PathBuf, FolderKey>,
 }
 
 impl Namer {
-    pub fn new(output_folder: Option<&Path>, target: OutputSize) -> Self {
-        Self { output_folder: output_folder.map(without_detours), target, folders: HashMap::new() }
+    pub fn new(output_folder: Option<&Path>, target: OutputSize, excerpt: Option<Excerpt>) -> Self {
+        Self { output_folder: output_folder.map(without_detours), target, excerpt, folders: HashMap::new() }
     }
 
     fn key(&mut self, folder: &Path) -> FolderKey {
@@ -134,6 +139,11 @@ impl Namer {
             } else {
                 name.push(format!("{:08x}", crc32fast::hash(path.as_os_str().as_encoded_bytes())));
             }
+        }
+        if let (Some(Excerpt { start, length }), Medium::Video(_)) = (self.excerpt, medium) {
+            let seconds = |time: i64| time as f64 / SECOND as f64;
+            name.push(format!("{EXCERPT_MARK}{}s", seconds(start)));
+            name.push(length.map_or(String::new(), |length| format!("-for{}s", seconds(length))));
         }
         if self.stays_in_its_folder(input) {
             name.push(format!("_{}", self.target.label()));

@@ -1,73 +1,190 @@
 //! A job whose input is a picture or an animation.
 
-use super::budget::Budget;
-use super::{Job, JobOptions, Outcome};
+use super::budget::{Budget, Share};
+use super::{Job, JobOptions, Outcome, Steps};
 use crate::host::memory;
 use crate::image::{Frame, PixelFormat, Size};
-use crate::media::picture::{self, Animation, Format, Picture, PictureEncoder, PictureSettings};
-use crate::{Error, Model, Result};
+use crate::media::output::Sink;
+use crate::media::picture::{
+    self, Animation, Format, Metadata, Picture, PictureEncoder, PictureSettings, SeriesWriter,
+};
+use crate::model::Compression;
+use crate::{Alpha, Error, Result};
 
 impl Job {
     /// Checks that the result can be made and stored.
-    fn admit(&self, format: Format, from: Size, pixels: PixelFormat) -> Result<(Size, Vec<Model>)> {
+    fn admit(&self, format: Format, from: Size, pixels: PixelFormat, is_lossy: bool) -> Result<Steps> {
+        let wanted = self.output_size();
         format
-            .check_size(self.output_size().size(from), pixels)
+            .check_size(wanted.size(from), pixels)
             .map_err(|cause| Error::file(&self.output.path, cause))?;
-        self.steps(from).map(|(size, passes, _)| (size, passes))
+        self.steps(from, wanted, if is_lossy { Compression::LossyPicture } else { Compression::Lossless })
     }
 
     /// The most that a picture holds at once, from its file to its result's.
-    fn bytes_needed(&self, format: Format, from: Size, pixels: PixelFormat) -> usize {
-        let Ok((size, _, largest)) = self.steps(from) else { return 0 };
+    fn bytes_needed(&self, format: Format, from: Size, pixels: PixelFormat, steps: &Steps) -> usize {
+        let Steps { size, most_pixels, .. } = *steps;
         let file = std::fs::metadata(&self.input).map_or(0, |file| file.len() as usize);
         // A turned copy of the input, or its inks; and beside a result, what a mean or a resample needs.
-        let results = if self.upscaler().options.average_turns || largest != size.area() { 2 } else { 1 };
-        let held = from.area().saturating_mul(3).saturating_add(largest.saturating_mul(results));
+        let results = if self.upscaler().options.average_turns || most_pixels != size.area() { 2 } else { 1 };
+        let held = from.area().saturating_mul(3).saturating_add(most_pixels.saturating_mul(results));
         held.saturating_mul(pixels.bytes())
             .saturating_add(file)
             .saturating_add(format.encoder_bytes(size, pixels))
     }
 
-    pub(super) fn picture(&self, format: Format, budget: &Budget, band: &mut Vec<u8>) -> Result<Outcome> {
-        let JobOptions { quality, strip, max_pixels, .. } = *self.options;
-        // The claim comes before the decoding, so it assumes the widest pixels until it knows.
-        let stated = Format::of_file(&self.input).zip(picture::stated_size(&self.input));
-        let guess = stated.map_or(0, |(own, size)| self.bytes_needed(format, size, own.widest_pixels()));
-        let mut share = budget.claim(guess, &self.control)?;
-        let Picture { frame, metadata, mut notices } = picture::read(&self.input, max_pixels)?;
-        let (from, pixels) = (frame.size(), frame.format());
-        let (size, passes) = self.admit(format, from, pixels)?;
-        share.shrink_to(self.bytes_needed(format, from, pixels));
-
-        let variant = self.upscaler().variant(&passes, pixels.depth)?;
-        self.output.prepare()?;
-        let settings = PictureSettings { format, quality: quality.clamp(1, 100), strip };
-        let encoder = PictureEncoder::new(settings, pixels, metadata.resized(from, size));
-        encoder
-            .write(&self.output, &mut *self.upscaler().rows(&passes, frame, size, band, &self.control)?)?;
-        notices.extend(encoder.notices);
-        Ok(Outcome { notices, ..self.outcome(size, variant) })
+    /// The claim comes before the decoding, so it assumes the worst of what a header has `stated`.
+    pub(super) fn claim<'a>(
+        &self,
+        budget: &'a Budget,
+        stated: Option<(Format, Size)>,
+        format: Format,
+    ) -> Result<Share<'a>> {
+        let guess = stated.and_then(|(own, size)| {
+            let steps = self.admit(format, size, own.widest_pixels(), own.may_be_lossy()).ok()?;
+            Some(self.bytes_needed(format, size, own.widest_pixels(), &steps))
+        });
+        budget.claim(guess.unwrap_or(0), &self.control)
     }
 
-    pub(super) fn animation(&self, format: Format, budget: &Budget) -> Result<Outcome> {
-        const PIXELS: PixelFormat = PixelFormat::RGBA8;
-        let animation = Animation::read(&self.input, self.options.max_pixels)?;
-        let (size, passes) = self.admit(format, animation.size, PIXELS)?;
-        let bytes = self.bytes_needed(format, animation.size, PIXELS);
-        let _share = budget.claim(bytes, &self.control)?;
-        memory::check_room(bytes)?;
+    pub(super) fn picture_settings(&self, format: Format) -> PictureSettings {
+        let JobOptions { quality, strip, dpi, .. } = *self.options;
+        let has_separate_channels = self.upscaler().options.alpha == Alpha::Separate;
+        PictureSettings {
+            format,
+            quality: quality.map(|quality| quality.clamp(1, 100)),
+            strip,
+            dpi,
+            has_separate_channels,
+        }
+    }
 
-        let variant = self.upscaler().variant(&passes, PIXELS.depth)?;
-        self.output.prepare()?;
-        let (frames, mut done) = (animation.delays.len() as f64, 0.0);
-        animation.write(&self.input, &self.output, format, size, |frame| {
-            let (mut result, control) =
-                (Frame::try_blank(size, PIXELS)?, self.control.part(done / frames, (done + 1.0) / frames));
+    fn encoder(
+        &self,
+        format: Format,
+        pixels: PixelFormat,
+        metadata: Metadata,
+        [from, to]: [Size; 2],
+        was_lossy: bool,
+    ) -> PictureEncoder {
+        let mut encoder = PictureEncoder::new(
+            self.picture_settings(format),
+            pixels,
+            metadata.resized(from, to, self.options.dpi),
+        );
+        encoder.notices.extend(encoder.texture_notice(to));
+        if was_lossy && format == Format::Webp && self.options.quality.is_none() {
+            encoder.notices.push("it was stored without loss; --quality 85 makes a far smaller file".into());
+        }
+        encoder
+    }
+
+    pub(super) fn picture_file(
+        &self,
+        format: Format,
+        budget: &Budget,
+        band: &mut Vec<u8>,
+    ) -> Result<Outcome> {
+        let share =
+            self.claim(budget, Format::of_file(&self.input).zip(picture::stated_size(&self.input)), format)?;
+        self.picture(
+            picture::read(&self.input, self.options.max_pixels)?,
+            format,
+            share,
+            band,
+            Sink::File(&self.output),
+        )
+    }
+
+    pub(super) fn picture(
+        &self,
+        picture: Picture,
+        format: Format,
+        mut share: Share,
+        band: &mut Vec<u8>,
+        sink: Sink,
+    ) -> Result<Outcome> {
+        let Picture { frame, metadata, is_lossy, notices } = picture;
+        let (from, pixels) = (frame.size(), frame.format());
+        let steps = self.admit(format, from, pixels, is_lossy)?;
+        share.shrink_to(self.bytes_needed(format, from, pixels, &steps));
+
+        let outcome = self.outcome(&steps, pixels.depth)?;
+        let encoder = self.encoder(format, pixels, metadata, [from, steps.size], is_lossy);
+        sink.fill(|output| {
+            encoder.encode(
+                &mut *self.upscaler().rows(&steps.passes, frame, steps.size, band, &self.control)?,
+                output,
+            )
+        })?;
+        Ok(Outcome { notices: [notices, encoder.notices].concat(), ..outcome })
+    }
+
+    pub(super) fn animation_file(&self, format: Format, budget: &Budget) -> Result<Outcome> {
+        let bytes = std::fs::read(&self.input).map_err(|error| Error::file(&self.input, error))?;
+        self.animation(&bytes, format, budget, Sink::File(&self.output))
+    }
+
+    pub(super) fn animation(
+        &self,
+        bytes: &[u8],
+        format: Format,
+        budget: &Budget,
+        sink: Sink,
+    ) -> Result<Outcome> {
+        self.each_frame(bytes, format, budget, |animation, size, enlarge| {
+            let outline = animation.outline;
+            let encoder = self.encoder(
+                format,
+                outline.pixels,
+                animation.metadata.clone(),
+                [outline.size, size],
+                outline.is_lossy,
+            );
+            sink.fill(|output| animation.write(&encoder, size, enlarge, output)).map(|()| encoder.notices)
+        })
+    }
+
+    /// As numbered pictures.
+    pub(super) fn animation_frames(&self, format: Format, budget: &Budget) -> Result<Outcome> {
+        let bytes = std::fs::read(&self.input).map_err(|error| Error::file(&self.input, error))?;
+        self.each_frame(&bytes, format, budget, |mut animation, size, enlarge| {
+            let (outline, settings) = (animation.outline, self.picture_settings(format));
+            let metadata = animation.metadata.clone().resized(outline.size, size, settings.dpi);
+            let mut writer = SeriesWriter::create(&self.output, settings, size, outline.pixels, metadata)?;
+            (0..outline.frames).try_for_each(|_| writer.write(enlarge(animation.next_frame()?.0)?))?;
+            Ok(writer.finish())
+        })
+    }
+
+    /// `write` is given the result's size and the way to a frame of that size, and returns notices.
+    fn each_frame(
+        &self,
+        bytes: &[u8],
+        format: Format,
+        budget: &Budget,
+        write: impl FnOnce(Animation, Size, &mut dyn FnMut(Frame) -> Result<Frame>) -> Result<Vec<String>>,
+    ) -> Result<Outcome> {
+        let animation = Animation::open(&self.input, bytes, self.options.max_pixels)?;
+        let outline = animation.outline;
+        let steps = self.admit(format, outline.size, outline.pixels, outline.is_lossy)?;
+        let needed = self.bytes_needed(format, outline.size, outline.pixels, &steps);
+        let _share = budget.claim(needed, &self.control)?;
+        memory::check_room(needed)?;
+
+        let outcome = self.outcome(&steps, outline.pixels.depth)?;
+        let (frames, mut done) = (f64::from(outline.frames), 0.0);
+        let mut enlarge = |frame: Frame| {
+            let (mut result, control) = (
+                Frame::try_blank(steps.size, outline.pixels)?,
+                self.control.part(done / frames, (done + 1.0) / frames),
+            );
             done += 1.0;
             self.upscaler()
-                .run_passes(&passes, frame.plane(), &mut result.plane_mut(), &control)
+                .run_passes(&steps.passes, frame.plane(), &mut result.plane_mut(), &control)
                 .map(|()| result)
-        })?;
-        Ok(Outcome { frames: Some(frames as u64), ..self.outcome(size, variant) })
+        };
+        let notices = write(animation, steps.size, &mut enlarge)?;
+        Ok(Outcome { frames: Some(outline.frames.into()), notices, ..outcome })
     }
 }

@@ -115,5 +115,6 @@ fn deal(mut source: Box<dyn FrameSource>, wanted: &[Range<u64>], inlets: &[Inlet
         }
         frames += 1;
     }
+    source.stop()?;
     Ok(Read { frames, notices: source.notices() })
 }

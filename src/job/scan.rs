@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use file_id::{FileId, get_file_id};
 
-use crate::Error;
 use crate::host::files_in;
-use crate::media::output;
+use crate::media::numbered::Pattern;
 use crate::media::picture;
 use crate::media::video;
+use crate::media::{archive, output};
+use crate::{Error, Shard};
 
 const ARCHIVE_EXTENSIONS: [&str; 9] = ["7z", "cb7", "cbr", "cbt", "cbz", "gz", "rar", "tar", "zip"];
 
@@ -34,33 +35,38 @@ pub(super) struct Found {
 }
 
 impl Found {
-    fn named(path: &Path, problem: Option<Error>) -> Self {
+    pub fn named(path: &Path, problem: Option<Error>) -> Self {
         Self { path: path.into(), within: None, problem, passed_over: None }
     }
 
-    /// Counted from 0. It goes by the path below the named folder, and so holds on every machine,
-    /// whatever other files come and go.
-    pub fn shard(&self, count: usize) -> usize {
+    /// It goes by the path below the named folder, and so holds on every machine, whatever other
+    /// files come and go.
+    pub fn belongs_to(&self, shard: Shard) -> bool {
         let mut checksum = crc32fast::Hasher::new();
         for part in self.within.iter().flatten().chain(self.path.file_name()) {
             checksum.update(part.as_encoded_bytes());
         }
         // A checksum's low bits alone would follow patterns in the names.
-        let spread = u64::from(checksum.finalize()).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        spread as usize % count
+        shard.takes(u64::from(checksum.finalize()).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32)
     }
 }
 
 pub(super) struct Scanner {
     is_recursive: bool,
+    takes_videos: bool,
     output_folder: Option<FileId>,
     found: Vec<Found>,
 }
 
 impl Scanner {
-    pub fn find(arguments: &[PathBuf], is_recursive: bool, output_folder: Option<&Path>) -> Vec<Found> {
+    pub fn find(
+        arguments: &[PathBuf],
+        is_recursive: bool,
+        takes_videos: bool,
+        output_folder: Option<&Path>,
+    ) -> Vec<Found> {
         let output_folder = output_folder.and_then(|folder| get_file_id(folder).ok());
-        let mut scanner = Self { is_recursive, output_folder, found: Vec::new() };
+        let mut scanner = Self { is_recursive, takes_videos, output_folder, found: Vec::new() };
         arguments.iter().for_each(|path| scanner.argument(path));
         let mut found = scanner.found;
         let spelling = |found: &Found| std::path::absolute(&found.path).unwrap_or_default();
@@ -76,6 +82,12 @@ impl Scanner {
     }
 
     fn argument(&mut self, path: &Path) {
+        if let Some(pattern) = Pattern::of(path) {
+            return match pattern.files() {
+                Ok(files) => self.found.extend(files.iter().map(|(_, file)| Found::named(file, None))),
+                Err(error) => self.found.push(Found::named(path, Some(error))),
+            };
+        }
         if !path.is_dir() {
             let problem = std::fs::metadata(path).err().map(|error| Error::file(path, error));
             return self.found.push(Found::named(path, problem));
@@ -83,8 +95,9 @@ impl Scanner {
         let before = self.found.len();
         self.folder(path, Path::new(""));
         if self.found[before..].iter().all(|found| found.passed_over.is_some()) {
+            let wanted = if self.takes_videos { "pictures or videos" } else { "pictures" };
             let hint = if self.is_recursive { "" } else { "; -r looks in its subfolders too" };
-            let problem = Error::file(path, format!("the folder holds no pictures{hint}"));
+            let problem = Error::file(path, format!("the folder holds no {wanted}{hint}"));
             self.found.push(Found::named(path, Some(problem)));
         }
     }
@@ -95,10 +108,10 @@ impl Scanner {
             Err(error) => return self.found.push(Found::named(folder, Some(error))),
         };
         for path in paths {
-            let passed_over = if picture::is_picture(&path) {
+            let passed_over = if picture::is_picture(&path) || archive::is_comic(&path) {
                 None
             } else if !path.is_dir() {
-                Some(why_not(&path))
+                Some(why_not(&path)).filter(|&reason| !(self.takes_videos && reason == Reason::Video))
             } else if self.output_folder.is_some() && get_file_id(&path).ok() == self.output_folder {
                 continue;
             } else if !self.is_recursive {
@@ -120,7 +133,7 @@ fn why_not(path: &Path) -> Reason {
         Reason::DanglingLink
     } else if ARCHIVE_EXTENSIONS.iter().any(|archive| extension.eq_ignore_ascii_case(archive)) {
         Reason::Archive
-    } else if video::looks_like_video(path) {
+    } else if video::looks_like_video(path) && !picture::is_stand_in(path) {
         Reason::Video
     } else {
         Reason::NotAPicture

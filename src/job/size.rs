@@ -14,15 +14,25 @@ pub enum OutputSize {
     Height(u32),
     /// This width and height, whatever the input's shape.
     Exactly(u32, u32),
+    /// As large as fits inside this width and height, in the input's shape.
+    Fit(u32, u32),
+    /// The same, on a sheet that may be turned to suit the input.
+    Print(u32, u32),
 }
 
 impl OutputSize {
     pub(crate) fn size(self, input: Size) -> Size {
-        let (width, height) = (f64::from(input.width), f64::from(input.height));
+        self.size_for([input.width, input.height].map(f64::from))
+    }
+
+    pub(super) fn size_for(self, [width, height]: [f64; 2]) -> Size {
+        let fit = |across: u32, down: u32| (f64::from(across) / width).min(f64::from(down) / height);
         let factor = match self {
             Self::Scale(factor) => factor,
             Self::Width(wanted) => f64::from(wanted) / width,
             Self::Height(wanted) => f64::from(wanted) / height,
+            Self::Fit(across, down) => fit(across, down),
+            Self::Print(one, other) => fit(one, other).max(fit(other, one)),
             Self::Exactly(width, height) => return Size::new(width.max(1), height.max(1)),
         };
         let side = |length: f64| ((length * factor).round() as u32).max(1);
@@ -43,17 +53,21 @@ impl OutputSize {
             Self::Width(width) => format!("w{width}"),
             Self::Height(height) => format!("h{height}"),
             Self::Exactly(width, height) => format!("w{width}h{height}"),
+            Self::Fit(width, height) => format!("fit{width}x{height}"),
+            Self::Print(width, height) => format!("print{width}x{height}"),
         }
     }
 
     /// The reverse of [`Self::label`].
     pub(crate) fn of_label(label: &str) -> Option<Self> {
-        let (kind, figures) = label.split_at_checked(1)?;
-        let target = match (kind, figures.split_once('h')) {
+        let (kind, figures) = label.split_at(label.find(|letter: char| letter.is_ascii_digit())?);
+        let target = match (kind, figures.split_once(['h', 'x'])) {
             ("x", None) => Self::Scale(figures.parse().ok().filter(|factor: &f64| factor.is_finite())?),
             ("w", None) => Self::Width(figures.parse().ok()?),
             ("h", None) => Self::Height(figures.parse().ok()?),
             ("w", Some((width, height))) => Self::Exactly(width.parse().ok()?, height.parse().ok()?),
+            ("fit", Some((width, height))) => Self::Fit(width.parse().ok()?, height.parse().ok()?),
+            ("print", Some((width, height))) => Self::Print(width.parse().ok()?, height.parse().ok()?),
             _ => return None,
         };
         (target.label() == label).then_some(target)

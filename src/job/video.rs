@@ -2,85 +2,118 @@
 
 use std::ops::Range;
 
+use super::budget::Budget;
 use super::relay::Relay;
-use super::{Job, JobOptions, Outcome, OutputSize};
+use super::{Job, Medium, Outcome, Steps};
 use crate::gpu::TILES_IN_FLIGHT;
-use crate::image::{Size, planar};
-use crate::media::video::{
-    Clip, Container, EncoderSettings, FrameSink, Ratio, Reading, Stream, VideoEncoder, Y4mWriter,
-    nearest_ratio, tool,
-};
-use crate::{Edge, Error, Model, Result, Upscaler};
+use crate::image::Size;
+use crate::media::picture::Format;
+use crate::media::tool;
+use crate::media::video::{self, Clip, Container, FrameSink, FrameWriter, Order, VideoEncoder, Y4mWriter};
+use crate::model::{Compression, Resampler};
+use crate::{Edge, Error, Model, Result, Shard, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
 /// A disk that damages segments more often than this will not stop.
 const MOST_REPAIRS: usize = 2;
 
-impl JobOptions {
-    pub(crate) fn encoder_settings(&self) -> EncoderSettings {
-        let option =
-            |[name, value]: &[String; 2]| [format!("-{}", name.trim_start_matches('-')), value.clone()];
-        let Self { codec, crf, segment_seconds, .. } = self.clone();
-        EncoderSettings {
-            codec,
-            crf,
-            own_options: self.encoder_options.iter().map(option).collect(),
-            segment_seconds,
-        }
-    }
+/// A video that is ready to be upscaled.
+struct Work<'a> {
+    relay: Relay<'a>,
+    clip: Clip,
+    shard: Shard,
+    notices: Vec<String>,
 }
 
 impl Job {
-    pub(super) fn video(&self, container: Container) -> Result<Outcome> {
-        tool::killing_when_cancelled(&self.control, || self.convert_video(container))
+    /// A video fills the device and the cores by itself.
+    pub(super) fn alone(&self, budget: &Budget, work: impl FnOnce() -> Result<Outcome>) -> Result<Outcome> {
+        let _share = budget.claim(usize::MAX, &self.control)?;
+        tool::killing_when_cancelled(&self.control, work)
     }
 
-    fn convert_video(&self, container: Container) -> Result<Outcome> {
-        let (settings, is_y4m) = (self.options.encoder_settings(), container == Container::Y4m);
-        if is_y4m && settings.is_set() {
+    pub(super) fn video(&self, container: Container) -> Result<Outcome> {
+        let encoding = &self.options.encoder_settings();
+        if container == Container::Y4m && encoding.is_set() {
             return Err(Error::Usage(
                 "Y4M is not compressed, so it takes no encoder and no options for one".into(),
             ));
         }
-        let JobOptions { deinterlace, ignore_damage, max_pixels, .. } = *self.options;
-        let mut clip = Clip::open(
-            &self.input,
-            Reading { no_deinterlace: !deinterlace, ignore_damage, is_steady: is_y4m },
-            max_pixels,
-        )?;
+        self.convert(|work| {
+            let (destination, stream) = (&self.output, work.relay.to);
+            if container == Container::Y4m {
+                work.notices.extend(
+                    work.clip
+                        .has_more()
+                        .then(|| "Y4M holds only frames, so the other streams were left out".into()),
+                );
+                let mut writer = Y4mWriter::create(destination, stream)?;
+                let frames = work.pass(&[ALL_FRAMES], &mut writer)?;
+                return writer.finish().map(|()| frames);
+            }
+            let description = &self.describe(work.relay.passes);
+            let order =
+                Order { destination, container, stream, encoding, work: description, shard: work.shard };
+            let encoder = VideoEncoder::create(order, &mut work.clip, &self.control)?;
+            work.encode(encoder)
+        })
+    }
+
+    /// As numbered pictures.
+    pub(super) fn frames(&self, format: Format) -> Result<Outcome> {
+        self.convert(|work| {
+            let mut writer = FrameWriter::create(&self.output, work.relay.to, self.picture_settings(format))?;
+            let frames = work.pass(&[ALL_FRAMES], &mut writer)?;
+            work.notices.extend(writer.finish());
+            Ok(frames)
+        })
+    }
+
+    /// `write` returns how many frames it made.
+    fn convert(&self, write: impl FnOnce(&mut Work) -> Result<u64>) -> Result<Outcome> {
+        let (options, shard) = (&self.options, self.options.shard);
+        let is_steady = self.medium == Medium::Video(Container::Y4m);
+        let mut clip = Clip::open(&self.input, options.reading(is_steady), options.max_pixels)?;
+        if !(shard.is_all() || self.medium.has_segments() && clip.is_file()) {
+            return Err(Error::Usage(
+                "only a video from a file to a compressed one can be shared out".into(),
+            ));
+        }
+        options.crop.map_or(Ok(()), |crop| clip.crop(crop))?;
         let (from, mut notices) = (clip.stream.clone(), clip.notices.clone());
-        let (_, passes, _) = self.steps(from.size)?;
-        let to = output_stream(&clip, self.output_size(), container, &mut notices);
+        notices.extend(clip.hides_film().then(|| {
+            "it looks like telecined film; --deinterlace film brings back the film's own frames".into()
+        }));
+        let steps = self.video_steps(&clip, &mut notices)?;
+        let to = options.output_stream(&clip, steps.size, self.medium, &mut notices);
+        let outcome = self.outcome(&steps, from.layout.depth)?;
+        self.output.prepare()?;
 
         let relay = Relay {
             upscalers: self.frames_in_flight()?,
-            passes: &passes,
+            passes: &steps.passes,
             from: &from,
             to: &to,
             control: &self.control,
         };
-        let variant = self.upscaler().variant(&passes, from.layout.depth)?;
-        self.output.prepare()?;
-        let frames = if is_y4m {
-            notices.extend(
-                clip.has_more().then(|| "Y4M holds only frames, so the other streams were left out".into()),
-            );
-            let mut writer = Y4mWriter::create(&self.output, &to)?;
-            let frames = pass(&relay, &mut clip, &[ALL_FRAMES], &mut writer, &mut notices)?;
-            writer.finish().map(|()| frames)?
-        } else {
-            let encoder = VideoEncoder::create(
-                &self.output,
-                container,
-                &mut clip,
-                &to,
-                &settings,
-                &self.describe(&passes),
-                &self.control,
-            )?;
-            encode(&relay, &mut clip, encoder, &mut notices)?
-        };
-        Ok(Outcome { frames: Some(frames), notices, ..self.outcome(to.size, variant) })
+        let mut work = Work { relay, clip, shard, notices };
+        let (frames, Size { width, height }) = (Some(write(&mut work)?), to.size);
+        Ok(Outcome { width, height, frames, is_partial: !shard.is_all(), notices: work.notices, ..outcome })
+    }
+
+    /// An automatic choice leaves a job with the model that it was begun with.
+    fn video_steps(&self, clip: &Clip, notices: &mut Vec<String>) -> Result<Steps> {
+        let wanted = self.options.video_size(self.output_size(), &clip.stream);
+        let steps = |compression| self.steps(clip.stream.size, wanted, compression);
+        let usual = steps(Compression::Lossless)?;
+        if !(self.upscaler().models.is_automatic && clip.is_lossy()) {
+            return Ok(usual);
+        }
+        if video::was_begun(&self.output, clip, &self.describe(&usual.passes)) {
+            notices.push("an earlier run began it with the model fast, so that was kept".into());
+            return Ok(usual);
+        }
+        steps(Compression::LossyVideo)
     }
 
     /// An upscaler for each.
@@ -103,91 +136,62 @@ impl Job {
             Edge::Clamp => "Clamp",
             Edge::Wrap => "Wrap",
         };
-        format!("{models:?} {edge} {}", options.average_turns)
+        let mut work = format!("{models:?} {edge} {}", options.average_turns);
+        work.extend((options.strength < 1.0).then(|| format!(" strength {}", options.strength)));
+        work.extend((self.upscaler().models.resampler == Some(Resampler::Nearest)).then_some(" nearest"));
+        work
     }
 }
 
-/// Returns how many frames the video has.
-fn encode(
-    relay: &Relay,
-    clip: &mut Clip,
-    mut encoder: VideoEncoder,
-    notices: &mut Vec<String>,
-) -> Result<u64> {
-    let count = |ranges: &[Range<u64>]| ranges.iter().map(|range| range.end - range.start).sum::<u64>();
-    let wanted = encoder.missing(ALL_FRAMES.end)?;
-    let done = ALL_FRAMES.end - count(&wanted);
-    notices.extend(
-        (done > 0).then(|| format!("carried on after the {done} frames that an earlier run finished")),
-    );
-    notices.extend(encoder.notices());
-    let frames = pass(relay, clip, &wanted, &mut encoder, notices)?;
-    for repairs in 0.. {
-        let lost = encoder.missing(frames)?;
-        if lost.is_empty() {
-            break;
-        }
-        let damage = format!("{} finished frames were damaged on the disk", count(&lost));
-        if repairs == MOST_REPAIRS || !clip.is_file() {
-            return Err(Error::file(&clip.path, damage));
-        }
-        notices.push(format!("{damage}, and were made again"));
-        pass(relay, clip, &lost, &mut encoder, &mut Vec::new())?;
-    }
-    encoder.finish(clip, frames).map(|()| frames)
-}
-
-/// Upscales the `wanted` frames. Returns how many were read.
-fn pass(
-    relay: &Relay,
-    clip: &mut Clip,
-    wanted: &[Range<u64>],
-    sink: &mut dyn FrameSink,
-    notices: &mut Vec<String>,
-) -> Result<u64> {
-    let (span, mut written) = (clip.span, 0);
-    let read = relay.run(clip.read(None)?, wanted, |index, time, planes| {
-        written += 1;
-        relay.control.report_frames(
-            span.map_or(0.0, |[start, end]| (time - start) as f64 / (end - start).max(1) as f64),
-            written,
+impl Work<'_> {
+    /// Returns how many frames the video has, or the shard.
+    fn encode(&mut self, mut encoder: VideoEncoder) -> Result<u64> {
+        let count = |ranges: &[Range<u64>]| ranges.iter().map(|range| range.end - range.start).sum::<u64>();
+        let mut share =
+            if self.shard.is_all() { ALL_FRAMES } else { self.shard.frames(self.clip.estimate_frames()) };
+        let wanted = encoder.missing(share.clone())?;
+        let done = share.end - share.start - count(&wanted);
+        self.notices.extend(
+            (done > 0).then(|| format!("carried on after the {done} frames that an earlier run finished")),
         );
-        sink.write(index, time, planes)
-    });
-    // A change explains whatever else went wrong.
-    let read = relay.control.check().and(clip.check_unchanged()).and(read)?;
-    notices.extend(read.notices);
-    if read.frames == 0 { Err(Error::file(&clip.path, "it holds no frames")) } else { Ok(read.frames) }
-}
+        self.notices.extend(encoder.notices());
+        if let Some(last) = wanted.last() {
+            let read = self.pass(&wanted, &mut encoder)?;
+            share.end = if read < last.end { read } else { share.end };
+        }
+        for repairs in 0.. {
+            let lost = encoder.missing(share.clone())?;
+            if lost.is_empty() {
+                break;
+            }
+            let damage = format!("{} finished frames were damaged on the disk", count(&lost));
+            if repairs == MOST_REPAIRS || !self.clip.is_file() {
+                return Err(Error::file(&self.clip.path, damage));
+            }
+            self.notices.push(format!("{damage}, and were made again"));
+            self.pass(&lost, &mut encoder)?;
+        }
+        if self.shard.is_all() {
+            encoder.finish(&self.clip, share.end)?;
+        }
+        Ok(share.end.saturating_sub(share.start))
+    }
 
-/// The pixel aspect that gives `to` the shape on screen that `from` has with `pixel_aspect`.
-fn same_shape([wide, high]: Ratio, from: Size, to: Size) -> Ratio {
-    let product = |factors: [u32; 3]| factors.into_iter().map(u64::from).fold(1, u64::saturating_mul);
-    nearest_ratio([[wide, from.width, to.height], [high, from.height, to.width]].map(product), 65_535)
-}
-
-fn output_stream(clip: &Clip, target: OutputSize, container: Container, notices: &mut Vec<String>) -> Stream {
-    let (from, wanted) = (&clip.stream, target.size(clip.stream.size));
-    let mut stream = Stream { size: wanted, layout: from.layout.nameable(), ..from.clone() };
-    // Whoever names both sides for a DVD means to fit its picture there, and not to stretch it again.
-    if matches!(target, OutputSize::Exactly(..)) && from.pixel_aspect[0] != from.pixel_aspect[1] {
-        stream.pixel_aspect = same_shape(from.pixel_aspect, from.size, wanted);
+    /// Upscales the `wanted` frames. Returns how many were read.
+    fn pass(&mut self, wanted: &[Range<u64>], sink: &mut dyn FrameSink) -> Result<u64> {
+        let Self { relay, clip, shard, notices } = self;
+        let (span, mut written) = (clip.wanted_span(), 0);
+        let read = relay.run(clip.frames()?, wanted, |index, time, planes| {
+            written += 1;
+            let of_whole =
+                span.map_or(0.0, |[start, end]| (time - start) as f64 / (end - start).max(1) as f64);
+            relay.control.report_frames(shard.progress(of_whole), written);
+            sink.write(index, time, planes)
+        });
+        // A change explains whatever else went wrong.
+        let mut read = relay.control.check().and(clip.check_unchanged()).and(read)?;
+        read.notices.retain(|notice| !notices.contains(notice));
+        notices.extend(read.notices);
+        if read.frames == 0 { Err(Error::file(&clip.path, "it holds no frames")) } else { Ok(read.frames) }
     }
-    if container == Container::Y4m {
-        return Stream { layout: Y4mWriter::nearest(stream.layout), ..stream };
-    }
-    if clip.is_rgb() {
-        // What every player can show.
-        (stream.layout.subsampling, stream.layout.siting) = (Some([2, 2]), planar::LEFT);
-    }
-    let [across, down] = stream.layout.subsampling.unwrap_or([1, 1]);
-    stream.size = Size::new(wanted.width.next_multiple_of(across), wanted.height.next_multiple_of(down));
-    if stream.size != wanted {
-        let even = stream.size;
-        stream.pixel_aspect = same_shape(stream.pixel_aspect, wanted, even);
-        notices.push(format!(
-            "encoders need even sides, so {wanted} became {even}, with the same shape on screen"
-        ));
-    }
-    stream
 }

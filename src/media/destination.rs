@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use file_id::{FileId, get_file_id};
 use same_file::Handle;
@@ -43,6 +44,8 @@ impl Inputs {
 #[derive(Clone)]
 pub(crate) struct Destination {
     pub path: PathBuf,
+    /// The date that the file is given, if not today's.
+    pub modified: Option<SystemTime>,
     inputs: Arc<Inputs>,
 }
 
@@ -54,7 +57,12 @@ impl From<&Path> for Destination {
 
 impl Destination {
     pub fn sparing(path: &Path, inputs: &Arc<Inputs>) -> Self {
-        Self { path: path.into(), inputs: inputs.clone() }
+        Self { path: path.into(), modified: None, inputs: inputs.clone() }
+    }
+
+    /// Another file of the same job.
+    pub fn with_path(&self, path: PathBuf) -> Self {
+        Self { path, ..self.clone() }
     }
 
     /// Standard output, a pipe or a device, which are written directly.
@@ -89,6 +97,9 @@ impl Destination {
     pub fn accept(&self, finished: &Path) -> io::Result<()> {
         self.check()?;
         let target = self.target()?;
+        if let Some(time) = self.modified {
+            std::fs::File::options().write(true).open(finished)?.set_modified(time)?;
+        }
         if let Ok(replaced) = std::fs::metadata(&target) {
             // Both fail where the file system has no such thing, and the first for most users.
             #[cfg(unix)]

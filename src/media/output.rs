@@ -7,7 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
-use crate::media::destination::Destination;
+use super::Cause;
+use super::destination::Destination;
+use crate::Error;
 
 const PARTIAL_PREFIX: &str = ".vkupscale-";
 /// Of the folders that hold an unfinished video's segments.
@@ -133,6 +135,35 @@ impl Write for Output {
 impl Drop for Output {
     fn drop(&mut self) {
         drop(self.take_partial());
+    }
+}
+
+/// Where an encoder's bytes go.
+pub(crate) enum Sink<'a> {
+    File(&'a Destination),
+    /// With a name for errors.
+    Memory(&'a Path, &'a mut Vec<u8>),
+}
+
+impl Sink<'_> {
+    pub fn fill(self, write: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> crate::Result<()> {
+        let (path, written) = match self {
+            Self::Memory(name, bytes) => (name, write(bytes)),
+            Self::File(destination) => {
+                destination.prepare()?;
+                let whole = |mut output: Output| {
+                    let written = write(&mut output);
+                    // A full disk says more than an encoder's account of it.
+                    output.check()?;
+                    written.and_then(|()| Ok(output.commit()?))
+                };
+                (&*destination.path, Output::create(destination).map_err(Cause::from).and_then(whole))
+            }
+        };
+        // An error of our own is the input's or the device's, not this file's.
+        written.map_err(|cause| {
+            cause.downcast::<Error>().map_or_else(|cause| Error::file(path, cause), |error| *error)
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Networks, and the files they come from.
 
 pub(crate) mod builder;
+pub(crate) mod bundled;
 pub(crate) mod catalogue;
 pub(crate) mod filters;
 pub(crate) mod folders;
@@ -24,22 +25,11 @@ use graph::Graph;
 use import::pytorch::{self, state::State};
 use import::{ncnn, onnx};
 pub use set::ModelSet;
+pub(crate) use set::{Compression, Resampler};
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Of PyTorch's pickles.
 const PICKLE_EXTENSIONS: [&str; 3] = ["pth", "pt", "ckpt"];
-
-/// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
-static BUNDLED: &[(&str, u32, &[u8])] = &[
-    ("fast", 2, include_bytes!("../../weights/fast-x2.onnx")),
-    ("fast", 3, include_bytes!("../../weights/fast-x3.onnx")),
-    ("fast", 4, include_bytes!("../../weights/fast-x4.onnx")),
-    ("quality", 2, include_bytes!("../../weights/quality-x2.onnx")),
-    ("quality", 3, include_bytes!("../../weights/quality-x3.onnx")),
-    ("quality", 4, include_bytes!("../../weights/quality-x4.onnx")),
-    ("restore", 2, include_bytes!("../../weights/restore-x2.onnx")),
-    ("restore", 4, include_bytes!("../../weights/restore-x4.onnx")),
-];
 
 /// A network that makes pictures larger. Clones share their weights.
 #[derive(Clone)]
@@ -53,26 +43,6 @@ pub struct Model {
 }
 
 impl Model {
-    /// One of the models inside the program: `"fast"` or `"quality"` at scale 2, 3 or 4, or `"restore"` at 2 or 4.
-    pub fn bundled(name: &str, scale: u32) -> Result<Self> {
-        let found = BUNDLED.iter().find(|entry| (entry.0, entry.1) == (name, scale));
-        let (_, _, bytes) = found.ok_or_else(|| {
-            Error::Usage(format!("no bundled model is called {name} and has scale {scale}"))
-        })?;
-        Ok(Self::from_graph(
-            name,
-            onnx::load(bytes).map_err(|cause| Error::file(Path::new(name), cause))?,
-            hash(bytes),
-        ))
-    }
-
-    pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
-        BUNDLED
-            .iter()
-            .filter(move |entry| has_name(entry.0))
-            .map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
-    }
-
     pub(crate) fn is_named_as_model(path: &Path) -> bool {
         ["onnx", "param", "safetensors"]
             .iter()

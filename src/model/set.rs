@@ -1,11 +1,28 @@
 //! The models that one name stands for, and which of them reach a given size.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
-use super::{Model, catalogue, folders};
+use super::{Model, catalogue, filters, folders};
 use crate::{Error, Result};
 
 const DEFAULT_SCALE: u32 = 3;
+/// Any other built-in name yields to a file of that name in the model folder, which may be older.
+const RESERVED_NAMES: [&str; 3] = ["fast", "quality", "restore"];
+
+/// What an input has been through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compression {
+    Lossless,
+    LossyPicture,
+    LossyVideo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Resampler {
+    Nearest,
+    Bicubic,
+}
 
 /// One model at each of its scales, so that each size can be reached by the nearest; and perhaps
 /// other models that a picture goes through first.
@@ -13,11 +30,15 @@ const DEFAULT_SCALE: u32 = 3;
 pub struct ModelSet {
     first: Vec<Model>,
     scales: Vec<Model>,
+    /// If set, it does the work of `scales`, at any size and with no network.
+    pub(crate) resampler: Option<Resampler>,
+    /// Whether other models stand in for these where an input is compressed.
+    pub(crate) is_automatic: bool,
 }
 
 impl From<Model> for ModelSet {
     fn from(model: Model) -> Self {
-        Self { first: Vec::new(), scales: vec![model] }
+        Self::of(vec![model])
     }
 }
 
@@ -37,11 +58,44 @@ fn load_named(name: &Path, folder: &Path) -> Result<Vec<Model>> {
 }
 
 impl ModelSet {
+    fn of(scales: Vec<Model>) -> Self {
+        Self { first: Vec::new(), scales, resampler: None, is_automatic: false }
+    }
+
+    fn bundled(name: &str) -> Self {
+        Self::of(Model::bundled_where(|own| own == name).collect())
+    }
+
+    pub(crate) fn built_in(name: &str) -> Option<Self> {
+        let resampling = |resampler, filter: fn(u32) -> Model| Self {
+            resampler: Some(resampler),
+            ..Self::of((2..=4).map(filter).collect())
+        };
+        Some(match name {
+            "auto" => Self { is_automatic: true, ..Self::bundled("fast") },
+            "nearest" => resampling(Resampler::Nearest, filters::nearest),
+            "bicubic" => resampling(Resampler::Bicubic, filters::bicubic),
+            _ => Self::bundled(name),
+        })
+        .filter(|set| !set.scales.is_empty())
+    }
+
     /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`, among the
     /// downloaded models, or among an installed Upscayl's. `A,B` is model A and then model B.
+    ///
+    /// `nearest` and `bicubic` use no network. Under `auto` a [`crate::Job`] chooses by how its file
+    /// was compressed, and pixels in memory get `fast`.
     pub fn find(name: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Self> {
         let (name, folder) = (name.as_ref(), folder.as_ref());
-        let mut scales: Vec<Model> = Model::bundled_where(|own| name == own).collect();
+        let mut scales = Vec::new();
+        if let Some(built_in) = name.to_str().and_then(Self::built_in) {
+            if RESERVED_NAMES.iter().all(|reserved| name != *reserved) {
+                scales = load_named(name, folder)?;
+            }
+            if scales.is_empty() {
+                return Ok(built_in);
+            }
+        }
         let chain = name.to_str().and_then(|name| name.rsplit_once(',')).filter(|_| !name.is_file());
         if scales.is_empty() && chain.is_none() && (name.is_file() || name.components().count() > 1) {
             scales.push(Model::load(name)?);
@@ -67,12 +121,22 @@ impl ModelSet {
         }
         scales.sort_by_key(Model::scale);
         scales.dedup_by_key(|model| model.scale()); // The same network may be there in two formats.
-        Ok(Self { first: Vec::new(), scales })
+        Ok(Self::of(scales))
     }
 
     /// This at its smallest scale, and then `next`.
     pub fn then(self, next: Self) -> Self {
-        Self { first: [&self.first, &self.scales[..1], &next.first].concat(), ..next }
+        Self { first: [&self.first, &self.scales[..1], &next.first].concat(), is_automatic: false, ..next }
+    }
+
+    pub(crate) fn suited_to(&self, compression: Compression) -> &Self {
+        static FOR_PICTURES: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("restore"));
+        static FOR_VIDEO: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("video"));
+        match compression {
+            Compression::LossyPicture if self.is_automatic => &FOR_PICTURES,
+            Compression::LossyVideo if self.is_automatic => &FOR_VIDEO,
+            _ => self,
+        }
     }
 
     /// Those of a chain's last link, from the smallest scale. Never empty.
@@ -100,9 +164,20 @@ impl ModelSet {
 
     /// Every link of a chain runs, and so does a model that only cleans, whatever the size.
     pub(crate) fn passes(&self, factor: f64) -> Vec<Model> {
+        if self.resampler.is_some() {
+            return self.first.clone();
+        }
         let must_run = !self.first.is_empty() || self.nearest(f64::INFINITY).scale() == 1;
         let left = factor / f64::from(self.earlier_scale());
         [self.first.clone(), self.own_passes(if must_run { left.max(1.0) } else { left })].concat()
+    }
+
+    /// What users call `passes`: `A,B` for a chain, and the resampler's name if there are none.
+    pub(crate) fn name_of(&self, passes: &[Model]) -> String {
+        let mut names = Vec::from_iter(passes.iter().map(Model::name));
+        names.extend(self.resampler.map(|_| self.scales[0].name()));
+        names.dedup();
+        if names.is_empty() { "bicubic".into() } else { names.join(",") }
     }
 
     /// The model with the nearest scale at or above `factor`, or else the largest.
@@ -148,8 +223,7 @@ mod tests {
     #[test]
     fn passes_are_few_and_overshoot_little() {
         let scales = |own: &[u32], factor| {
-            let family =
-                ModelSet { first: Vec::new(), scales: own.iter().map(|&scale| bicubic(scale)).collect() };
+            let family = ModelSet::of(own.iter().map(|&scale| bicubic(scale)).collect());
             family.passes(factor).iter().map(Model::scale).collect::<Vec<_>>()
         };
         for (factor, expected) in [

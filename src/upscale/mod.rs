@@ -22,8 +22,19 @@ use crate::{
     Control, Depth, DeviceChoice, Edge, Error, Frame, Model, ModelSet, Plane, PlaneMut, Result, Variant,
 };
 
+/// What a picture's channels mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Alpha {
+    /// A colour and its opacity. The colours under clear pixels are replaced, so that they leave no fringe.
+    #[default]
+    Transparency,
+    /// Unrelated pictures, as in a packed texture. Each is upscaled by itself.
+    Separate,
+}
+
 /// How to upscale. Start from the default and set what you need.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
     /// Where [`Upscaler::new`] runs.
@@ -36,6 +47,24 @@ pub struct Options {
     pub tile: u32,
     /// Average the results of all eight flips and turns: a little cleaner, and eight times the work.
     pub average_turns: bool,
+    /// From 0, a bicubic resample, to 1, the model's own result.
+    pub strength: f32,
+    /// What the channels mean.
+    pub alpha: Alpha,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            device: DeviceChoice::default(),
+            variant: None,
+            edge: Edge::default(),
+            tile: 0,
+            average_turns: false,
+            strength: 1.0,
+            alpha: Alpha::default(),
+        }
+    }
 }
 
 /// A model compiled for a device, once, for pictures of any size. Clones share it, and so may threads.

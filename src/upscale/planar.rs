@@ -4,7 +4,7 @@ use super::Upscaler;
 use crate::image::planar::PlanarFormat;
 use crate::image::resample::{self, Grid};
 use crate::image::{Channels, PixelFormat, Plane, PlaneMut, Size};
-use crate::model::filters;
+use crate::model::{Resampler, filters};
 use crate::{Control, Edge, Error, Model, Result, Variant};
 
 impl Upscaler {
@@ -66,6 +66,9 @@ impl Upscaler {
         result: &mut PlaneMut,
         control: &Control,
     ) -> Result<()> {
+        if self.models.resampler == Some(Resampler::Nearest) {
+            return self.run_passes(&[], plane, result, control);
+        }
         let scale = large.picture.width / small.picture.width;
         let is_whole = (1..=8).contains(&scale)
             && large.picture == small.picture.scaled(scale)

@@ -4,11 +4,12 @@ use super::{Compiled, Output, Upscaler};
 use crate::host::memory;
 use crate::image::bleed::bleed;
 use crate::image::turn::{Mean, Turn};
-use crate::image::{Frame, PixelFormat, Plane, PlaneMut, Rect, Rows, Size, resample};
-use crate::{Control, Model, Result};
+use crate::image::{Channels, Frame, PixelFormat, Plane, PlaneMut, Rect, Rows, Size, resample};
+use crate::model::Resampler;
+use crate::{Alpha, Control, Error, Model, Options, Result};
 
 impl Upscaler {
-    /// Runs `passes` one after another, then resamples if they miss `result`'s size.
+    /// Runs `passes` one after another, resamples if they miss `result`'s size, and weakens the effect.
     pub(crate) fn run_passes(
         &self,
         passes: &[Model],
@@ -16,6 +17,58 @@ impl Upscaler {
         result: &mut PlaneMut,
         control: &Control,
     ) -> Result<()> {
+        let Options { edge, strength, .. } = self.options;
+        if !(0.0..=1.0).contains(&strength) {
+            return Err(Error::Usage(format!("a strength must be from 0 to 1, not {strength}")));
+        }
+        if self.separates(picture.format) {
+            return self.run_channels(passes, picture, result, control);
+        }
+        self.enlarge(passes, picture, result, control)?;
+        if strength < 1.0 {
+            let bled = bleed(picture, edge)?;
+            resample::blend(bled.as_ref().map_or(picture, Frame::plane), strength, result, edge, control)?;
+        }
+        Ok(())
+    }
+
+    fn separates(&self, format: PixelFormat) -> bool {
+        self.options.alpha == Alpha::Separate && format.channel_count() > 1 && format.coding.is_none()
+    }
+
+    fn run_channels(
+        &self,
+        passes: &[Model],
+        picture: Plane,
+        result: &mut PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
+        let mut grey = Frame::try_blank(result.size, PixelFormat::new(Channels::Grey, picture.format.depth))?;
+        let channels = picture.format.channel_count();
+        for channel in 0..channels {
+            let [start, end] = [channel, channel + 1].map(|done| done as f64 / channels as f64);
+            self.run_passes(
+                passes,
+                picture.channel(channel)?.plane(),
+                &mut grey.plane_mut(),
+                &control.part(start, end),
+            )?;
+            result.set_channel(channel, grey.plane());
+        }
+        Ok(())
+    }
+
+    fn enlarge(
+        &self,
+        passes: &[Model],
+        picture: Plane,
+        result: &mut PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
+        if passes.is_empty() && self.models.resampler == Some(Resampler::Nearest) {
+            resample::nearest(picture, result);
+            return control.check().map(|()| control.report(1.0));
+        }
         let (edge, bled) = (self.options.edge, bleed(picture, self.options.edge)?);
         let picture = bled.as_ref().map_or(picture, Frame::plane);
         let Some((model, later)) = passes.split_first() else {
@@ -30,7 +83,7 @@ impl Upscaler {
         let mut larger = Frame::try_blank(size, picture.format)?;
         self.one_pass(model, picture, &mut larger.plane_mut(), &control.part(0.0, share))?;
         drop(bled);
-        self.run_passes(later, larger.plane(), result, &control.part(share, 1.0))
+        self.enlarge(later, larger.plane(), result, &control.part(share, 1.0))
     }
 
     /// The result of `passes` at their own size.
@@ -81,8 +134,9 @@ impl Upscaler {
         control: &Control,
     ) -> Result<Box<dyn Rows + 'a>> {
         let is_exact = passes.iter().fold(frame.size(), |size, model| size.scaled(model.scale())) == size;
-        let Some((last, earlier)) = passes.split_last().filter(|_| is_exact && !self.options.average_turns)
-        else {
+        let is_plain =
+            !self.options.average_turns && self.options.strength == 1.0 && !self.separates(frame.format());
+        let Some((last, earlier)) = passes.split_last().filter(|_| is_exact && is_plain) else {
             let mut result = Frame::try_blank(size, frame.format())?;
             self.run_passes(passes, frame.plane(), &mut result.plane_mut(), control)?;
             return Ok(Box::new(result.into_rows()));

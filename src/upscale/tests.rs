@@ -178,7 +178,8 @@ fn every_bundled_model_keeps_a_flat_colour_flat() {
                 Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap()
             };
             let error = whole(&compiled, &flat(2)).max_difference(&flat(2 * model.scale()));
-            let allowed = u16::from(variant == Some(Variant::Coopmat) && model.name() == "fast");
+            let allowed =
+                u16::from(variant == Some(Variant::Coopmat) && ["fast", "video"].contains(&model.name()));
             assert!(error <= allowed, "{variant:?} is {error} out on {colour:?} with {model:?}");
         }
     }

@@ -5,6 +5,7 @@ mod common;
 mod metadata;
 mod pixels;
 mod refusals;
+mod sizes;
 mod writers;
 
 /// Those that can be written.

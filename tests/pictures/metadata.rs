@@ -82,7 +82,7 @@ fn a_letter_f_comes_out_upright_from_every_orientation() {
             .encode(&picture, picture.width() as u16, picture.height() as u16, jpeg_encoder::ColorType::Rgb)
             .unwrap();
         space.write("in.jpg", file);
-        space.run("in.jpg -o out.png");
+        space.run("in.jpg -o out.png -n fast");
         assert_eq!(space.open("out.png").width(), 72);
         assert!(
             max_difference(space.open("out.png").as_bytes(), space.open("expected.png").as_bytes()) <= 2,

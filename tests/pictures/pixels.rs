@@ -28,7 +28,7 @@ fn every_format_is_read_by_content_whatever_its_name() {
     for extension in EXTENSIONS.into_iter().chain(["gif"]) {
         space.save(format!("in.{extension}"), picture.clone());
         space.write("disguised.JPEG", space.read(format!("in.{extension}")));
-        space.run("disguised.JPEG -o out.PNG");
+        space.run("disguised.JPEG -o out.PNG -n fast");
         let tolerance = if extension == "jpg" { 12 } else { 0 };
         assert!(max_difference(space.open("out.PNG").as_bytes(), &expected) <= tolerance, "{extension}");
     }

@@ -42,14 +42,15 @@ fn more_than_one_frame_is_never_silently_the_first() {
         .iter()
         .for_each(|frame| encoder.write_image::<tiff::encoder::colortype::RGBA8>(4, 4, frame).unwrap());
 
-    for (name, file, cause) in
-        [("a.png", apng, "animated"), ("a.webp", webp, "animated"), ("a.tif", pages.into_inner(), "pages")]
-    {
+    for (name, file, cause) in [
+        ("a.png", apng, "animated"),
+        ("a.webp", webp, "animated"),
+        ("a.gif", gif, "animated"),
+        ("a.tif", pages.into_inner(), "pages"),
+    ] {
         space.write(name, file);
-        space.fail(1, name).says(name).says(cause);
+        space.fail(1, &format!("{name} -o a.jpg")).says(name).says(cause);
     }
-    space.write("a.gif", gif);
-    space.fail(1, "a.gif -o a.jpg").says("a.gif").says("animated");
 }
 
 #[test]

@@ -16,12 +16,20 @@ def data():
     return folder
 
 
-@pytest.fixture
-def vkupscale(tmp_path):
-    binary = os.environ.get("VKUPSCALE", ROOT / "target" / "release" / "vkupscale")
+@pytest.fixture(scope="session")
+def binary():
+    return os.environ.get("VKUPSCALE", ROOT / "target" / "release" / "vkupscale")
 
-    def run(*arguments, status=0):
-        environment = {**os.environ, "VKUPSCALE_VALIDATE": "1"}
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def vkupscale(binary, tmp_path):
+    def run(*arguments, status=0, **variables):
+        environment = {**os.environ, "VKUPSCALE_VALIDATE": "1", **variables}
         command = [binary, *map(str, arguments)]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert status is None or done.returncode == status, done.stderr

@@ -1,4 +1,4 @@
-"""Other people's files: each must come out as Pillow's reading of it does, or be refused by name."""
+"""Other people's files: each must come out as Pillow's reading of it does."""
 
 import io
 import json
@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
-
-REFUSED = {"anim.webp": "animated"}
 
 
 def as_seen(path):
@@ -32,9 +30,9 @@ def premultiplied(picture):
     return np.asarray(picture.convert("RGBa"), float)
 
 
-def test_every_file_has_the_right_colours_or_a_reason(vkupscale, tmp_path, data):
+def test_every_file_has_the_right_colours(vkupscale, tmp_path, data):
     summary = json.loads(
-        vkupscale(data / "formats", "-r", "-o", "out", "-f", "png", "--json", status=1).stdout
+        vkupscale(data / "formats", "-r", "-o", "out", "-f", "png", "-n", "fast", "--json").stdout
     )
     pictures = [path for path in (data / "formats").rglob("*.*") if path.suffix not in (".txt", ".tsv")]
     assert sorted(file["input"] for file in summary["files"]) == sorted(map(str, pictures))
@@ -43,12 +41,9 @@ def test_every_file_has_the_right_colours_or_a_reason(vkupscale, tmp_path, data)
     done = {}
     for file in summary["files"]:
         name = file["input"].rsplit("/", 1)[1]
-        if name in REFUSED:
-            assert REFUSED[name] in file["error"]
-        else:
-            assert file["status"] == "upscaled", file
-            as_seen(file["input"]).save(tmp_path / "plain" / f"{name}.png", icc_profile=None)
-            done[name] = file
+        assert file["status"] == "upscaled", file
+        as_seen(file["input"]).save(tmp_path / "plain" / f"{name}.png", icc_profile=None)
+        done[name] = file
     vkupscale("plain", "-o", "expected")
 
     wrong = {}
@@ -60,7 +55,7 @@ def test_every_file_has_the_right_colours_or_a_reason(vkupscale, tmp_path, data)
         profile = None if source.mode == "CMYK" else source.info.get("icc_profile")
         if (
             error > 1
-            or source.format == "GIF"
+            or source.format in ("GIF", "WEBP")
             and result.n_frames != source.n_frames
             or result.info.get("icc_profile") != profile
             or result.info.get("gamma") != source.info.get("gamma")

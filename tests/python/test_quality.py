@@ -74,7 +74,7 @@ def test_restore_is_the_model_for_jpeg_and_cleans_it_at_its_own_size(vkupscale, 
 
 def test_the_bundled_models_keep_to_their_budgets(vkupscale):
     models = json.loads(vkupscale("models", "--json").stdout)
-    assert len(models) == 8 and all(model["multiply_adds"] <= 650_000 for model in models)
+    assert len(models) == 11 and all(model["multiply_adds"] <= 650_000 for model in models)
     assert sum(path.stat().st_size for path in (ROOT / "weights").glob("*.onnx")) < 8_000_000
 
 

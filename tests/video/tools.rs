@@ -9,7 +9,7 @@ use crate::common::Workspace;
 impl Workspace {
     /// `arguments` are split at spaces.
     #[track_caller]
-    fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
+    pub fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).args(["-v", "error"]).args(arguments.split_whitespace());
         let output = command.env_remove("LD_LIBRARY_PATH").output().expect("ffmpeg is installed");
@@ -31,6 +31,29 @@ impl Workspace {
     #[track_caller]
     pub fn clip(&self, seconds: f32, arguments: &str) {
         self.ffmpeg(&format!("-f lavfi -i testsrc2=s=64x36:r=30:d={seconds},gblur=sigma=1 {arguments}"));
+    }
+
+    /// At 25 frames a second, each a flat grey far from its neighbours', with a beep at each whole second.
+    #[track_caller]
+    pub fn counting_clip(&self, seconds: u32, arguments: &str) {
+        let frames = format!(r"color=s=32x32:r=25:d={seconds},geq=lum=20+mod(N*37\,199):cb=128:cr=128");
+        let sound = format!(r"aevalsrc=sin(5000*t)*lt(mod(t\,1)\,0.1):s=48000:d={seconds}");
+        self.ffmpeg(&format!("-f lavfi -i {frames} -f lavfi -i {sound} {arguments}"));
+    }
+
+    /// When each beep starts, in seconds after the first frame.
+    pub fn beeps(&self, file: &str) -> Vec<f64> {
+        let samples = self.ffmpeg(&format!("-i {file} -map 0:a:0 -ac 1 -ar 8000 -f s8 -"));
+        let start = self.times(file, 'a')[0] - self.times(file, 'v')[0];
+        let loud =
+            Vec::from_iter((0..samples.len()).filter(|&index| (samples[index] as i8).unsigned_abs() > 50));
+        let beeps = loud.chunk_by(|a, b| b - a < 800).map(|beep| start + beep[0] as f64 / 8000.0);
+        beeps.collect()
+    }
+
+    pub fn size(&self, file: &str) -> String {
+        let video = self.video(file);
+        format!("{}x{}", video["width"], video["height"])
     }
 
     #[track_caller]

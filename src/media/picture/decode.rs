@@ -2,12 +2,11 @@
 
 use std::io::Cursor;
 
-use image::codecs::{bmp::BmpDecoder, gif::GifDecoder, webp::WebPDecoder};
+use image::codecs::{bmp::BmpDecoder, gif::GifDecoder};
 use image::{AnimationDecoder, ColorType, ImageDecoder};
 
-use super::exif::Exif;
 use super::metadata::{Density, INCHES_A_METRE, Metadata};
-use super::{Cause, Format, Picture, jpeg, png, tga, tiff, xmp};
+use super::{Cause, Format, Picture, dds, heif, jpeg, jxl, png, tga, tiff, webp};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 
 /// The default limit on any picture, coming in or going out.
@@ -17,31 +16,39 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let format = match Format::of_content(bytes) {
         Some(format) => format,
         None if bytes.is_empty() => return Err("the file is empty".into()),
-        None => return Err("not a PNG, JPEG, WebP, TIFF, BMP, GIF or TGA picture".into()),
+        None => {
+            return Err(
+                "not a PNG, JPEG, WebP, AVIF, JPEG XL, HEIC, TIFF, BMP, GIF, TGA or DDS picture".into()
+            );
+        }
     };
-    let decode = || match format {
+    let mut picture = guarded(format, || match format {
         Format::Png => png::decode(bytes, max_pixels),
         Format::Jpeg => jpeg::decode(bytes, max_pixels),
         Format::Tiff => tiff::decode(bytes, max_pixels),
-        Format::Webp => webp(bytes, max_pixels),
+        Format::Webp => webp::decode(bytes, max_pixels),
         Format::Bmp => bmp(bytes, max_pixels),
         Format::Gif => gif(bytes, max_pixels),
         Format::Tga => tga::decode(bytes, max_pixels),
-    };
-    // A fault in a decoder must not take the rest of a folder with it.
-    IS_DECODING.set(true);
-    let decoded = std::panic::catch_unwind(decode);
-    IS_DECODING.set(false);
-    let mut picture = decoded
-        .unwrap_or_else(|_| Err("it is damaged in a way that the decoder cannot get past".into()))
-        .map_err(|cause| format!("cannot read this {format} file: {}", explain(&*cause)))?;
+        Format::Avif | Format::Heic => heif::decode(bytes, max_pixels),
+        Format::Jxl => jxl::decode(bytes, max_pixels),
+        Format::Dds => dds::decode(bytes, max_pixels),
+    })?;
     picture.metadata.settle(picture.frame.format());
-    let in_xmp =
-        || matches!(format, Format::Jpeg | Format::Png | Format::Webp).then(|| xmp::orientation(bytes))?;
-    if let Some(turn) = picture.metadata.take_orientation(in_xmp) {
+    if let Some(turn) = picture.metadata.take_orientation() {
         picture.frame = turn.apply(picture.frame.plane())?;
     }
     Ok(picture)
+}
+
+/// A fault in a decoder must not take the rest of a folder with it.
+pub(super) fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T, Cause>) -> Result<T, Cause> {
+    let was_decoding = IS_DECODING.replace(true);
+    let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    IS_DECODING.set(was_decoding);
+    decoded
+        .unwrap_or_else(|_| Err("it is damaged in a way that the decoder cannot get past".into()))
+        .map_err(|cause| format!("cannot read this {format} file: {}", explain(&*cause)).into())
 }
 
 thread_local! {
@@ -59,7 +66,7 @@ pub(crate) fn keep_quiet_about_caught_panics() {
 }
 
 /// Each decoder has its own words for a file that ends too soon.
-pub(super) fn explain(cause: &dyn std::error::Error) -> String {
+fn explain(cause: &dyn std::error::Error) -> String {
     let text = cause.to_string();
     let signs = [
         "end of file",
@@ -79,7 +86,7 @@ pub(super) fn explain(cause: &dyn std::error::Error) -> String {
 pub(super) const CUT_OFF: &str = "it is cut off";
 
 pub(super) fn animated() -> Cause {
-    "it is animated, and the only animations supported are GIF files, written as GIF, PNG or video".into()
+    "it is animated, and an animation must be a GIF, PNG or WebP file that is written as one of those".into()
 }
 
 pub(crate) fn check_claim(size: Size, max_pixels: u64) -> Result<(), Cause> {
@@ -115,24 +122,11 @@ pub(super) fn with_image_crate(mut decoder: impl ImageDecoder, max_pixels: u64) 
     };
     let (width, height) = decoder.dimensions();
     let mut frame = allocate(Size::new(width, height), PixelFormat::new(channels, depth), max_pixels)?;
-    let mut metadata = Metadata { exif: decoder.exif_metadata()?.and_then(Exif::new), ..Metadata::default() };
+    let mut metadata = Metadata::default();
     metadata.colour.icc = decoder.icc_profile()?;
     decoder.set_limits(image::Limits::no_limits())?;
     decoder.read_image(frame.data_mut())?;
     Ok(Picture::new(frame, metadata))
-}
-
-fn webp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
-    // The lossy decoder would invent the missing part.
-    let claimed = u32::from_le_bytes([bytes[4], bytes[5], bytes[6], bytes[7]]);
-    if bytes.len() as u64 + 1 < u64::from(claimed) + 8 {
-        return Err(CUT_OFF.into());
-    }
-    let decoder = WebPDecoder::new(Cursor::new(bytes))?;
-    if decoder.has_animation() {
-        return Err(animated());
-    }
-    with_image_crate(decoder, max_pixels)
 }
 
 /// Where a BMP header keeps its two densities, in pixels a metre.
@@ -148,8 +142,8 @@ fn bmp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     Ok(picture)
 }
 
-/// The decoder fills the whole canvas before it finds out how little the file holds.
-pub(super) fn check_gif_canvas(size: Size, file_bytes: usize) -> Result<(), Cause> {
+/// For decoders that fill the whole canvas before they find out how little the file holds.
+pub(super) fn check_canvas(size: Size, file_bytes: usize) -> Result<(), Cause> {
     const MOST_PIXELS_A_BYTE: usize = 4096;
     const LARGEST_BLANK_CANVAS: usize = 16 << 20;
     if size.area() > file_bytes.saturating_mul(MOST_PIXELS_A_BYTE).max(LARGEST_BLANK_CANVAS) {
@@ -160,7 +154,7 @@ pub(super) fn check_gif_canvas(size: Size, file_bytes: usize) -> Result<(), Caus
 
 fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let decoder = GifDecoder::new(Cursor::new(bytes))?;
-    check_gif_canvas(Size::new(decoder.dimensions().0, decoder.dimensions().1), bytes.len())?;
+    check_canvas(Size::new(decoder.dimensions().0, decoder.dimensions().1), bytes.len())?;
     let mut picture = with_image_crate(decoder, max_pixels)?;
     if GifDecoder::new(Cursor::new(bytes))?.into_frames().nth(1).transpose()?.is_some() {
         return Err(animated());

@@ -2,98 +2,138 @@
 
 use std::io::Write;
 
-use image::codecs::{bmp::BmpEncoder, webp::WebPEncoder};
+use image::codecs::bmp::BmpEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 use rayon::prelude::*;
 
 use super::colour::{self, ColourSpace, Conversion};
 use super::decode::BMP_DENSITY;
-use super::exif::{Exif, density_fields};
-use super::{Cause, Format, Metadata, jpeg, png, tga, tiff};
+use super::metadata::Density;
+use super::{Cause, Format, Metadata, dds, heif, jpeg, png, tga, tiff, webp};
+use crate::Result;
 use crate::host::memory;
-use crate::image::{Channels, Depth, PixelFormat, Rows, Size};
-use crate::media::destination::Destination;
-use crate::media::output::Output;
-use crate::{Error, Result};
+use crate::image::{Channels, Depth, Frame, PixelFormat, Rows, Size};
+
+const JPEG_QUALITY: u8 = 92;
+const AVIF_QUALITY: u8 = 80;
 
 #[derive(Clone, Copy)]
 pub(crate) struct PictureSettings {
     pub format: Format,
-    /// For JPEG, from 1 to 100.
-    pub quality: u8,
+    /// From 1 to 100. `None` is the format's usual one, and for WebP no loss at all.
+    pub quality: Option<u8>,
     /// Write no metadata. The colours stay right, by being converted to sRGB.
     pub strip: bool,
+    /// A density to state even then.
+    pub dpi: Option<f64>,
+    /// Whether alpha is a picture of its own, and no opacity.
+    pub has_separate_channels: bool,
+}
+
+impl From<Format> for PictureSettings {
+    fn from(format: Format) -> Self {
+        Self { format, quality: None, strip: false, dpi: None, has_separate_channels: false }
+    }
 }
 
 pub(crate) struct PictureEncoder {
-    encoding: PictureSettings,
-    metadata: Metadata,
+    pub(super) settings: PictureSettings,
+    pub(super) metadata: Metadata,
     conversion: Option<Conversion>,
-    stored: PixelFormat,
+    pub(super) stored: PixelFormat,
     /// What the user should know about the file.
     pub notices: Vec<String>,
 }
 
 impl PictureEncoder {
-    pub fn new(encoding: PictureSettings, pixels: PixelFormat, mut metadata: Metadata) -> Self {
-        let (format, mut stored, mut notices) = (encoding.format, pixels, Vec::new());
-        if pixels.depth == Depth::Sixteen && !format.holds_sixteen_bits() {
-            stored.depth = Depth::Eight;
-            notices.push(format!("{format} holds 8 bits a channel, so the 16 were rounded"));
+    pub fn new(settings: PictureSettings, pixels: PixelFormat, metadata: Metadata) -> Self {
+        let mut encoder = Self { settings, metadata, conversion: None, stored: pixels, notices: Vec::new() };
+        encoder.fit_colours();
+        encoder.fit_samples();
+        encoder.fit_tags();
+        encoder
+    }
+
+    fn fit_colours(&mut self) {
+        let (format, pixels, colour) = (self.settings.format, self.stored, &mut self.metadata.colour);
+        if self.settings.strip || !format.holds_profile(pixels) {
+            self.conversion = colour::to_srgb(&std::mem::take(colour), pixels);
+            let notice = "the file holds no colour profile, so its colours were converted to sRGB";
+            self.notices.extend(self.conversion.is_some().then(|| notice.into()));
+        } else if format == Format::Avif && colour.cicp.is_some() {
+            *colour = ColourSpace { cicp: colour.cicp, ..ColourSpace::default() };
+        } else if format != Format::Png {
+            *colour = ColourSpace { icc: colour.as_icc(pixels), ..ColourSpace::default() };
         }
-        if pixels.has_alpha() && format == Format::Jpeg {
-            stored.channels = if pixels.has_colour() { Channels::Rgb } else { Channels::Grey };
-            notices.push("JPEG holds no transparency, so the picture was flattened on white".into());
-        } else if pixels.has_alpha() && format == Format::Bmp {
+    }
+
+    fn fit_samples(&mut self) {
+        let (format, stored) = (self.settings.format, &mut self.stored);
+        if stored.depth == Depth::Sixteen && !format.holds_depth() {
+            stored.depth = Depth::Eight;
+            self.notices.push(format!("{format} holds 8 bits a channel, so the 16 were rounded"));
+        } else if stored.depth == Depth::Sixteen && format == Format::Avif {
+            self.notices
+                .push("it was stored with 10 bits a channel, the most that all AVIF readers take".into());
+        }
+        if stored.has_alpha() && format == Format::Jpeg {
+            stored.channels = if stored.has_colour() { Channels::Rgb } else { Channels::Grey };
+            self.notices.push(match self.settings.has_separate_channels {
+                true => "JPEG holds no alpha channel, so that was left out".into(),
+                false => "JPEG holds no transparency, so the picture was flattened on white".into(),
+            });
+        } else if stored.has_alpha() && matches!(format, Format::Bmp | Format::Dds) {
             stored.channels = Channels::Rgba;
         }
-
-        let mut conversion = None;
-        if encoding.strip || !format.holds_profile(pixels) {
-            conversion = colour::to_srgb(&std::mem::take(&mut metadata.colour), pixels);
-            notices.extend(
-                conversion.is_some().then(|| {
-                    "the file holds no colour profile, so its colours were converted to sRGB".into()
-                }),
-            );
-        } else if format != Format::Png {
-            metadata.colour = ColourSpace { icc: metadata.colour.as_icc(pixels), ..ColourSpace::default() };
-        }
-        if encoding.strip {
-            metadata = Metadata::default();
-        }
-        let exif_room = match format {
-            Format::Bmp | Format::Tga => 0,
-            Format::Jpeg => jpeg::MAX_EXIF_BYTES,
-            _ => usize::MAX,
-        };
-        if metadata.exif.take_if(|exif| exif.bytes().len() > exif_room).is_some() {
-            notices.push(format!("{format} has no room for the EXIF data, so it was left out"));
-        }
-        Self { encoding, metadata, conversion, stored, notices }
     }
 
-    /// The file appears whole or not at all. `-` is standard output.
-    pub fn write(&self, destination: &Destination, rows: &mut dyn Rows) -> Result<()> {
-        let mut write = || -> Result<(), Cause> {
-            let mut output = Output::create(destination)?;
-            let encoded = self.encode(&mut Fitted { rows, encoder: self, band: Vec::new() }, &mut output);
-            // A full disk says more than an encoder's account of it.
-            output.check()?;
-            encoded?;
-            Ok(output.commit()?)
+    fn fit_tags(&mut self) {
+        let (PictureSettings { format, strip, dpi, .. }, metadata) = (self.settings, &mut self.metadata);
+        if strip {
+            let density = dpi.and_then(|dpi| Density::per_inch([dpi; 2]));
+            *metadata = Metadata { density, texture: metadata.texture.take(), ..Metadata::default() };
+        }
+        let [exif_room, xmp_room, iptc_room] = match format {
+            Format::Jpeg => [jpeg::MAX_EXIF_BYTES, jpeg::MAX_XMP_BYTES, jpeg::MAX_IPTC_BYTES],
+            Format::Webp | Format::Avif => [usize::MAX, usize::MAX, 0],
+            _ => [if format.holds_tags() { usize::MAX } else { 0 }; 3],
         };
-        // An error from the rows is the device's, not the file's.
-        write().map_err(|cause| {
-            cause
-                .downcast::<Error>()
-                .map_or_else(|cause| Error::file(&destination.path, cause), |error| *error)
-        })
+        let left_out = [
+            ("EXIF data", metadata.exif.take_if(|exif| exif.bytes().len() > exif_room).is_some()),
+            ("XMP data", metadata.xmp.take_if(|xmp| xmp.bytes().len() > xmp_room).is_some()),
+            ("IPTC data", metadata.iptc.take_if(|iptc| iptc.len() > iptc_room).is_some()),
+            ("PNG text", format != Format::Png && metadata.png_text.iter().any(|text| !text.is_routine())),
+            ("print size", dpi.is_some() && !format.holds_tags() && format != Format::Bmp),
+        ];
+        let names = left_out.into_iter().filter_map(|(name, is_left_out)| is_left_out.then_some(name));
+        self.notices
+            .extend(names.map(|name| format!("{format} has no room for the {name}, so it was left out")));
     }
 
-    fn encode(&self, rows: &mut dyn Rows, mut output: impl Write) -> Result<(), Cause> {
+    /// What a texture of `size` cannot keep.
+    pub fn texture_notice(&self, size: Size) -> Option<String> {
+        let header = self.metadata.texture.as_ref().filter(|_| self.settings.format == Format::Dds)?;
+        let is_in_blocks = size.width.is_multiple_of(4) && size.height.is_multiple_of(4);
+        match dds::kept_format(header, size).map(|format| format.encoding_support()?.split_height()) {
+            None => Some("its kind of compression cannot be written, so it was stored with none".into()),
+            Some(Some(rows)) if rows.get() == 4 && !is_in_blocks => Some(format!(
+                "Direct3D wants a compressed texture's sides in multiples of 4, and it is {size}"
+            )),
+            Some(_) => None,
+        }
+    }
+
+    /// `frame` as the file will hold it.
+    pub(super) fn fit(&self, mut frame: Frame) -> Result<Frame> {
+        self.conversion.iter().for_each(|convert| convert(frame.data_mut()));
+        frame.converted(self.stored)
+    }
+
+    pub fn encode(&self, rows: &mut dyn Rows, mut output: impl Write) -> Result<(), Cause> {
+        let PictureSettings { format, quality, has_separate_channels, .. } = self.settings;
         let (size, stored, metadata) = (rows.size(), self.stored, &self.metadata);
-        if self.encoding.format == Format::Png {
+        let rows = &mut Fitted { rows, encoder: self, band: Vec::new() };
+        if format == Format::Png {
             return png::encode(rows, metadata, output);
         }
         let (length, mut gathered) = (size.area() * stored.bytes(), Vec::new());
@@ -109,7 +149,7 @@ impl PictureEncoder {
                 None => break &mut gathered[..],
             }
         };
-        let room = self.encoding.format.encoder_bytes(size, stored);
+        let room = format.encoder_bytes(size, stored);
         memory::check_room(room)?;
         let colour = match stored.channels {
             Channels::Grey => ExtendedColorType::L8,
@@ -117,18 +157,19 @@ impl PictureEncoder {
             Channels::Rgb => ExtendedColorType::Rgb8,
             Channels::Rgba => ExtendedColorType::Rgba8,
         };
-        match self.encoding.format {
-            Format::Jpeg => jpeg::encode(pixels, size, stored, metadata, self.encoding.quality, output)?,
+        match format {
+            Format::Jpeg => {
+                jpeg::encode(pixels, size, stored, metadata, quality.unwrap_or(JPEG_QUALITY), output)?
+            }
             Format::Tiff => tiff::encode(pixels, size, stored, metadata, output)?,
             Format::Tga => tga::encode(pixels, size, colour, output)?,
             Format::Webp => {
-                let mut encoder = WebPEncoder::new_lossless(output);
-                metadata.colour.icc.clone().map(|icc| encoder.set_icc_profile(icc)).transpose()?;
-                // WebP has no other place for a density.
-                let exif =
-                    metadata.exif.clone().or_else(|| Exif::from_fields(&density_fields(metadata.density?)));
-                exif.map(|exif| encoder.set_exif_metadata(exif.bytes().into())).transpose()?;
-                encoder.write_image(pixels, size.width, size.height, colour)?;
+                webp::write(&webp::code(pixels, size, stored, quality)?, size, stored, metadata, output)?
+            }
+            Format::Dds => dds::encode(pixels, size, stored, metadata, has_separate_channels, output)?,
+            Format::Avif => {
+                let picture = Frame::new(size.width, size.height, stored, pixels.into())?;
+                heif::encode(picture, metadata, quality.unwrap_or(AVIF_QUALITY), output)?;
             }
             Format::Bmp => {
                 let mut file = Vec::with_capacity(room + (1 << 11));
@@ -138,7 +179,9 @@ impl PictureEncoder {
                 }
                 output.write_all(&file)?;
             }
-            format @ (Format::Png | Format::Gif) => return Err(format!("{format} cannot be written").into()),
+            Format::Png | Format::Gif | Format::Jxl | Format::Heic => {
+                return Err(format!("{format} cannot be written").into());
+            }
         }
         Ok(())
     }
@@ -167,12 +210,13 @@ impl Rows for Fitted<'_> {
         if from == to {
             return Ok(Some(band));
         }
+        let flattens = !to.has_alpha() && !self.encoder.settings.has_separate_channels;
         memory::resize(&mut self.band, band.len() / from.bytes() * to.bytes())?;
         self.band.par_chunks_exact_mut(to.bytes()).zip(band.par_chunks_exact(from.bytes())).for_each(
             |(target, source)| {
                 let rgba = from.unpack(source);
                 to.pack(
-                    if to.has_alpha() { rgba } else { rgba.map(|value| value * rgba[3] + (1.0 - rgba[3])) },
+                    if flattens { rgba.map(|value| value * rgba[3] + (1.0 - rgba[3])) } else { rgba },
                     target,
                 );
             },

@@ -5,9 +5,6 @@ use std::path::Path;
 
 use crate::image::{Channels, Depth, PixelFormat, Size};
 
-/// Pictures that we cannot read, but must not pass over as if they were something else.
-const FOREIGN_EXTENSIONS: [&str; 4] = ["avif", "heic", "heif", "jxl"];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Png,
@@ -18,6 +15,12 @@ pub(crate) enum Format {
     Tga,
     /// Written only for animations: 256 colours are too few for an upscaled picture.
     Gif,
+    Avif,
+    Dds,
+    /// Only read.
+    Jxl,
+    /// Only read.
+    Heic,
 }
 
 impl Format {
@@ -30,6 +33,10 @@ impl Format {
             "bmp" => Self::Bmp,
             "tga" => Self::Tga,
             "gif" => Self::Gif,
+            "avif" => Self::Avif,
+            "dds" => Self::Dds,
+            "jxl" => Self::Jxl,
+            "heic" | "heif" | "hif" => Self::Heic,
             _ => return None,
         })
     }
@@ -41,6 +48,14 @@ impl Format {
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Self::Webp,
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
             [b'G', b'I', b'F', b'8', ..] => Self::Gif,
+            [b'D', b'D', b'S', b' ', ..] => Self::Dds,
+            [0xff, 0x0a, ..] | [0, 0, 0, 12, b'J', b'X', b'L', b' ', ..] => Self::Jxl,
+            [_, _, _, _, b'f', b't', b'y', b'p', ref brands @ ..] => match brands.first_chunk()? {
+                b"avif" | b"avis" => Self::Avif,
+                b"mif1" if brands.chunks(4).any(|brand| brand == b"avif") => Self::Avif,
+                b"heic" | b"heix" | b"mif1" => Self::Heic,
+                _ => return None,
+            },
             // Two letters are too few, so the length of a known header must follow.
             [
                 b'B',
@@ -88,27 +103,49 @@ impl Format {
             Self::Bmp => "bmp",
             Self::Tga => "tga",
             Self::Gif => "gif",
+            Self::Avif => "avif",
+            Self::Dds => "dds",
+            Self::Jxl => "jxl",
+            Self::Heic => "heic",
         }
     }
 
     pub fn is_writable(self) -> bool {
-        self != Self::Gif
+        !matches!(self, Self::Gif | Self::Jxl | Self::Heic)
     }
 
-    pub(super) fn holds_sixteen_bits(self) -> bool {
-        matches!(self, Self::Png | Self::Tiff)
+    pub fn holds_animation(self) -> bool {
+        matches!(self, Self::Gif | Self::Png | Self::Webp)
+    }
+
+    pub fn has_quality(self) -> bool {
+        matches!(self, Self::Jpeg | Self::Webp | Self::Avif)
+    }
+
+    pub fn may_be_lossy(self) -> bool {
+        !matches!(self, Self::Png | Self::Bmp | Self::Tga | Self::Gif | Self::Dds)
+    }
+
+    /// More than eight bits a channel.
+    pub(super) fn holds_depth(self) -> bool {
+        matches!(self, Self::Png | Self::Tiff | Self::Avif | Self::Dds | Self::Jxl | Self::Heic)
+    }
+
+    /// EXIF and XMP.
+    pub(super) fn holds_tags(self) -> bool {
+        !matches!(self, Self::Bmp | Self::Tga | Self::Gif | Self::Dds)
     }
 
     /// WebP stores grey as RGB, which a grey profile does not describe.
     pub(super) fn holds_profile(self, pixels: PixelFormat) -> bool {
-        matches!(self, Self::Png | Self::Jpeg | Self::Tiff) || self == Self::Webp && pixels.has_colour()
+        self.holds_tags() && (self != Self::Webp || pixels.has_colour())
     }
 
     /// The most that a file of this format decodes to.
     pub fn widest_pixels(self) -> PixelFormat {
         match self {
             Self::Jpeg => PixelFormat::RGB8,
-            _ if self.holds_sixteen_bits() => PixelFormat::new(Channels::Rgba, Depth::Sixteen),
+            _ if self.holds_depth() => PixelFormat::new(Channels::Rgba, Depth::Sixteen),
             _ => PixelFormat::RGBA8,
         }
     }
@@ -116,7 +153,9 @@ impl Format {
     /// The most memory that writing takes beside the pixels themselves.
     pub fn encoder_bytes(self, size: Size, pixels: PixelFormat) -> usize {
         size.area().saturating_mul(match self {
-            Self::Png | Self::Tga => 0,
+            Self::Png | Self::Tga | Self::Jxl | Self::Heic => 0,
+            Self::Avif => 24,
+            Self::Dds => 4 * pixels.bytes().max(4),
             Self::Jpeg => 2 * pixels.channel_count(),
             Self::Tiff => 2 * pixels.bytes(),
             Self::Bmp => 4,
@@ -129,11 +168,15 @@ impl Format {
         let side: u32 = match self {
             Self::Webp => 16_383,
             Self::Jpeg => 65_500, // libjpeg reads no more.
-            Self::Tga | Self::Gif => 65_535,
-            Self::Png | Self::Tiff | Self::Bmp => i32::MAX as u32,
+            Self::Avif => 32_768, // libavif reads no more.
+            Self::Tga | Self::Gif | Self::Dds => 65_535,
+            Self::Png | Self::Tiff | Self::Bmp | Self::Jxl | Self::Heic => i32::MAX as u32,
         };
         if size.width.max(size.height) > side {
             return Err(format!("the result would be {size}, and {self} holds at most {side} pixels a side"));
+        }
+        if self == Self::Avif && size.area() > 1 << 28 {
+            return Err(format!("the result would be {size}, and AVIF readers take at most 268 megapixels"));
         }
         if matches!(self, Self::Tiff | Self::Bmp) && size.area().saturating_mul(pixels.bytes()) / GIB >= 4 {
             return Err(format!("the result would be {size}, and {self} holds at most 4 GiB; PNG has room"));
@@ -144,24 +187,24 @@ impl Format {
 
 impl std::fmt::Display for Format {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&if *self == Self::Webp {
-            "WebP".into()
-        } else {
-            format!("{self:?}").to_uppercase()
+        formatter.write_str(&match self {
+            Self::Webp => "WebP".into(),
+            Self::Jxl => "JPEG XL".into(),
+            _ => format!("{self:?}").to_uppercase(),
         })
     }
 }
 
 /// Whether a file in a folder is, or claims to be, a picture.
 pub(crate) fn is_picture(path: &Path) -> bool {
+    !is_stand_in(path)
+        && path.is_file()
+        && (Format::of_name(path).is_some() || Format::of_file(path).is_some())
+}
+
+/// Whether it only has the name of some real file.
+pub(crate) fn is_stand_in(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     // macOS keeps a file's attributes in a twin whose name starts with "._".
-    let is_stand_in = name.starts_with(b"._") || crate::media::output::is_partial(path);
-    let is_foreign = || {
-        path.extension()
-            .is_some_and(|own| FOREIGN_EXTENSIONS.iter().any(|foreign| own.eq_ignore_ascii_case(foreign)))
-    };
-    !is_stand_in
-        && path.is_file()
-        && (Format::of_name(path).is_some() || is_foreign() || Format::of_file(path).is_some())
+    name.starts_with(b"._") || crate::media::output::is_partial(path)
 }

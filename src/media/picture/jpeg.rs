@@ -11,15 +11,22 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use super::decode::{CUT_OFF, allocate};
 use super::exif::Exif;
 use super::metadata::Density;
-use super::{Cause, Metadata, Picture, colour};
+use super::xmp::Xmp;
+use super::{Cause, Metadata, Picture, colour, iptc};
 use crate::image::{Channels, Depth, PixelFormat, Size};
 
 const JFIF: u8 = 0xe0;
 const APP1: u8 = 0xe1;
+const APP13: u8 = 0xed;
 const ADOBE: u8 = 0xee;
 const END_OF_IMAGE: u8 = 0xd9;
 /// What fits in one segment, after its length and its name.
 pub(super) const MAX_EXIF_BYTES: usize = 65_527;
+pub(super) const MAX_XMP_BYTES: usize = 65_504;
+pub(super) const MAX_IPTC_BYTES: usize = 65_506;
+const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+const EXTENDED_XMP: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
+const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
 
 /// A marker and its contents.
 type Segment<'a> = (u8, &'a [u8]);
@@ -70,7 +77,12 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let blocks =
         segments.iter().filter(|segment| segment.0 == APP1).filter_map(|segment| Exif::new(segment.1.into()));
     let exif = blocks.min_by_key(|exif| exif.orientation().is_none());
-    let mut metadata = Metadata { exif, ..Metadata::default() };
+    let resources = segments
+        .iter()
+        .filter_map(|segment| segment.1.strip_prefix(PHOTOSHOP).filter(|_| segment.0 == APP13));
+    let iptc = iptc::from_resources(&Vec::from_iter(resources).concat());
+    let mut metadata =
+        Metadata { exif, xmp: segment(APP1, XMP).and_then(Xmp::new), iptc, ..Metadata::default() };
     metadata.colour.icc = decoder.icc_profile();
     if space == ColorSpace::CMYK {
         let mut inks = decoder.decode()?;
@@ -89,7 +101,10 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
             unit != 0,
         );
     }
-    Ok(Picture { frame, metadata, notices: left_behind(trailer).map(String::from).collect() })
+    let extended =
+        segment(APP1, EXTENDED_XMP).map(|_| "the input's extended XMP, such as a depth map, was left out");
+    let notices = left_behind(trailer).chain(extended).map(String::from).collect();
+    Ok(Picture { frame, metadata, is_lossy: true, notices })
 }
 
 /// Phones append more to a photograph.
@@ -130,5 +145,19 @@ pub(super) fn encode(
     if let Some(icc) = &metadata.colour.icc {
         encoder = encoder.icc_profile(icc);
     }
-    Ok(output.write_all(&encoder.encode()?)?)
+    let file = encoder.encode()?;
+    // Readers expect JFIF and EXIF first.
+    let mut at = 2;
+    while let [0xff, JFIF | APP1, high, low, ..] = file[at..] {
+        at += 2 + usize::from(u16::from_be_bytes([high, low]));
+    }
+    output.write_all(&file[..at])?;
+    let xmp = metadata.xmp.as_ref().map(|xmp| (APP1, [XMP, xmp.bytes()].concat()));
+    let iptc = metadata.iptc.as_ref().map(|data| (APP13, [PHOTOSHOP, &iptc::to_resources(data)].concat()));
+    for (marker, contents) in xmp.into_iter().chain(iptc) {
+        output.write_all(
+            &[&[0xff, marker], &u16::try_from(contents.len() + 2)?.to_be_bytes(), &contents[..]].concat(),
+        )?;
+    }
+    Ok(output.write_all(&file[at..])?)
 }

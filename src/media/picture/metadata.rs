@@ -1,7 +1,9 @@
 //! What a file says about its pixels.
 
 use super::colour::ColourSpace;
-use super::exif::Exif;
+use super::exif::{Exif, density_fields, parse, portable_fields};
+use super::png_text::TextChunk;
+use super::xmp::Xmp;
 use crate::image::turn::Turn;
 use crate::image::{PixelFormat, Size};
 
@@ -37,9 +39,22 @@ pub(crate) struct Metadata {
     pub(super) colour: ColourSpace,
     pub(super) exif: Option<Exif>,
     pub(super) density: Option<Density>,
+    pub(super) xmp: Option<Xmp>,
+    /// IIM data sets.
+    pub(super) iptc: Option<Vec<u8>>,
+    pub(super) png_text: Vec<TextChunk>,
+    /// How a DDS file stored its pixels.
+    pub(super) texture: Option<dds::header::Header>,
 }
 
 impl Metadata {
+    /// `codes` are H.273's for its primaries and its transfer.
+    pub fn of_video(codes: Option<[u8; 2]>, [wide, high]: [u32; 2]) -> Self {
+        let cicp = codes.map(|[primaries, transfer]| [primaries, transfer, 0, 1]);
+        let density = Density::new([high, wide].map(f64::from), false);
+        Self { colour: ColourSpace { cicp, ..ColourSpace::default() }, density, ..Self::default() }
+    }
+
     /// Resolves what a freshly decoded file says twice, or wrongly.
     pub(super) fn settle(&mut self, pixels: PixelFormat) {
         self.colour.drop_unless_for(pixels);
@@ -47,27 +62,47 @@ impl Metadata {
     }
 
     /// The turn that makes the pixels upright. From here on the metadata describes the turned ones.
-    pub(super) fn take_orientation(&mut self, elsewhere: impl FnOnce() -> Option<Turn>) -> Option<Turn> {
-        let turn = self
-            .exif
-            .as_ref()
-            .and_then(Exif::orientation)
-            .or_else(elsewhere)
-            .filter(|&turn| turn != Turn::NONE)?;
-        self.exif.iter_mut().for_each(Exif::make_upright);
-        if turn.swaps_axes() {
+    pub(super) fn take_orientation(&mut self) -> Option<Turn> {
+        let turn =
+            self.exif.as_ref().and_then(Exif::orientation).or_else(|| self.xmp.as_ref()?.orientation());
+        self.declare_upright();
+        if turn?.swaps_axes() {
             self.density.iter_mut().for_each(|density| density.across_and_down.reverse());
         }
-        Some(turn)
+        turn.filter(|&turn| turn != Turn::NONE)
     }
 
-    /// For the same picture at another size. It prints as large as before.
-    pub fn resized(mut self, from: Size, to: Size) -> Self {
+    /// For pixels that have been turned already.
+    pub(super) fn declare_upright(&mut self) {
+        let is_turned = |turn: Option<Turn>| turn.is_some_and(|turn| turn != Turn::NONE);
+        if is_turned(
+            self.exif.as_ref().and_then(Exif::orientation).or_else(|| self.xmp.as_ref()?.orientation()),
+        ) {
+            self.exif.iter_mut().for_each(Exif::make_upright);
+        }
+        self.xmp.iter_mut().for_each(Xmp::make_upright);
+    }
+
+    /// For the same picture at another size. With no `dpi`, it prints as large as before.
+    pub fn resized(mut self, from: Size, to: Size, dpi: Option<f64>) -> Self {
         if let Some(Density { across_and_down: [across, down], is_per_inch: true }) = &mut self.density {
             *across *= f64::from(to.width) / f64::from(from.width);
             *down *= f64::from(to.height) / f64::from(from.height);
         }
+        self.density = dpi.and_then(|dpi| Density::per_inch([dpi; 2])).or(self.density);
         self.exif.iter_mut().for_each(|exif| exif.set_size(to, self.density));
+        self.xmp.iter_mut().for_each(|xmp| xmp.resize(from, to, self.density));
         self
+    }
+
+    /// For formats that have no other place for a density.
+    pub(super) fn exif_with_density(&self) -> Option<Exif> {
+        let Some(density) = self.density.filter(|_| self.exif.as_ref().and_then(Exif::density).is_none())
+        else {
+            return self.exif.clone();
+        };
+        let mut fields = portable_fields(self.exif.as_ref().and_then(|exif| parse(exif.bytes().into())));
+        fields.extend(density_fields(density));
+        Exif::from_fields(&fields).or_else(|| self.exif.clone())
     }
 }

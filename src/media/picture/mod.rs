@@ -2,42 +2,49 @@
 
 mod animation;
 mod colour;
+mod dds;
 mod decode;
 mod encode;
 mod exif;
 mod format;
+mod heif;
+mod iptc;
 mod jpeg;
+mod jxl;
 mod metadata;
 mod png;
+mod png_text;
+mod series;
 mod tga;
 mod tiff;
+mod webp;
 mod xmp;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use animation::{Animation, is_animated_gif};
+pub(crate) use animation::{Animation, is_animated, is_animated_file};
 pub(crate) use decode::{MAX_PIXELS, check_claim, decode, keep_quiet_about_caught_panics};
 pub(crate) use encode::{PictureEncoder, PictureSettings};
-pub(crate) use format::{Format, is_picture};
+pub(crate) use format::{Format, is_picture, is_stand_in};
 pub(crate) use metadata::Metadata;
+pub(crate) use series::SeriesWriter;
 
+use super::Cause;
 use crate::image::{Frame, Size};
 use crate::{Error, Result};
-
-/// Why a file cannot be read or written. The caller adds its name.
-type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// A decoded file. Its pixels are upright.
 pub(crate) struct Picture {
     pub frame: Frame,
     pub metadata: Metadata,
+    pub is_lossy: bool,
     /// What the file held that is not here.
     pub notices: Vec<String>,
 }
 
 impl Picture {
     fn new(frame: Frame, metadata: Metadata) -> Self {
-        Self { frame, metadata, notices: Vec::new() }
+        Self { frame, metadata, is_lossy: false, notices: Vec::new() }
     }
 
     /// The pixels as a display that assumes sRGB should get them.
@@ -71,7 +78,15 @@ pub(crate) fn stated_size(path: &Path) -> Option<Size> {
     if Format::of_file(path)? == Format::Tga {
         return tga::stated_size(path);
     }
-    let size = imagesize::size(path).ok()?;
+    imagesize::size(path).ok().and_then(to_size)
+}
+
+/// The same for a file in memory.
+pub(crate) fn size_stated_in(file: &[u8]) -> Option<Size> {
+    imagesize::blob_size(file).ok().and_then(to_size)
+}
+
+fn to_size(size: imagesize::ImageSize) -> Option<Size> {
     Some(Size::new(size.width.try_into().ok()?, size.height.try_into().ok()?))
 }
 

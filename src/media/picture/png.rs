@@ -9,7 +9,7 @@ use super::colour::ColourSpace;
 use super::decode::{allocate, animated, check_claim};
 use super::exif::Exif;
 use super::metadata::{Density, INCHES_A_METRE};
-use super::{Cause, Metadata, Picture};
+use super::{Cause, Metadata, Picture, png_text};
 use crate::image::{Channels, Depth, PixelFormat, Rows, Size};
 
 const CHANNELS: [(ColorType, Channels); 4] = [
@@ -20,35 +20,45 @@ const CHANNELS: [(ColorType, Channels); 4] = [
 ];
 
 /// PNG stores the high byte first.
-fn swap_bytes(samples: &mut [u8]) {
-    samples.as_chunks_mut::<2>().0.iter_mut().for_each(|sample| sample.reverse());
+pub(super) fn swap_bytes(samples: &mut [u8], depth: Depth) {
+    if depth == Depth::Sixteen {
+        samples.as_chunks_mut::<2>().0.iter_mut().for_each(|sample| sample.reverse());
+    }
 }
 
-pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+pub(super) type Reader<'a> = png::Reader<Cursor<&'a [u8]>>;
+
+pub(super) fn open(bytes: &[u8], max_pixels: u64) -> Result<(Reader<'_>, Size, PixelFormat), Cause> {
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: 1 << 28 });
     decoder.set_transformations(png::Transformations::EXPAND);
     decoder.set_ignore_text_chunk(true);
     let size = decoder.read_header_info().map(|info| Size::new(info.width, info.height))?;
     check_claim(size, max_pixels)?;
-    let mut reader = decoder.read_info()?;
-    if reader
-        .info()
-        .animation_control
-        .is_some_and(|control| control.num_frames > 1 || reader.info().frame_control.is_none())
-    {
-        return Err(animated());
-    }
+    let reader = decoder.read_info()?;
     let (colour, bits) = reader.output_color_type();
     let channels = CHANNELS.iter().find(|pair| pair.0 == colour).ok_or("its palette is missing")?.1;
     let depth = if bits == BitDepth::Sixteen { Depth::Sixteen } else { Depth::Eight };
-    let mut frame = allocate(size, PixelFormat::new(channels, depth), max_pixels)?;
+    Ok((reader, size, PixelFormat::new(channels, depth)))
+}
+
+/// Whether it holds more than one picture. The first need not be part of the animation.
+pub(super) fn is_animated(info: &png::Info) -> bool {
+    info.animation_control.is_some_and(|control| control.num_frames > 1 || info.frame_control.is_none())
+}
+
+pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let (mut reader, size, format) = open(bytes, max_pixels)?;
+    if is_animated(reader.info()) {
+        return Err(animated());
+    }
+    let mut frame = allocate(size, format, max_pixels)?;
     reader.next_frame(frame.data_mut())?;
     reader.finish()?; // EXIF may follow the pixels.
-    if depth == Depth::Sixteen {
-        swap_bytes(frame.data_mut());
-    }
+    swap_bytes(frame.data_mut(), format.depth);
+    Ok(Picture::new(frame, metadata(bytes, reader.info())))
+}
 
-    let info = reader.info();
+pub(super) fn metadata(bytes: &[u8], info: &png::Info) -> Metadata {
     let colour = ColourSpace {
         cicp: info.coding_independent_code_points.map(|codes| {
             [
@@ -68,7 +78,9 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         Unit::Unspecified => Density::new([xppu, yppu].map(f64::from), false),
     });
     let exif = info.exif_metadata.as_deref().and_then(|block| Exif::new(block.into()));
-    Ok(Picture::new(frame, Metadata { colour, exif, density }))
+    let mut metadata = Metadata { colour, exif, density, ..Metadata::default() };
+    png_text::read(bytes, &mut metadata);
+    metadata
 }
 
 /// 300 to the inch is stored as 11,811 to the metre, and should come back as 300.
@@ -77,8 +89,15 @@ fn from_metric(per_metre: f64) -> f64 {
     if (exact.round() * INCHES_A_METRE - per_metre).abs() < 1.0 { exact.round() } else { exact }
 }
 
-pub(super) fn encode(rows: &mut dyn Rows, metadata: &Metadata, output: impl Write) -> Result<(), Cause> {
-    let (size, format, colour) = (rows.size(), rows.format(), &metadata.colour);
+/// Writes all that comes before the pixels. An `animation` is a count of frames and one of plays.
+pub(super) fn begin<W: Write>(
+    size: Size,
+    format: PixelFormat,
+    metadata: &Metadata,
+    animation: Option<[u32; 2]>,
+    output: W,
+) -> Result<png::Writer<W>, Cause> {
+    let colour = &metadata.colour;
     let mut info = png::Info::with_size(size.width, size.height);
     info.color_type =
         CHANNELS.iter().find(|pair| pair.1 == format.channels).expect("PNG holds every layout").0;
@@ -98,15 +117,21 @@ pub(super) fn encode(rows: &mut dyn Rows, metadata: &Metadata, output: impl Writ
     let mut encoder = png::Encoder::with_info(output, info)?;
     // The next level takes over twenty times as long.
     encoder.set_compression(png::Compression::Fast);
+    animation.map(|[frames, plays]| encoder.set_animated(frames, plays)).transpose()?;
     let mut writer = encoder.write_header()?;
     if let Some(codes) = colour.cicp {
         writer.write_chunk(png::chunk::cICP, &codes)?;
     }
+    png_text::write(&mut writer, metadata)?;
+    Ok(writer)
+}
+
+pub(super) fn encode(rows: &mut dyn Rows, metadata: &Metadata, output: impl Write) -> Result<(), Cause> {
+    let format = rows.format();
+    let mut writer = begin(rows.size(), format, metadata, None, output)?;
     let mut stream = writer.stream_writer_with_size(1 << 16)?;
     while let Some(band) = rows.next_band()? {
-        if format.depth == Depth::Sixteen {
-            swap_bytes(band);
-        }
+        swap_bytes(band, format.depth);
         stream.write_all(band)?;
     }
     stream.finish()?;

@@ -33,6 +33,16 @@ impl Container {
         })
     }
 
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Matroska => "mkv",
+            Self::Mp4 => "mp4",
+            Self::Mov => "mov",
+            Self::Webm => "webm",
+            Self::Y4m => "y4m",
+        }
+    }
+
     /// ffmpeg's name for it.
     pub(super) fn muxer(self) -> String {
         format!("{self:?}").to_lowercase()

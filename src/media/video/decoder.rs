@@ -61,7 +61,7 @@ impl Request {
         }
         command.args(tool::input(&self.path));
         if self.mended_clock_start().is_some() {
-            command.args(self.probe.clock_output(0));
+            command.args(self.probe.clock_output(0, None));
         }
         command.args(["-map", &format!("0:{}", self.probe.main)]);
         command.args(["-vf", &filters::chain(&self.probe, self.reading, &self.met)]);
@@ -72,7 +72,8 @@ impl Request {
 
     fn start(&self) -> Result<Run> {
         let (outbox, messages) = channel();
-        let mut awaits_key_frame = self.probe.starts_mid_gop;
+        // Until this time ffmpeg complains of references that lie before the place where it began.
+        let mut settles_at = self.start.or(self.probe.starts_mid_gop.then_some(i64::MIN));
         let listen = move |line: String| {
             if let Some(change) = Change::reported_in(&line) {
                 let _ = outbox.send(Message::Change(change));
@@ -82,13 +83,15 @@ impl Request {
                 .split_once("frame:")
                 .and_then(|(before, rest)| Some((before, rest.split_once("pts:")?.1)));
             if let Some((before, rest)) = frame {
-                let _ = outbox
-                    .send(Message::Frame(rest.split_whitespace().next().and_then(|time| time.parse().ok())));
-                return (!std::mem::take(&mut awaits_key_frame)).then(|| before.into());
+                let time = rest.split_whitespace().next().and_then(|time| time.parse().ok());
+                let _ = outbox.send(Message::Frame(time));
+                let was_settled = settles_at.is_none();
+                settles_at.take_if(|&mut settles_at| time.is_none_or(|time| time >= settles_at));
+                return was_settled.then(|| before.into());
             }
             // Raw output has no timestamps, so the muxer's view of them does not matter.
             let is_harmless = line.contains(&format!("{}=1", filters::MARK)) || line.contains("dts to muxer");
-            (!is_harmless && !awaits_key_frame).then_some(line)
+            (!is_harmless && settles_at.is_none()).then_some(line)
         };
         let tool = Tool::listening(self.command().stdout(Stdio::piped()), listen)
             .map_err(|cause| Error::file(&self.path, cause))?;
@@ -165,17 +168,25 @@ impl FrameSource for Decoder {
         }
     }
 
+    fn stop(&mut self) -> Result<()> {
+        self.run.tool.stop().map_or(Ok(()), |complaints| self.tolerate(&complaints))
+    }
+
     fn notices(&self) -> Vec<String> {
-        let Request { path, probe, met, .. } = &self.request;
+        let Request { path, probe, met, start, reading } = &self.request;
         let mut notices: Vec<&str> = met.iter().map(|change| change.notice()).collect();
-        if probe.starts_mid_gop {
+        if probe.starts_mid_gop && start.is_none() {
             notices
                 .push("it starts between key frames, so the video begins at the first that can be decoded");
         }
         // From version 7 on, ffmpeg gives every frame the first one's pixel aspect.
         let frames_state_shape =
             probe.broadcast_start().is_some() || ["h264", "hevc"].contains(&probe.format.as_str());
-        if frames_state_shape && !met.contains(&Change::Shape) && ffprobe::changes_shape(path, probe.main) {
+        if frames_state_shape
+            && reading.excerpt.is_none()
+            && !met.contains(&Change::Shape)
+            && ffprobe::changes_shape(path, probe.main)
+        {
             notices.push("its shape changes on the way, but all of the result has the first shape");
         }
         notices.into_iter().map(String::from).collect()

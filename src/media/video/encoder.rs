@@ -2,14 +2,16 @@
 
 use std::io::Write;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::process::ChildStdin;
 use std::time::{Duration, Instant};
 
 use super::mux::Mux;
-use super::parts::{Parts, Segment};
+use super::parts::{self, Parts, Segment};
 use super::tool::{self, Tool};
 use super::trial::EncoderCommand;
-use super::{Clip, Container, EncoderSettings, FrameSink, SECOND, Stream, ffprobe, job, matroska, migration};
+use super::{Clip, Container, EncoderSettings, FrameSink, SECOND, Shard, Stream};
+use super::{ffprobe, job, matroska, migration, shard};
 use crate::image::planar::Planes;
 use crate::media::destination::Destination;
 use crate::{Control, Error, Result};
@@ -25,6 +27,7 @@ pub(crate) struct VideoEncoder {
     mux: Mux,
     destination: Destination,
     segment_time: Duration,
+    shard_notices: Vec<String>,
     /// The user's own filters may drop frames on purpose.
     keeps_every_frame: bool,
 }
@@ -36,23 +39,44 @@ struct Running {
     started: Instant,
 }
 
+/// What an encoder is to make.
+pub(crate) struct Order<'a> {
+    pub destination: &'a Destination,
+    pub container: Container,
+    pub stream: &'a Stream,
+    pub encoding: &'a EncoderSettings,
+    /// Describes how the frames are made from the input's.
+    pub work: &'a str,
+    pub shard: Shard,
+}
+
 impl VideoEncoder {
-    /// `stream` is what will be written. `work` describes how its frames are made from `clip`'s.
-    pub fn create(
-        destination: &Destination,
-        container: Container,
-        clip: &mut Clip,
-        stream: &Stream,
-        encoding: &EncoderSettings,
-        work: &str,
-        control: &Control,
-    ) -> Result<Self> {
+    pub fn create(order: Order, clip: &mut Clip, control: &Control) -> Result<Self> {
+        let Order { destination, container, stream, encoding, work, shard } = order;
         let fail = |cause: String| Error::file(&destination.path, cause);
-        let job = job::describe(clip, work, stream, &encoding.options(container, stream));
+        let folder_for = |place: PathBuf| {
+            if shard.is_all() { parts::folder_for(&place) } else { shard.folder_for(&place) }
+        };
         let mut parts = destination
             .target()
-            .and_then(|place| Parts::lock(&place))
+            .map(folder_for)
+            .and_then(Parts::lock)
             .map_err(|error| fail(error.to_string()))?;
+
+        let job_with = |encoding: &EncoderSettings| {
+            job::describe(clip, work, stream, &encoding.options(container, stream))
+        };
+        let plain = EncoderSettings { knows_hardware: false, ..encoding.clone() };
+        let was_begun_plain =
+            parts::stored_job(&parts.folder).is_some_and(|job| Some(job) == job_with(&plain));
+        let encoding = if was_begun_plain { &plain } else { encoding };
+        let shards = shard::folders_beside(&parts.folder);
+        let is_shared = !shard.is_all() || !shards.is_empty() && clip.is_file();
+        let shared_job =
+            is_shared.then(|| job::describe_shard(clip, work, stream, &encoding.options(container, stream)));
+        let shared_job = shared_job.transpose().map_err(fail)?;
+        let job = if shard.is_all() { job_with(encoding) } else { shared_job.clone() };
+
         let tick = if container.counts_milliseconds() { [1, 1000] } else { stream.tick };
         let scratch = parts.folder.join(parts.fresh_name("trial"));
         let command = EncoderCommand::prove(Stream { tick, ..stream.clone() }, container, encoding, &scratch);
@@ -65,8 +89,11 @@ impl VideoEncoder {
         // Cancelling ends the checks above, and what they could not vouch for would be deleted.
         control.check()?;
         parts.begin(job, finished.unwrap_or_default()).map_err(|error| fail(error.to_string()))?;
+        let gathered =
+            shared_job.map(|job| shard::gather(&mut parts, shards, &job)).transpose().map_err(fail)?;
         Ok(Self {
             current: None,
+            shard_notices: gathered.unwrap_or_default(),
             mux: Mux::plan(clip, &command, container, &parts).map_err(fail)?,
             parts,
             command,
@@ -76,15 +103,16 @@ impl VideoEncoder {
         })
     }
 
-    /// Of the first `frames`, those that are still to be written, or to be written again.
-    pub fn missing(&mut self, frames: u64) -> Result<Vec<Range<u64>>> {
+    /// Those of `frames` that are still to be written, or to be written again.
+    pub fn missing(&mut self, frames: Range<u64>) -> Result<Vec<Range<u64>>> {
         self.keep_segment().map_err(|cause| self.fail(cause))?;
-        Ok(self.parts.missing(frames))
+        let gaps = self.parts.missing(frames.end).into_iter().map(|gap| gap.start.max(frames.start)..gap.end);
+        Ok(gaps.filter(|gap| !gap.is_empty()).collect())
     }
 
     /// What the encoder ignores, and what becomes of the input's other streams.
     pub fn notices(&self) -> Vec<String> {
-        [&self.command.notices[..], &self.mux.notices].concat()
+        [&self.shard_notices[..], &self.command.notices, &self.mux.notices].concat()
     }
 
     /// Joins the segments, when none is [`Self::missing`].

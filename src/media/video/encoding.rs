@@ -1,14 +1,18 @@
 //! What the user asks of the encoder, as ffmpeg's options.
 
+use super::hardware::{self, HardwareEncoder};
 use super::{Container, Stream};
 use crate::image::Depth;
 
+#[derive(Clone)]
 pub(crate) struct EncoderSettings {
     pub codec: Option<String>,
     pub crf: Option<f32>,
     /// Names, with their dashes, and values.
     pub own_options: Vec<[String; 2]>,
     pub segment_seconds: u32,
+    /// False for a job that was begun when hardware encoders got no options of their own.
+    pub knows_hardware: bool,
 }
 
 impl EncoderSettings {
@@ -23,6 +27,23 @@ impl EncoderSettings {
             _ if stream.layout.depth == Depth::Ten => "libx265",
             _ => "libx264",
         })
+    }
+
+    fn hardware(&self) -> Option<HardwareEncoder<'_>> {
+        HardwareEncoder::named(self.codec.as_deref().filter(|_| self.knows_hardware)?)
+    }
+
+    fn sets_any(&self, names: &str) -> bool {
+        self.own_options
+            .iter()
+            .any(|[own, _]| names.split(' ').any(|name| own.trim_end_matches(":v") == name))
+    }
+
+    /// The last filter, unless the user's own do that.
+    pub(super) fn upload_filter(&self, stream: &Stream) -> Option<String> {
+        self.hardware()?
+            .upload_filter(stream)
+            .filter(|_| self.filters().is_none_or(|own| !own.contains("hwupload")))
     }
 
     /// The user's own filters, which ours must not displace.
@@ -40,18 +61,26 @@ impl EncoderSettings {
             "libvpx-vp9" => (Some(28.0), &["-b:v", "0", "-row-mt", "1", "-cpu-used", "3"]),
             _ => (None, &[]),
         };
-        let sets_bit_rate = self.own_options.iter().any(|[name, _]| name == "-b" || name == "-b:v");
-        let crf =
-            self.crf.or(usual_crf.filter(|_| !sets_bit_rate)).map(|crf| ["-crf".into(), crf.to_string()]);
         let mut options: Vec<String> =
             [&["-c:v", codec], usual].concat().into_iter().map(String::from).collect();
         // Apple's players take HEVC only under this tag.
         if (codec == "libx265" || codec.starts_with("hevc")) && !container.counts_milliseconds() {
             options.extend(["-tag:v", "hvc1"].map(String::from));
         }
-        options.extend(
-            [crf.into_iter().collect(), stream.tags.options(), self.own_options.clone()].concat().concat(),
-        );
+        if let Some(encoder) = self.hardware() {
+            let has_own_control = self.sets_any("-b -cq -global_quality -q -qp -qp_i -rc -rc_mode");
+            let quality = self
+                .crf
+                .or((!has_own_control).then_some(hardware::USUAL_CRF))
+                .map(|crf| encoder.quality_options(crf));
+            options.extend(quality.iter().flat_map(|words| words.split(' ')).map(String::from));
+        } else if let Some(crf) = self.crf.or(usual_crf.filter(|_| !self.sets_any("-b"))) {
+            options.extend(["-crf".into(), crf.to_string()]);
+        }
+        if self.upload_filter(stream).is_some() && !self.sets_any("-vaapi_device -init_hw_device") {
+            options.extend(["-init_hw_device", "vaapi"].map(String::from));
+        }
+        options.extend([stream.tags.options(), self.own_options.clone()].concat().concat());
         options
     }
 }

@@ -49,6 +49,13 @@ impl Track {
         self.codec_type == "video" && !self.is_cover()
     }
 
+    /// Codecs that can be either, such as H.264, nearly always are.
+    pub fn is_lossy(&self) -> bool {
+        const LOSSLESS: &str = "apng bmp camstudio dpx ffv1 ffvhuff flashsv fraps gif huffyuv lagarith magicyuv png \
+                                qtrle r210 rawvideo tiff tscc utvideo v210 v410 zmbv";
+        !LOSSLESS.split_whitespace().any(|name| name == self.codec_name)
+    }
+
     /// A broadcast may list sound that it never carries.
     pub fn is_sound(&self) -> bool {
         self.codec_type == "audio" && self.channels > 0
@@ -112,6 +119,7 @@ pub(super) struct Piece {
     pub r#type: String,
     pub flags: String,
     pub pts_time: String,
+    dts_time: String,
     pub duration_time: String,
     pub color_space: String,
     pub tags: HashMap<String, String>,
@@ -198,4 +206,20 @@ pub(super) fn end_of_packets(path: &Path) -> Option<i64> {
     let end =
         |packet: &Piece| Some(parse_time(&packet.pts_time)? + parse_time(&packet.duration_time).unwrap_or(0));
     packets.iter().filter_map(end).max()
+}
+
+/// In a broadcast's clock. ffmpeg closes longer ones.
+pub(super) const LONGEST_GAP: i64 = 10 * SECOND;
+
+/// Of the places where the clock goes back, or has a longer gap. Nothing is decoded.
+pub(super) fn shortest_jump(path: &Path, track: usize) -> Option<i64> {
+    let questions = ["-select_streams", &track.to_string(), "-show_entries", "packet=dts_time"];
+    let packets = ask(path, &questions).unwrap_or_default().packets;
+    let times = Vec::from_iter(packets.iter().filter_map(|packet| parse_time(&packet.dts_time)));
+    times
+        .windows(2)
+        .map(|pair| pair[1] - pair[0])
+        .filter(|step| !(-SECOND / 10..LONGEST_GAP).contains(step))
+        .map(i64::abs)
+        .min()
 }

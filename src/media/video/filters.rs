@@ -1,11 +1,15 @@
 //! The ffmpeg filters that bring every decoded frame to the stream's size and layout.
 
 use super::ffprobe::SHAPE_TOLERANCE;
-use super::probe::{Interlacing, Probe};
-use super::{Reading, Stream};
+use super::fields::Interlacing;
+use super::probe::Probe;
+use super::{Deinterlace, Reading, Stream};
 
 /// The filter that prints times prints only frames that carry some metadata, so each is given this.
 pub(super) const MARK: &str = "vkupscale";
+
+/// Frames that are still combed after their fields were matched are deinterlaced.
+const MATCHING: &str = "fieldmatch=combmatch=full,bwdif=mode=send_frame:deint=interlaced";
 
 /// A way in which a frame can differ from the first. The filters print its number when they meet it.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +44,7 @@ impl Change {
 pub(super) fn chain(probe: &Probe, reading: Reading, met: &[Change]) -> String {
     let Stream { layout, rate: [frames, seconds], .. } = &probe.stream;
     let filters = [
+        probe.is_bottom_first.then(|| "setfield=bff".into()),
         deinterlacer(probe, reading, met.contains(&Change::Interlaced)),
         reading.is_steady.then(|| format!("fps={frames}/{seconds}")),
         Some(scaler(probe, met.contains(&Change::Shape))),
@@ -55,7 +60,12 @@ fn deinterlacer(probe: &Probe, reading: Reading, is_met: bool) -> Option<String>
     let can_time_fields =
         u64::from(seconds) * u64::from(a_second) / 2 >= u64::from(frames) * u64::from(ticks);
     Some(match probe.interlacing {
-        _ if reading.no_deinterlace => return None,
+        _ if reading.deinterlace == Deinterlace::Off => return None,
+        Some(Interlacing::Film(None)) => MATCHING.into(),
+        // A DVD may only flag the repeats, so they are made real first.
+        Some(Interlacing::Film(Some([frames, seconds]))) => {
+            format!("fps={frames}/{seconds},settb=AVTB,{MATCHING},decimate")
+        }
         Some(Interlacing::Throughout) => "bwdif=mode=send_field:deint=all".into(),
         None if !is_met => format!("select='if(interlace_type,{},1)'", Change::Interlaced.report()),
         None if !can_time_fields => "bwdif=mode=send_frame:deint=interlaced".into(),

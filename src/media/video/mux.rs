@@ -8,7 +8,10 @@ use super::ffprobe::Track;
 use super::parts::{Parts, Segment};
 use super::probe::Probe;
 use super::trial::EncoderCommand;
-use super::{Clip, Container, tool};
+use super::{Clip, Container, Excerpt, SECOND, tool};
+
+/// How long before an excerpt a subtitle may have begun that is still on show at its start.
+const LONGEST_SUBTITLE: i64 = 30 * SECOND;
 
 pub(super) struct Mux {
     pub notices: Vec<String>,
@@ -16,10 +19,14 @@ pub(super) struct Mux {
     source: Option<(PathBuf, Arc<Probe>)>,
     /// ffmpeg's output options. Input 0 is the segments, and input 1 the original.
     options: Vec<OsString>,
+    /// Subtitles for an excerpt, which are the further inputs.
+    converted: Vec<PathBuf>,
     container: Container,
     /// How many output streams the options have made.
     streams: usize,
     ignores_damage: bool,
+    excerpt: Option<Excerpt>,
+    frame_time: i64,
 }
 
 impl Mux {
@@ -35,9 +42,12 @@ impl Mux {
             notices: Vec::new(),
             source: clip.probe().map(|probe| (path, probe.clone())),
             options: Vec::new(),
+            converted: Vec::new(),
             container,
             streams: 0,
             ignores_damage: clip.reading.ignore_damage,
+            excerpt: clip.reading.excerpt,
+            frame_time: clip.stream.time_of(1),
         };
         match clip.probe() {
             Some(probe) => mux.plan_tracks(clip, probe, parts)?,
@@ -66,7 +76,12 @@ impl Mux {
         self.add(["-disposition:0", "default", "-map_metadata", "1", "-map_chapters", "1"]);
         self.copy_tags(0, probe.main_track(), &["language", "title"]);
         // QuickTime's timecode track is written afresh from this tag.
-        if let Some(timecode) = probe.tracks.iter().find_map(|track| track.tag("timecode")) {
+        if let Some(timecode) = probe
+            .tracks
+            .iter()
+            .find_map(|track| track.tag("timecode"))
+            .filter(|_| self.excerpt.is_none_or(|excerpt| excerpt.start == 0))
+        {
             self.add(["-metadata:s:0", &format!("timecode={timecode}")]);
         }
         let is_attached = |track: &&Track| track.is_cover() && self.container == Container::Matroska;
@@ -79,17 +94,43 @@ impl Mux {
             let holds_chapters = probe.has_chapters && codec == "bin_data";
             match self.codecs_for(track).iter().find(|codec| self.can_hold(clip, track, codec, parts)) {
                 Some(&chosen) => {
-                    self.map(&format!("1:{index}"), chosen);
+                    self.map_track(clip, track, chosen, parts)?;
                     self.notices
                         .extend((chosen != "copy").then(|| format!("{name} was converted to {chosen}")));
                 }
-                None if holds_chapters || track.codec_tag_string == "tmcd" => {}
+                None if holds_chapters || track.codec_tag_string == "tmcd" || codec == "dvd_nav_packet" => {}
                 None => {
                     self.notices.push(format!("{name} was left out, since this container cannot hold it"))
                 }
             }
         }
         covers.into_iter().try_for_each(|cover| self.attach(clip, cover, parts))
+    }
+
+    fn map_track(&mut self, clip: &Clip, track: &Track, codec: &str, parts: &Parts) -> Result<(), String> {
+        let kind = track.codec_type.as_str();
+        self.add(
+            self.excerpt.map(|excerpt| cut_to(excerpt, self.streams, kind, codec)).into_iter().flatten(),
+        );
+        if self.excerpt.is_none() || kind != "subtitle" || codec == "copy" {
+            self.map(&format!("1:{}", track.index), codec);
+            return Ok(());
+        }
+        // ffmpeg 5 loses the last of the subtitles that it both converts and cuts.
+        let (file, mut command) = (parts.folder.join(parts.fresh_name("subtitles")), tool::ffmpeg());
+        command.arg("-copyts").args(tool::input(&clip.path)).args([
+            "-map",
+            &format!("0:{}", track.index),
+            "-c",
+            codec,
+        ]);
+        command.args(clip.wanted_span().iter().flat_map(|[_, until]| ["-to".into(), format!("{until}us")]));
+        tool::run(
+            command.args(["-map_chapters", "-1", "-f", &self.container.muxer()]).arg(tool::file(&file)),
+        )?;
+        self.map(&format!("{}:s?", 2 + self.converted.len()), "copy");
+        self.converted.push(file);
+        Ok(())
     }
 
     fn copy_tags(&mut self, stream: usize, track: &Track, names: &[&str]) {
@@ -154,6 +195,14 @@ impl Mux {
         Ok(())
     }
 
+    /// The moment of the original at which the output's clock starts, unless it keeps the original's.
+    fn new_zero(&self, first_frame: i64) -> Option<i64> {
+        let probe = self.source.as_ref().map(|(_, probe)| probe);
+        let Some(excerpt) = self.excerpt else { return probe?.broadcast_start() };
+        let [from, _] = excerpt.on_clock_from(probe.map_or(0, |probe| probe.start));
+        Some(if first_frame - from <= 2 * self.frame_time { first_frame } else { from })
+    }
+
     /// `whole` is in the segments' folder.
     pub fn run(&self, parts: &Parts, whole: &Path) -> Result<(), String> {
         let (segments, list) = (parts.segments(), parts.fresh_name("list"));
@@ -161,9 +210,15 @@ impl Mux {
 
         // The list's names are resolved as URLs, which a `#` or a `?` in the folder's name would upset.
         let mut command = tool::ffmpeg();
-        let zero = self.source.as_ref().and_then(|(_, probe)| probe.broadcast_start());
-        let start = segments.first().map_or(0, |first| first.times[0]) - zero.unwrap_or(0);
-        command.current_dir(&parts.folder).args(zero.is_none().then_some("-copyts"));
+        let first = segments.first().map_or(0, |first| first.times[0]);
+        let zero = self.new_zero(first);
+        let start = first - zero.unwrap_or(0);
+        let length = self.excerpt.and_then(|excerpt| excerpt.length);
+        let mends_clock = self
+            .source
+            .as_ref()
+            .is_some_and(|(_, probe)| probe.broadcast_start().is_some() && !probe.can_seek);
+        command.current_dir(&parts.folder).args((!mends_clock).then_some("-copyts"));
         command.args([
             "-itsoffset",
             &format!("{start}us"),
@@ -175,9 +230,22 @@ impl Mux {
             &list,
         ]);
         if let Some((path, probe)) = &self.source {
+            if let Some(zero) = zero.filter(|_| self.excerpt.is_some()) {
+                let skipped = zero - probe.start;
+                if probe.can_seek && skipped > LONGEST_SUBTITLE {
+                    command.args(["-noaccurate_seek", "-ss", &format!("{}us", skipped - LONGEST_SUBTITLE)]);
+                }
+                command.args(["-itsoffset", &format!("{}us", if mends_clock { -skipped } else { -zero })]);
+            }
             command.args(tool::input(path));
-            command.args(zero.iter().flat_map(|_| probe.clock_output(1)));
-            command.args(hold_last_frame(probe, segments).into_iter().flatten());
+            for file in &self.converted {
+                command.args(["-itsoffset", &format!("{}us", -zero.unwrap_or(0))]).args(tool::input(file));
+            }
+            if mends_clock {
+                command.args(probe.clock_output(1, length));
+            }
+            command.args(hold_last_frame(probe, segments, zero.unwrap_or(0), length).into_iter().flatten());
+            command.args(length.iter().flat_map(|length| ["-t".into(), format!("{length}us")]));
         }
         command.args(&self.options).args(["-f", &self.container.muxer()]).arg(tool::file(whole));
         match tool::run(&mut command)?.1 {
@@ -188,6 +256,25 @@ impl Mux {
             _ => Ok(()),
         }
     }
+}
+
+/// Options that rid output stream `stream` of what lies before zero, and of a subtitle's overhang.
+fn cut_to(excerpt: Excerpt, stream: usize, kind: &str, codec: &str) -> [String; 2] {
+    let end = excerpt.length.map_or(1e9, |length| length as f64 / SECOND as f64);
+    let at_zero = r"setts=pts=max(PTS\,0):dts=max(DTS\,0)";
+    let (option, value) = match (kind, codec) {
+        ("audio", "copy") => ("copypriorss", "0".into()),
+        ("audio", _) => ("filter", "atrim=start=0".into()),
+        ("subtitle", _) => (
+            "bsf",
+            format!(
+                r"noise=drop=lt(pts\,0)*lte(pts+duration\,0),{at_zero}:duration=min(PTS+DURATION\,{end}/TB)-max(PTS\,0)"
+            ),
+        ),
+        ("video", _) => ("bsf", at_zero.into()),
+        _ => ("copypriorss", "1".into()),
+    };
+    [format!("-{option}:{stream}"), value]
 }
 
 /// Each segment's times start at zero, and its stated length puts the next in its place.
@@ -203,11 +290,18 @@ fn concat_list(segments: &[Segment]) -> String {
 }
 
 /// Options that let the last frame stand as long as it does in the original, if that is unusually long.
-fn hold_last_frame(probe: &Probe, segments: &[Segment]) -> Option<[String; 2]> {
+fn hold_last_frame(
+    probe: &Probe,
+    segments: &[Segment],
+    zero: i64,
+    length: Option<i64>,
+) -> Option<[String; 2]> {
     let last = segments.last()?;
-    let end =
-        probe.end.filter(|end| probe.format == "gif" || end - last.times[1] > probe.stream.time_of(2))?;
-    let [shown, end] = [last.times[1] - 500, end].map(|time| time as f64 / super::SECOND as f64);
+    let (shown, end) = (last.times[1] - zero, (probe.end? - zero).min(length.unwrap_or(i64::MAX)));
+    if probe.format != "gif" && end - shown <= probe.stream.time_of(2) {
+        return None;
+    }
+    let [shown, end] = [shown - 500, end].map(|time| time as f64 / SECOND as f64);
     // MP4 takes its length from the last packet, which need not be the last that is shown.
     let is_last = format!(r"eq(N\,{})+gte(PTS*TB\,{shown})", last.frames.end - 1);
     let duration = format!(r"if({is_last}\,max({end}/TB-PTS\,1)\,DURATION)");

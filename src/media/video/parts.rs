@@ -52,13 +52,21 @@ pub(super) fn checksum(file: &Path) -> io::Result<u32> {
     Ok(sum.finalize())
 }
 
+pub(super) fn folder_for(output: &Path) -> PathBuf {
+    let name = output.file_name().unwrap_or_default().as_encoded_bytes();
+    let checksum = name.iter().fold(0u64, |sum, &byte| sum.wrapping_mul(0x100_0000_01b3) ^ u64::from(byte));
+    output.with_file_name(format!("{}{checksum:016x}", output::SEGMENTS_PREFIX))
+}
+
+/// From a list of any version.
+pub(super) fn stored_job(folder: &Path) -> Option<String> {
+    let list: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(LIST)).ok()?).ok()?;
+    list["job"].as_str().map(String::from)
+}
+
 impl Parts {
     /// Takes the folder for this process, and leaves what it holds as it is.
-    pub fn lock(output: &Path) -> io::Result<Self> {
-        let name = output.file_name().unwrap_or_default().as_encoded_bytes();
-        let checksum =
-            name.iter().fold(0u64, |sum, &byte| sum.wrapping_mul(0x100_0000_01b3) ^ u64::from(byte));
-        let folder = output.with_file_name(format!("{}{checksum:016x}", output::SEGMENTS_PREFIX));
+    pub fn lock(folder: PathBuf) -> io::Result<Self> {
         fs::create_dir_all(&folder)?;
         let lock = File::create(folder.join(LOCK))?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
@@ -126,8 +134,25 @@ impl Parts {
     pub fn add(&mut self, segment: Segment) -> io::Result<()> {
         let file = self.folder.join(&segment.file);
         File::options().write(true).open(&file)?.sync_data()?;
+        self.insert(Segment { crc32: checksum(&file)?, ..segment })
+    }
+
+    /// Takes a segment's file from `folder`, unless that is gone or some of its frames are here already.
+    pub fn adopt(&mut self, folder: &Path, segment: Segment) -> io::Result<()> {
+        let overlaps =
+            |own: &Segment| own.frames.start < segment.frames.end && segment.frames.start < own.frames.end;
+        let theirs = folder.join(Path::new(&segment.file).file_name().unwrap_or_default());
+        if self.segments().iter().any(overlaps) || !theirs.is_file() {
+            return Ok(());
+        }
+        let file = self.fresh_name("segment");
+        fs::rename(theirs, self.folder.join(&file))?;
+        self.insert(Segment { file, ..segment })
+    }
+
+    fn insert(&mut self, segment: Segment) -> io::Result<()> {
         let place = self.segments().partition_point(|other| other.frames.start < segment.frames.start);
-        self.list.finished.insert(place, Segment { crc32: checksum(&file)?, ..segment });
+        self.list.finished.insert(place, segment);
         self.is_kept = !self.list.job.is_empty();
         output::write_whole(&self.folder.join(LIST), serde_json::json!(self.list).to_string().as_bytes())
     }

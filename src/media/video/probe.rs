@@ -4,16 +4,23 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::ffprobe::{GIF_OPTIONS, Piece, PixelKind, Track, ask, parse_time};
+use super::ffprobe::{self, GIF_OPTIONS, Piece, PixelKind, Track, ask, parse_time};
+use super::fields::{self, Interlacing};
 use super::tags::Stereo;
-use super::{Reading, Stream, Tags, nearest_ratio, parse_ratio};
+use super::{Deinterlace, Reading, SECOND, Stream, Tags, parse_ratio};
 use crate::image::planar::{self, PlaneLayout};
 use crate::image::{Depth, Size};
 use crate::{Error, Result};
 
 pub(super) struct Probe {
     pub stream: Stream,
+    /// Where its clock starts.
+    pub start: i64,
     pub span: Option<[i64; 2]>,
+    /// Whether an excerpt's start can be found by its time. Without an excerpt, nobody has looked.
+    pub can_seek: bool,
+    /// How far its clock goes back, if that is only a few seconds.
+    short_part: Option<i64>,
     pub notices: Vec<String>,
     pub tracks: Vec<Track>,
     /// The index of the track that is upscaled.
@@ -28,18 +35,12 @@ pub(super) struct Probe {
     pub writer: String,
     /// `None` if it starts out progressive, or is to be taken as it is.
     pub interlacing: Option<Interlacing>,
+    /// Whether its bottom field comes first, though no flag says so.
+    pub is_bottom_first: bool,
     /// Whether it starts between key frames, as a recording of a broadcast does.
     pub starts_mid_gop: bool,
     /// When its last frame ends, where the container says so exactly.
     pub end: Option<i64>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Interlacing {
-    /// Each frame says whether it is.
-    ByFrame,
-    /// Only the container says so.
-    Throughout,
 }
 
 impl Probe {
@@ -81,12 +82,9 @@ impl Probe {
         };
         turn_upright(&mut stream, track);
         let format = report.format.format_name;
-        let interlacing = interlacing(track, &first, &format).filter(|_| !reading.no_deinterlace);
-        if interlacing.is_some() {
-            let ([frames, seconds], [ticks, a_second]) =
-                (stream.rate.map(u64::from), stream.tick.map(u64::from));
-            stream.rate = nearest_ratio([2 * frames, seconds], 1 << 30);
-            stream.tick = nearest_ratio([ticks, 2 * a_second], 1 << 30);
+        let flagged = fields::flagged(track, &first, &format);
+        let interlacing = reading.deinterlace.plan(flagged, &mut stream);
+        if interlacing.is_some() && reading.deinterlace == Deinterlace::Auto {
             notices.push(
                 "the input is interlaced, so each field became a frame; --no-deinterlace prevents that"
                     .into(),
@@ -96,9 +94,21 @@ impl Probe {
         let start = parse_time(&report.format.start_time).unwrap_or(0);
         let states_end = ["gif", "matroska", "mov"].iter().any(|name| format.starts_with(name));
         let writer = report.format.tags.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("encoder"));
-        Ok(Self {
+        let span = parse_time(&report.format.duration).map(|duration| [start, start + duration.max(1)]);
+        let has_start = reading.excerpt.is_some_and(|excerpt| excerpt.start > 0);
+        let is_short = span.is_some_and(|[start, end]| end - start < ffprobe::LONGEST_GAP);
+        let jump = (is_mpeg(&format) && (has_start || is_short))
+            .then(|| ffprobe::shortest_jump(path, track.index))
+            .flatten();
+        let can_seek =
+            has_start && jump.is_none() && span.is_some() && !["gif", "mpegvideo"].contains(&format.as_str());
+        let mut probe = Self {
             stream,
-            span: parse_time(&report.format.duration).map(|duration| [start, start + duration.max(1)]),
+            start,
+            span,
+            can_seek,
+            short_part: jump.filter(|jump| is_short && (SECOND..ffprobe::LONGEST_GAP).contains(jump)),
+            is_bottom_first: false,
             notices,
             main: track.index,
             has_chapters: !report.chapters.is_empty(),
@@ -110,7 +120,10 @@ impl Probe {
             starts_mid_gop: packets.first().is_some_and(|packet| !packet.flags.contains('K')),
             end: track.end().filter(|_| states_end && !reading.ignore_damage),
             tracks: report.streams,
-        })
+        };
+        probe.is_bottom_first =
+            flagged.is_none() && interlacing.is_some() && fields::is_bottom_first(path, &probe);
+        Ok(probe)
     }
 
     pub fn main_track(&self) -> &Track {
@@ -119,30 +132,28 @@ impl Probe {
 
     /// Where its clock starts, if that is a broadcaster's, which starts anywhere and may start again.
     pub fn broadcast_start(&self) -> Option<i64> {
-        is_mpeg(&self.format).then(|| self.span.map_or(0, |[start, _]| start))
+        is_mpeg(&self.format).then_some(self.start)
     }
 
     /// An output that keeps nothing. ffmpeg mends a broadcast's clock by the streams that it reads,
     /// so two runs agree on the times only if both read these.
-    pub fn clock_output(&self, input: usize) -> Vec<String> {
+    pub fn clock_output(&self, input: usize, length: Option<i64>) -> Vec<String> {
         let tracks = self.tracks.iter().filter(|track| track.index == self.main || track.is_sound());
         let maps = tracks.flat_map(|track| ["-map".into(), format!("{input}:{}", track.index)]);
-        maps.chain(["-c", "copy", "-f", "null", "-"].map(String::from)).collect()
+        let limit = length.iter().flat_map(|length| ["-t".into(), format!("{length}us")]);
+        // A late packet of one part would pass for a gap in the next.
+        let strictness = self
+            .short_part
+            .map(|part| ["-dts_delta_threshold".into(), (0.8 * part as f64 / SECOND as f64).to_string()]);
+        maps.chain(limit)
+            .chain(strictness.into_iter().flatten())
+            .chain(["-c", "copy", "-f", "null", "-"].map(String::from))
+            .collect()
     }
 }
 
-fn is_mpeg(format: &str) -> bool {
+pub(super) fn is_mpeg(format: &str) -> bool {
     format.starts_with("mpeg")
-}
-
-fn interlacing(track: &Track, first: &Piece, format: &str) -> Option<Interlacing> {
-    let is_tagged = matches!(track.field_order.as_str(), "tt" | "bb" | "tb" | "bt");
-    // MPEG's containers have no such tag, so there ffprobe has it from some frame.
-    if first.interlaced_frame == 1 || is_tagged && is_mpeg(format) {
-        Some(Interlacing::ByFrame)
-    } else {
-        is_tagged.then_some(Interlacing::Throughout)
-    }
 }
 
 fn stereo(track: &Track, first: &Piece, notices: &mut Vec<String>) -> Option<Stereo> {

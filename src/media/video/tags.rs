@@ -55,6 +55,16 @@ impl Tags {
         Ycbcr { shares, is_full_range: self.is_full_range }
     }
 
+    /// H.273's codes for the primaries and the transfer, where sRGB would be far off.
+    pub(super) fn wide_gamut_codes(&self) -> Option<[u8; 2]> {
+        let transfer = match self.transfer.as_deref() {
+            Some("smpte2084") => 16,
+            Some("arib-std-b67") => 18,
+            _ => 1,
+        };
+        (self.primaries.as_deref() == Some("bt2020")).then_some([9, transfer])
+    }
+
     /// The nearest of the matrices that ffmpeg's `scale` filter names.
     pub(super) fn scale_matrix(&self) -> &str {
         match self.matrix.as_str() {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::channel;
 
+use super::hardware::HardwareEncoder;
 use super::probe::Probe;
 use super::tool::{self, Tool};
 use super::{Container, EncoderSettings, Reading, Stream, Tags, matroska, tags};
@@ -19,6 +20,7 @@ pub(super) struct EncoderCommand {
     container: Container,
     options: Vec<String>,
     own_filters: Option<String>,
+    upload_filter: Option<String>,
     converts: bool,
 }
 
@@ -37,11 +39,17 @@ impl EncoderCommand {
             container,
             options: encoding.options(container, &stream),
             own_filters: encoding.filters().map(String::from),
+            upload_filter: encoding.upload_filter(&stream),
             converts: false,
             stream,
         };
         let codec = encoding.codec(container, &command.stream);
-        let log = command.encode_a_frame(scratch)?;
+        let log = command.encode_a_frame(scratch).map_err(|cause| match HardwareEncoder::named(codec) {
+            Some(_) => format!(
+                "{codec} needs its own kind of graphics card, and one that takes this size and depth. {cause}"
+            ),
+            None => cause,
+        })?;
         let unknown: Vec<&str> = log.iter().filter_map(|line| unknown_option(line)).collect();
         command
             .notices
@@ -129,6 +137,7 @@ impl EncoderCommand {
                 .extend((to.matrix != tags::RGB).then(|| format!(":out_color_matrix={}", to.scale_matrix())));
             filters.extend([scale, to.filter()]);
         }
+        filters.extend(self.upload_filter.clone());
         filters.join(",")
     }
 }

@@ -3,7 +3,9 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::{FrameSink, FrameSource, Reading, Stream, Tags, TimedFrame, parse_ratio, read_planes};
+use super::{
+    Deinterlace, FrameSink, FrameSource, Reading, Stream, Tags, TimedFrame, parse_ratio, read_planes,
+};
 use crate::image::planar::{self, PlaneLayout, Planes, Subsampling};
 use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
@@ -57,9 +59,9 @@ fn parse_header(line: &str, reading: Reading) -> Result<Stream, String> {
     let (_, layout) = layouts()
         .find(|entry| entry.0 == word)
         .ok_or(format!("its samples are {word}; Y4M must be grey, 4:2:0, 4:2:2 or 4:4:4, of 8 or 10 bits"))?;
-    if matches!(field("I"), Some("t" | "b" | "m")) && !reading.no_deinterlace {
+    if matches!(field("I"), Some("t" | "b" | "m")) && reading.deinterlace != Deinterlace::Off {
         return Err(
-            "it is interlaced; deinterlace it first, or pass --no-deinterlace to take it as it is".into()
+            "it is interlaced; pass --deinterlace fields, or --no-deinterlace to take it as it is".into()
         );
     }
     let rate = field("F").and_then(parse_ratio).unwrap_or([25, 1]);

@@ -6,7 +6,7 @@ use exif::{Context, Tag, Value};
 use rayon::prelude::*;
 use tiff::tags::Tag as Own;
 
-use super::STRAIGHT_ALPHA;
+use super::{IPTC, STRAIGHT_ALPHA, XMP};
 use crate::image::{PixelFormat, Size};
 use crate::media::picture::exif::{density_fields, field, parse, portable_fields};
 use crate::media::picture::{Cause, Metadata};
@@ -51,6 +51,8 @@ pub(crate) fn encode(
     );
     fields.extend(metadata.density.into_iter().flat_map(density_fields));
     fields.extend(metadata.exif.iter().flat_map(|exif| portable_fields(parse(exif.bytes().into()))));
+    fields.extend(metadata.xmp.as_ref().map(|xmp| field(XMP, Value::Byte(xmp.bytes().into()))));
+    fields.extend(metadata.iptc.clone().map(|data| field(IPTC, Value::Undefined(data, 0))));
     fields.sort_by_key(|field| field.tag.number());
 
     let strips: Vec<&[u8]> = strips.iter().map(Vec::as_slice).collect();

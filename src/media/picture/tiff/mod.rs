@@ -17,11 +17,15 @@ pub(super) use encode::encode;
 use super::decode::{CUT_OFF, check_claim};
 use super::exif::{Exif, density_fields, field, parse, portable_fields};
 use super::metadata::Density;
+use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::Size;
 
 const ASSOCIATED_ALPHA: u16 = 1;
 const STRAIGHT_ALPHA: u16 = 2;
+const XMP: Tag = Tag(Context::Tiff, 700);
+const IPTC: Tag = Tag(Context::Tiff, 33_723);
+const JPEG: u16 = 7;
 const REDUCED_COPY: u32 = 1;
 const DAMAGED: &str = "its tags and its pixels do not agree";
 
@@ -47,6 +51,7 @@ fn read(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     if is_camera_raw(bytes, parsed.as_ref()) {
         return Err("it is a camera raw file; develop it into a TIFF or a JPEG first".into());
     }
+    let [xmp, iptc] = [XMP, IPTC].map(|tag| block(parsed.as_ref()?, tag));
     let mut fields = portable_fields(parsed);
     let mut tags = main_page(bytes)?;
     let size = tags.dimensions().map(|(width, height)| Size::new(width, height))?;
@@ -59,9 +64,24 @@ fn read(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         fields.push(field(Tag::Orientation, Value::Short(vec![orientation])));
         fields.extend(density.into_iter().flat_map(density_fields));
     }
-    let mut metadata = Metadata { exif: Exif::from_fields(&fields), density, ..Metadata::default() };
+    let mut metadata = Metadata { exif: Exif::from_fields(&fields), density, iptc, ..Metadata::default() };
     metadata.colour.icc = icc;
-    Ok(Picture::new(frame, metadata))
+    // The file's own tag alone says how it is turned.
+    metadata.xmp = xmp.as_deref().and_then(Xmp::new);
+    metadata.xmp.iter_mut().for_each(Xmp::make_upright);
+    let is_lossy = tags.find_tag_unsigned(Own::Compression)? == Some(JPEG);
+    Ok(Picture { is_lossy, ..Picture::new(frame, metadata) })
+}
+
+/// Photoshop calls IPTC's bytes long numbers.
+fn block(parsed: &exif::Exif, tag: Tag) -> Option<Vec<u8>> {
+    let as_stored = if parsed.little_endian() { u32::to_le_bytes } else { u32::to_be_bytes };
+    match &parsed.get_field(tag, In::PRIMARY)?.value {
+        Value::Byte(bytes) | Value::Undefined(bytes, _) => Some(bytes.clone()),
+        Value::Ascii(lines) => Some(lines.concat()),
+        Value::Long(numbers) => Some(numbers.iter().copied().flat_map(as_stored).collect()),
+        _ => None,
+    }
 }
 
 /// Most raw formats are a TIFF whose first page is only a preview.

@@ -17,7 +17,7 @@ const HOW_TO_INSTALL: &str = "video needs ffmpeg and ffprobe, 5.1 or newer, on t
 /// Of a tool's complaints, the first few say the most.
 const KEPT_LINES: usize = 4;
 /// Each is printed when it happens, and not later as a count of repeats.
-pub(super) const ERRORS: &str = "repeat+error";
+pub(crate) const ERRORS: &str = "repeat+error";
 
 /// Each with the thread that started it.
 static CHILDREN: Mutex<Vec<(ThreadId, Weak<Mutex<Child>>)>> = Mutex::new(Vec::new());
@@ -57,6 +57,10 @@ fn kill(child: &Mutex<Child>) {
     let _ = child.wait();
 }
 
+pub(crate) fn is_installed(program: &str) -> bool {
+    run(Command::new(program).arg("-h").stdin(Stdio::null())).is_ok()
+}
+
 /// A command for `program` that says nothing but its errors.
 pub(crate) fn command(program: &str) -> Command {
     command_at_level(program, ERRORS)
@@ -68,11 +72,11 @@ fn command_at_level(program: &str, log_level: &str) -> Command {
     command
 }
 
-pub(super) fn ffmpeg() -> Command {
+pub(crate) fn ffmpeg() -> Command {
     ffmpeg_at_level(ERRORS)
 }
 
-pub(super) fn ffmpeg_at_level(log_level: &str) -> Command {
+pub(crate) fn ffmpeg_at_level(log_level: &str) -> Command {
     let mut command = command_at_level("ffmpeg", log_level);
     command.args(["-nostdin", "-y"]);
     command
@@ -96,7 +100,7 @@ fn is_chatter(line: &str) -> bool {
 }
 
 /// Older versions of ffmpeg report a full disk and then end as if all were well.
-pub(super) fn tells_of_failed_write(complaints: &str) -> bool {
+pub(crate) fn tells_of_failed_write(complaints: &str) -> bool {
     ["Error writing", "Error muxing", "Error closing", "av_interleaved_write_frame"]
         .iter()
         .any(|sign| complaints.contains(sign))
@@ -115,7 +119,7 @@ impl Tool {
     }
 
     /// `listen` sees each line of standard error, and returns what is left of it as a complaint.
-    pub(super) fn listening(
+    pub(crate) fn listening(
         command: &mut Command,
         mut listen: impl FnMut(String) -> Option<String> + Send + 'static,
     ) -> Result<Self, String> {
@@ -150,18 +154,30 @@ impl Tool {
         Ok(Self { name, child, complaints: Some(complaints) })
     }
 
-    pub(super) fn stdin(&self) -> ChildStdin {
+    pub(crate) fn stdin(&self) -> ChildStdin {
         lock(&self.child).stdin.take().expect("it is piped, and taken once")
     }
 
-    pub(super) fn stdout(&self) -> ChildStdout {
+    pub(crate) fn stdout(&self) -> ChildStdout {
         lock(&self.child).stdout.take().expect("it is piped, and taken once")
     }
 
+    /// Ends it early, and returns its complaints so far.
+    pub(crate) fn stop(&mut self) -> Option<String> {
+        kill(&self.child);
+        self.hear_out()
+    }
+
+    /// Its standard error closes as it ends.
+    fn hear_out(&mut self) -> Option<String> {
+        let complaints = self.complaints.take()?.join().ok().filter(|lines| !lines.is_empty())?;
+        Some(format!("{} says: {}", self.name, complaints.join("; ").trim_end_matches('.')))
+    }
+
     /// Waits for its end. ffmpeg may end well after an error, so its complaints are returned even then.
-    pub(super) fn finish(&mut self) -> Result<Option<String>, String> {
-        // Its standard error closes as it ends. Waiting on the child itself would hold the lock.
-        let complaints = self.complaints.take().and_then(|thread| thread.join().ok()).unwrap_or_default();
+    pub(crate) fn finish(&mut self) -> Result<Option<String>, String> {
+        // Waiting on the child itself would hold the lock.
+        let said = self.hear_out();
         let status = loop {
             let ended = lock(&self.child).try_wait().map_err(|error| format!("{}: {error}", self.name))?;
             match ended {
@@ -169,8 +185,6 @@ impl Tool {
                 None => std::thread::sleep(Duration::from_millis(1)),
             }
         };
-        let said = (!complaints.is_empty())
-            .then(|| format!("{} says: {}", self.name, complaints.join("; ").trim_end_matches('.')));
         match said {
             said if status.success() => Ok(said),
             Some(said) if status.code().is_some() => Err(said),
@@ -190,7 +204,7 @@ impl Drop for Tool {
 }
 
 /// Runs `command` to its end. Returns its standard output, and any complaints.
-pub(super) fn run(command: &mut Command) -> Result<(Vec<u8>, Option<String>), String> {
+pub(crate) fn run(command: &mut Command) -> Result<(Vec<u8>, Option<String>), String> {
     let (mut tool, mut output) = (Tool::start(command.stdout(Stdio::piped()))?, Vec::new());
     let read = tool.stdout().read_to_end(&mut output);
     let complaints = tool.finish()?;

@@ -1,0 +1,58 @@
+//! What to say of flags that were given, but change none of the results.
+
+use super::shared::WritingArguments;
+use crate::job::{FormatChoice, Item, Medium};
+use crate::media::numbered::Pattern;
+use crate::media::picture::{self, Format};
+use crate::{Deinterlace, JobOptions};
+
+pub(super) fn notices(writing: WritingArguments, options: &JobOptions, items: &[Item]) -> Vec<&'static str> {
+    let none = |holds: &dyn Fn(&Item) -> bool| !items.is_empty() && !items.iter().any(holds);
+    let writes_video = |item: &Item| matches!(item.medium, Medium::Video(_));
+    let reads_video = |item: &Item| {
+        writes_video(item)
+            || matches!(item.medium, Medium::Frames(_)) && !picture::is_animated_file(&item.input)
+    };
+    let has_quality = |item: &Item| {
+        item.medium == Medium::Comic(None) || item.medium.picture_format().is_some_and(Format::has_quality)
+    };
+    let is_in = |choice, item: &Item| match choice {
+        FormatChoice::Picture(format) => item.medium.picture_format() == Some(format),
+        FormatChoice::Video(container) => item.medium == Medium::Video(container),
+    };
+    let reshapes = options.crop.is_some()
+        || options.square_pixels
+        || matches!(options.deinterlace, Deinterlace::Fields | Deinterlace::Film);
+    let notices = [
+        (
+            options.quality.is_some() && none(&has_quality),
+            "--quality does nothing here: only JPEG, WebP and AVIF have it, and video has --crf",
+        ),
+        (
+            writing.format.is_some_and(|choice| none(&|item| is_in(choice, item))),
+            "-f does nothing here: it is for inputs of its kind whose output's name gives no format",
+        ),
+        (options.strip && none(&|item| !writes_video(item)), "--strip does nothing here: it is for pictures"),
+        (
+            options.dpi.is_some() && none(&|item| !writes_video(item)),
+            "--dpi does nothing here: it is for pictures",
+        ),
+        (
+            options.encoder_settings().is_set() && none(&writes_video),
+            "--codec, --crf and --ffmpeg-option do nothing here: they are for video",
+        ),
+        (
+            options.excerpt().is_some() && none(&reads_video),
+            "--start and --duration do nothing here: they are for video",
+        ),
+        (
+            reshapes && none(&reads_video),
+            "--crop, --square-pixels and --deinterlace do nothing here: they are for video",
+        ),
+        (
+            options.frame_rate.is_some() && none(&|item| Pattern::of(&item.input).is_some()),
+            "--fps does nothing here: it is for a video made from numbered pictures",
+        ),
+    ];
+    notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice)).collect()
+}

@@ -1,0 +1,98 @@
+//! What may be asked of a job.
+
+use std::time::Duration;
+
+use super::OutputSize;
+use crate::media::picture::MAX_PIXELS;
+use crate::media::video::{EncoderSettings, Excerpt, Reading, nearest_ratio};
+use crate::{Crop, Deinterlace, Shard};
+
+/// How a file is upscaled. Start from the default and set what you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JobOptions {
+    /// `None` is the model's own scale.
+    pub size: Option<OutputSize>,
+    /// For JPEG, WebP and AVIF, from 1 to 100. `None` is 92 for JPEG, 80 for AVIF and no loss for WebP.
+    pub quality: Option<u8>,
+    /// The pixels an inch that a picture states. With `None` it prints as large as its input.
+    pub dpi: Option<f64>,
+    /// Write no metadata, and convert the colours to sRGB.
+    pub strip: bool,
+    /// Give the result its input's modification time.
+    pub keep_dates: bool,
+    /// A picture or a result with more pixels is refused.
+    pub max_pixels: u64,
+    /// For video: an encoder of ffmpeg's.
+    pub codec: Option<String>,
+    /// For video: the encoder's constant rate factor.
+    pub crf: Option<f32>,
+    /// For video: further options for the encoder, as names and values.
+    pub encoder_options: Vec<[String; 2]>,
+    /// For video: the most work that an interruption may cost.
+    pub segment_seconds: u32,
+    /// For video: what becomes of its fields.
+    pub deinterlace: Deinterlace,
+    /// For video: carry on where ffmpeg reports damage in the input.
+    pub ignore_damage: bool,
+    /// For video: where an excerpt starts.
+    pub start: Option<Duration>,
+    /// For video: how long an excerpt lasts.
+    pub duration: Option<Duration>,
+    /// For video: the part of each frame to keep.
+    pub crop: Option<Crop>,
+    /// For video: widen or narrow it until its pixels are square.
+    pub square_pixels: bool,
+    /// For a video made of numbered pictures: so many frames in so many seconds. `None` is 25 in 1.
+    pub frame_rate: Option<[u32; 2]>,
+    /// For video: make only this share of its segments. The same job with the default joins them.
+    pub shard: Shard,
+}
+
+impl Default for JobOptions {
+    fn default() -> Self {
+        Self {
+            size: None,
+            quality: None,
+            dpi: None,
+            strip: false,
+            keep_dates: false,
+            max_pixels: MAX_PIXELS,
+            codec: None,
+            crf: None,
+            encoder_options: Vec::new(),
+            segment_seconds: 60,
+            deinterlace: Deinterlace::Auto,
+            ignore_damage: false,
+            start: None,
+            duration: None,
+            crop: None,
+            square_pixels: false,
+            frame_rate: None,
+            shard: Shard::default(),
+        }
+    }
+}
+
+impl JobOptions {
+    pub(crate) fn encoder_settings(&self) -> EncoderSettings {
+        let option =
+            |[name, value]: &[String; 2]| [format!("-{}", name.trim_start_matches('-')), value.clone()];
+        let Self { codec, crf, segment_seconds, .. } = self.clone();
+        let own_options = self.encoder_options.iter().map(option).collect();
+        EncoderSettings { codec, crf, own_options, segment_seconds, knows_hardware: true }
+    }
+
+    pub(crate) fn excerpt(&self) -> Option<Excerpt> {
+        const NO_VIDEO_IS_LONGER: Duration = Duration::from_secs(1 << 30);
+        let [start, length] =
+            [self.start, self.duration].map(|time| Some(time?.min(NO_VIDEO_IS_LONGER).as_micros() as i64));
+        start.or(length).map(|_| Excerpt { start: start.unwrap_or(0), length })
+    }
+
+    pub(super) fn reading(&self, is_steady: bool) -> Reading {
+        let Self { deinterlace, ignore_damage, frame_rate, .. } = *self;
+        let rate = frame_rate.map(|rate| nearest_ratio(rate.map(u64::from), 1 << 20));
+        Reading { deinterlace, ignore_damage, is_steady, excerpt: self.excerpt(), rate }
+    }
+}

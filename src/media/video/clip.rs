@@ -1,0 +1,187 @@
+//! A video that is to be read, wherever its frames come from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::crop::{self, Crop};
+use super::decoder::Decoder;
+use super::probe::Probe;
+use super::{
+    Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, container, ffprobe, fields, frames, y4m,
+};
+use crate::image::Rect;
+use crate::media::numbered::Pattern;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reading {
+    pub deinterlace: Deinterlace,
+    pub ignore_damage: bool,
+    /// Repeat and drop frames to keep a steady rate.
+    pub is_steady: bool,
+    pub excerpt: Option<Excerpt>,
+    /// For numbered pictures, which have none of their own.
+    pub rate: Option<Ratio>,
+}
+
+/// A video that has been looked at, but not read.
+pub(crate) struct Clip {
+    pub path: PathBuf,
+    pub stream: Stream,
+    /// Its first and last moments, if they are known.
+    pub span: Option<[i64; 2]>,
+    /// What reading it changes.
+    pub notices: Vec<String>,
+    pub(super) reading: Reading,
+    /// The part of each stored frame that `stream` holds, if not all.
+    pub(super) area: Option<Rect>,
+    /// As they were when it was opened. A pipe has none.
+    pub(super) files: Vec<FileVersion>,
+    origin: Origin,
+}
+
+#[derive(PartialEq)]
+pub(super) struct FileVersion {
+    pub path: PathBuf,
+    id: file_id::FileId,
+    pub bytes: u64,
+    pub modified: Option<std::time::SystemTime>,
+}
+
+impl FileVersion {
+    fn of(path: &Path) -> Option<Self> {
+        let about = std::fs::metadata(path).ok().filter(|about| path != "-" && about.is_file())?;
+        let id = file_id::get_file_id(path).ok()?;
+        Some(Self { path: path.into(), id, bytes: about.len(), modified: about.modified().ok() })
+    }
+}
+
+enum Origin {
+    /// Holds the reader that read the header, until it is used. A pipe has no other.
+    Y4m(Option<Box<y4m::Reader>>),
+    Ffmpeg(Arc<Probe>),
+    Pictures(Box<frames::Reader>),
+}
+
+impl Clip {
+    /// `-` is standard input, which must hold Y4M.
+    pub fn open(path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
+        let mut files = Vec::from_iter(FileVersion::of(path));
+        let rebuilds_frames = matches!(reading.deinterlace, Deinterlace::Fields | Deinterlace::Film);
+        let (stream, span, notices, origin) = if let Some(pattern) = Pattern::of(path) {
+            let (reader, notices) = frames::Reader::open(&pattern, reading.rate, max_pixels)?;
+            files.extend(reader.files.iter().filter_map(|file| FileVersion::of(file)));
+            (reader.stream.clone(), Some(reader.span()), notices, Origin::Pictures(reader.into()))
+        } else if container::is_y4m(path) && (!rebuilds_frames || files.is_empty()) {
+            let reader = y4m::Reader::open(path, reading)?;
+            (reader.stream.clone(), reader.span(), Vec::new(), Origin::Y4m(Some(reader.into())))
+        } else {
+            let probe = Probe::of(path, reading)?;
+            (probe.stream.clone(), probe.span, probe.notices.clone(), Origin::Ffmpeg(probe.into()))
+        };
+        if rebuilds_frames && !matches!(origin, Origin::Ffmpeg(_)) {
+            return Err(Error::file(path, "--deinterlace needs a video in a file"));
+        }
+        crate::media::picture::check_claim(stream.size, max_pixels)
+            .map_err(|cause| Error::file(path, cause))?;
+        Ok(Self { path: path.into(), stream, span, notices, reading, area: None, files, origin })
+    }
+
+    pub fn crop(&mut self, crop: Crop) -> Result<()> {
+        self.area = crop::choose(self, crop)?;
+        self.stream.size = self.area.map_or(self.stream.size, |area| area.size);
+        Ok(())
+    }
+
+    /// Whether it can be read more than once.
+    pub fn is_file(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// Frames of one file must never be joined to those of another, or to its sound.
+    pub fn check_unchanged(&self) -> Result<()> {
+        match self.files.iter().find(|file| FileVersion::of(&file.path).as_ref() != Some(file)) {
+            Some(file) => Err(Error::file(&file.path, "it was changed or replaced while it was being read")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn has_sound(&self) -> bool {
+        self.probe().is_some_and(|probe| probe.tracks.iter().any(|track| track.codec_type == "audio"))
+    }
+
+    pub fn is_lossy(&self) -> bool {
+        match &self.origin {
+            Origin::Y4m(_) => false,
+            Origin::Ffmpeg(probe) => probe.main_track().is_lossy(),
+            Origin::Pictures(reader) => reader.is_lossy,
+        }
+    }
+
+    /// Whether it holds anything but its frames.
+    pub fn has_more(&self) -> bool {
+        self.probe().is_some_and(|probe| probe.tracks.len() > 1)
+    }
+
+    /// Whether it is stored as RGB, so that its subsampling is ours to choose.
+    pub fn is_rgb(&self) -> bool {
+        matches!(self.origin, Origin::Pictures(_)) || self.probe().is_some_and(|probe| probe.is_rgb)
+    }
+
+    /// Whether `--deinterlace film` would be better than what was asked. It decodes a few seconds.
+    pub fn hides_film(&self) -> bool {
+        self.reading.deinterlace == Deinterlace::Auto
+            && self.probe().is_some_and(|probe| fields::is_telecined(&self.path, probe))
+    }
+
+    pub(super) fn probe(&self) -> Option<&Arc<Probe>> {
+        if let Origin::Ffmpeg(probe) = &self.origin { Some(probe) } else { None }
+    }
+
+    /// Where its clock starts.
+    pub(super) fn start(&self) -> i64 {
+        self.probe().map_or(0, |probe| probe.start)
+    }
+
+    /// The first and last moments of [`Self::frames`], if they are known.
+    pub fn wanted_span(&self) -> Option<[i64; 2]> {
+        let [from, until] = self.reading.excerpt.unwrap_or_default().on_clock_from(self.start());
+        Some([from, self.span.map_or(until, |[_, end]| end.min(until))]).filter(|span| span[1] < i64::MAX)
+    }
+
+    /// Roughly how many [`Self::frames`] has, but the same wherever it is asked.
+    pub fn estimate_frames(&self) -> u64 {
+        let by_time = self
+            .wanted_span()
+            .map(|[from, until]| (until - from) as f64 / SECOND as f64 * self.stream.frames_a_second());
+        by_time
+            .map_or_else(|| ffprobe::count_packets(&self.path).unwrap_or(0), |frames| frames.round() as u64)
+    }
+
+    /// Those that were asked for: the excerpt's, cropped.
+    pub fn frames(&mut self) -> Result<Box<dyn FrameSource>> {
+        let source = match self.reading.excerpt {
+            Some(excerpt) => excerpt.read(self)?,
+            None => self.read(None)?,
+        };
+        Ok(match self.area {
+            Some(area) => Box::new(crop::Cropped { source, area, layout: self.stream.layout }),
+            None => source,
+        })
+    }
+
+    /// Whole frames from about the time `start`, or else from the first.
+    pub fn read(&mut self, start: Option<i64>) -> Result<Box<dyn FrameSource>> {
+        Ok(match &mut self.origin {
+            Origin::Ffmpeg(probe) => Box::new(Decoder::start(&self.path, probe, self.reading, start)?),
+            Origin::Pictures(reader) => Box::new(reader.starting_at(start.unwrap_or(0))),
+            Origin::Y4m(unused) => {
+                let mut reader = unused
+                    .take()
+                    .map_or_else(|| y4m::Reader::open(&self.path, self.reading).map(Box::new), Ok)?;
+                start.map_or(Ok(()), |time| reader.skip_to(time))?;
+                reader
+            }
+        })
+    }
+}

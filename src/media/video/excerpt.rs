@@ -1,0 +1,101 @@
+//! A part of a video in time. Its frames keep their times, and are moved to zero when they are joined.
+
+use super::{Clip, FrameSource, SECOND, TimedFrame};
+use crate::{Error, Result};
+
+/// Matroska's clock rounds by less.
+const ROUNDING: i64 = SECOND / 1000;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Excerpt {
+    /// Counted from the video's start, as a player does.
+    pub start: i64,
+    pub length: Option<i64>,
+}
+
+impl Excerpt {
+    /// Its first moment and its end, on a clock that starts at `zero`.
+    pub(super) fn on_clock_from(self, zero: i64) -> [i64; 2] {
+        let from = zero.saturating_add(self.start);
+        [from, self.length.map_or(i64::MAX, |length| from.saturating_add(length))]
+    }
+
+    pub(super) fn read(self, clip: &mut Clip) -> Result<Box<dyn FrameSource>> {
+        let [from, until] = self.on_clock_from(clip.start());
+        let (source, ahead) = self.seek(clip, from)?;
+        Ok(Box::new(Cut {
+            source,
+            ahead,
+            from,
+            until,
+            frame_time: clip.stream.time_of(1),
+            has_begun: false,
+            too_late: Error::file(&clip.path, "it ends before the time that --start names"),
+        }))
+    }
+
+    /// Some containers seek to any frame, and decoding then begins at the key frame after it.
+    fn seek(self, clip: &mut Clip, from: i64) -> Result<(Box<dyn FrameSource>, Option<TimedFrame>)> {
+        let mut margin = SECOND;
+        while margin < self.start && clip.probe().map_or(clip.is_file(), |probe| probe.can_seek) {
+            let mut source = clip.read(Some(from - margin))?;
+            match source.next() {
+                Ok(Some(first)) if first.time <= from => return Ok((source, Some(first))),
+                Ok(None) if clip.span.is_some_and(|[_, end]| end < from) => return Ok((source, None)),
+                _ => margin = margin.saturating_mul(4),
+            }
+        }
+        Ok((clip.read(None)?, None))
+    }
+}
+
+struct Cut {
+    source: Box<dyn FrameSource>,
+    ahead: Option<TimedFrame>,
+    from: i64,
+    until: i64,
+    frame_time: i64,
+    has_begun: bool,
+    too_late: Error,
+}
+
+impl Cut {
+    fn take(&mut self) -> Result<Option<TimedFrame>> {
+        self.ahead.take().map_or_else(|| self.source.next(), |frame| Ok(Some(frame)))
+    }
+
+    fn first(&mut self) -> Result<TimedFrame> {
+        let mut earlier = None;
+        loop {
+            let frame = self.take()?.ok_or_else(|| self.too_late.clone())?;
+            if frame.time < self.from - ROUNDING {
+                earlier = Some(frame);
+                continue;
+            }
+            // A slide that has stood since earlier is part of it.
+            let is_late = frame.time >= self.until.min(self.from + 2 * self.frame_time) - ROUNDING;
+            let Some(held) = earlier.filter(|_| is_late) else { return Ok(frame) };
+            self.ahead = Some(frame);
+            return Ok(TimedFrame { time: self.from, ..held });
+        }
+    }
+}
+
+impl FrameSource for Cut {
+    fn next(&mut self) -> Result<Option<TimedFrame>> {
+        let frame =
+            if std::mem::replace(&mut self.has_begun, true) { self.take()? } else { Some(self.first()?) };
+        match frame {
+            Some(frame) if frame.time >= self.until - ROUNDING => self.stop().map(|()| None),
+            frame => Ok(frame),
+        }
+    }
+
+    fn stop(&mut self) -> Result<()> {
+        self.source.stop()
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.source.notices()
+    }
+}

@@ -1,0 +1,63 @@
+//! The models inside the program, and what each is for.
+
+use std::path::Path;
+
+use super::Model;
+use super::import::onnx;
+use crate::host::cache::hash;
+use crate::{Error, Result};
+
+/// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
+static FILES: &[(&str, u32, &[u8])] = &[
+    ("fast", 2, include_bytes!("../../weights/fast-x2.onnx")),
+    ("fast", 3, include_bytes!("../../weights/fast-x3.onnx")),
+    ("fast", 4, include_bytes!("../../weights/fast-x4.onnx")),
+    ("quality", 2, include_bytes!("../../weights/quality-x2.onnx")),
+    ("quality", 3, include_bytes!("../../weights/quality-x3.onnx")),
+    ("quality", 4, include_bytes!("../../weights/quality-x4.onnx")),
+    ("restore", 2, include_bytes!("../../weights/restore-x2.onnx")),
+    ("restore", 4, include_bytes!("../../weights/restore-x4.onnx")),
+    ("video", 2, include_bytes!("../../weights/video-x2.onnx")),
+    ("video", 3, include_bytes!("../../weights/video-x3.onnx")),
+    ("video", 4, include_bytes!("../../weights/video-x4.onnx")),
+];
+
+/// Every name that needs no file.
+const PURPOSES: [(&str, &str); 7] = [
+    ("auto", "restore or video where the input is compressed, else fast"),
+    ("fast", "clean pictures and video, and machines with no GPU"),
+    ("quality", "clean photographs and drawings, at ten times the work"),
+    ("restore", "compressed, noisy or soft pictures, as most JPEGs are"),
+    ("video", "compressed video, at the speed of fast"),
+    ("nearest", "pixel art: each pixel becomes a block"),
+    ("bicubic", "a smooth enlargement that adds nothing"),
+];
+
+pub(crate) fn purpose(name: &str) -> Option<&'static str> {
+    PURPOSES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+}
+
+/// A line for each name.
+pub(crate) fn guide() -> String {
+    PURPOSES.map(|(name, purpose)| format!("  {name:8} {purpose}")).join("\n")
+}
+
+impl Model {
+    /// One of the models inside the program: `"fast"`, `"quality"` or `"video"` at scale 2, 3 or 4, or
+    /// `"restore"` at 2 or 4.
+    pub fn bundled(name: &str, scale: u32) -> Result<Self> {
+        let found = FILES.iter().find(|entry| (entry.0, entry.1) == (name, scale));
+        let (_, _, bytes) = found.ok_or_else(|| {
+            Error::Usage(format!("no bundled model is called {name} and has scale {scale}"))
+        })?;
+        let graph = onnx::load(bytes).map_err(|cause| Error::file(Path::new(name), cause))?;
+        Ok(Self::from_graph(name, graph, hash(bytes)))
+    }
+
+    pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
+        FILES
+            .iter()
+            .filter(move |entry| has_name(entry.0))
+            .map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
+    }
+}
