@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from PIL.JpegImagePlugin import JpegImageFile
 
 ROOT = Path(__file__).parents[1]
 BICUBIC = Image.Resampling.BICUBIC
@@ -21,8 +22,11 @@ def upscaled(picture: Image.Image, model: str, scale: int) -> Image.Image:
     if model == "bicubic":
         return picture.resize((picture.width * scale, picture.height * scale), BICUBIC)
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small.png"), Path(folder, "large.png")
-        picture.save(small)
+        small, large = Path(folder, "small"), Path(folder, "large.png")
+        if isinstance(picture, JpegImageFile):
+            picture.save(small, "JPEG", quality="keep")
+        else:
+            picture.save(small, "PNG")
         subprocess.run([sys.argv[1], small, "-o", large, "-n", model, "-s", str(scale), "-q"], check=True)
         return Image.open(large).copy()
 
@@ -66,7 +70,7 @@ def as_jpeg(picture: Image.Image, quality: int) -> Image.Image:
 
 def main() -> None:
     circuit, guitar = (Image.open(ROOT / "assets" / name) for name in ("circuit.png", "guitar.png"))
-    save_sheet("before-after.png", [circuit.resize((128, 128), BICUBIC)], ["bicubic", "fast"], 3)
+    save_sheet("before-after.png", [as_jpeg(circuit.resize((128, 128), BICUBIC), 60)], ["bicubic", "auto"], 3)
     small = [picture.resize((112, 112), BICUBIC) for picture in (guitar, text(224), line_art(224), circuit)]
     small[-1] = as_jpeg(small[-1], 25)
     save_sheet("models.png", small, ["bicubic", "fast", "quality", "restore"], 2)

@@ -1,7 +1,7 @@
 """Trains vkupscale's models on a folder of pictures and writes them as ONNX files.
 
 Example: python scripts/train.py ~/Pictures fast-x3 --out weights
-Needs torch, onnx, numpy and pillow, and ffmpeg for `video`. It runs on the CPU, but a CUDA GPU is far quicker.
+Needs torch, onnx, numpy and pillow, and ffmpeg for `video`. A CUDA GPU is far quicker than the CPU.
 """
 
 import argparse

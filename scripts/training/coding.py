@@ -41,7 +41,7 @@ def moving(crop: Tensor, rng: random.Random) -> Tensor:
         left, top = margin + round(across * time), margin + round(down * time)
         return wide[:, top : top + CROP, left : left + CROP]
 
-    return torch.stack([sum(view(frame + at) for at in moments) / len(moments) for frame in range(FRAMES)])
+    return torch.stack([torch.stack([view(frame + at) for at in moments]).mean(0) for frame in range(FRAMES)])
 
 
 def coded(frames: Tensor, rng: random.Random) -> Tensor:

@@ -38,15 +38,15 @@ class Recipe:
 # The most layers that stay within 650,000 multiply-adds a pixel at every scale.
 QUALITY = partial(Deep, channels=1, hidden_layers=17)
 RESTORE = partial(Deep, channels=3, hidden_layers=16)
-VIDEO = partial(Recipe, FourLayer, batch=8, side=48, rate=8e-4, coded_pairs=16_000)
+VIDEO = partial(Recipe, FourLayer, batch=8, side=48, rate=8e-4, coded_pairs=8_000)
 
 RECIPES = {
     "fast-x2": Recipe(FourLayer, 2, steps=90_000, batch=36, side=72, rate=3e-3),
     "fast-x3": Recipe(FourLayer, 3, steps=60_000, batch=48, side=60, rate=3e-3),
     "fast-x4": Recipe(FourLayer, 4, steps=60_000, batch=72, side=46, rate=3e-3),
-    "video-x2": VIDEO(2, steps=30_000, begins_as="fast-x2"),
-    "video-x3": VIDEO(3, steps=20_000, begins_as="fast-x3"),
-    "video-x4": VIDEO(4, steps=16_000, begins_as="fast-x4"),
+    "video-x2": VIDEO(2, steps=10_000, begins_as="fast-x2"),
+    "video-x3": VIDEO(3, steps=8_000, begins_as="fast-x3"),
+    "video-x4": VIDEO(4, steps=8_000, begins_as="fast-x4"),
     "quality-x3": Recipe(QUALITY, 3, steps=60_000, batch=40, side=46, rate=1.5e-3, polish_steps=22_000),
     "quality-x2": Recipe(
         QUALITY, 2, steps=22_000, batch=40, side=46, rate=1e-3, polish_steps=6_000, parent="quality-x3"

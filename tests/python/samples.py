@@ -12,7 +12,11 @@ DOUBLED = ("-n", "nearest", "-s", 2)
 
 
 def photo(mode="RGB", size=(64, 48)):
-    picture = Image.open(Path(__file__).parents[2] / "assets" / "guitar.png").convert("RGB").crop((40, 60, 40 + size[0], 60 + size[1]))
+    picture = (
+        Image.open(Path(__file__).parents[2] / "assets" / "guitar.png")
+        .convert("RGB")
+        .crop((40, 60, 40 + size[0], 60 + size[1]))
+    )
     picture.putalpha(Image.linear_gradient("L").resize(size).point(lambda level: 2 * level - 100))
     return picture.convert(mode)
 

@@ -2,13 +2,16 @@
 
 import pytest
 from PIL import Image, ImageSequence
+
 from samples import DOUBLED, doubled, error, photo
 
 pytestmark = pytest.mark.usefixtures("here")
 
 
 def shown(path):
-    frames = [(frame.convert("RGBA"), frame.info["duration"]) for frame in ImageSequence.Iterator(Image.open(path))]
+    frames = [
+        (frame.convert("RGBA"), frame.info["duration"]) for frame in ImageSequence.Iterator(Image.open(path))
+    ]
     return list(zip(*frames, strict=True))
 
 
@@ -23,7 +26,12 @@ def save_animation(name, **options):
 @pytest.mark.parametrize("to", ["png", "webp", "gif"])
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("in.png", {}), ("in.png", {"disposal": 1, "blend": 1}), ("in.webp", {"lossless": True}), ("in.gif", {"disposal": 2})],
+    [
+        ("in.png", {}),
+        ("in.png", {"disposal": 1, "blend": 1}),
+        ("in.webp", {"lossless": True}),
+        ("in.gif", {"disposal": 2}),
+    ],
 )
 def test_frames_timing_and_repeats_are_kept(vkupscale, name, options, to):
     # A GIF counts its repeats, and the others their plays.
@@ -42,4 +50,6 @@ def test_a_lossy_animation_stays_one_and_its_frames_can_be_had_singly(vkupscale)
     frames, delays = shown("in_x2.webp")
     assert delays == (40, 1500, 70)
     for number, (ours, theirs) in enumerate(zip(frames, shown("in.webp")[0], strict=True), 1):
-        assert error(ours, doubled(theirs)) < 1 and error(Image.open(f"{number:02}.png"), doubled(theirs)) < 0.5
+        assert (
+            error(ours, doubled(theirs)) < 1 and error(Image.open(f"{number:02}.png"), doubled(theirs)) < 0.5
+        )

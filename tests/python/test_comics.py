@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+
 from samples import DOUBLED, doubled, error, photo
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -27,7 +28,13 @@ def pack(name, entries):
 
 
 def test_order_names_and_other_entries_are_kept(vkupscale):
-    pages = {"z/10.png": page("png"), "z/2.jpg": page("jpeg"), "第1話.webp": page("webp"), "../../up.png": page("png"), "/root.gif": page("gif")}
+    pages = {
+        "z/10.png": page("png"),
+        "z/2.jpg": page("jpeg"),
+        "第1話.webp": page("webp"),
+        "../../up.png": page("png"),
+        "/root.gif": page("gif"),
+    }
     others = {"z/": b"", "ComicInfo.xml": b"<ComicInfo/>", "__MACOSX/z/._2.jpg": b"attributes"}
     Path("a/b/in").mkdir(parents=True)
     pack("a/b/in/book.cbz", {"z/": b""} | pages | others)
@@ -61,7 +68,13 @@ def test_what_cannot_be_done_whole_is_refused_by_name(vkupscale):
     for name, stated in (("bomb.cbz", 1 << 31), ("liar.cbz", 100)):
         Path(name).write_bytes(file[:length] + struct.pack("<I", stated) + file[length + 4 :])
     before = os.listdir()
-    causes = {"torn": "2.png", "empty": "no pictures", "rar": "only CBZ", "bomb": "limit of 512 MiB", "liar": "damaged"}
+    causes = {
+        "torn": "2.png",
+        "empty": "no pictures",
+        "rar": "only CBZ",
+        "bomb": "limit of 512 MiB",
+        "liar": "damaged",
+    }
     for name, cause in causes.items():
         said = vkupscale(f"{name}.cbz", *DOUBLED, status=1).stderr
         assert f"{name}.cbz" in said and cause in said

@@ -10,10 +10,22 @@ import zlib
 from pathlib import Path
 
 import pytest
+
 from samples import SAME_SIZE, photo, run
 
 pytestmark = pytest.mark.usefixtures("here")
-NAMES = ["a.avif", "deep.avif", "a.jxl", "whole.jxl", "a.heic", "a.dds", "moving.png", "moving.webp", "tagged.jpg", "a.cbz"]
+NAMES = [
+    "a.avif",
+    "deep.avif",
+    "a.jxl",
+    "whole.jxl",
+    "a.heic",
+    "a.dds",
+    "moving.png",
+    "moving.webp",
+    "tagged.jpg",
+    "a.cbz",
+]
 
 
 def make(name):
@@ -33,7 +45,14 @@ def make(name):
             archive.writestr("1.tga", bytes([0, 0, 3, *[0] * 9, 2, 0, 2, 0, 8, 0, 1, 2, 3, 4]))
     elif name == "tagged.jpg":
         picture.convert("RGB").save(name)
-        run("exiftool", "-api", "compact=nopadding", "-XMP-GPano:FullPanoWidthPixels=99", "-IPTC:Keywords=a", name)
+        run(
+            "exiftool",
+            "-api",
+            "compact=nopadding",
+            "-XMP-GPano:FullPanoWidthPixels=99",
+            "-IPTC:Keywords=a",
+            name,
+        )
     else:
         more = [picture.rotate(90)] if name.startswith("moving") else []
         picture.save(name, append_images=more, pixel_format="DXT5")
@@ -51,8 +70,12 @@ def test_damage_gives_a_result_or_a_reason(vkupscale, name):
             file[rng.randrange(4, len(file))] = rng.choice([0, 255, rng.randrange(256)])
         Path("in", f"{index}-{name}").write_bytes(file)
     Path("in", f"cut-{name}").write_bytes(whole[: len(whole) * 9 // 10])
-    summary = json.loads(vkupscale("in", "-o", "out", *SAME_SIZE, "--max-pixels", 100_000, "--json", status=1).stdout)
-    assert summary["upscaled"] + summary["failed"] == count + 1 and len(os.listdir("out")) == summary["upscaled"]
+    summary = json.loads(
+        vkupscale("in", "-o", "out", *SAME_SIZE, "--max-pixels", 100_000, "--json", status=1).stdout
+    )
+    assert (
+        summary["upscaled"] + summary["failed"] == count + 1 and len(os.listdir("out")) == summary["upscaled"]
+    )
     assert summary["files"][-1]["status"] == "failed"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+
 from samples import DOUBLED, SAME_SIZE, doubled, error, photo, run, tags
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -15,7 +16,9 @@ PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
 def deep_samples(path, layout):
-    return np.frombuffer(run("ffmpeg", "-i", path, "-f", "rawvideo", "-pix_fmt", layout, "-"), "<u2").astype(int)
+    return np.frombuffer(run("ffmpeg", "-i", path, "-f", "rawvideo", "-pix_fmt", layout, "-"), "<u2").astype(
+        int
+    )
 
 
 def save_ramp(name):
@@ -125,7 +128,9 @@ def test_heic_is_read_through_either_program(vkupscale, mode, program):
     assert Image.open("in_x1.png").info["icc_profile"] == PROFILE
 
 
-@pytest.mark.parametrize(("mode", "kind", "block"), [("RGB", "DXT1", 8), ("RGBA", "DXT5", 16), ("RGBA", None, 0)])
+@pytest.mark.parametrize(
+    ("mode", "kind", "block"), [("RGB", "DXT1", 8), ("RGBA", "DXT5", 16), ("RGBA", None, 0)]
+)
 def test_a_texture_keeps_its_compression_and_gains_mipmaps(vkupscale, mode, kind, block):
     photo(mode, (32, 16)).save("in.dds", pixel_format=kind)
     vkupscale("in.dds", *DOUBLED)
@@ -136,7 +141,9 @@ def test_a_texture_keeps_its_compression_and_gains_mipmaps(vkupscale, mode, kind
     sides = [(max(64 >> level, 1), max(32 >> level, 1)) for level in range(7)]
     lengths = [block * -(-w // 4) * -(-h // 4) or 4 * w * h for w, h in sides]
     assert struct.unpack_from("<I", file, 28) == (7,) and len(file) == 128 + sum(lengths)
-    Path("second.dds").write_bytes(file[:12] + struct.pack("<II", 16, 32) + file[20:128] + file[128 + lengths[0] :])
+    Path("second.dds").write_bytes(
+        file[:12] + struct.pack("<II", 16, 32) + file[20:128] + file[128 + lengths[0] :]
+    )
     assert error(Image.open("second.dds"), Image.open("in.dds")) < 4
 
 
@@ -154,15 +161,18 @@ def test_separate_channels_keep_the_colours_under_clear_pixels(vkupscale):
 def test_ratings_panoramas_and_captions_are_kept_with_their_sizes_corrected(vkupscale, name):
     photo().save("in.jpg")
     run(
-        "exiftool", "-XMP:Rating=4", "-XMP:Title=Größe <1>", "-XMP-exif:ExifImageWidth=64", "-IPTC:Keywords=guitar",
-        "-XMP-GPano:FullPanoWidthPixels=100", "-XMP-GPano:CroppedAreaTopPixels=7", "in.jpg",
+        "exiftool", "-XMP:Rating=4", "-XMP:Title=Größe <1>", "-XMP-exif:ExifImageWidth=64",
+        "-IPTC:Keywords=guitar", "-XMP-GPano:FullPanoWidthPixels=100", "-XMP-GPano:CroppedAreaTopPixels=7",
+        "in.jpg",
     )  # fmt: skip
     said = vkupscale("in.jpg", "-o", f"out.{name}", *DOUBLED).stderr
     vkupscale(f"out.{name}", "-o", "again.jpg", *DOUBLED)
     for path, scale in ((f"out.{name}", 2), ("again.jpg", 4)):
         found = tags(path)
         assert (found["XMP:Rating"], found["XMP:Title"]) == (4, "Größe <1>")
-        sizes = [found[f"XMP:{key}"] for key in ("ExifImageWidth", "FullPanoWidthPixels", "CroppedAreaTopPixels")]
+        sizes = [
+            found[f"XMP:{key}"] for key in ("ExifImageWidth", "FullPanoWidthPixels", "CroppedAreaTopPixels")
+        ]
         assert sizes == [64 * scale, 100 * scale, 7 * scale]
         assert found.get("IPTC:Keywords") == "guitar" or name in ("webp", "avif") and "IPTC" in said
     vkupscale("in.jpg", "-o", f"bare.{name}", "--strip", *DOUBLED)
@@ -185,4 +195,6 @@ def test_a_print_states_its_density(vkupscale, name):
     photo().save("in.jpg", dpi=(72, 72))
     vkupscale("in.jpg", "-o", f"out.{name}", "--print", "1x1in", "--dpi", 240, "-n", "bicubic")
     result = Image.open(f"out.{name}")
-    assert result.size == (240, 180) and round(result.info.get("dpi", [result.getexif().get(0x11A)])[0]) == 240
+    assert (
+        result.size == (240, 180) and round(result.info.get("dpi", [result.getexif().get(0x11A)])[0]) == 240
+    )

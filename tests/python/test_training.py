@@ -16,4 +16,6 @@ def test_every_kind_of_recipe_writes_a_model_that_loads(vkupscale, tmp_path):
     models = json.loads(vkupscale("models", "--json").stdout)
     bundled = {f"{model['name']}-x{model['scale']}": model["layers"] for model in models if not model["file"]}
     trained = {model["name"]: model["layers"] for model in models if model["file"]}
-    assert trained == {name: bundled[name] for name in ("fast-x2", "quality-x4", "restore-x2", "restore-x4", "video-x3")}
+    assert trained == {
+        name: bundled[name] for name in ("fast-x2", "quality-x4", "restore-x2", "restore-x4", "video-x3")
+    }

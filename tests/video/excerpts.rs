@@ -51,10 +51,19 @@ fn an_excerpt_has_its_own_frames_and_sound_in_every_container() {
 #[test]
 fn an_excerpt_is_found_after_a_clock_that_starts_again() {
     let space = Workspace::new();
-    space.counting_clip(4, "-c:v mpeg2video -q:v 2 -c:a ac3 part.vob");
+    // Frames so small that one packet holds a second of them would hide where the clock starts again.
+    space.counting_clip(
+        4,
+        "-c:v mpeg2video -b:v 1M -minrate 1M -maxrate 1M -bufsize 200k -qmax 2 -c:a ac3 part.vob",
+    );
     space.write("in.vob", space.read("part.vob").repeat(2));
-    space.run(&format!("in.vob -o out.mkv --start 5.39 --duration 2 {QUICKLY}"));
-    assert_is_excerpt(&space, "in.vob", "out.mkv", 135);
+    space.run(&format!("in.vob -o whole.mkv {QUICKLY}"));
+    assert!((space.duration("whole.mkv") - 8.0).abs() < 0.1);
+    let start = space.times("whole.mkv", 'v')[135] - 0.01;
+    for output in ["out.mkv", "out.mp4"] {
+        space.run(&format!("in.vob -o {output} --start {start} --duration 2 {QUICKLY}"));
+        assert_is_excerpt(&space, "in.vob", output, 135);
+    }
 }
 
 #[test]

@@ -61,7 +61,7 @@ impl Request {
         }
         command.args(tool::input(&self.path));
         if self.mended_clock_start().is_some() {
-            command.args(self.probe.clock_output(0, None));
+            command.args(self.probe.clock_output(0, &[self.probe.main], None));
         }
         command.args(["-map", &format!("0:{}", self.probe.main)]);
         command.args(["-vf", &filters::chain(&self.probe, self.reading, &self.met)]);

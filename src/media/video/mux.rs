@@ -19,8 +19,10 @@ pub(super) struct Mux {
     source: Option<(PathBuf, Arc<Probe>)>,
     /// ffmpeg's output options. Input 0 is the segments, and input 1 the original.
     options: Vec<OsString>,
-    /// Subtitles for an excerpt, which are the further inputs.
-    converted: Vec<PathBuf>,
+    /// The original's tracks that go straight into the output.
+    mapped: Vec<usize>,
+    /// The further inputs: tracks that were taken out for an excerpt, each with the original's time at its zero.
+    extracted: Vec<(PathBuf, i64)>,
     container: Container,
     /// How many output streams the options have made.
     streams: usize,
@@ -42,7 +44,8 @@ impl Mux {
             notices: Vec::new(),
             source: clip.probe().map(|probe| (path, probe.clone())),
             options: Vec::new(),
-            converted: Vec::new(),
+            mapped: Vec::new(),
+            extracted: Vec::new(),
             container,
             streams: 0,
             ignores_damage: clip.reading.ignore_damage,
@@ -94,7 +97,7 @@ impl Mux {
             let holds_chapters = probe.has_chapters && codec == "bin_data";
             match self.codecs_for(track).iter().find(|codec| self.can_hold(clip, track, codec, parts)) {
                 Some(&chosen) => {
-                    self.map_track(clip, track, chosen, parts)?;
+                    self.map_track(clip, probe, track, chosen, parts)?;
                     self.notices
                         .extend((chosen != "copy").then(|| format!("{name} was converted to {chosen}")));
                 }
@@ -107,30 +110,59 @@ impl Mux {
         covers.into_iter().try_for_each(|cover| self.attach(clip, cover, parts))
     }
 
-    fn map_track(&mut self, clip: &Clip, track: &Track, codec: &str, parts: &Parts) -> Result<(), String> {
+    fn map_track(
+        &mut self,
+        clip: &Clip,
+        probe: &Probe,
+        track: &Track,
+        codec: &str,
+        parts: &Parts,
+    ) -> Result<(), String> {
         let kind = track.codec_type.as_str();
-        self.add(
-            self.excerpt.map(|excerpt| cut_to(excerpt, self.streams, kind, codec)).into_iter().flatten(),
-        );
-        if self.excerpt.is_none() || kind != "subtitle" || codec == "copy" {
-            self.map(&format!("1:{}", track.index), codec);
-            return Ok(());
-        }
         // ffmpeg 5 loses the last of the subtitles that it both converts and cuts.
-        let (file, mut command) = (parts.folder.join(parts.fresh_name("subtitles")), tool::ffmpeg());
-        command.arg("-copyts").args(tool::input(&clip.path)).args([
-            "-map",
-            &format!("0:{}", track.index),
-            "-c",
-            codec,
-        ]);
-        command.args(clip.wanted_span().iter().flat_map(|[_, until]| ["-to".into(), format!("{until}us")]));
-        tool::run(
-            command.args(["-map_chapters", "-1", "-f", &self.container.muxer()]).arg(tool::file(&file)),
-        )?;
-        self.map(&format!("{}:s?", 2 + self.converted.len()), "copy");
-        self.converted.push(file);
+        let is_apart = probe.needs_mending() || kind == "subtitle" && codec != "copy";
+        let (stream, last_codec) = match self.excerpt.filter(|_| is_apart) {
+            Some(excerpt) => {
+                let file = self.extract(clip, probe, excerpt, track, codec, parts)?;
+                self.extracted.push(file);
+                (format!("{}:{}?", 1 + self.extracted.len(), &kind[..1]), "copy")
+            }
+            None => {
+                self.mapped.push(track.index);
+                (format!("1:{}", track.index), codec)
+            }
+        };
+        self.add(
+            self.excerpt.map(|excerpt| cut_to(excerpt, self.streams, kind, last_codec)).into_iter().flatten(),
+        );
+        self.map(&stream, last_codec);
         Ok(())
+    }
+
+    fn extract(
+        &self,
+        clip: &Clip,
+        probe: &Probe,
+        excerpt: Excerpt,
+        track: &Track,
+        codec: &str,
+        parts: &Parts,
+    ) -> Result<(PathBuf, i64), String> {
+        let (file, mut command) = (parts.folder.join(parts.fresh_name("track")), tool::ffmpeg());
+        command.args((!probe.needs_mending()).then_some("-copyts")).args(tool::input(&clip.path));
+        // A mended clock starts at zero. An offset on the input would be mended away, so the output is cut.
+        let (start, zero) =
+            if probe.needs_mending() { (0, probe.start + excerpt.start) } else { (probe.start, 0) };
+        let until = excerpt.length.map(|length| start + excerpt.start + length + SECOND);
+        if probe.needs_mending() {
+            command
+                .args(probe.clock_output(0, &[track.index], until))
+                .args(["-ss", &format!("{}us", excerpt.start)]);
+        }
+        command.args(until.iter().flat_map(|until| ["-to".into(), format!("{until}us")]));
+        command.args(["-map", &format!("0:{}", track.index), "-c", codec, "-map_chapters", "-1"]);
+        tool::run(command.args(["-f", &self.container.muxer()]).arg(tool::file(&file)))?;
+        Ok((file, zero))
     }
 
     fn copy_tags(&mut self, stream: usize, track: &Track, names: &[&str]) {
@@ -214,10 +246,8 @@ impl Mux {
         let zero = self.new_zero(first);
         let start = first - zero.unwrap_or(0);
         let length = self.excerpt.and_then(|excerpt| excerpt.length);
-        let mends_clock = self
-            .source
-            .as_ref()
-            .is_some_and(|(_, probe)| probe.broadcast_start().is_some() && !probe.can_seek);
+        let mends_clock =
+            self.excerpt.is_none() && self.source.as_ref().is_some_and(|(_, probe)| probe.needs_mending());
         command.current_dir(&parts.folder).args((!mends_clock).then_some("-copyts"));
         command.args([
             "-itsoffset",
@@ -235,14 +265,16 @@ impl Mux {
                 if probe.can_seek && skipped > LONGEST_SUBTITLE {
                     command.args(["-noaccurate_seek", "-ss", &format!("{}us", skipped - LONGEST_SUBTITLE)]);
                 }
-                command.args(["-itsoffset", &format!("{}us", if mends_clock { -skipped } else { -zero })]);
+                command.args(["-itsoffset", &format!("{}us", -zero)]);
             }
             command.args(tool::input(path));
-            for file in &self.converted {
-                command.args(["-itsoffset", &format!("{}us", -zero.unwrap_or(0))]).args(tool::input(file));
+            for (file, own_zero) in &self.extracted {
+                command
+                    .args(["-itsoffset", &format!("{}us", own_zero - zero.unwrap_or(0))])
+                    .args(tool::input(file));
             }
             if mends_clock {
-                command.args(probe.clock_output(1, length));
+                command.args(probe.clock_output(1, &self.mapped, None));
             }
             command.args(hold_last_frame(probe, segments, zero.unwrap_or(0), length).into_iter().flatten());
             command.args(length.iter().flat_map(|length| ["-t".into(), format!("{length}us")]));

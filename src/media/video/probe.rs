@@ -136,19 +136,27 @@ impl Probe {
     }
 
     /// An output that keeps nothing. ffmpeg mends a broadcast's clock by the streams that it reads,
-    /// so two runs agree on the times only if both read these.
-    pub fn clock_output(&self, input: usize, length: Option<i64>) -> Vec<String> {
+    /// so two runs agree on the times only if both read these. It leaves out the tracks that are `read`
+    /// anyway, since ffmpeg 9 may hang on one that it both copies and decodes.
+    pub fn clock_output(&self, input: usize, read: &[usize], length: Option<i64>) -> Vec<String> {
         let tracks = self.tracks.iter().filter(|track| track.index == self.main || track.is_sound());
-        let maps = tracks.flat_map(|track| ["-map".into(), format!("{input}:{}", track.index)]);
-        let limit = length.iter().flat_map(|length| ["-t".into(), format!("{length}us")]);
+        let unread = tracks.filter(|track| !read.contains(&track.index));
+        let mut options =
+            Vec::from_iter(unread.flat_map(|track| ["-map".into(), format!("{input}:{}", track.index)]));
+        if !options.is_empty() {
+            options.extend(length.iter().flat_map(|length| ["-t".into(), format!("{length}us")]));
+            options.extend(["-c", "copy", "-f", "null", "-"].map(String::from));
+        }
         // A late packet of one part would pass for a gap in the next.
         let strictness = self
             .short_part
             .map(|part| ["-dts_delta_threshold".into(), (0.8 * part as f64 / SECOND as f64).to_string()]);
-        maps.chain(limit)
-            .chain(strictness.into_iter().flatten())
-            .chain(["-c", "copy", "-f", "null", "-"].map(String::from))
-            .collect()
+        strictness.into_iter().flatten().chain(options).collect()
+    }
+
+    /// Whether its times are only right once ffmpeg has mended them, from the file's beginning.
+    pub fn needs_mending(&self) -> bool {
+        self.broadcast_start().is_some() && !self.can_seek
     }
 }
 
