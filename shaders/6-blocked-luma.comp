@@ -11,6 +11,7 @@
 #include "include/units.glsl"
 
 layout(local_size_x_id = 0) in;
+layout(constant_id = 5) const uint INVOCATIONS = 64; // MoltenVK before 1.4 sizes no array from gl_WorkGroupSize
 layout(constant_id = 1) const uint FILTER_SIZE = 5;
 layout(constant_id = 3) const uint OUT_BLOCKS = 8;
 layout(constant_id = 4) const uint ACTIVATION = IDENTITY;
@@ -28,7 +29,6 @@ layout(push_constant) uniform Geometry {
     LAYER_GEOMETRY
 };
 
-const uint INVOCATIONS = gl_WorkGroupSize.x;
 const uint PAIRS = INVOCATIONS + FILTER_SIZE / 2; // of a row
 const uint WINDOW = FILTER_SIZE + 1;
 

@@ -17,6 +17,7 @@
 #include "include/units.glsl"
 
 layout(local_size_x_id = 0) in;
+layout(constant_id = 5) const uint INVOCATIONS = 64; // MoltenVK before 1.4 sizes no array from gl_WorkGroupSize
 layout(constant_id = 1) const uint FILTER_SIZE = 3;
 layout(constant_id = 2) const uint IN_BLOCKS = 8;
 layout(constant_id = 3) const uint OUT_BLOCKS = 8;
@@ -42,7 +43,6 @@ layout(push_constant) uniform Geometry {
     LAYER_GEOMETRY
 };
 
-const uint INVOCATIONS = gl_WorkGroupSize.x;
 const uint COLUMNS = INVOCATIONS / SLICES / ROWS * PIXELS;
 const uint OWN_BLOCKS = FILTERS / UNIT_CHANNELS;
 const uint SHARES = (OUT_BLOCKS + SLICES * OWN_BLOCKS - 1) / (SLICES * OWN_BLOCKS); // workgroups to a tile

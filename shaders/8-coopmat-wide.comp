@@ -14,7 +14,12 @@
 //
 // The weights are [share][depth][kx][ky][OUTPUTS], and then [N][K] or [lane][element].
 //
-// builds: fp16
+// The `mixed` build sums in fp32, which is all that Intel's Arc offers, and rounds each sum once.
+//
+// builds: fp16 mixed
+#ifdef MIXED
+#define FP16
+#endif
 
 #include "include/tensor.glsl"
 #include "include/matrix.glsl"
@@ -46,7 +51,12 @@ const uint BATCH_UNITS = BATCH * M * N_UNITS;
 // As one flat array, NVIDIA's compiler would keep these in memory.
 Sums sums[ROWS][OUTPUTS];
 // Unless BY_LANES, sums leave through here, so that each lane finishes and stores whole units.
-shared uvec4 leaving[BY_LANES ? 1 : SLICES * TEAMS * BATCH_UNITS];
+#ifdef MIXED
+#define SUM_UNITS(units) (2 * (units))
+#else
+#define SUM_UNITS(units) (units)
+#endif
+shared uvec4 leaving[BY_LANES ? 1 : SUM_UNITS(SLICES * TEAMS * BATCH_UNITS)];
 
 // A lane's two quads of the matrix that starts at a unit.
 #define LANE_QUAD(unit) (2 * (unit) + gl_SubgroupInvocationID)
@@ -123,10 +133,19 @@ void store_by_lanes(uint top, uint matrix, uint unit, uvec2 corner) {
     }
 }
 
+#ifdef MIXED
+uvec4 rounded(uint unit) {
+    const f16vec4 low = f16vec4(uintBitsToFloat(leaving[2 * unit])), high = f16vec4(uintBitsToFloat(leaving[2 * unit + 1]));
+    return uvec4(packFloat2x16(low.xy), packFloat2x16(low.zw), packFloat2x16(high.xy), packFloat2x16(high.zw));
+}
+#else
+#define rounded(unit) leaving[unit]
+#endif
+
 void store_through_shared(uint top, uint matrix, uint unit, uvec2 corner) {
     const uint TURNS = BATCH_UNITS / SUBGROUP, start = gl_SubgroupID * BATCH_UNITS;
     [[unroll]] for (uint row = 0; row < BATCH; row++) {
-        coopMatStore(sums[top + row][matrix], leaving, start + row * M * N_UNITS, N_UNITS, BY_ROW);
+        coopMatStore(sums[top + row][matrix], leaving, SUM_UNITS(start + row * M * N_UNITS), SUM_UNITS(N_UNITS), BY_ROW);
     }
     subgroupBarrier();
     unit += gl_SubgroupInvocationID % N_UNITS;
@@ -137,7 +156,7 @@ void store_through_shared(uint top, uint matrix, uint unit, uvec2 corner) {
         const uvec2 at = places[turn] = corner + uvec2(own / N_UNITS % M, top + own / N_UNITS / M);
         const uvec4 first = HAS_RESIDUAL ? residual[unit_index(residual_view, unit, at)] : uvec4(0);
         const uvec4 second = HAS_OUTER ? outer[unit_index(outer_view, unit, at)] : uvec4(0);
-        units[turn] = finished(leaving[start + own], channels[unit], channels[OUT_UNITS + unit], first, second);
+        units[turn] = finished(rounded(start + own), channels[unit], channels[OUT_UNITS + unit], first, second);
     }
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         if (places[turn].y < size.y) result[unit_index(result_view, unit, places[turn])] = units[turn];

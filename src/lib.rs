@@ -35,6 +35,8 @@ mod testing;
 mod upscale;
 
 pub use cli::run_command_line;
+#[cfg(feature = "viewer")]
+pub use cli::run_window;
 pub use error::{Error, Result};
 pub use gpu::DeviceChoice;
 pub use gpu::kernel::Variant;

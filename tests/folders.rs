@@ -189,17 +189,6 @@ fn running_out_of_device_memory_only_makes_the_tiles_smaller() {
 }
 
 #[test]
-fn a_lost_device_ends_the_run_with_no_output_for_that_picture() {
-    let space = Workspace::new();
-    ["in/a.png", "in/b.png", "in/c.png"].iter().for_each(|name| space.save(name, photo(8, 32)));
-    // The tenth submission comes after the self-test and the first picture, among the second's four tiles.
-    let mut command = space.command(&format!("in -o out -j 1 -t 8 --json --variant packed -g {}", device()));
-    let outcome = expect(3, command.env("VKUPSCALE_FAULT", "device-lost=10"));
-    outcome.says("the device was lost").says("1 upscaled, 1 not started, 1 failed:\n  in/b.png");
-    assert_eq!(space.files()[3..], ["out/a.png"]);
-}
-
-#[test]
 fn completions_name_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
         let script = String::from_utf8(Workspace::new().run(&format!("completions {shell}")).stdout).unwrap();

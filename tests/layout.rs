@@ -49,7 +49,7 @@ fn each_folder_uses_only_those_below_it() {
         std::fs::read_dir(source("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     found.retain(|name| FOLDERS.iter().all(|folder| name != folder.0));
     found.sort();
-    assert_eq!(found, ["error.rs", "lib.rs", "main.rs", "testing"]);
+    assert_eq!(found, ["bin", "error.rs", "lib.rs", "main.rs", "testing"]);
 
     for (folder, allowed) in FOLDERS {
         for file in files(&source(folder)).into_iter().filter(|file| !file.ends_with("tests.rs")) {

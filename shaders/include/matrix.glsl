@@ -11,7 +11,11 @@ layout(constant_id = 4) const uint K = 16;
 
 #define Pixels coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
 #define Filters coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
+#ifdef MIXED
+#define Sums coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#else
 #define Sums coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#endif
 #define BY_ROW gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMN gl_CooperativeMatrixLayoutColumnMajor
 
@@ -21,7 +25,9 @@ const uint K_UNITS = K / UNIT;
 const uint N_UNITS = N / UNIT;
 const uint FILTER_UNITS = N * K_UNITS;
 
+#ifndef MIXED
 Sums relu(Sums sums) {
     [[unroll]] for (int i = 0; i < sums.length(); i++) sums[i] = max(sums[i], 0.0hf);
     return sums;
 }
+#endif

@@ -1,7 +1,11 @@
 // A workgroup's pixels, with the border that its filters reach, held in shared memory.
 
-const uint TILE_WIDTH = gl_WorkGroupSize.x + FILTER_SIZE - 1;
-const uint TILE_HEIGHT = gl_WorkGroupSize.y + FILTER_SIZE - 1;
+// The workgroup's size again, since MoltenVK before 1.4 sizes no array from gl_WorkGroupSize.
+layout(constant_id = 9) const uint COLUMNS = 8;
+layout(constant_id = 10) const uint ROWS = 8;
+
+const uint TILE_WIDTH = COLUMNS + FILTER_SIZE - 1;
+const uint TILE_HEIGHT = ROWS + FILTER_SIZE - 1;
 const uint TILE_PIXELS = TILE_WIDTH * TILE_HEIGHT;
 
 shared real4 tile[IN_BLOCKS * TILE_PIXELS];

@@ -24,7 +24,7 @@ mod worker;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use window::run;
+pub(crate) use window::{run, show_error};
 
 use crate::{DeviceChoice, Model, Result, Variant};
 

@@ -266,7 +266,7 @@ mod tests {
     use super::*;
 
     fn without_matrices() -> State {
-        let caps = Caps { matrix: None, ..Caps::large() };
+        let caps = Caps { matrix: None, mixed_matrix: None, ..Caps::large() };
         State::new(vec![Offer::new(Model::bundled("fast", 3).unwrap(), &caps)], None)
     }
 

@@ -14,13 +14,12 @@ use super::shell::App;
 use crate::app::draw::{Painter, Surface, Swapchain};
 use crate::gpu::caps::DeviceKind;
 use crate::gpu::vk::{Adapter, Instance, LogicalDevice};
+use crate::host::advice;
 use crate::image::Size;
 use crate::{Error, Result};
 
 const NO_DISPLAY: &str = "the window needs an X11 or Wayland display. Run it on a desktop, or install xvfb and use \
                           `xvfb-run`. X11 also needs libxkbcommon-x11-0, libxcursor1 and libxi6";
-const NO_DRIVER: &str =
-    "The window needs a Vulkan driver: install your GPU maker's, or libvulkan1 and mesa-vulkan-drivers";
 
 pub(crate) fn run(config: Config) -> Result<()> {
     let events = EventLoop::with_user_event().build().map_err(|_| Error::Device(NO_DISPLAY.into()))?;
@@ -32,6 +31,12 @@ pub(crate) fn run(config: Config) -> Result<()> {
         Handler { config: Some(config), context, open: None, repaint_at: None, outcome: Ok(()) };
     events.run_app(&mut handler).map_err(|error| Error::Device(format!("the display failed: {error}")))?;
     handler.outcome
+}
+
+/// For when there is no terminal to read it in.
+pub(crate) fn show_error(error: &Error) {
+    let dialog = rfd::MessageDialog::new().set_level(rfd::MessageLevel::Error).set_title("vkupscale");
+    dialog.set_description(error.to_string()).show();
 }
 
 struct Handler {
@@ -59,8 +64,8 @@ impl Open {
             .create_window(attributes)
             .map_err(|error| Error::Device(format!("{error}: {NO_DISPLAY}")))?;
         let window = Arc::new(window);
-        let advise = |error| Error::Device(format!("{error}. {NO_DRIVER}"));
-        let instance = Instance::new(&Surface::extensions(&window)?).map_err(advise)?;
+        let instance = Instance::new(&Surface::extensions(&window)?)?;
+        let advise = |error| Error::Device(format!("{error}. {}", advice::VULKAN));
         let surface = Surface::new(&instance, &window)?;
         let adapter =
             config.device.pick(Adapter::all(&instance)?, |adapter| surface.suits(adapter)).map_err(advise)?;

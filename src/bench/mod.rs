@@ -105,7 +105,8 @@ pub(crate) fn run(
         if extras.ablations {
             runs.extend(ablations[1..].iter().map(|ablation| (chosen, ablation)));
             let wider = Setup::all()
-                .filter(|setup| setup.variant == variant && setup.element.bytes() > chosen.element.bytes());
+                .filter(|setup| setup.variant == variant && setup.sums.bytes() > chosen.sums.bytes())
+                .filter(|&setup| Candidates::new(&model.graph, setup, TYPICAL_TILE, gpu.caps()).is_ok());
             runs.extend(wider.map(|setup| (setup, &ablations[0])));
         }
         for (setup, ablation) in runs {

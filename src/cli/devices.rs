@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Console;
 use crate::gpu::caps::DeviceKind;
 use crate::gpu::check_support;
-use crate::gpu::vk::{Adapter, Instance};
+use crate::gpu::vk::{Adapter, Instance, Unusable};
 use crate::{DeviceChoice, Model, Result, Variant};
 
 #[derive(Serialize)]
@@ -27,8 +27,14 @@ struct Refusal {
 }
 
 pub(super) fn run(console: Console) -> Result<()> {
-    let adapters = Instance::new(&[]).and_then(|instance| Adapter::all(&instance));
-    let adapters = adapters.inspect_err(|error| console.notice(error)).unwrap_or_default();
+    let survey = Instance::new(&[]).and_then(|instance| Adapter::survey(&instance));
+    let mut adapters = Vec::new();
+    for device in survey.inspect_err(|error| console.notice(error)).unwrap_or_default() {
+        match device {
+            Ok(adapter) => adapters.push(adapter),
+            Err(Unusable { name, reason }) => console.notice(format_args!("{name} cannot be used: {reason}")),
+        }
+    }
     let all_caps: Vec<_> = adapters.iter().map(|adapter| &adapter.caps).collect();
     let default = DeviceChoice::Auto
         .position(&all_caps)

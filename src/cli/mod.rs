@@ -78,8 +78,7 @@ enum Command {
 /// Runs the `vkupscale` program on this process's arguments.
 pub fn run_command_line() -> ExitCode {
     let Arguments { command, upscale, console } = parse_arguments();
-    picture::keep_quiet_about_caught_panics();
-    signals::listen();
+    start();
     let outcome = match command {
         None => upscale::run(upscale, console),
         Some(command) => run(command, console).map(|()| 0),
@@ -96,11 +95,39 @@ pub fn run_command_line() -> ExitCode {
     ))
 }
 
-/// clap repeats a wrong argument as it is, and a wildcard can make one of any file's name.
+/// Runs `vkupscale view` on this process's arguments, and shows any error in a message box too.
+#[cfg(feature = "viewer")]
+pub fn run_window() -> ExitCode {
+    let mut words = Vec::from_iter(wild::args_os());
+    words.insert(1.min(words.len()), "view".into());
+    start();
+    let outcome = match Arguments::try_parse_from(words) {
+        Ok(Arguments { command, console, .. }) => run(command.expect("it was put in above"), console),
+        Err(error) if error.use_stderr() => Err(Error::Usage(error.to_string())),
+        Err(help) => help.exit(),
+    };
+    drop(tool::kill_all());
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {}", console::printable_lines(&error.to_string()));
+            crate::app::show_error(&error);
+            exit_status(&error).into()
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn start() {
+    picture::keep_quiet_about_caught_panics();
+    signals::listen();
+}
+
+/// Windows leaves wildcards to the program. clap repeats a wrong argument as it is, and a wildcard can make
+/// one of any file's name.
 fn parse_arguments() -> Arguments {
-    Arguments::try_parse().unwrap_or_else(|error| {
+    Arguments::try_parse_from(wild::args_os()).unwrap_or_else(|error| {
         let is_plain = |argument: std::ffi::OsString| !argument.to_string_lossy().contains(text::is_command);
-        if error.use_stderr() && !std::env::args_os().all(is_plain) {
+        if error.use_stderr() && !wild::args_os().all(is_plain) {
             eprint!("{}", console::printable_lines(&error.to_string()));
             std::process::exit(error.exit_code());
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Console, exit_status};
 use crate::job::{Fate, Item, Listing, Reason};
-use crate::{Error, Outcome, Progress, Result};
+use crate::{Device, Error, Outcome, Progress, Result};
 
 /// Fine enough for one frame of a long video.
 const STEPS_A_PICTURE: f64 = 1e9;
@@ -24,8 +24,8 @@ pub(super) struct Reporter<'a> {
     listing: &'a Listing,
     jobs: Vec<Followed<'a>>,
     bar: ProgressBar,
-    /// Whether nobody asked for the CPU, and its use has not been told yet.
-    is_cpu_news: bool,
+    /// The device that `auto` chose, until it has been looked at.
+    automatic: Option<Device>,
     first_frame_at: Instant,
     /// A device's failure reaches every thread, but is told once.
     told: HashSet<String>,
@@ -77,7 +77,7 @@ struct File {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn start(console: Console, listing: &'a Listing, is_automatic: bool) -> Self {
+    pub fn start(console: Console, listing: &'a Listing, automatic: Option<Device>) -> Self {
         let items = &listing.items;
         let jobs: Vec<_> =
             listing.to_upscale().map(|item| Followed { item, share: 0.0, outcome: None }).collect();
@@ -102,15 +102,7 @@ impl<'a> Reporter<'a> {
             ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left{msg}")
                 .expect("the template is valid"),
         );
-        Self {
-            console,
-            listing,
-            jobs,
-            bar,
-            is_cpu_news: is_automatic,
-            first_frame_at: Instant::now(),
-            told: HashSet::new(),
-        }
+        Self { console, listing, jobs, bar, automatic, first_frame_at: Instant::now(), told: HashSet::new() }
     }
 
     pub fn hear(&mut self, event: Event) {
@@ -145,8 +137,8 @@ impl<'a> Reporter<'a> {
             Err(error) if self.told.insert(error.to_string()) => console.error(error),
             Err(_) => {}
             Ok(Outcome { width, height, model, device, variant, notices, .. }) => {
-                if device == "cpu" && std::mem::take(&mut self.is_cpu_news) {
-                    console.notice("no Vulkan GPU was found, so the CPU is doing the work");
+                if self.automatic.take().is_some_and(|device| device.name() == "cpu") {
+                    console.notice("no usable Vulkan GPU was found, so the CPU is doing the work");
                 }
                 notices.iter().for_each(|notice| console.notice(format_args!("{output}: {notice}")));
                 let variant = variant.map_or("fp32", |variant| variant.name());

@@ -148,7 +148,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let jobs: Vec<_> = listing.to_upscale().map(|item| Job::of_item(item, &upscalers, &options)).collect();
     let at_once =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
-    let mut reporter = Reporter::start(console, &listing, is_automatic);
+    let mut reporter = Reporter::start(console, &listing, is_automatic.then(|| upscalers[0].device.clone()));
     if let ([_, .., last], None) = (&inputs[..], &arguments.output)
         && !last.exists()
     {

@@ -11,7 +11,33 @@ pub(crate) enum DeviceKind {
     Software,
 }
 
-/// A multiply of `m` pixels by the weights from `k` channels to `n`, all in fp16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Nvidia,
+    Amd,
+    Intel,
+    Apple,
+    Other,
+}
+
+impl Vendor {
+    pub fn of_id(id: u32) -> Self {
+        match id {
+            0x10de => Self::Nvidia,
+            0x1002 => Self::Amd,
+            0x8086 => Self::Intel,
+            0x106b => Self::Apple,
+            _ => Self::Other,
+        }
+    }
+
+    /// Of the sizes on offer. Intel's registers belong to the subgroup, so a small one has the most for each lane.
+    pub fn best_subgroup(self, [least, most]: [u32; 2]) -> u32 {
+        if self == Self::Intel { least.max(8) } else { most.min(32).max(least) }
+    }
+}
+
+/// A multiply of `m` pixels by the weights from `k` channels to `n`, both in fp16.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MatrixShape {
     pub m: u32,
@@ -23,9 +49,13 @@ pub(crate) struct MatrixShape {
 pub(crate) struct Caps {
     pub name: String,
     pub kind: DeviceKind,
+    pub vendor: Vendor,
+    /// Whether its driver only translates to another API, as Windows's for Direct3D 12 does.
+    pub is_layered: bool,
     pub driver: String,
     /// Changes with the device and with the driver's version. Safe in a file name.
     pub identity: String,
+    /// What the system would let us have when it was listed.
     pub memory_bytes: u64,
     pub max_buffer_bytes: u64,
     pub max_image_side: u32,
@@ -37,15 +67,34 @@ pub(crate) struct Caps {
     /// Whether the lanes of a subgroup can read each other's registers.
     pub shuffles: bool,
     pub fp16: bool,
+    /// With sums in fp16.
     pub matrix: Option<MatrixShape>,
-    /// How many times over a matrix takes its size in registers: twice on a Radeon.
-    pub matrix_copies: u32,
-    /// Whether matrices should lie among the lanes as on NVIDIA's. Vulkan promises nothing, so the self-test decides.
-    pub has_known_lanes: bool,
+    /// With sums in fp32.
+    pub mixed_matrix: Option<MatrixShape>,
     /// Known on NVIDIA and AMD only.
     pub multiprocessors: Option<u32>,
     /// How many a multiprocessor holds at once. Known on NVIDIA only.
     pub resident_invocations: Option<u32>,
+}
+
+impl Caps {
+    pub fn has_matrices(&self) -> bool {
+        self.matrix.or(self.mixed_matrix).is_some()
+    }
+
+    /// The 32-bit registers that an invocation can have before it spills.
+    pub fn registers(&self) -> u32 {
+        match self.vendor {
+            _ if self.kind == DeviceKind::Software => 32,
+            Vendor::Nvidia | Vendor::Amd => 255,
+            Vendor::Intel | Vendor::Apple | Vendor::Other => 128,
+        }
+    }
+
+    /// `auto` takes the device with the least.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.kind == DeviceKind::Software, self.is_layered, self.kind)
+    }
 }
 
 #[cfg(test)]
@@ -55,6 +104,8 @@ impl Caps {
         Self {
             name: "Minimal".into(),
             kind: DeviceKind::Integrated,
+            vendor: Vendor::Other,
+            is_layered: false,
             driver: String::new(),
             identity: String::new(),
             memory_bytes: 1 << 30,
@@ -67,8 +118,7 @@ impl Caps {
             shuffles: false,
             fp16: false,
             matrix: None,
-            matrix_copies: 1,
-            has_known_lanes: false,
+            mixed_matrix: None,
             multiprocessors: None,
             resident_invocations: None,
         }
@@ -79,6 +129,7 @@ impl Caps {
         Self {
             name: "Large".into(),
             kind: DeviceKind::Discrete,
+            vendor: Vendor::Nvidia,
             memory_bytes: 80 << 30,
             max_buffer_bytes: u32::MAX.into(),
             shared_bytes: 48 << 10,
@@ -88,7 +139,7 @@ impl Caps {
             shuffles: true,
             fp16: true,
             matrix: Some(MatrixShape { m: 16, n: 16, k: 16 }),
-            has_known_lanes: true,
+            mixed_matrix: Some(MatrixShape { m: 16, n: 16, k: 16 }),
             multiprocessors: Some(132),
             resident_invocations: Some(2048),
             ..Self::minimal()

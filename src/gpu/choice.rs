@@ -70,7 +70,7 @@ impl DeviceChoice {
             Self::Index(number) => index == *number,
             Self::Name(part) => devices[index].name.to_lowercase().contains(&part.to_lowercase()),
         };
-        (0..devices.len()).filter(is_meant).min_by_key(|&index| devices[index].kind).ok_or_else(|| {
+        (0..devices.len()).filter(is_meant).min_by_key(|&index| devices[index].rank()).ok_or_else(|| {
             Error::Device(match self {
                 Self::Auto | Self::Cpu => "no suitable Vulkan 1.2 device was found".into(),
                 Self::Index(number) => format!("there is no device {number}; see `vkupscale devices`"),
@@ -98,5 +98,8 @@ mod tests {
         assert_eq!(position("intel", &all[..]), Some(1));
         assert_eq!(position("4090", &all[..]), Some(2));
         assert_eq!(position("3", &all[..]), None);
+        let layered = Caps { is_layered: true, ..discrete.clone() };
+        let all = [&software, &layered, &integrated];
+        assert_eq!((position("auto", &all[..]), position("auto", &all[..2])), (Some(2), Some(1)));
     }
 }

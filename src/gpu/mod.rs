@@ -3,14 +3,18 @@
 
 pub(crate) mod caps;
 mod choice;
+mod compile;
 pub(crate) mod kernel;
 mod network;
+mod pace;
 pub(crate) mod plan;
 pub(crate) mod program;
+mod race;
 mod recording;
 mod resident;
 mod self_test;
 mod store;
+mod thrift;
 pub(crate) mod tune;
 mod tuning;
 #[allow(unsafe_code)]
@@ -22,10 +26,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 pub use choice::DeviceChoice;
-pub(crate) use network::{Network, Pace, Run, Turn};
+pub(crate) use compile::{check_support, compile};
+pub(crate) use network::{Network, Run, Turn};
+pub(crate) use pace::Pace;
 pub(crate) use recording::Timing;
 pub(crate) use resident::ResidentImage;
-pub(crate) use self_test::{check_support, compile};
 pub(crate) use store::Store;
 pub(crate) use tuning::Tuning;
 pub(crate) use weights::Weights;
@@ -35,12 +40,11 @@ use crate::Result;
 use crate::host::{lock, may_block};
 use crate::image::Size;
 use caps::Caps;
+use thrift::Thrift;
 use vk::{LogicalDevice, Pipelines};
 
 /// While the device has one tile, the host copies another in and a third out.
 pub(crate) const TILES_IN_FLIGHT: usize = 3;
-/// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
-const SMALLEST_TILE: usize = 64;
 
 /// An open GPU, with all that its networks share.
 pub(crate) struct Gpu {
@@ -50,26 +54,26 @@ pub(crate) struct Gpu {
     returned: Condvar,
     /// Why each self-test that failed did so, by its name in the cache.
     failures: Mutex<HashMap<String, String>>,
+    /// What a submission's usual length is divided by.
+    caution: f64,
 }
 
 struct Pool {
     idle: Vec<Workspace>,
     lent: usize,
-    /// This and the next are lowered when memory runs out.
-    most_lent: usize,
-    max_tile_pixels: usize,
+    thrift: Thrift,
 }
 
 impl Gpu {
-    pub fn new(device: Arc<LogicalDevice>) -> Result<Arc<Self>> {
-        let pool =
-            Pool { idle: Vec::new(), lent: 0, most_lent: TILES_IN_FLIGHT, max_tile_pixels: usize::MAX };
+    /// A device that `was_lost` may have met a watchdog, so it gets smaller submissions.
+    pub fn new(device: Arc<LogicalDevice>, was_lost: bool) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             pipelines: Pipelines::new(&device)?,
             device,
-            pool: Mutex::new(pool),
+            pool: Mutex::new(Pool { idle: Vec::new(), lent: 0, thrift: Thrift::new() }),
             returned: Condvar::new(),
             failures: Mutex::default(),
+            caution: if was_lost { 16.0 } else { 1.0 },
         }))
     }
 
@@ -79,7 +83,7 @@ impl Gpu {
 
     /// Waits until one is free. One that fails is not used again.
     fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-        let must_wait = |pool: &mut Pool| pool.lent >= pool.most_lent && may_block();
+        let must_wait = |pool: &mut Pool| pool.lent >= pool.thrift.tiles_at_once && may_block();
         let mut pool =
             self.returned.wait_while(lock(&self.pool), must_wait).unwrap_or_else(PoisonError::into_inner);
         pool.lent += 1;
@@ -88,22 +92,30 @@ impl Gpu {
         let outcome = work(&mut workspace);
         let mut pool = lock(&self.pool);
         pool.lent -= 1;
-        if outcome.is_ok() && pool.idle.len() + pool.lent < pool.most_lent {
+        if outcome.is_ok() && pool.idle.len() + pool.lent < pool.thrift.tiles_at_once {
             pool.idle.push(workspace);
         }
         self.returned.notify_one();
         outcome
     }
 
-    /// After running out of memory on `tile`: keeps to one tile at a time, and then to smaller
-    /// ones. Returns whether that is worth another try.
+    /// After running out of memory on `tile`. Returns whether another try is worth it.
     pub fn make_do_with_less(&self, tile: Size) -> bool {
         let mut pool = lock(&self.pool);
         pool.idle.clear();
-        if std::mem::replace(&mut pool.most_lent, 1) > 1 {
-            return true;
+        self.device.review_memory();
+        pool.thrift.note_failure(tile.area())
+    }
+
+    /// After a band or a picture for which there was memory enough.
+    pub fn note_success(&self) {
+        if lock(&self.pool).thrift.note_success() {
+            self.device.review_memory();
+            self.returned.notify_all();
         }
-        pool.max_tile_pixels = pool.max_tile_pixels.min(tile.area() / 2).max(SMALLEST_TILE);
-        tile.area() > SMALLEST_TILE
+    }
+
+    fn most_tile_pixels(&self) -> usize {
+        lock(&self.pool).thrift.tile_pixels
     }
 }

@@ -1,39 +1,30 @@
 //! A model compiled for one GPU: its schedule and its packed weights, for tiles of any size.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::caps::DeviceKind;
 use super::kernel::Setup;
 use super::kernel::colour::composed_pitch;
+use super::pace::{Pace, Speed};
 use super::plan::schedule::Schedule;
 use super::plan::{self, Plan, Task};
 use super::store::Strips;
+use super::vk::{Named, fault};
 use super::workspace::Sources;
 use super::{Gpu, ResidentImage, Store, Timing, Weights, Workspace};
-use crate::host::lock;
 use crate::image::tile::largest_tile;
-use crate::image::{PixelFormat, Rect, Size};
+use crate::image::{Frame, PixelFormat, Rect, Size};
 use crate::model::graph::ValueId;
 use crate::model::tile::{Piece, Tile};
-use crate::{Control, Model, Result};
+use crate::{Control, Error, Model, Result};
 
 /// The tile that is allowed however slow the device is.
 const FIRST_TILE_PIXELS: usize = 1024;
-
-/// How long one submission may keep others waiting.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Pace {
-    /// Short enough to cancel within a second.
-    Batch,
-    /// The window's own frames share the queue.
-    Interactive,
-    /// Only the device's limits count, so that a test knows its tiles.
-    #[cfg(test)]
-    Unlimited,
-}
+/// What a pixel counts as in a graph with no convolutions.
+const FEWEST_MULTIPLY_ADDS: u64 = 256;
 
 /// One piece's way through the device.
 pub(crate) struct Run<'a> {
@@ -41,6 +32,7 @@ pub(crate) struct Run<'a> {
     /// Empty unless the piece is a part of a stream.
     pub store: &'a mut Store,
     pub control: &'a Control,
+    pub pace: Pace,
 }
 
 /// A piece of a stage that is not the last, and what is spent after it.
@@ -52,8 +44,10 @@ pub(crate) struct Network {
     pub setup: Setup,
     pub schedule: Schedule,
     pub weights: Weights,
-    /// Of the last tile.
-    pixels_a_ms: Mutex<Option<f64>>,
+    /// Why it is not the variant that was tried first, if the user should know.
+    pub notices: Vec<String>,
+    speed: Speed,
+    is_measured: AtomicBool,
 }
 
 impl Network {
@@ -66,40 +60,84 @@ impl Network {
             setup,
             schedule,
             weights,
-            pixels_a_ms: Mutex::default(),
+            notices: Vec::new(),
+            speed: Speed::default(),
+            is_measured: false.into(),
         })
     }
 
-    pub fn fits(&self, tile: Tile, [input, output]: [PixelFormat; 2]) -> bool {
-        let task = Task { output, ..Task::new(self.setup, tile, input) };
-        tile.area.size().area() <= lock(&self.gpu.pool).max_tile_pixels
+    /// Learns the device's speed from ever larger patches, so that the first real tile can be a large one.
+    pub fn measure_speed(&self, pace: Pace) -> Result<()> {
+        const ENOUGH_MS: f64 = 30.0;
+        if pace.ms()[0].is_infinite() || self.is_measured.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        // The first comes twice, since some drivers finish compiling a pipeline as it first runs.
+        for side in [2, 2, 8, 32, 128] {
+            let patch = Frame::blank(Size::new(side, side), PixelFormat::RGB8);
+            if side > 2 && !self.fits(Tile::whole(&self.model.graph, patch.size()), [patch.format(); 2], pace)
+            {
+                break;
+            }
+            match self.time(&patch, pace) {
+                Err(Error::DeviceMemory(_)) => break,
+                Ok(ms) if side > 2 && ms > ENOUGH_MS => break,
+                outcome => outcome?,
+            };
+        }
+        self.is_measured.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The milliseconds that `patch` takes as one tile.
+    pub(super) fn time(&self, patch: &Frame, pace: Pace) -> Result<f64> {
+        let (graph, control, start) = (&self.model.graph, &Control::default(), Instant::now());
+        let piece = Piece::new(graph, patch.plane(), Tile::whole(graph, patch.size()));
+        let run = Run { piece, store: &mut Store::default(), control, pace };
+        let timing = self.run(run, patch.format(), None, |workspace| workspace.run(control))?;
+        Ok(elapsed_ms(timing, start))
+    }
+
+    /// For a submission, and for a tile.
+    pub(super) fn most_work(&self, pace: Pace) -> [u64; 2] {
+        pace.ms().map(|ms| self.speed.work_within(ms / self.gpu.caution))
+    }
+
+    fn note_speed(&self, submissions: &[u64], ms: f64) -> Result<()> {
+        let ms = fault::on_submissions(submissions).named("vkQueueSubmit")?.unwrap_or(ms);
+        self.speed.note(submissions.iter().sum(), ms);
+        Ok(())
+    }
+
+    pub fn fits(&self, tile: Tile, [input, output]: [PixelFormat; 2], pace: Pace) -> bool {
+        let task = Task { output, most_work: self.most_work(pace)[0], ..Task::new(self.setup, tile, input) };
+        tile.area.size().area() <= self.gpu.most_tile_pixels()
             && plan::fits(&self.model.graph, task, self.gpu.caps(), self.gpu.device.memory_bytes())
     }
 
     /// For a graph that is padded once: the largest that divides `region` evenly, fits the device, and keeps to `pace`.
     pub fn tile(&self, region: Size, formats: [PixelFormat; 2], pace: Pace) -> Option<Size> {
-        let (speed, caps) = (*lock(&self.pixels_a_ms), self.gpu.caps());
-        // A power of four, so that the tile, and with it the recording, seldom changes.
-        let within = |ms: f64| speed.map(|speed| 4f64.powf((speed * ms).log(4.0).floor()) as usize);
-        let in_time = match pace {
-            Pace::Batch => within(600.0).or((caps.kind != DeviceKind::Software).then_some(usize::MAX)),
-            Pace::Interactive => within(40.0),
-            #[cfg(test)]
-            Pace::Unlimited => Some(usize::MAX),
-        };
-        let most = in_time.unwrap_or(0).max(FIRST_TILE_PIXELS).min(lock(&self.gpu.pool).max_tile_pixels);
+        let in_time = self.most_work(pace)[1] / self.model.graph.multiply_adds().max(FEWEST_MULTIPLY_ADDS);
+        let most = (in_time as usize).max(FIRST_TILE_PIXELS).min(self.gpu.most_tile_pixels());
         // A small tile is mostly halo, and least so when it is square.
         let side = if region.area() > most && most < 1 << 18 { most.isqrt() as u32 } else { u32::MAX };
         largest_tile(region.min(Size::new(side, side)), |tile| {
-            tile.area() <= most && self.fits(Tile::whole(&self.model.graph, tile), formats)
+            tile.area() <= most && self.fits(Tile::whole(&self.model.graph, tile), formats, pace)
         })
     }
 
-    fn task(&self, piece: &Piece, output: PixelFormat) -> Task {
+    fn task(&self, piece: &Piece, output: PixelFormat, pace: Pace) -> Task {
         // Where the picture is padded once, all tiles of a size are alike, and one recording serves them.
         let (graph, input) = (&self.model.graph, piece.picture.format);
         let tile = if graph.is_exact { piece.tile } else { Tile::whole(graph, piece.tile.area.size()) };
-        Task { setup: self.setup, tile, input, output, has_alpha_pass: piece.has_alpha_pass }
+        Task {
+            setup: self.setup,
+            tile,
+            input,
+            output,
+            has_alpha_pass: piece.has_alpha_pass,
+            most_work: self.most_work(pace)[0],
+        }
     }
 
     fn plan(&self, task: Task, store: &Store) -> Plan {
@@ -107,10 +145,16 @@ impl Network {
     }
 
     /// Only the first of `turns` may read the picture.
-    pub fn advance(&self, turns: &[Turn], store: &mut Store, control: &Control) -> Result<Option<Timing>> {
+    pub fn advance(
+        &self,
+        turns: &[Turn],
+        store: &mut Store,
+        pace: Pace,
+        control: &Control,
+    ) -> Result<Option<Timing>> {
         let plans: Vec<_> = turns
             .par_iter()
-            .map(|(piece, _)| self.plan(self.task(piece, piece.picture.format), store))
+            .map(|(piece, _)| self.plan(self.task(piece, piece.picture.format, pace), store))
             .collect();
         let mut provided = Vec::new();
         for (plan, (_, spent)) in plans.into_iter().zip(turns) {
@@ -120,7 +164,10 @@ impl Network {
         }
         let fill_input = |input: &mut [u8]| turns[0].0.input(&self.model.graph).copy_to(input);
         self.gpu.with_workspace(|workspace| {
-            workspace.run_once(&self.gpu, &provided, &self.weights, fill_input, control)
+            let (work, start) =
+                (Vec::from_iter(provided.iter().flat_map(|(plan, _)| plan.work.clone())), Instant::now());
+            let timing = workspace.run_once(&self.gpu, &provided, &self.weights, fill_input, control)?;
+            self.note_speed(&work, elapsed_ms(timing, start)).map(|()| timing)
         })
     }
 
@@ -146,12 +193,12 @@ impl Network {
 
     fn run(
         &self,
-        Run { piece, store, .. }: Run,
+        Run { piece, store, pace, .. }: Run,
         output: PixelFormat,
         target: Option<&ResidentImage>,
         submit: impl FnOnce(&mut Workspace) -> Result<()>,
     ) -> Result<Option<Timing>> {
-        let (graph, size, task) = (&self.model.graph, piece.tile.area.size(), self.task(&piece, output));
+        let (graph, task) = (&self.model.graph, self.task(&piece, output, pace));
         self.gpu.with_workspace(|workspace| {
             let sources = Sources { weights: &self.weights, target, strips: &Strips::new() };
             if !workspace.select(task, sources) {
@@ -167,17 +214,13 @@ impl Network {
             let start = Instant::now();
             submit(workspace)?;
             let timing = workspace.timing()?;
-            let ms = timing.map_or(start.elapsed().as_secs_f64() * 1e3, |timing| timing.gpu_ms);
-            *lock(&self.pixels_a_ms) = Some(size.area() as f64 / ms.max(1e-3));
-            Ok(timing)
+            self.note_speed(workspace.work(), elapsed_ms(timing, start)).map(|()| timing)
         })
     }
 
     /// What the driver's compiler says of each of the network's dispatches.
     pub fn compiler_report(&self) -> Result<Vec<String>> {
-        let task =
-            Task::new(self.setup, Tile::whole(&self.model.graph, Size::new(64, 64)), PixelFormat::RGB8);
-        let plan = Plan::new(&self.model.graph, task, &self.schedule, &[], self.gpu.caps());
+        let plan = Plan::sample(&self.model.graph, self.setup, &self.schedule, self.gpu.caps());
         let programs = || plan.dispatches[plan.network.clone()].iter().map(|dispatch| &dispatch.program);
         let mut lines = Vec::new();
         for (program, pipeline) in programs().zip(self.gpu.pipelines.get(programs())?) {
@@ -190,4 +233,9 @@ impl Network {
         }
         Ok(lines)
     }
+}
+
+/// By the device's clock, if it has one.
+fn elapsed_ms(timing: Option<Timing>, start: Instant) -> f64 {
+    timing.map_or(start.elapsed().as_secs_f64() * 1e3, |timing| timing.gpu_ms)
 }

@@ -33,6 +33,8 @@ pub(super) struct Recording {
     pub timestamps: Timestamps,
     descriptors: Descriptors,
     pub output_bytes: usize,
+    /// The plan's.
+    pub work: Vec<u64>,
 }
 
 /// What a recording that is no longer needed leaves for the next, because drivers make these slowly.
@@ -111,7 +113,14 @@ impl Recording {
             })?;
         }
         let output_bytes = plan.buffer_bytes[Plan::OUTPUT] as usize;
-        Ok(Self { parts, downloads: Vec::new(), timestamps, descriptors, output_bytes })
+        Ok(Self {
+            parts,
+            downloads: Vec::new(),
+            timestamps,
+            descriptors,
+            output_bytes,
+            work: plan.work.clone(),
+        })
     }
 
     pub fn run_all(recordings: &mut [Self], control: &Control) -> Result<()> {

@@ -1,4 +1,6 @@
-//! What `vkupscale tune` found for one model on one device and driver.
+//! How fast the setups have been found to be on one device and driver.
+
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,22 +22,28 @@ struct Entry {
     ms_a_megapixel: f64,
 }
 
-/// A name that changes with the release, the model and `more`.
-pub(super) fn cache_name(kind: &str, model: &Model, more: impl std::hash::Hash) -> String {
+/// A name that changes with the release, a model's fingerprint and `more`.
+pub(super) fn cache_name(kind: &str, model: impl Hash, more: impl Hash) -> String {
     let release = (env!("CARGO_PKG_VERSION"), env!("SHADER_FINGERPRINT"));
-    format!("{kind}-{:016x}", hash((release, model.fingerprint, more)))
+    format!("{kind}-{:016x}", hash((release, model, more)))
 }
 
 impl Tuning {
-    /// Empty if what was stored is missing, stale or damaged.
+    /// What `vkupscale tune` found. Empty if that is missing, stale or damaged.
     pub fn load(model: &Model, caps: &Caps) -> Self {
-        let stored = CacheEntry::named(&cache_name("tuned", model, &caps.identity)).load();
-        stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        Self::stored(&cache_name("tuned", model.fingerprint, &caps.identity)).unwrap_or_default()
     }
 
     pub fn save(&self, model: &Model, caps: &Caps) -> crate::Result<()> {
-        CacheEntry::named(&cache_name("tuned", model, &caps.identity))
-            .try_save(serde_json::json!(self).to_string().as_bytes())
+        self.store(&cache_name("tuned", model.fingerprint, &caps.identity))
+    }
+
+    pub(super) fn stored(name: &str) -> Option<Self> {
+        serde_json::from_slice(&CacheEntry::named(name).load()?).ok()
+    }
+
+    pub(super) fn store(&self, name: &str) -> crate::Result<()> {
+        CacheEntry::named(name).try_save(serde_json::json!(self).to_string().as_bytes())
     }
 
     pub fn record(&mut self, setup: Setup, schedule: Schedule, ms_a_megapixel: f64) {
@@ -51,10 +59,15 @@ impl Tuning {
         self.entry(setup).map(|entry| &entry.schedule)
     }
 
-    /// Every setup, the fastest first. Those that were measured trade places by their times.
+    /// Every setup, the fastest first.
     pub fn ranking(&self) -> Vec<Setup> {
         let mut setups: Vec<Setup> = Setup::all().collect();
         setups.sort_by_key(|setup| std::cmp::Reverse(setup.speed()));
+        self.reordered(setups)
+    }
+
+    /// Those that were measured trade places by their times.
+    pub(super) fn reordered(&self, mut setups: Vec<Setup>) -> Vec<Setup> {
         let mut measured: Vec<_> =
             setups.iter().filter_map(|&setup| Some((setup, self.entry(setup)?.ms_a_megapixel))).collect();
         measured.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -71,12 +84,12 @@ mod tests {
 
     #[test]
     fn measurements_reorder_only_what_was_measured() {
-        let first_four =
-            |tuning: &Tuning| tuning.ranking()[..4].iter().map(|setup| setup.variant).collect::<Vec<_>>();
+        let first_five =
+            |tuning: &Tuning| tuning.ranking()[..5].iter().map(|setup| setup.variant).collect::<Vec<_>>();
         let mut tuning = Tuning::default();
         tuning.record(Warp.into(), Vec::new(), 1.0);
-        assert_eq!(first_four(&tuning), [Fused, Coopmat, Blocked, Warp]);
+        assert_eq!(first_five(&tuning), [Fused, Coopmat, Coopmat, Blocked, Warp]);
         tuning.record(Coopmat.into(), Vec::new(), 2.0);
-        assert_eq!(first_four(&tuning), [Fused, Warp, Blocked, Coopmat]);
+        assert_eq!(first_five(&tuning), [Fused, Warp, Coopmat, Blocked, Coopmat]);
     }
 }

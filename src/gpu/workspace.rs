@@ -243,6 +243,11 @@ impl Workspace {
         Ok(times.map(|times| times.windows(2).map(|pair| pair[1] - pair[0]).collect()))
     }
 
+    /// Of each submission of the task that runs.
+    pub(super) fn work(&mut self) -> &[u64] {
+        &current(&mut self.recordings).work
+    }
+
     /// Of the last run of a task, if the device has a clock.
     pub(super) fn timing(&mut self) -> Result<Option<Timing>> {
         current(&mut self.recordings).timing()

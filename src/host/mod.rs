@@ -1,5 +1,6 @@
 //! What any part may need of the machine that it runs on.
 
+pub(crate) mod advice;
 pub(crate) mod cache;
 mod control;
 pub(crate) mod memory;

@@ -119,6 +119,10 @@ impl Job {
             Medium::Video(container) => self.alone(budget, || self.video(container)),
         };
         budget.trim(band);
+        let outcome = outcome.map(|mut outcome| {
+            outcome.notices.extend(self.upscalers.iter().flat_map(|upscaler| upscaler.device.take_notices()));
+            outcome
+        });
         // Cancelling ends ffmpeg, whose last words are then beside the point.
         outcome.map_err(|error| self.control.check().err().unwrap_or(error.concerning(&self.input)))
     }
@@ -159,14 +163,16 @@ impl Job {
 
     /// Compiles the model, so that a device's refusal comes before any file is made.
     fn outcome(&self, Steps { size, passes, .. }: &Steps, depth: Depth) -> Result<Outcome> {
+        let variant = self.upscaler().variant(passes, depth)?;
+        let is_on_cpu = variant.is_none() && !passes.is_empty();
         Ok(Outcome {
             width: size.width,
             height: size.height,
             frames: None,
             is_partial: false,
             model: self.upscaler().models.name_of(passes),
-            variant: self.upscaler().variant(passes, depth)?,
-            device: self.upscaler().device_name().into(),
+            variant,
+            device: if is_on_cpu { "cpu" } else { self.upscaler().device_name() }.into(),
             notices: Vec::new(),
         })
     }

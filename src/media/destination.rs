@@ -77,6 +77,9 @@ impl Destination {
 
     /// Finds now what would keep a finished file from taking this name.
     pub fn check(&self) -> io::Result<()> {
+        if let Some(why) = windows_objection(&self.path).filter(|_| cfg!(windows)) {
+            return Err(io::Error::other(why));
+        }
         match std::fs::symlink_metadata(&self.path) {
             _ if self.is_stream() => Ok(()),
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
@@ -113,9 +116,34 @@ impl Destination {
     }
 }
 
+/// Windows would send such a file to a device, hide it in another file, or give it another name.
+fn windows_objection(path: &Path) -> Option<&'static str> {
+    let name = path.file_name()?.to_string_lossy().to_uppercase();
+    let (stem, _) = name.split_once('.')?;
+    let is_port =
+        |kind| stem.strip_prefix(kind).is_some_and(|number| matches!(number.as_bytes(), [b'1'..=b'9']));
+    if ["CON", "PRN", "AUX", "NUL"].contains(&stem.trim_end()) || is_port("COM") || is_port("LPT") {
+        Some("Windows keeps that name for a device")
+    } else {
+        (name.contains([':', '<', '>', '"', '|', '?', '*']) || name.ends_with(['.', ' ']))
+            .then_some("on Windows a name may not hold : < > \" | ? or *, or end in a dot or a space")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_that_windows_would_not_store_as_they_are_are_known() {
+        let is_refused = |name| windows_objection(Path::new(name)).is_some();
+        assert!(
+            ["out/aux.png", "Com1.jpg", "nul.tar.png", "12:30.png", "a.png ", "why?.png"]
+                .into_iter()
+                .all(is_refused)
+        );
+        assert!(!["aux_x3.png", "com10.png", "console.png", "NUL", "-"].into_iter().any(is_refused));
+    }
 
     #[test]
     fn a_name_that_has_come_to_mean_an_input_is_refused_at_the_last_moment() {

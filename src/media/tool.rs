@@ -10,10 +10,8 @@ use std::thread::{JoinHandle, ThreadId};
 use std::time::Duration;
 
 use crate::Control;
-use crate::host::lock;
+use crate::host::{advice, lock};
 
-const HOW_TO_INSTALL: &str = "video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with \
-                              `apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
 /// Of a tool's complaints, the first few say the most.
 const KEPT_LINES: usize = 4;
 /// Each is printed when it happens, and not later as a count of repeats.
@@ -124,9 +122,15 @@ impl Tool {
         mut listen: impl FnMut(String) -> Option<String> + Send + 'static,
     ) -> Result<Self, String> {
         let name = command.get_program().to_string_lossy().into_owned();
+        // Under the window's own executable, which has no console, each would open one.
+        #[cfg(windows)]
+        {
+            const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+            std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
+        }
         let mut children = lock(&CHILDREN);
         let mut child = command.stderr(Stdio::piped()).spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => format!("{name} was not found: {HOW_TO_INSTALL}"),
+            ErrorKind::NotFound => format!("{name} was not found: video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with {}", advice::FFMPEG),
             _ => format!("{name} cannot be started: {error}"),
         })?;
         let errors = BufReader::new(child.stderr.take().expect("it is piped"));

@@ -83,7 +83,7 @@ impl ModelSet {
     /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`, among the
     /// downloaded models, or among an installed Upscayl's. `A,B` is model A and then model B.
     ///
-    /// `nearest` and `bicubic` use no network. Under `auto` a [`crate::Job`] chooses by how its file
+    /// `nearest` and `bicubic` use no network. Under `auto` a job chooses by how its file
     /// was compressed, and pixels in memory get `fast`.
     pub fn find(name: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Self> {
         let (name, folder) = (name.as_ref(), folder.as_ref());

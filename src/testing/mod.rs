@@ -52,7 +52,7 @@ impl Backends {
     pub fn variants(&self, model: &Model) -> Vec<Variant> {
         let caps = self.gpu.caps();
         let needs_matrices = std::env::var_os("VKUPSCALE_TEST_MATRICES").is_some();
-        assert!(caps.fp16 && (caps.matrix.is_some() || !needs_matrices), "{caps:?}");
+        assert!(caps.fp16 && (caps.matrix.and(caps.mixed_matrix).is_some() || !needs_matrices), "{caps:?}");
         let runs = |&variant: &Variant| match check_support(model, variant, caps) {
             Ok(()) => true,
             Err(why) if why.contains("no fp16 matrix units") || why.contains("only the four-layer") => false,
@@ -65,9 +65,14 @@ impl Backends {
         Variant::all().filter(is_wanted).filter(runs).collect()
     }
 
-    /// For the CPU, and then for every variant that can run it.
+    /// For the CPU, and then for every variant that can run it, and for matrices with fp32 sums.
     pub fn all(&self, model: &Model) -> impl Iterator<Item = Compiled> {
-        let on_gpu = self.variants(model).into_iter().map(|variant| self.compile(model, variant.into()));
+        let (variants, has_mixed) = (self.variants(model), self.gpu.caps().mixed_matrix.is_some());
+        let is_wanted = move |setup: &Setup| {
+            variants.contains(&setup.variant)
+                && (*setup == setup.variant.into() || setup.sums != setup.element && has_mixed)
+        };
+        let on_gpu = Setup::all().filter(is_wanted).map(|setup| self.compile(model, setup));
         [Compiled::on_cpu(model)].into_iter().chain(on_gpu)
     }
 

@@ -1,21 +1,28 @@
 //! Where the work is done, and a model made ready for it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::gpu::vk::LogicalDevice;
 use crate::gpu::{self, Gpu, Tuning};
+use crate::host::lock;
 use crate::{Depth, DeviceChoice, Error, Model, Result, Variant, cpu};
 
 /// A GPU, or the CPU. Clones are the same device, and any number of upscalers and threads may share it.
 #[derive(Clone)]
 pub struct Device(Arc<Opening>);
 
+/// `None` for the CPU.
+type Opened = Result<Option<Arc<Gpu>>>;
+
 struct Opening {
-    choice: DeviceChoice,
+    /// `None` for one that draws a window, and so cannot be opened again.
+    choice: Option<DeviceChoice>,
     max_memory: AtomicU64,
-    /// `None` for the CPU.
-    gpu: OnceLock<Result<Option<Arc<Gpu>>>>,
+    first: OnceLock<Opened>,
+    /// Takes the place of the first, if that is lost.
+    second: OnceLock<Opened>,
+    notices: Mutex<Vec<String>>,
 }
 
 impl Device {
@@ -27,31 +34,75 @@ impl Device {
 
     /// Opened when it is first needed, so that a run with nothing to do opens none.
     pub(crate) fn on_demand(choice: DeviceChoice) -> Self {
-        Self(Arc::new(Opening { choice, max_memory: u64::MAX.into(), gpu: OnceLock::new() }))
+        Self::new(Some(choice), OnceLock::new())
     }
 
     /// For one that was opened to draw a window.
     pub(crate) fn wrapping(device: &Arc<LogicalDevice>) -> Result<Self> {
-        let gpu = OnceLock::from(Ok(Some(Gpu::new(device.clone())?)));
-        Ok(Self(Arc::new(Opening { choice: DeviceChoice::Auto, max_memory: u64::MAX.into(), gpu })))
+        Ok(Self::new(None, Ok(Some(Gpu::new(device.clone(), false)?)).into()))
+    }
+
+    fn new(choice: Option<DeviceChoice>, first: OnceLock<Opened>) -> Self {
+        let (max_memory, second, notices) = (u64::MAX.into(), OnceLock::new(), Mutex::default());
+        Self(Arc::new(Opening { choice, max_memory, first, second, notices }))
     }
 
     /// Keeps the buffers on a GPU within `bytes`. A large model then takes a little longer.
     pub fn limit_memory(&self, bytes: u64) {
         self.0.max_memory.store(bytes, Ordering::Relaxed);
-        if let Some(Ok(Some(gpu))) = self.0.gpu.get() {
+        if let Some(Ok(Some(gpu))) = self.0.second.get().or(self.0.first.get()) {
             gpu.device.limit_memory(bytes);
         }
     }
 
     pub(crate) fn gpu(&self) -> Result<Option<&Arc<Gpu>>> {
-        let open = || {
-            let Some(adapter) = self.0.choice.adapter()? else { return Ok(None) };
-            let device = LogicalDevice::open(&adapter, &[])?;
+        let opened = self.0.second.get().unwrap_or_else(|| self.0.first.get_or_init(|| self.open_gpu(false)));
+        opened.as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    fn open_gpu(&self, was_lost: bool) -> Opened {
+        let choice = self.0.choice.as_ref().expect("only a device with a choice is opened");
+        let Some(adapter) = choice.adapter()? else { return Ok(None) };
+        let opened = LogicalDevice::open(&adapter, &[]).and_then(|device| {
             device.limit_memory(self.0.max_memory.load(Ordering::Relaxed));
-            Gpu::new(device).map(Some)
-        };
-        self.0.gpu.get_or_init(open).as_ref().map(Option::as_ref).map_err(Error::clone)
+            Gpu::new(device, was_lost)
+        });
+        match opened {
+            Err(error) if *choice == DeviceChoice::Auto => {
+                self.notify(format!("{} cannot be opened: {error}", adapter.caps.name));
+                Ok(None)
+            }
+            opened => opened.map(Some),
+        }
+    }
+
+    /// Runs `work`, and if the GPU is lost for the first time, runs it again on a fresh one.
+    pub(super) fn surviving_a_loss<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        let may_reopen = self.0.choice.is_some() && !self.was_reopened();
+        let is_lost = || matches!(self.0.first.get(), Some(Ok(Some(gpu))) if gpu.device.is_lost());
+        match work() {
+            Err(Error::Device(loss)) if may_reopen && is_lost() => {
+                self.0.second.get_or_init(|| {
+                    self.notify(format!("{loss}. It was opened again, and given less at a time"));
+                    self.open_gpu(true).map_err(|error| Error::Device(format!("{loss}; then {error}")))
+                });
+                work()
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub(super) fn was_reopened(&self) -> bool {
+        self.0.second.get().is_some()
+    }
+
+    fn notify(&self, notice: String) {
+        lock(&self.0.notices).push(notice);
+    }
+
+    /// What it has had to do instead of the usual, since the last call.
+    pub(crate) fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.0.notices))
     }
 
     /// The GPU's name, or `cpu`.
@@ -75,9 +126,19 @@ impl Compiled {
     /// For pictures of `depth`.
     pub fn new(device: &Device, model: &Model, variant: Option<Variant>, depth: Depth) -> Result<Self> {
         match (device.gpu()?, variant) {
-            (Some(gpu), _) => Ok(Self::Gpu(
-                gpu::compile(gpu, model, variant, depth, &Tuning::load(model, gpu.caps()))?.into(),
-            )),
+            (Some(gpu), _) => {
+                match gpu::compile(gpu, model, variant, depth, &Tuning::load(model, gpu.caps())) {
+                    Ok(network) => {
+                        network.notices.iter().for_each(|notice| device.notify(notice.clone()));
+                        Ok(Self::Gpu(network.into()))
+                    }
+                    Err(Error::Device(why)) if variant.is_none() && !gpu.device.has_failed() => {
+                        device.notify(format!("{why}. No other can either, so the CPU was used"));
+                        Ok(Self::on_cpu(model))
+                    }
+                    Err(error) => Err(error),
+                }
+            }
             (None, None) => Ok(Self::on_cpu(model)),
             (None, Some(variant)) => Err(Error::Device(format!(
                 "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"

@@ -78,8 +78,8 @@ pub struct Upscaler {
 
 #[derive(Default)]
 struct Cache {
-    /// By a model's fingerprint, and the depth of the pictures.
-    compiled: Mutex<HashMap<(u64, Depth), Compiled>>,
+    /// By a model's fingerprint, the depth of the pictures, and whether the device has been opened again.
+    compiled: Mutex<HashMap<(u64, Depth, bool), Compiled>>,
     /// Held while compiling, so that threads do not all do the same.
     turn: Mutex<()>,
 }
@@ -141,6 +141,9 @@ impl Upscaler {
         control: &Control,
     ) -> Result<(Option<Variant>, Timing)> {
         let compiled = self.compiled(&self.models.models()[0], self.options.variant, picture.format.depth)?;
+        if compiled.variant().is_none() {
+            return Err(Error::Device(self.device.take_notices().join(". ")));
+        }
         let (pass, start) =
             (Pass { pace: Pace::Interactive, ..self.pass(&compiled, picture) }, std::time::Instant::now());
         let timing = pass.run(region, Output::Resident(image), control)?;
@@ -153,21 +156,32 @@ impl Upscaler {
         self.device.gpu()?;
         passes
             .last()
-            .map_or(Ok(None), |model| Ok(self.compiled(model, self.options.variant, depth)?.variant()))
+            .map_or(Ok(None), |model| self.with_compiled(model, depth, |compiled| Ok(compiled.variant())))
     }
 
     fn passes_between(&self, from: Size, to: Size) -> Vec<Model> {
         self.models.passes(to.largest_ratio_to(from))
     }
 
+    /// `work` may be called a second time, and must then start afresh.
+    fn with_compiled<T>(
+        &self,
+        model: &Model,
+        depth: Depth,
+        mut work: impl FnMut(&Compiled) -> Result<T>,
+    ) -> Result<T> {
+        self.device.surviving_a_loss(|| work(&self.compiled(model, self.options.variant, depth)?))
+    }
+
     fn compiled(&self, model: &Model, variant: Option<Variant>, depth: Depth) -> Result<Compiled> {
-        let known = || lock(&self.cache.compiled).get(&(model.fingerprint, depth)).cloned();
+        let key = (model.fingerprint, depth, self.device.was_reopened());
+        let known = || lock(&self.cache.compiled).get(&key).cloned();
         let _turn = (known().is_none() && may_block()).then(|| lock(&self.cache.turn));
         if let Some(compiled) = known() {
             return Ok(compiled);
         }
         let compiled = Compiled::new(&self.device, model, variant, depth)?;
-        Ok(lock(&self.cache.compiled).entry((model.fingerprint, depth)).or_insert(compiled).clone())
+        Ok(lock(&self.cache.compiled).entry(key).or_insert(compiled).clone())
     }
 
     fn pass<'a>(&self, compiled: &'a Compiled, picture: Plane<'a>) -> Pass<'a> {

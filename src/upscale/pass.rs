@@ -74,13 +74,13 @@ impl<'a> Pass<'a> {
         Piece::new(graph, self.picture, Tile { stage: Stage::whole(graph), area: region.into(), canvas })
     }
 
-    /// The part that is worth asking for at once. It may grow once the device's speed is known, or
-    /// shrink if memory runs out.
+    /// The part that is worth asking for at once. It changes with the device's speed and its free memory.
     pub fn tile(&self, region: Size, is_resident: bool) -> Result<Size> {
         let tile = match self.compiled {
             _ if self.compiled.model().graph.is_exact => Some(region),
             Compiled::Cpu(network, _) => network.tile(self.within_limit(region)),
             Compiled::Gpu(network) => {
+                network.measure_speed(self.pace)?;
                 network.tile(self.within_limit(region), self.formats(is_resident), self.pace)
             }
         };
@@ -118,8 +118,15 @@ impl<'a> Pass<'a> {
                 control.report(pixels_done as f64 / region.size.area() as f64);
             }
             rows_done += size.height;
+            self.note_success();
         }
         Ok(total)
+    }
+
+    pub(super) fn note_success(&self) {
+        if let Compiled::Gpu(network) = self.compiled {
+            network.gpu.note_success();
+        }
     }
 
     fn run_tiles(
@@ -142,7 +149,7 @@ impl<'a> Pass<'a> {
                 let piece = self.piece(Rect { size: full, ..tiles[0] });
                 output.fill(
                     network,
-                    Run { piece, store: &mut gpu::Store::default(), control },
+                    Run { piece, store: &mut gpu::Store::default(), control, pace: self.pace },
                     self.place(&piece, region),
                 )
             }

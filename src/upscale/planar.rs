@@ -78,8 +78,11 @@ impl Upscaler {
             return resample::regrid(plane, [small, large], Edge::Clamp, result, control);
         }
         let filter = filters::sited_bicubic(scale, small.anchors, large.anchors);
-        let compiled =
-            self.compiled(&filter, self.device.gpu()?.map(|_| Variant::Packed), plane.format.depth)?;
-        self.pass(&compiled, plane).fill(result, control).map(drop)
+        self.device.surviving_a_loss(|| {
+            let compile = |variant| self.compiled(&filter, variant, plane.format.depth);
+            // With no GPU, or one that fails at it, the usual fallbacks serve.
+            let compiled = compile(Some(Variant::Packed)).or_else(|_| compile(None))?;
+            self.pass(&compiled, plane).fill(result, control).map(drop)
+        })
     }
 }

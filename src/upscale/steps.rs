@@ -100,23 +100,17 @@ impl Upscaler {
         result: &mut PlaneMut,
         control: &Control,
     ) -> Result<()> {
-        let compiled = self.compiled(model, self.options.variant, picture.format.depth)?;
         if !self.options.average_turns {
-            return self.pass(&compiled, picture).fill(result, control).map(drop);
+            return self.with_compiled(model, picture.format.depth, |compiled| {
+                self.pass(compiled, picture).fill(result, control).map(drop)
+            });
         }
         let (mut mean, mut band) = (Mean::new(result)?, Vec::new());
         for (index, turn) in (0..).map(f64::from).zip(Turn::all()) {
             let (frame, control) = (turn.apply(picture)?, control.part(index / 8.0, (index + 1.0) / 8.0));
             mean.add(
                 turn,
-                &mut Bands {
-                    upscaler: self,
-                    compiled: compiled.clone(),
-                    frame,
-                    done: 0,
-                    band: &mut band,
-                    control,
-                },
+                &mut Bands { upscaler: self, model: model.clone(), frame, done: 0, band: &mut band, control },
             )?;
         }
         mean.round();
@@ -145,15 +139,21 @@ impl Upscaler {
             frame = self.through(earlier, frame.plane(), &control.silent())?;
         }
         let frame = bleed(frame.plane(), self.options.edge)?.unwrap_or(frame);
-        let compiled = self.compiled(last, self.options.variant, frame.format().depth)?;
-        Ok(Box::new(Bands { upscaler: self, compiled, frame, done: 0, band, control: control.clone() }))
+        Ok(Box::new(Bands {
+            upscaler: self,
+            model: last.clone(),
+            frame,
+            done: 0,
+            band,
+            control: control.clone(),
+        }))
     }
 }
 
 /// A pass whose result is never in memory all at once.
 struct Bands<'a> {
     upscaler: &'a Upscaler,
-    compiled: Compiled,
+    model: Model,
     frame: Frame,
     /// Input rows.
     done: u32,
@@ -163,7 +163,7 @@ struct Bands<'a> {
 
 impl Rows for Bands<'_> {
     fn size(&self) -> Size {
-        self.frame.size().scaled(self.compiled.model().scale())
+        self.frame.size().scaled(self.model.scale())
     }
 
     fn format(&self) -> PixelFormat {
@@ -171,14 +171,24 @@ impl Rows for Bands<'_> {
     }
 
     fn next_band(&mut self) -> Result<Option<&mut [u8]>> {
-        let (Size { width, height }, format, top) = (self.frame.size(), self.format(), self.done);
-        if top == height {
+        if self.done == self.frame.height() {
             return self.control.check().map(|()| None);
         }
-        let pass = self.upscaler.pass(&self.compiled, self.frame.plane());
+        let (upscaler, model) = (self.upscaler, self.model.clone());
+        self.done +=
+            upscaler.with_compiled(&model, self.format().depth, |compiled| self.fill_band(compiled))?;
+        Ok(Some(self.band))
+    }
+}
+
+impl Bands<'_> {
+    /// Returns how many input rows it took.
+    fn fill_band(&mut self, compiled: &Compiled) -> Result<u32> {
+        let (Size { width, height }, format, top) = (self.frame.size(), self.format(), self.done);
+        let pass = self.upscaler.pass(compiled, self.frame.plane());
         let rows = pass.tile(self.frame.size(), false)?.height.min(height - top);
         let region = Rect { x: 0, y: top, size: Size::new(width, rows) };
-        let large = region.size.scaled(self.compiled.model().scale());
+        let large = region.size.scaled(self.model.scale());
         memory::resize(self.band, large.area() * format.bytes())?;
         let mut band = PlaneMut::new(
             large.width,
@@ -187,9 +197,7 @@ impl Rows for Bands<'_> {
             large.width as usize * format.bytes(),
             self.band,
         )?;
-        self.done += rows;
-        let [start, end] = [top, self.done].map(|rows| f64::from(rows) / f64::from(height));
-        pass.run(region, Output::Host(&mut band), &self.control.part(start, end))?;
-        Ok(Some(self.band))
+        let [start, end] = [top, top + rows].map(|rows| f64::from(rows) / f64::from(height));
+        pass.run(region, Output::Host(&mut band), &self.control.part(start, end)).map(|_| rows)
     }
 }

@@ -20,6 +20,9 @@ impl Pass<'_> {
         output: &mut Output,
         control: &Control,
     ) -> Result<Option<Timing>> {
+        if let Compiled::Gpu(network) = self.compiled {
+            network.measure_speed(self.pace)?;
+        }
         // Statistics need alpha's pass over all of the picture, or over none of it.
         let mut piece = self.piece(Rect::whole(self.picture.size));
         piece.tile.area = region.into();
@@ -29,7 +32,7 @@ impl Pass<'_> {
             match (self.run_stream(stream, piece, region, output, control), self.compiled, largest) {
                 (Err(Error::DeviceMemory(_)), Compiled::Gpu(network), Some(tile))
                     if network.gpu.make_do_with_less(tile) => {}
-                (outcome, ..) => return outcome,
+                (outcome, ..) => return outcome.inspect(|_| self.note_success()),
             }
         }
     }
@@ -37,7 +40,7 @@ impl Pass<'_> {
     fn order_of_work(&self, region: Tile, is_resident: bool) -> Result<Stream> {
         let fits = |tile: Tile| match self.compiled {
             Compiled::Cpu(network, _) => network.fits(tile),
-            Compiled::Gpu(network) => network.fits(tile, self.formats(is_resident)),
+            Compiled::Gpu(network) => network.fits(tile, self.formats(is_resident), self.pace),
         };
         let size = region.area.size();
         if self.within_limit(size) == size && fits(region) {
@@ -101,7 +104,7 @@ impl Pass<'_> {
                 Compiled::Gpu(network) if piece.tile.stage.is_last(graph) => {
                     let timing = output.fill(
                         network,
-                        Run { piece, store: &mut on_gpu, control },
+                        Run { piece, store: &mut on_gpu, control, pace: self.pace },
                         self.place(&piece, region),
                     )?;
                     on_gpu.release(spent);
@@ -110,7 +113,7 @@ impl Pass<'_> {
                 Compiled::Gpu(network) => {
                     let is_inner = |turn: &Turn| !turn.0.tile.stage.reads_picture(graph);
                     together.extend(std::iter::from_fn(|| turns.next_if(is_inner)).take(TURNS_AT_ONCE - 1));
-                    network.advance(&together, &mut on_gpu, control)?
+                    network.advance(&together, &mut on_gpu, self.pace, control)?
                 }
             };
             Timing::add_to(&mut total, timing);

@@ -365,3 +365,11 @@ fn auto_leaves_half_precision_to_models_that_fit_it() {
     assert_eq!(choice(66_000.0), [Some(Element::F32), Some(Element::F16)]);
     assert_eq!(choice(1e6), [Some(Element::F32), None]);
 }
+
+#[test]
+fn ten_bits_are_summed_in_fp32() {
+    let Backends { gpu } = Backends::open();
+    let setup = gpu::compile(&gpu, &fast(2), None, Depth::Ten, &Tuning::default()).unwrap().setup;
+    let has_matrices = gpu.caps().mixed_matrix.is_some();
+    assert_eq!((setup.sums, setup.variant.uses_matrices()), (Element::F32, has_matrices));
+}

@@ -96,6 +96,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let settings @ Blocking { invocations, pixels, filters, staged, matched } = settings.into();
     let common = constants![
         WORKGROUP_X: invocations,
+        INVOCATIONS: invocations,
         FILTER_SIZE: conv.size,
         OUT_BLOCKS: result.blocks(),
         ACTIVATION: epilogue::code(&conv.activation),
@@ -110,16 +111,16 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     } else {
         let tiling = Tiling::new(layer, settings);
         let own = constants![
-                    IN_BLOCKS: source.blocks(),
-                    WORDS: source.words_in_use(),
-                    PIXELS: pixels,
-                    FILTERS: filters,
-                    SLICES: tiling.slices,
-                    STAGED: staged,
-        STAGES_FILTERS: stages_filters(layer),
-                    // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-                    UNROLLS_ROWS: conv.size <= 3 && caps.kind != DeviceKind::Software,
-                ];
+            IN_BLOCKS: source.blocks(),
+            WORDS: source.words_in_use(),
+            PIXELS: pixels,
+            FILTERS: filters,
+            SLICES: tiling.slices,
+            STAGED: staged,
+            STAGES_FILTERS: stages_filters(layer),
+            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
+            UNROLLS_ROWS: conv.size <= 3 && caps.kind != DeviceKind::Software,
+        ];
         (shader!("6-blocked", source.element).with(common).with(own), tiling.workgroups(layer))
     };
     Dispatch {

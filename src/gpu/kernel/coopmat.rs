@@ -42,9 +42,11 @@ settings! {
 const WEIGHT_REGISTERS: u32 = 144;
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
-    let unit = MatrixUnit::of(caps)?;
+    let unit = MatrixUnit::of(caps, layers[0].sums)?;
     let all_slices = layers[0].result.stored_channels() / unit.shape.n;
     let splits: Vec<[u32; 2]> = match layers {
+        // Rows of sums in the making leave no room for fp32 beside the weights.
+        _ if unit.sums == Element::F32 => Vec::new(),
         [first, second] if are_alike(first, second) => vec![[all_slices, 1]],
         [_, _] => Vec::new(),
         _ => {
@@ -84,7 +86,7 @@ fn are_alike(first: &Layer, second: &Layer) -> bool {
 }
 
 fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
-    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    let unit = MatrixUnit::of(caps, layers[0].sums).expect("a candidate has matrix units");
     let settings = Division::from(settings);
     let (Strips { size, inputs, outputs, .. }, MatrixShape { n, k, .. }) =
         (Strips::new(layers, settings, unit), unit.shape);
@@ -112,7 +114,7 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
 }
 
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
-    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    let unit = MatrixUnit::of(caps, layers[0].sums).expect("a candidate has matrix units");
     let (strips, last) = (Strips::new(layers, settings.into(), unit), &layers[layers.len() - 1]);
     let (Division { slices, teams, blocks, together, rows, .. }, mut push) =
         (strips.settings, geometry(layers));

@@ -1,12 +1,12 @@
 //! Stage 8 for layers whose weights fit in no registers. `shaders/8-coopmat-wide.comp` explains the plan.
 
-use super::Layer;
 use super::coopmat::Division;
 use super::cost::{Arithmetic, Cost};
 use super::layer::traffic_bytes;
 use super::matrix::MatrixUnit;
 use super::tensor::cover;
-use crate::gpu::caps::{Caps, DeviceKind, MatrixShape};
+use super::{Element, Layer};
+use crate::gpu::caps::{Caps, MatrixShape, Vendor};
 use crate::gpu::program::{Program, constants, shader};
 
 /// Rows and matrices of outputs. The smaller ones are for GPUs with fewer registers.
@@ -37,15 +37,18 @@ pub(super) fn program(
     unit: MatrixUnit,
     caps: &Caps,
 ) -> (Program, [u32; 2]) {
-    let program =
-        unit.program(shader!("8-coopmat-wide", "fp16"), settings.slices * settings.teams).with(constants![
-                    ROWS: settings.rows,
-                    OUTPUTS: settings.outputs,
+    let shader = match unit.sums {
+        Element::F16 => shader!("8-coopmat-wide", "fp16"),
+        Element::F32 => shader!("8-coopmat-wide", "mixed"),
+    };
+    // Unrolled, a compiler loads further ahead than most GPUs have registers for, and a large filter is slow to compile.
+    let unrolls = layer.conv.size <= 3 && caps.vendor == Vendor::Nvidia;
+    let program = unit.program(shader, settings.slices * settings.teams).with(constants![
+        ROWS: settings.rows,
+        OUTPUTS: settings.outputs,
         BY_LANES: settings.by_lanes,
-                    // Unrolled, a compiler loads further ahead than a Radeon has registers for, and a large filter
-        // or any on a CPU is slow to compile.
-        UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.matrix_copies == 1 && caps.kind != DeviceKind::Software,
-                ]);
+        UNROLLS_COLUMNS: unrolls,
+    ]);
     (program, workgroups(layer, settings, unit))
 }
 
@@ -77,8 +80,8 @@ fn cost(
         invocations: subgroups * unit.subgroup,
         waiting: 80,
         // Compilers load ahead by about two fifths of the sums.
-        registers: unit.registers(sums * 7 / 5 + size * outputs * k * n) + 48,
-        shared_bytes: (1 - settings.by_lanes) * subgroups * BATCH * m * n * 2,
+        registers: unit.sum_registers(sums * 7 / 5) + unit.registers(size * outputs * k * n) + 48,
+        shared_bytes: (1 - settings.by_lanes) * subgroups * BATCH * m * n * unit.sums.bytes(),
         workgroups: workgroups(layer, settings, unit),
         traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
     }

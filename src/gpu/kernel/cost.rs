@@ -3,7 +3,7 @@
 //! Vulkan reports neither clocks nor bandwidth, so the rates are those of a typical NVIDIA
 //! multiprocessor. They need only rank settings; `vkupscale tune` replaces them with measurements.
 
-use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::caps::{Caps, DeviceKind, Vendor};
 
 const CYCLES_A_MILLISECOND: f64 = 1.755e6;
 const REGISTER_FILE: u32 = 65_536;
@@ -38,6 +38,21 @@ pub(super) struct Cost {
 }
 
 impl Cost {
+    /// A CPU has too few registers for any kernel, and spills cheaply.
+    pub fn would_spill(&self, caps: &Caps) -> bool {
+        caps.kind != DeviceKind::Software && self.register_pressure(caps) > 1.0
+    }
+
+    fn register_pressure(&self, caps: &Caps) -> f64 {
+        // AMD's compiler spills matrices well before it has used every register.
+        let share = if caps.vendor == Vendor::Amd && matches!(self.arithmetic, Arithmetic::Matrix) {
+            0.625
+        } else {
+            1.0
+        };
+        f64::from(self.registers) / (share * f64::from(caps.registers()))
+    }
+
     pub fn ms(&self, caps: &Caps) -> f64 {
         let rate = match self.arithmetic {
             Arithmetic::Scalar(element) => 512.0 / f64::from(element.bytes()),
@@ -54,13 +69,7 @@ impl Cost {
         } else {
             1.0
         };
-        // AMD's compiler spills matrices well before it has used every register.
-        let most = if is_matrix && caps.matrix_copies > 1 {
-            most_registers(caps) * 5 / 8
-        } else {
-            most_registers(caps)
-        };
-        let spill_factor = (f64::from(self.registers) / f64::from(most)).max(1.0).powi(4);
+        let spill_factor = self.register_pressure(caps).max(1.0).powi(4);
         let workgroups = u64::from(self.workgroups[0]) * u64::from(self.workgroups[1]);
         let turns = workgroups.div_ceil(multiprocessors(caps).into()) as f64;
         let busy_ms =
@@ -86,15 +95,6 @@ pub(super) fn resident_workgroups(invocations: u32, registers: u32, shared_bytes
 /// A guess, where the driver does not say. Too high a guess costs less than too low a one.
 pub(super) fn multiprocessors(caps: &Caps) -> u32 {
     caps.multiprocessors.unwrap_or(if caps.kind == DeviceKind::Software { 4 } else { 64 })
-}
-
-/// What an invocation can have before it spills.
-fn most_registers(caps: &Caps) -> u32 {
-    match caps.kind {
-        DeviceKind::Discrete => MOST_REGISTERS,
-        DeviceKind::Integrated | DeviceKind::Virtual => 128,
-        DeviceKind::Software => 32,
-    }
 }
 
 /// Such chips hold more invocations, and come with faster memory.

@@ -48,7 +48,7 @@ struct Strips {
 
 impl Strips {
     fn of(caps: &Caps) -> Result<Self, String> {
-        let unit = MatrixUnit::of(caps)?;
+        let unit = MatrixUnit::of(caps, Element::F16)?;
         let MatrixShape { m, n, k } = unit.shape;
         let span = 4 * m;
         Ok(Self { unit, span, subgroups: 2 * 64 / n, columns: span + 1 + 5u32.next_multiple_of(k / UNIT) })
@@ -125,7 +125,8 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
             local_bytes: pixels * 3072.0,
             invocations: strips.subgroups * strips.unit.subgroup,
             waiting: 32,
-            registers: 255,
+            // Nearly all are matrices, which fill NVIDIA's exactly.
+            registers: strips.unit.registers(255 * 64),
             shared_bytes: strips.shared_bytes(),
             workgroups,
             traffic_bytes: traffic_bytes(layers),
@@ -136,7 +137,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
 }
 
 fn pack(layers: &[Layer], _: Settings, caps: &Caps) -> [Packed; 2] {
-    let unit = MatrixUnit::of(caps).expect("a candidate has matrix units");
+    let unit = MatrixUnit::of(caps, Element::F16).expect("a candidate has matrix units");
     Packer::new(unit, std::array::from_fn(|index| layers[index].conv)).pack()
 }
 

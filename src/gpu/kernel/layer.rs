@@ -1,7 +1,7 @@
 //! A convolution with the tensors that it reads and writes, and what all kernels do with a run of them.
 
 use super::tensor::Tensor;
-use super::{Binding, FusedShuffle};
+use super::{Binding, Element, FusedShuffle};
 use crate::model::op::Conv;
 
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ pub(crate) struct Layer<'a> {
     pub result: Tensor,
     /// If the result is stored as the shuffled picture.
     pub fused_shuffle: Option<FusedShuffle>,
+    pub sums: Element,
 }
 
 /// What a dispatch of `layers` reads, and the last of them, which alone may merge.

@@ -1,7 +1,8 @@
 //! What the matrix kernels share. Mirrors `shaders/include/matrix.glsl`.
 
+use super::Element;
 use super::dispatch::indices;
-use crate::gpu::caps::{Caps, MatrixShape};
+use crate::gpu::caps::{Caps, MatrixShape, Vendor};
 use crate::gpu::program::{Program, Shader, constants};
 
 /// Halves in the 16 bytes that matrix loads are aligned to.
@@ -11,21 +12,31 @@ pub(super) const UNIT: u32 = 8;
 pub(super) struct MatrixUnit {
     pub shape: MatrixShape,
     pub subgroup: u32,
+    pub sums: Element,
+    /// How many times over an fp16 matrix takes its size in registers: twice on a Radeon.
     copies: u32,
-    /// Whether [`Self::filters_by_lanes`] holds for it.
+    /// Whether [`Self::filters_by_lanes`] should hold for it. Vulkan promises nothing, so the self-test decides.
     pub has_known_lanes: bool,
 }
 
 impl MatrixUnit {
-    pub fn of(caps: &Caps) -> Result<Self, String> {
-        let unit = caps.matrix.zip(caps.subgroup).map(|(shape, subgroup)| Self {
-            shape,
-            subgroup,
-            copies: caps.matrix_copies,
-            has_known_lanes: caps.has_known_lanes
-                && (shape, subgroup) == (MatrixShape { m: 16, n: 16, k: 16 }, 32),
-        });
-        unit.ok_or_else(|| "the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
+    pub fn of(caps: &Caps, sums: Element) -> Result<Self, String> {
+        let shape = if sums == Element::F16 { caps.matrix } else { caps.mixed_matrix };
+        match (shape.zip(caps.subgroup), sums) {
+            (Some((shape, subgroup)), _) => Ok(Self {
+                shape,
+                subgroup,
+                sums,
+                copies: if caps.vendor == Vendor::Amd { 2 } else { 1 },
+                has_known_lanes: (caps.vendor, shape, subgroup)
+                    == (Vendor::Nvidia, MatrixShape { m: 16, n: 16, k: 16 }, 32),
+            }),
+            _ if !caps.has_matrices() => {
+                Err("the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
+            }
+            (None, Element::F16) => Err("the device's matrix units sum only in fp32".into()),
+            (None, Element::F32) => Err("the device's matrix units sum only in fp16".into()),
+        }
     }
 
     /// `shader` for a workgroup of `subgroups`.
@@ -39,6 +50,11 @@ impl MatrixUnit {
     /// What a lane spends on so many halves of matrices.
     pub fn registers(self, halves: u32) -> u32 {
         self.copies * halves / (2 * self.subgroup)
+    }
+
+    /// The same for so many sums.
+    pub fn sum_registers(self, sums: u32) -> u32 {
+        self.copies.max(self.sums.bytes() / 2) * sums / (2 * self.subgroup)
     }
 
     /// Like [`Self::filters`], but as each lane holds it, and sorted so that a lane's four inputs are

@@ -52,7 +52,7 @@ pub(crate) struct Kernel {
     /// The weights and the epilogue's numbers. This and the next take a candidate's settings.
     pub pack: fn(&[Layer], Settings, &Caps) -> [Packed; 2],
     pub dispatch: fn(&[Layer], Settings, &Caps) -> Dispatch,
-    /// Roughly how many times faster than `naive`. It also sizes submissions, so it errs low.
+    /// Roughly how many times faster than `naive`.
     speed: u32,
 }
 
@@ -78,7 +78,7 @@ impl Ablation {
     /// The handicap that makes a candidate a last resort.
     pub const OUTSIDE: f64 = 1e6;
 
-    fn only_if(is_inside: bool) -> f64 {
+    pub fn only_if(is_inside: bool) -> f64 {
         if is_inside { 1.0 } else { Self::OUTSIDE }
     }
 }
@@ -86,6 +86,7 @@ impl Ablation {
 pub(crate) struct Candidate {
     pub settings: Settings,
     pub predicted_ms: f64,
+    pub would_spill: bool,
 }
 
 impl Candidate {
@@ -100,7 +101,11 @@ impl Candidate {
         };
         let fitting = costs.into_iter().filter(|(_, cost)| fits(cost));
         let candidates: Vec<_> = fitting
-            .map(|(settings, cost)| Self { settings: settings.into(), predicted_ms: cost.ms(caps) })
+            .map(|(settings, cost)| Self {
+                settings: settings.into(),
+                predicted_ms: cost.ms(caps),
+                would_spill: cost.would_spill(caps),
+            })
             .collect();
         if candidates.is_empty() { Err(too_wide(first)) } else { Ok(candidates) }
     }

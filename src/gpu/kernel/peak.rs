@@ -47,7 +47,7 @@ pub(crate) fn fma(element: Element, caps: &Caps) -> Option<PeakLoop> {
 
 pub(crate) fn matrix(caps: &Caps) -> Option<PeakLoop> {
     const SUBGROUPS: u32 = 4;
-    let unit = MatrixUnit::of(caps).ok()?;
+    let unit = MatrixUnit::of(caps, Element::F16).ok()?;
     let sums = workgroups(caps) * SUBGROUPS * unit.shape.m * unit.shape.n;
     Some(PeakLoop {
         dispatch: Dispatch {

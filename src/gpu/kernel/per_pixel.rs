@@ -56,7 +56,7 @@ pub(super) fn candidates(
     let mut candidates = Vec::new();
     for settings in workgroups.iter().filter_map(fit) {
         if candidates.iter().all(|known: &Candidate| known.settings != settings) {
-            candidates.push(Candidate { settings, predicted_ms: cost.ms(caps) });
+            candidates.push(Candidate { settings, predicted_ms: cost.ms(caps), would_spill: false });
         }
     }
     if candidates.is_empty() { Err(super::too_wide(layer)) } else { Ok(candidates) }
@@ -84,4 +84,10 @@ pub(super) fn dispatch(layers: &[Layer], shader: Shader, settings: Settings, cap
         push: geometry(layers),
         groups: cover(result.size(), [x, y]),
     }
+}
+
+/// For a shader that includes `preload.glsl`.
+pub(super) fn preloading(layers: &[Layer], shader: Shader, settings: Settings, caps: &Caps) -> Dispatch {
+    let (plain, Workgroup { x, y, .. }) = (dispatch(layers, shader, settings, caps), settings.into());
+    Dispatch { program: plain.program.with(constants![COLUMNS: x, ROWS: y]), ..plain }
 }

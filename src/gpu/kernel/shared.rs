@@ -12,7 +12,7 @@ pub(super) const KERNEL: Kernel = Kernel {
     candidates: |layers, caps| per_pixel::candidates(layers, per_pixel::FLAT_WORKGROUPS, true, 2.5, caps),
     pack: packed::pack,
     dispatch: |layers, settings, caps| {
-        per_pixel::dispatch(layers, shader!("4-shared", "fp16"), settings, caps)
+        per_pixel::preloading(layers, shader!("4-shared", "fp16"), settings, caps)
     },
     speed: 4,
 };

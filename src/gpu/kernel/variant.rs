@@ -89,12 +89,15 @@ impl std::str::FromStr for Variant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Setup {
     pub variant: Variant,
+    /// Of what is stored.
     pub element: Element,
+    pub sums: Element,
 }
 
 impl From<Variant> for Setup {
     fn from(variant: Variant) -> Self {
-        Self { variant, element: variant.kernel().elements[0] }
+        let element = variant.kernel().elements[0];
+        Self { variant, element, sums: element }
     }
 }
 
@@ -102,19 +105,31 @@ impl Setup {
     /// In the order of their stages.
     pub fn all() -> impl Iterator<Item = Self> {
         Variant::all().flat_map(|variant| {
-            variant.kernel().elements.iter().map(move |&element| Self { variant, element })
+            let uniform = variant.kernel().elements.iter().map(move |&element| Self {
+                variant,
+                element,
+                sums: element,
+            });
+            uniform
+                .chain((variant == Variant::Coopmat).then_some(Self { sums: Element::F32, ..variant.into() }))
         })
     }
 
     /// Roughly how many times faster than `naive`.
     pub fn speed(self) -> u32 {
-        self.variant.kernel().speed * Self::from(self.variant).element.bytes() / self.element.bytes()
+        let uniform =
+            self.variant.kernel().speed * Self::from(self.variant).element.bytes() / self.element.bytes();
+        if self.sums == self.element { uniform } else { uniform * 3 / 4 }
     }
 }
 
 impl std::fmt::Display for Setup {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let precision = if *self == self.variant.into() { "" } else { " fp32" };
+        let precision = match self.element {
+            _ if *self == self.variant.into() => "",
+            Element::F32 => " fp32",
+            Element::F16 => " fp32 sums",
+        };
         formatter.pad(&format!("{}{precision}", self.variant))
     }
 }

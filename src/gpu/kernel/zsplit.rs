@@ -12,7 +12,7 @@ pub(super) const KERNEL: Kernel = Kernel {
     candidates: |layers, caps| per_pixel::candidates(layers, WORKGROUPS, true, 2.0, caps),
     pack: packed::pack,
     dispatch: |layers, settings, caps| {
-        per_pixel::dispatch(layers, shader!("5-zsplit", "fp16"), settings, caps)
+        per_pixel::preloading(layers, shader!("5-zsplit", "fp16"), settings, caps)
     },
     speed: 5,
 };

@@ -182,7 +182,7 @@ impl<'a> TensorLayout<'a> {
             let [residual, outer] =
                 [1, 2].map(|position| node.operands.get(position).map(|&value| self.tensor(value)));
             let (source, result) = (self.tensor(node.operands[0]), self.tensor(index + 1));
-            Some(Layer { conv, source, residual, outer, result, fused_shuffle: None })
+            Some(Layer { conv, source, residual, outer, result, fused_shuffle: None, sums: self.setup.sums })
         };
         let mut layers: Vec<Layer> = nodes.clone().filter_map(layer).collect();
         if let Some(last) = layers.last_mut() {

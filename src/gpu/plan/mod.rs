@@ -3,16 +3,18 @@
 mod layout;
 mod network;
 pub(crate) mod schedule;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::caps::Caps;
 use crate::gpu::kernel::{
     Binding, Dispatch, Packed, Reach, Setup, colour, elementwise, resample, statistics,
 };
-use crate::image::{PixelFormat, Span};
+use crate::image::{PixelFormat, Size, Span};
 use crate::model::graph::Graph;
 use crate::model::op::Op;
 use crate::model::stream::Strip;
@@ -20,6 +22,9 @@ use crate::model::tile::Tile;
 use layout::TensorLayout;
 use network::{NetworkPass, stretches};
 use schedule::Step;
+
+/// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
+pub(super) const SMALLEST_TILE: usize = 64;
 
 /// Everything that decides a plan, apart from the graph, its schedule and the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +35,21 @@ pub(crate) struct Task {
     pub output: PixelFormat,
     /// Whether alpha goes through the network too.
     pub has_alpha_pass: bool,
+    /// The multiply-adds that one submission may hold.
+    pub most_work: u64,
 }
 
 impl Task {
-    /// With the same format going out as coming in.
+    /// With the same format going out as coming in, and in one submission.
     pub fn new(setup: Setup, tile: Tile, format: PixelFormat) -> Self {
-        Self { setup, tile, input: format, output: format, has_alpha_pass: format.has_alpha() }
+        Self {
+            setup,
+            tile,
+            input: format,
+            output: format,
+            has_alpha_pass: format.has_alpha(),
+            most_work: u64::MAX,
+        }
     }
 }
 
@@ -52,6 +66,8 @@ pub(crate) struct Plan {
     pub nodes: Vec<Range<usize>>,
     /// The dispatches that start a new submission, so that none alarms the device's watchdog.
     pub breaks: Vec<usize>,
+    /// The multiply-adds of each submission.
+    pub work: Vec<u64>,
     /// In order, the dispatches that the next need not wait for.
     pub unawaited: Vec<usize>,
 }
@@ -103,23 +119,28 @@ impl Plan {
                 Self::OUTPUT,
             ));
         }
-        if graph.is_exact {
-            plan.break_up(|node| multiply_adds(graph, &layout, node), most_multiply_adds(task.setup, caps));
-        }
+        plan.break_up(|node| work(graph, &layout, node), task.most_work);
         plan.reuse_buffers();
         plan
+    }
+
+    /// One that has every pipeline of `schedule`.
+    pub fn sample(graph: &Graph, setup: Setup, schedule: &[Step], caps: &Caps) -> Self {
+        let task = Task::new(setup, Tile::whole(graph, Size::new(64, 64)), PixelFormat::RGB8);
+        Self::new(graph, task, schedule, &[], caps)
     }
 
     fn break_up(&mut self, work_of: impl Fn(usize) -> u64, most: u64) {
         let (mut dispatch, mut work) = (self.network.start, 0);
         for same in self.nodes.chunk_by(|a, b| a == b) {
-            let own = work_of(same[0].start);
+            let own: u64 = same[0].clone().map(&work_of).sum();
             if work > 0 && work + own > most {
                 self.breaks.push(dispatch);
-                work = 0;
+                self.work.push(std::mem::take(&mut work));
             }
             (dispatch, work) = (dispatch + same.len(), work + own);
         }
+        self.work.push(work);
     }
 
     /// Lets tensors whose lives do not overlap share a buffer.
@@ -192,20 +213,17 @@ fn pixel_bytes(graph: &Graph, task: Task, layout: &TensorLayout) -> [u64; 2] {
     [patch.area().saturating_mul(task.input.bytes()) as u64, composed as u64]
 }
 
-fn multiply_adds(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
-    let Op::Conv(conv) = &graph.nodes[node].op else { return 0 };
-    (conv.weights.len() as u64).saturating_mul(layout.footprint.computed[node + 1].size().area() as u64)
+/// In multiply-adds, its halo included. Other operations count as a few for each number that they make.
+fn work(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
+    let a_pixel = match &graph.nodes[node].op {
+        Op::Conv(conv) => conv.weights.len() as u64,
+        _ => 16 * u64::from(graph.shapes[node + 1].channels),
+    };
+    a_pixel.saturating_mul(layout.footprint.computed[node + 1].size().area() as u64)
 }
 
-/// For one submission.
-fn most_multiply_adds(setup: Setup, caps: &Caps) -> u64 {
-    /// What a laptop GPU's naive kernel does in under half a second.
-    const NAIVE: u64 = 60_000_000_000;
-    NAIVE * u64::from(setup.speed()) / if caps.kind == DeviceKind::Discrete { 1 } else { 4 }
-}
-
-/// Whether a tile is within the device's limits and a third of `memory_bytes`, and quick enough not
-/// to alarm the watchdog.
+/// Whether a tile is within the device's limits and a third of `memory_bytes`, and none of its dispatches is
+/// too much for a submission.
 pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) -> bool {
     /// Finished pixels are also held on the host, twice. Cutting an exact graph's tile costs more.
     const MAX_OUTPUT_BYTES: [u64; 2] = [80 << 20, 512 << 20];
@@ -220,100 +238,17 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) ->
     };
     let largest = values.iter().map(|&value| layout.buffer_bytes(value)).fold(bypass.max(patch), u64::max);
     let sizes = values.iter().map(|&value| layout.footprint.read[value].size());
-    let (work, memory_share) = if graph.is_exact {
-        (task.tile.stage.nodes().map(|node| multiply_adds(graph, &layout, node)).max().unwrap_or(0), 1)
-    } else {
-        let passes = 1 + u64::from(task.has_alpha_pass);
-        ((task.tile.area.size().area() as u64).saturating_mul(graph.multiply_adds() * passes), 16)
+    let (nodes_a_dispatch, memory_share) = match task.setup.variant.kernel().reach {
+        _ if graph.is_exact => (1, 1),
+        Reach::Layers(most) => (most, 16),
+        Reach::Whole(_) => (usize::MAX, 16),
     };
+    let works = Vec::from_iter(task.tile.stage.nodes().map(|node| work(graph, &layout, node)));
+    let dispatches = works.windows(nodes_a_dispatch.min(works.len()).max(1));
+    let work = dispatches.map(|works| works.iter().copied().fold(0, u64::saturating_add)).max().unwrap_or(0);
     sizes.map(|size| size.width.max(size.height)).max() <= Some(MAX_SIDE)
         && largest <= caps.max_buffer_bytes.min(memory_bytes / memory_share).min(1 << 31)
         && [patch, composed, bypass].into_iter().fold(peak, u64::saturating_add) <= memory_bytes / 3
         && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES[usize::from(graph.is_exact)])
-        && work <= most_multiply_adds(task.setup, caps)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::image::Size;
-    use crate::{Model, Variant};
-
-    fn task(graph: &Graph, variant: Variant, tile: Size) -> Task {
-        Task::new(variant.into(), Tile::whole(graph, tile), PixelFormat::RGB8)
-    }
-
-    fn plan_of(variant: Variant, tile: Size, caps: &Caps) -> Result<Plan, String> {
-        let graph = Model::bundled("fast", 3).unwrap().graph;
-        let schedule = schedule::Candidates::new(&graph, variant.into(), tile, caps)?
-            .planned(&variant.kernel().ablations[0]);
-        Ok(Plan::new(&graph, task(&graph, variant, tile), &schedule, &[], caps))
-    }
-
-    fn plan(variant: Variant, caps: &Caps) -> Result<Plan, String> {
-        plan_of(variant, Size::new(1280, 720), caps)
-    }
-
-    #[test]
-    fn fused_is_one_dispatch_that_gives_each_multiprocessor_one_workgroup() {
-        let plan = plan(Variant::Fused, &Caps::large()).unwrap();
-        let [fused] = &plan.dispatches[plan.network.clone()] else { panic!("{:?}", plan.network) };
-        assert_eq!(fused.groups, [22, 6]);
-        let layer_bytes = 1280 * 720 * 32 * 2;
-        assert!(plan.buffer_bytes.iter().all(|&bytes| bytes < layer_bytes));
-    }
-
-    #[test]
-    fn coopmat_fills_every_multiprocessor_whatever_the_width() {
-        for width in [640, 1280, 1311, 3840] {
-            let plan = plan_of(Variant::Coopmat, Size::new(width, 720), &Caps::large()).unwrap();
-            let [shares, walks] = plan.dispatches[plan.network.start + 1].groups;
-            let idle = (shares * walks).next_multiple_of(132) - shares * walks;
-            assert!(idle * 32 < shares * walks, "{walks} walks at a width of {width}");
-        }
-    }
-
-    #[test]
-    fn each_variant_has_its_own_shader() {
-        let names = Variant::all()
-            .map(|variant| plan(variant, &Caps::large()).unwrap().dispatches[1].program.shader.name);
-        assert_eq!(names.collect::<std::collections::HashSet<_>>().len(), Variant::all().count());
-    }
-
-    #[test]
-    fn zsplit_shrinks_only_where_the_device_demands() {
-        let workgroup = |caps: &Caps| {
-            let plan = plan(Variant::Zsplit, caps).unwrap();
-            ["WORKGROUP_X", "WORKGROUP_Y", "WORKGROUP_Z"]
-                .map(|name| plan.dispatches[2].program.constant(name))
-        };
-        assert_eq!(workgroup(&Caps::large()), [16, 8, 4]);
-        assert_eq!(workgroup(&Caps { fp16: true, ..Caps::minimal() }), [8, 4, 4]);
-    }
-
-    #[test]
-    fn a_refusal_says_what_the_device_lacks() {
-        assert!(plan(Variant::Fp16, &Caps::minimal()).err().unwrap().contains("16-bit floats"));
-        assert!(
-            plan(Variant::Fused, &Caps { matrix: None, ..Caps::large() }).err().unwrap().contains("matrix")
-        );
-        let cramped = Caps { shared_bytes: 32 << 10, ..Caps::large() };
-        assert!(plan(Variant::Fused, &cramped).err().unwrap().contains("shared memory"));
-    }
-
-    #[test]
-    fn layers_take_turns_in_two_buffers() {
-        let plan = plan(Variant::Packed, &Caps::large()).unwrap();
-        assert_eq!(plan.buffer_bytes.len(), 5, "two of pixels, chroma, and two of features");
-    }
-
-    #[test]
-    fn a_tile_that_fits_has_no_buffer_past_the_limit() {
-        let (graph, caps) = (Model::bundled("fast", 3).unwrap().graph, Caps::minimal());
-        let fits = |tile: Size| fits(&graph, task(&graph, Variant::Naive, tile), &caps, caps.memory_bytes);
-        let tile = crate::image::tile::largest_tile(Size::new(6000, 4000), fits).unwrap();
-        let plan = plan_of(Variant::Naive, tile, &caps).unwrap();
-        assert!(plan.buffer_bytes.iter().all(|&bytes| bytes <= caps.max_buffer_bytes));
-        assert!(tile.area() > 100_000, "{tile} is needlessly small");
-    }
+        && (work <= task.most_work || task.tile.area.size().area() <= SMALLEST_TILE)
 }

@@ -3,12 +3,13 @@
 //! Every way to run a stretch of layers is an option with a price, and a schedule is the cheapest
 //! path through them. The prices are predictions here, and measurements in `tune`.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::layout::TensorLayout;
-use crate::gpu::caps::Caps;
+use crate::gpu::caps::{Caps, Vendor};
 use crate::gpu::kernel::{Ablation, Element, Reach, Settings, Setup};
 use crate::image::Size;
 use crate::model::graph::Graph;
@@ -40,6 +41,10 @@ pub(crate) struct Candidates {
     pub steps: Vec<(Step, f64)>,
     /// For each node, whether a step must cover it.
     needs_step: Vec<bool>,
+    /// Those that are predicted to, or have been seen to.
+    spilling: HashSet<Step>,
+    /// On NVIDIA's GPUs the predicted times are fitted to what spilling costs, and a little may be worth it.
+    avoids_spills: bool,
 }
 
 impl Candidates {
@@ -51,13 +56,12 @@ impl Candidates {
         let (kernel, layout) =
             (setup.variant.kernel(), TensorLayout::new(graph, setup, Tile::whole(graph, tile)));
         let needs_step: Vec<bool> = graph.nodes.iter().map(|node| matches!(node.op, Op::Conv(_))).collect();
-        let mut steps = Vec::new();
+        let (mut steps, mut spilling) = (Vec::new(), HashSet::new());
         let mut offer = |nodes: Range<usize>| {
             for candidate in (kernel.candidates)(&layout.layers(nodes.clone()), caps)? {
-                steps.push((
-                    Step { nodes: nodes.clone(), settings: candidate.settings },
-                    candidate.predicted_ms,
-                ));
+                let step = Step { nodes: nodes.clone(), settings: candidate.settings };
+                spilling.extend(candidate.would_spill.then(|| step.clone()));
+                steps.push((step, candidate.predicted_ms));
             }
             Ok::<(), String>(())
         };
@@ -72,13 +76,37 @@ impl Candidates {
                 }
             }
         }
-        Ok(Self { steps, needs_step })
+        Ok(Self { steps, needs_step, spilling, avoids_spills: caps.vendor != Vendor::Nvidia })
     }
 
-    /// The cheapest by prediction that keeps to `form` wherever it can.
+    /// The cheapest by prediction that keeps to `form`, and within the registers, wherever it can.
     pub fn planned(&self, form: &Ablation) -> Schedule {
-        self.cheapest(|step, predicted_ms| Some(predicted_ms * step.handicap(form)))
+        let handicap = |step: &Step| step.handicap(form) * Ablation::only_if(!self.is_shunned(step));
+        self.cheapest(|step, predicted_ms| Some(predicted_ms * handicap(step)))
             .expect("every convolution has an option of its own")
+    }
+
+    fn is_shunned(&self, step: &Step) -> bool {
+        self.avoids_spills && self.spilling.contains(step)
+    }
+
+    pub fn must_spill(&self) -> bool {
+        self.cheapest(|step, _| (!self.is_shunned(step)).then_some(0.0)).is_none()
+    }
+
+    /// Plans again and again without the steps that `compile` finds to have spilled.
+    pub fn planned_by_trial(
+        &mut self,
+        form: &Ablation,
+        mut compile: impl FnMut(&Schedule) -> crate::Result<Vec<Step>>,
+    ) -> crate::Result<Schedule> {
+        loop {
+            let (schedule, known) = (self.planned(form), self.spilling.len());
+            self.spilling.extend(compile(&schedule)?);
+            if self.spilling.len() == known {
+                return Ok(schedule);
+            }
+        }
     }
 
     /// Whether `schedule` is one of those that these candidates make.
@@ -160,6 +188,20 @@ mod tests {
         assert!(candidates.allow(&schedule) && !candidates.allow(&schedule[1..]));
         schedule[2].settings = Settings::default();
         assert!(!candidates.allow(&schedule));
+    }
+
+    #[test]
+    fn steps_that_spill_are_planned_around_while_there_are_others() {
+        let radeon = Caps { vendor: Vendor::Amd, ..Caps::large() };
+        let mut candidates = candidates(Variant::Blocked, &radeon);
+        let first = candidates.planned(&Ablation::STANDARD);
+        let is_first =
+            |schedule: &Schedule| Ok(schedule.iter().filter(|step| first.contains(step)).cloned().collect());
+        let second = candidates.planned_by_trial(&Ablation::STANDARD, is_first).unwrap();
+        assert!(candidates.allow(&second) && second.iter().all(|step| !first.contains(step)));
+        assert!(!candidates.must_spill());
+        let last = candidates.planned_by_trial(&Ablation::STANDARD, |schedule| Ok(schedule.clone())).unwrap();
+        assert!(candidates.allow(&last) && candidates.must_spill());
     }
 
     #[test]

@@ -11,8 +11,9 @@ use serde::Serialize;
 
 pub(crate) use search::{Outcome, search};
 
+use crate::gpu::compile::tested;
 use crate::gpu::kernel::Setup;
-use crate::gpu::{Gpu, Tuning, compile, self_test};
+use crate::gpu::{Gpu, Tuning, compile};
 use crate::image::{Depth, Size};
 use crate::{Model, Result, Variant};
 use trial::Trials;
@@ -63,7 +64,7 @@ pub(crate) fn run(
         if left.is_zero() && !rows.is_empty() {
             break;
         }
-        let Ok(network) = self_test::tested(gpu, model, setup, &untuned)? else { continue };
+        let Ok(network) = tested(gpu, model, setup, &untuned, true)? else { continue };
         // The faster kernels come first, and are worth more of the time.
         let deadline = Instant::now() + left / (setups.len() - index).min(3) as u32;
         let mut trials = Trials::new(&network, size)?;

@@ -8,7 +8,7 @@ use crate::gpu::caps::DeviceKind;
 use crate::gpu::kernel::colour::composed_pitch;
 use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
 use crate::gpu::plan::{self, Plan, Task};
-use crate::gpu::{Network, Workspace};
+use crate::gpu::{Network, Pace, Workspace};
 use crate::host::median;
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
@@ -52,7 +52,12 @@ pub(crate) struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(network: &'a Network, size: Size) -> Result<Self> {
         let (model, caps) = (&network.model, network.gpu.caps());
-        let task = |tile| Task::new(network.setup, Tile::whole(&model.graph, tile), PixelFormat::RGB8);
+        network.measure_speed(Pace::Batch)?;
+        let [most_work, _] = network.most_work(Pace::Batch);
+        let task = |tile| Task {
+            most_work,
+            ..Task::new(network.setup, Tile::whole(&model.graph, tile), PixelFormat::RGB8)
+        };
         let tile = largest_tile(size, |tile| {
             plan::fits(&model.graph, task(tile), caps, network.gpu.device.memory_bytes())
         })

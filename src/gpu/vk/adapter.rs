@@ -3,11 +3,11 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use ash::{amd, khr, nv, vk};
+use ash::{amd, ext, khr, msft, nv, vk};
 
-use super::{Instance, Named, text};
+use super::{Instance, Named, fault, text};
 use crate::Result;
-use crate::gpu::caps::{Caps, DeviceKind, MatrixShape};
+use crate::gpu::caps::{Caps, DeviceKind, MatrixShape, Vendor};
 
 #[derive(Clone)]
 pub(crate) struct Adapter {
@@ -20,16 +20,27 @@ pub(crate) struct Adapter {
     pub caps: Caps,
 }
 
+/// A device that we cannot use.
+pub(crate) struct Unusable {
+    pub name: String,
+    pub reason: String,
+}
+
 impl Adapter {
     /// Every device with Vulkan 1.2 and a compute queue, in the loader's order.
     pub fn all(instance: &Arc<Instance>) -> Result<Vec<Self>> {
+        Ok(Self::survey(instance)?.into_iter().flatten().collect())
+    }
+
+    /// The others too.
+    pub fn survey(instance: &Arc<Instance>) -> Result<Vec<Result<Self, Unusable>>> {
         // SAFETY: a query on a live instance.
         match unsafe { instance.raw.enumerate_physical_devices() } {
             // What the loader says when its drivers find none of their hardware.
             Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
             devices => {
                 let devices = devices.named("vkEnumeratePhysicalDevices")?.into_iter();
-                devices.filter_map(|raw| Self::describe(instance, raw).transpose()).collect()
+                devices.map(|raw| Self::describe(instance, raw)).collect()
             }
         }
     }
@@ -38,7 +49,12 @@ impl Adapter {
         offers(&self.extensions, extension)
     }
 
-    fn describe(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Option<Self>> {
+    /// What the system would let us have now.
+    pub(crate) fn memory_budget(&self) -> u64 {
+        memory_budget(&self.instance, self.raw, &self.extensions)
+    }
+
+    fn describe(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Result<Self, Unusable>> {
         // SAFETY: queries on a device that this instance listed.
         let (properties, families, extensions) = unsafe {
             (
@@ -53,11 +69,17 @@ impl Adapter {
         let family_with = |flags| families.iter().position(|family| family.queue_flags.contains(flags));
         let family = family_with(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS)
             .or(family_with(vk::QueueFlags::COMPUTE));
-        let Some(family) = family.filter(|_| properties.api_version >= vk::API_VERSION_1_2) else {
-            return Ok(None);
-        };
+        let unusable = |reason| Ok(Err(Unusable { name: text(properties.device_name_as_c_str()), reason }));
+        let version = fault::api_version().unwrap_or(properties.api_version);
+        if version < vk::API_VERSION_1_2 {
+            let minor = vk::api_version_minor(version);
+            return unusable(format!(
+                "its driver has Vulkan 1.{minor}, and 1.2 is needed; a newer driver may have it"
+            ));
+        }
+        let Some(family) = family else { return unusable("it has no compute queue".into()) };
         let clock_bits = families[family].timestamp_valid_bits;
-        Ok(Some(Self {
+        Ok(Ok(Self {
             instance: instance.clone(),
             raw,
             queue_family: family as u32,
@@ -70,6 +92,27 @@ impl Adapter {
 
 fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
     extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+}
+
+/// Other programs, and the desktop itself, may hold much of a heap.
+fn memory_budget(
+    instance: &Instance,
+    raw: vk::PhysicalDevice,
+    extensions: &[vk::ExtensionProperties],
+) -> u64 {
+    let mut budgets = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+    let mut memory = vk::PhysicalDeviceMemoryProperties2::default();
+    if offers(extensions, ext::memory_budget::NAME) {
+        memory = memory.push_next(&mut budgets);
+    }
+    // SAFETY: the chain holds only structures that this device knows.
+    unsafe { instance.raw.get_physical_device_memory_properties2(raw, &mut memory) };
+    let memory = memory.memory_properties;
+    let heaps = memory.memory_heaps_as_slice().iter().zip(budgets.heap_budget);
+    let largest = heaps
+        .filter(|(heap, _)| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL))
+        .max_by_key(|(heap, _)| heap.size);
+    largest.map_or(0, |(heap, budget)| if budget > 0 { budget.min(heap.size) } else { heap.size })
 }
 
 fn read_caps(
@@ -106,11 +149,10 @@ fn read_caps(
         all_features = all_features.push_next(&mut matrices);
     }
     // SAFETY: the chains hold only structures that this device knows.
-    let memory = unsafe {
+    unsafe {
         instance.raw.get_physical_device_properties2(raw, &mut all_properties);
         instance.raw.get_physical_device_features2(raw, &mut all_features);
-        instance.raw.get_physical_device_memory_properties(raw)
-    };
+    }
 
     let fp16 = features12.shader_float16 == vk::TRUE && features11.storage_buffer16_bit_access == vk::TRUE;
     let can_fix_subgroup = features13.subgroup_size_control == vk::TRUE
@@ -120,10 +162,7 @@ fn read_caps(
         && can_fix_subgroup
         && matrices.cooperative_matrix == vk::TRUE
         && features12.vulkan_memory_model == vk::TRUE;
-    let heaps = memory
-        .memory_heaps_as_slice()
-        .iter()
-        .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    let multiplies = if has_matrices { multiplies(instance, raw)? } else { Vec::new() };
     let limits = &properties.limits;
     let identity = (
         properties.vendor_id,
@@ -131,8 +170,7 @@ fn read_caps(
         properties.driver_version,
         properties.pipeline_cache_uuid,
     );
-    const AMD: u32 = 0x1002;
-    const NVIDIA: u32 = 0x10de;
+    let vendor = Vendor::of_id(properties.vendor_id);
     Ok(Caps {
         name: text(properties.device_name_as_c_str()),
         kind: match properties.device_type {
@@ -141,25 +179,27 @@ fn read_caps(
             vk::PhysicalDeviceType::CPU => DeviceKind::Software,
             _ => DeviceKind::Virtual,
         },
+        vendor,
+        is_layered: properties12.driver_id == vk::DriverId::MESA_DOZEN
+            || offers(extensions, msft::layered_driver::NAME),
         driver: format!(
             "{} {}",
             text(properties12.driver_name_as_c_str()),
             text(properties12.driver_info_as_c_str())
         ),
         identity: format!("{:016x}", crate::host::cache::hash(identity)),
-        memory_bytes: heaps.map(|heap| heap.size).max().unwrap_or(0),
+        memory_bytes: memory_budget(instance, raw, extensions),
         max_buffer_bytes: properties11.max_memory_allocation_size.min(limits.max_storage_buffer_range.into()),
         max_image_side: limits.max_image_dimension2_d,
         shared_bytes: limits.max_compute_shared_memory_size,
         max_invocations: limits.max_compute_work_group_invocations,
         max_workgroup: limits.max_compute_work_group_size,
         subgroup: can_fix_subgroup
-            .then(|| properties13.max_subgroup_size.min(32).max(properties13.min_subgroup_size)),
-        matrix_copies: if properties.vendor_id == AMD { 2 } else { 1 },
-        has_known_lanes: properties.vendor_id == NVIDIA,
+            .then(|| vendor.best_subgroup([properties13.min_subgroup_size, properties13.max_subgroup_size])),
         shuffles: properties11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE),
         fp16,
-        matrix: if has_matrices { largest_matrix(instance, raw)? } else { None },
+        matrix: largest(&multiplies, vk::ComponentTypeKHR::FLOAT16),
+        mixed_matrix: largest(&multiplies, vk::ComponentTypeKHR::FLOAT32),
         multiprocessors: [nvidia.shader_sm_count, radeon.active_compute_unit_count]
             .into_iter()
             .find(|&count| count > 0),
@@ -167,18 +207,30 @@ fn read_caps(
     })
 }
 
-/// The largest all-fp16 multiply whose sides the kernels can use.
-fn largest_matrix(instance: &Instance, raw: vk::PhysicalDevice) -> Result<Option<MatrixShape>> {
+/// Those of fp16 matrices whose sides the kernels can use, each with the type of its sums.
+fn multiplies(
+    instance: &Instance,
+    raw: vk::PhysicalDevice,
+) -> Result<Vec<(MatrixShape, vk::ComponentTypeKHR)>> {
     let extension = khr::cooperative_matrix::Instance::new(&instance.entry, &instance.raw);
     // SAFETY: the device offers the extension.
     let offers = unsafe { extension.get_physical_device_cooperative_matrix_properties(raw) }
         .named("vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR")?;
     let usable = offers.iter().filter(|offer| {
         offer.scope == vk::ScopeKHR::SUBGROUP
-            && [offer.a_type, offer.b_type, offer.c_type, offer.result_type]
-                == [vk::ComponentTypeKHR::FLOAT16; 4]
+            && [offer.a_type, offer.b_type] == [vk::ComponentTypeKHR::FLOAT16; 2]
+            && offer.c_type == offer.result_type
             && [offer.m_size, offer.n_size, offer.k_size].iter().all(|side| [8, 16].contains(side))
     });
-    let shapes = usable.map(|offer| MatrixShape { m: offer.m_size, n: offer.n_size, k: offer.k_size });
-    Ok(shapes.max_by_key(|shape| shape.m * shape.n * shape.k))
+    Ok(usable
+        .map(|offer| (MatrixShape { m: offer.m_size, n: offer.n_size, k: offer.k_size }, offer.c_type))
+        .collect())
+}
+
+fn largest(
+    multiplies: &[(MatrixShape, vk::ComponentTypeKHR)],
+    sums: vk::ComponentTypeKHR,
+) -> Option<MatrixShape> {
+    let shapes = multiplies.iter().filter(|multiply| multiply.1 == sums).map(|multiply| multiply.0);
+    shapes.max_by_key(|shape| shape.m * shape.n * shape.k)
 }

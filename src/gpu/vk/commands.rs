@@ -93,12 +93,14 @@ impl Commands {
 
     fn submit(&self, first: Option<&Self>) -> Result<()> {
         self.device.check_responding()?;
-        fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).named("vkQueueSubmit")?;
+
         let buffers: Vec<_> = first.map(|first| first.raw).into_iter().chain([self.raw]).collect();
         let batch = vk::SubmitInfo::default().command_buffers(&buffers);
-        // SAFETY: the buffers are recorded, and the caller borrows them until it has waited.
-        unsafe { self.device.raw.queue_submit(*self.device.queue(), &[batch], self.finished) }
-            .named("vkQueueSubmit")
+        let submitted = fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).and_then(|()| {
+            // SAFETY: the buffers are recorded, and the caller borrows them until it has waited.
+            unsafe { self.device.raw.queue_submit(*self.device.queue(), &[batch], self.finished) }
+        });
+        self.device.watched(submitted, "vkQueueSubmit")
     }
 
     fn wait(&self) -> Result<()> {
@@ -113,7 +115,7 @@ impl Commands {
             if waited.is_err_and(|status| status != vk::Result::ERROR_DEVICE_LOST) {
                 device.give_up();
             }
-            device.check_responding().and(waited.named("vkWaitForFences"))?;
+            device.check_responding().and(device.watched(waited, "vkWaitForFences"))?;
             device.raw.reset_fences(&[self.finished]).named("vkResetFences")
         }
     }
@@ -250,8 +252,10 @@ impl Timestamps {
         let Some((pool, (tick_ns, bits))) = self.pool.zip(self.device.adapter.clock) else { return Ok(None) };
         let mut ticks = vec![0u64; self.count];
         // SAFETY: the slice has room for every query.
-        unsafe { self.device.raw.get_query_pool_results(pool, 0, &mut ticks, vk::QueryResultFlags::TYPE_64) }
-            .named("vkGetQueryPoolResults")?;
+        let read = unsafe {
+            self.device.raw.get_query_pool_results(pool, 0, &mut ticks, vk::QueryResultFlags::TYPE_64)
+        };
+        self.device.watched(read, "vkGetQueryPoolResults")?;
         let elapsed = |tick: &u64| (tick.wrapping_sub(ticks[0]) & u64::MAX >> (64 - bits)) as f64;
         Ok(Some(ticks.iter().map(|tick| elapsed(tick) * f64::from(tick_ns) / 1e6).collect()))
     }

@@ -5,7 +5,8 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ash::{khr, vk};
+use ash::prelude::VkResult;
+use ash::{ext, khr, vk};
 use gpu_allocator::vulkan::{
     Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
@@ -21,6 +22,8 @@ pub(crate) struct LogicalDevice {
     queue: Mutex<vk::Queue>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     is_hung: AtomicBool,
+    is_lost: AtomicBool,
+    memory_budget: AtomicU64,
     /// The most that its buffers may take, and what they do.
     memory_limit: AtomicU64,
     memory_used: AtomicU64,
@@ -30,7 +33,11 @@ impl LogicalDevice {
     /// Enables the features that the kernels use, and `extensions`.
     pub fn open(adapter: &Adapter, extensions: &[&CStr]) -> Result<Arc<Self>> {
         let caps = &adapter.caps;
-        let optional = [khr::portability_subset::NAME, khr::pipeline_executable_properties::NAME];
+        let optional = [
+            khr::portability_subset::NAME,
+            khr::pipeline_executable_properties::NAME,
+            ext::memory_budget::NAME,
+        ];
         let mut extensions = extensions.to_vec();
         extensions.extend(optional.into_iter().filter(|name| adapter.offers(name)));
 
@@ -38,7 +45,7 @@ impl LogicalDevice {
             vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(caps.fp16);
         let mut features12 = vk::PhysicalDeviceVulkan12Features::default()
             .shader_float16(caps.fp16)
-            .vulkan_memory_model(caps.matrix.is_some());
+            .vulkan_memory_model(caps.has_matrices());
         let mut features13 = vk::PhysicalDeviceVulkan13Features::default()
             .subgroup_size_control(true)
             .compute_full_subgroups(true);
@@ -55,7 +62,7 @@ impl LogicalDevice {
         if caps.subgroup.is_some() {
             info = info.push_next(&mut features13);
         }
-        if caps.matrix.is_some() {
+        if caps.has_matrices() {
             extensions.push(khr::cooperative_matrix::NAME);
             info = info.push_next(&mut matrices);
         }
@@ -89,6 +96,8 @@ impl LogicalDevice {
             queue: Mutex::new(queue),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             is_hung: AtomicBool::new(false),
+            is_lost: AtomicBool::new(false),
+            memory_budget: caps.memory_bytes.into(),
             memory_limit: u64::MAX.into(),
             memory_used: 0.into(),
         }))
@@ -104,7 +113,12 @@ impl LogicalDevice {
 
     /// What plans may count on.
     pub fn memory_bytes(&self) -> u64 {
-        self.caps().memory_bytes.min(self.memory_limit.load(Ordering::Relaxed))
+        self.memory_budget.load(Ordering::Relaxed).min(self.memory_limit.load(Ordering::Relaxed))
+    }
+
+    /// For when other programs may have taken memory, or given it back.
+    pub fn review_memory(&self) {
+        self.memory_budget.store(self.adapter.memory_budget(), Ordering::Relaxed);
     }
 
     /// Counts `bytes` against the limit, until they are handed to [`Self::unreserve`].
@@ -132,6 +146,20 @@ impl LogicalDevice {
 
     pub(crate) fn is_hung(&self) -> bool {
         self.is_hung.load(Ordering::SeqCst)
+    }
+
+    /// Like [`Named::named`], and remembers the loss of the device.
+    pub(crate) fn watched<T>(&self, outcome: VkResult<T>, call: &str) -> Result<T> {
+        self.is_lost.fetch_or(matches!(outcome, Err(vk::Result::ERROR_DEVICE_LOST)), Ordering::SeqCst);
+        outcome.named(call)
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.is_lost.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.is_lost() || self.is_hung()
     }
 
     pub(crate) fn check_responding(&self) -> Result<()> {

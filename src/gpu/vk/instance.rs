@@ -1,12 +1,14 @@
 //! Loading Vulkan, and the validation layer.
 
 use std::ffi::{CStr, c_void};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ash::{ext, khr, vk};
 
 use super::Named;
+use crate::host::advice;
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -22,6 +24,24 @@ pub(crate) fn check_validation() -> Result<()> {
     }
 }
 
+fn load() -> Option<ash::Entry> {
+    let elsewhere = if cfg!(target_os = "macos") { macos_libraries() } else { Vec::new() };
+    // SAFETY: the system's Vulkan library is trusted, and the entry outlives all that it makes.
+    unsafe {
+        ash::Entry::load().ok().or_else(|| elsewhere.iter().find_map(|path| ash::Entry::load_from(path).ok()))
+    }
+}
+
+/// macOS searches neither the SDK's folder nor Homebrew's. MoltenVK also works with no loader.
+fn macos_libraries() -> Vec<PathBuf> {
+    let sdk = std::env::var_os("VULKAN_SDK").map(PathBuf::from);
+    let roots = Vec::from_iter(
+        sdk.into_iter().chain(["/opt/homebrew", "/usr/local", "/opt/local"].map(PathBuf::from)),
+    );
+    let in_each = |name| roots.iter().map(move |root| root.join("lib").join(name));
+    ["libvulkan.1.dylib", "libMoltenVK.dylib"].into_iter().flat_map(in_each).collect()
+}
+
 pub(crate) struct Instance {
     pub(crate) entry: ash::Entry,
     pub(crate) raw: ash::Instance,
@@ -35,9 +55,8 @@ impl Instance {
     }
 
     pub fn new(extensions: &[&CStr]) -> Result<Arc<Self>> {
-        // SAFETY: the system's Vulkan loader is trusted, and `entry` outlives all that it makes.
-        let entry = unsafe { ash::Entry::load() }
-            .map_err(|_| Error::Device("no Vulkan loader is installed".into()))?;
+        let entry = load()
+            .ok_or_else(|| Error::Device(format!("no Vulkan loader is installed. {}", advice::VULKAN)))?;
         // SAFETY: a query with no preconditions.
         let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
             .named("vkEnumerateInstanceExtensionProperties")?;
@@ -65,7 +84,7 @@ impl Instance {
         // SAFETY: all that the create info points to is alive.
         let raw = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
-                Err(Error::Device("no Vulkan driver is installed".into()))
+                Err(Error::Device(format!("no Vulkan driver is installed. {}", advice::VULKAN)))
             }
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => {
                 Err(Error::Device("the Vulkan validation layer is not installed".into()))

@@ -14,7 +14,7 @@ mod instance;
 mod lavapipe;
 mod pipeline;
 
-pub(crate) use adapter::Adapter;
+pub(crate) use adapter::{Adapter, Unusable};
 pub(crate) use buffer::{Buffer, Memory};
 pub(crate) use commands::{Commands, Recorder, Timestamps};
 pub(crate) use device::LogicalDevice;

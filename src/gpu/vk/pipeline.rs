@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use ash::{khr, vk};
 use rayon::prelude::*;
 
-use super::{Buffer, LogicalDevice, Memory, Named, lavapipe, text};
+use super::{Buffer, LogicalDevice, Memory, Named, fault, lavapipe, text};
 use crate::Result;
 use crate::gpu::program::Program;
 use crate::host::cache::CacheEntry;
@@ -108,6 +108,7 @@ impl Pipelines {
     }
 
     fn build(&self, &Program { ref shader, ref constants, subgroup }: &Program) -> Result<vk::Pipeline> {
+        fault::on_pipeline(shader.name).named("vkCreateComputePipelines")?;
         let module = ShaderModule::new(&self.device, shader.spirv)?;
         let entry = |(index, &[id, _]): (u32, &[u32; 2])| vk::SpecializationMapEntry {
             constant_id: id,
@@ -145,6 +146,14 @@ impl Pipelines {
 
     fn has_statistics(&self) -> bool {
         self.device.adapter.offers(khr::pipeline_executable_properties::NAME)
+    }
+
+    /// Whether the driver says that a pipeline keeps registers in memory. NVIDIA's has no count of that alone.
+    pub fn has_spilled(&self, pipeline: Pipeline) -> bool {
+        // Mesa's for AMD, AMD's own, and Mesa's for Intel.
+        const SIGNS: [&str; 3] = ["Spilled VGPRs", "scratchMemUsageInBytes", "Spill Count"];
+        let is_sign = |name: &str| SIGNS.iter().any(|sign| sign.eq_ignore_ascii_case(name));
+        self.statistics(pipeline).iter().any(|(name, count)| *count > 0 && is_sign(name))
     }
 
     /// What the driver's compiler says of a pipeline, such as its registers and spills.

@@ -248,17 +248,17 @@ impl Mux {
         let length = self.excerpt.and_then(|excerpt| excerpt.length);
         let mends_clock =
             self.excerpt.is_none() && self.source.as_ref().is_some_and(|(_, probe)| probe.needs_mending());
-        command.current_dir(&parts.folder).args((!mends_clock).then_some("-copyts"));
-        command.args([
-            "-itsoffset",
-            &format!("{start}us"),
-            "-f",
-            "concat",
-            "-auto_convert",
-            "0",
-            "-i",
-            &list,
-        ]);
+        // But Windows starts no program in a folder with a long path.
+        let list = if cfg!(windows) && parts.folder.as_os_str().len() > 240 {
+            tool::file(&parts.folder.join(list))
+        } else {
+            command.current_dir(&parts.folder);
+            list.into()
+        };
+        command.args((!mends_clock).then_some("-copyts"));
+        command
+            .args(["-itsoffset", &format!("{start}us"), "-f", "concat", "-auto_convert", "0", "-i"])
+            .arg(list);
         if let Some((path, probe)) = &self.source {
             if let Some(zero) = zero.filter(|_| self.excerpt.is_some()) {
                 let skipped = zero - probe.start;

@@ -10,9 +10,6 @@ use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::media::picture::png;
 use crate::media::{Cause, tool};
 
-const HOW_TO_INSTALL: &str = "HEIC needs ffmpeg, or libheif's heif-dec, on the PATH. Install one with \
-                              `apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
-
 // Places in an `hvcC` record.
 const CHROMA_FORMAT: usize = 16;
 const EXTRA_BITS: usize = 17;
@@ -110,10 +107,13 @@ pub(super) fn decode(tiles: &Tiles) -> Result<Vec<Frame>, Cause> {
 
 /// All of a file's picture, upright. The program was renamed in libheif 1.18.
 pub(super) fn through_libheif(bytes: &[u8], max_pixels: u64) -> Result<Frame, Cause> {
-    let program = ["heif-dec", "heif-convert"]
-        .into_iter()
-        .find(|name| tool::is_installed(name))
-        .ok_or(HOW_TO_INSTALL)?;
+    let program =
+        ["heif-dec", "heif-convert"].into_iter().find(|name| tool::is_installed(name)).ok_or_else(|| {
+            format!(
+                "HEIC needs ffmpeg, or libheif's heif-dec, on the PATH. Install one with {}",
+                crate::host::advice::FFMPEG
+            )
+        })?;
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("in.heic"), bytes)?;
     tool::run(Command::new(program).current_dir(&folder).args(["in.heic", "out.png"]).stdin(Stdio::null()))?;
