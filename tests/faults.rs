@@ -107,3 +107,10 @@ fn the_leading_variants_are_timed_once_and_the_fastest_is_used() {
     assert_eq!((choice(), space.read(&stored)), (first, before));
     assert_is_right(&space, "out.png");
 }
+
+#[test]
+fn what_is_planned_for_a_radeon_gives_the_same_pixels() {
+    let space = with_photo();
+    run_with(&space, &format!("vendor={}", 0x1002), 0, "in.png -o out.png");
+    assert_is_right(&space, "out.png");
+}

@@ -91,6 +91,11 @@ impl Caps {
         }
     }
 
+    /// Given an unrolled filter, AMD's compiler loads further ahead than it has registers for, and a CPU's is slow.
+    pub fn suits_unrolling(&self) -> bool {
+        self.vendor != Vendor::Amd && self.kind != DeviceKind::Software
+    }
+
     /// `auto` takes the device with the least.
     pub fn rank(&self) -> impl Ord + use<> {
         (self.kind == DeviceKind::Software, self.is_layered, self.kind)

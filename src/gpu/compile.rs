@@ -39,7 +39,8 @@ pub(crate) fn compile(
 ) -> Result<Network> {
     let usual = if wanted.is_none() { race::result(gpu)? } else { Tuning::default() };
     let mut setups = tuning.reordered(usual.ranking());
-    setups.retain(|setup| wanted.is_none_or(|variant| setup.variant == variant));
+    // `packed` runs wherever `naive` does.
+    setups.retain(|setup| wanted.map_or(setup.variant != Variant::Naive, |variant| setup.variant == variant));
     // Half precision has eleven bits: too few to store 16-bit pictures, or to sum 10-bit ones.
     let is_wide = |setup: &Setup| setup.element == Element::F32;
     if setups.len() > 1
@@ -53,7 +54,7 @@ pub(crate) fn compile(
     let cannot = |setup: Setup, why| {
         format!("the variant {} cannot run {} on {}: {why}", setup.variant, model.name(), gpu.caps().name)
     };
-    let (mut lack, mut failures) = (String::new(), Vec::new());
+    let (mut lack, mut failures, mut spilling) = (String::new(), Vec::new(), None);
     for setup in setups {
         match tested(gpu, model, setup, tuning, wanted.is_some())? {
             Ok(mut network) => {
@@ -63,10 +64,13 @@ pub(crate) fn compile(
             }
             Err(Refusal::Unsupported(why)) => lack = cannot(setup, why),
             Err(Refusal::Failed(why)) => failures.push(cannot(setup, why)),
-            Err(Refusal::Spills) => {}
+            Err(Refusal::Spills) => spilling = spilling.or(Some(setup.variant)),
         }
     }
-    Err(Error::Device(failures.pop().unwrap_or(lack)))
+    match (failures.into_iter().next(), spilling) {
+        (None, Some(variant)) => compile(gpu, model, Some(variant), depth, tuning),
+        (failure, _) => Err(Error::Device(failure.unwrap_or(lack))),
+    }
 }
 
 /// With the tuned schedule if there is one, or else the planner's. The outer error is a failure of

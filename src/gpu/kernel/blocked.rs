@@ -9,8 +9,9 @@ use super::tensor::{UNIT_BYTES, cover};
 use super::{
     Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, epilogue,
 };
-use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::caps::{Caps, DeviceKind, Vendor};
 use crate::gpu::program::{constants, shader};
+use crate::model::op::{Activation, Conv};
 
 pub(super) const KERNEL: Kernel = Kernel {
     elements: &[Element::F16, Element::F32],
@@ -99,7 +100,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         INVOCATIONS: invocations,
         FILTER_SIZE: conv.size,
         OUT_BLOCKS: result.blocks(),
-        ACTIVATION: epilogue::code(&conv.activation),
+        ACTIVATION: activation(conv, caps),
         MATCHED: matched,
         ROWS: ROWS,
     ];
@@ -128,6 +129,16 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         bindings: bindings(layers),
         push: geometry(layers),
         groups,
+    }
+}
+
+/// With no activation at all, Mesa's compiler for AMD needs twice the registers. Slopes of 1 do the same.
+fn activation(conv: &Conv, caps: &Caps) -> u32 {
+    match conv.activation {
+        Activation::Identity if caps.vendor == Vendor::Amd => {
+            epilogue::code(&Activation::Slopes(Default::default()))
+        }
+        ref own => epilogue::code(own),
     }
 }
 

@@ -6,7 +6,7 @@ use super::layer::traffic_bytes;
 use super::matrix::MatrixUnit;
 use super::tensor::cover;
 use super::{Element, Layer};
-use crate::gpu::caps::{Caps, MatrixShape, Vendor};
+use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{Program, constants, shader};
 
 /// Rows and matrices of outputs. The smaller ones are for GPUs with fewer registers.
@@ -41,13 +41,12 @@ pub(super) fn program(
         Element::F16 => shader!("8-coopmat-wide", "fp16"),
         Element::F32 => shader!("8-coopmat-wide", "mixed"),
     };
-    // Unrolled, a compiler loads further ahead than most GPUs have registers for, and a large filter is slow to compile.
-    let unrolls = layer.conv.size <= 3 && caps.vendor == Vendor::Nvidia;
     let program = unit.program(shader, settings.slices * settings.teams).with(constants![
         ROWS: settings.rows,
         OUTPUTS: settings.outputs,
         BY_LANES: settings.by_lanes,
-        UNROLLS_COLUMNS: unrolls,
+        // Unrolling would only make a large filter slow to compile.
+        UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.suits_unrolling(),
     ]);
     (program, workgroups(layer, settings, unit))
 }

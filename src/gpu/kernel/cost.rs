@@ -44,11 +44,11 @@ impl Cost {
     }
 
     fn register_pressure(&self, caps: &Caps) -> f64 {
-        // AMD's compiler spills matrices well before it has used every register.
-        let share = if caps.vendor == Vendor::Amd && matches!(self.arithmetic, Arithmetic::Matrix) {
-            0.625
-        } else {
-            1.0
+        // AMD's compiler spills well before our count reaches all of its registers.
+        let share = match (caps.vendor, self.arithmetic) {
+            (Vendor::Amd, Arithmetic::Matrix) => 0.625,
+            (Vendor::Amd, Arithmetic::Scalar(_)) => 0.75,
+            _ => 1.0,
         };
         f64::from(self.registers) / (share * f64::from(caps.registers()))
     }

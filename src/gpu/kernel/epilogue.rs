@@ -35,7 +35,11 @@ fn or_zero(values: &[f32], channel: u32) -> f32 {
 }
 
 pub(super) fn slope(activation: &Activation, channel: u32) -> f32 {
-    if let Activation::Slopes(slopes) = activation { or_zero(slopes, channel) } else { 0.0 }
+    match activation {
+        Activation::Slopes(slopes) => or_zero(slopes, channel),
+        Activation::Identity => 1.0,
+        _ => 0.0,
+    }
 }
 
 pub(super) fn bounds(activation: &Activation) -> [f32; 2] {

@@ -5,7 +5,7 @@ use super::layer::{bindings, geometry, traffic_bytes};
 use super::settings::settings;
 use super::tensor::cover;
 use super::{Candidate, Dispatch, Layer, Packed, Settings, epilogue};
-use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::caps::Caps;
 use crate::gpu::program::{Shader, constants};
 
 settings! {
@@ -77,8 +77,8 @@ pub(super) fn dispatch(layers: &[Layer], shader: Shader, settings: Settings, cap
             IN_BLOCKS: source.blocks(),
             OUT_BLOCKS: result.blocks(),
             ACTIVATION: epilogue::code(&conv.activation),
-            // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
-            UNROLLS_TAPS: conv.size <= 5 && caps.kind != DeviceKind::Software,
+            // Unrolling would only make a large filter slow to compile.
+            UNROLLS_TAPS: conv.size <= 5 && caps.suits_unrolling(),
         ]),
         bindings: bindings(layers),
         push: geometry(layers),

@@ -170,7 +170,7 @@ fn read_caps(
         properties.driver_version,
         properties.pipeline_cache_uuid,
     );
-    let vendor = Vendor::of_id(properties.vendor_id);
+    let vendor = Vendor::of_id(fault::number("vendor").map_or(properties.vendor_id, |id| id as u32));
     Ok(Caps {
         name: text(properties.device_name_as_c_str()),
         kind: match properties.device_type {

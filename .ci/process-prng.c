@@ -1,0 +1,8 @@
+// Wine 8 lacks the DLL from which Rust's standard library gets its random numbers.
+#include <windows.h>
+
+BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG length);
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T length) {
+    return SystemFunction036(buffer, length);
+}
