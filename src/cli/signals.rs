@@ -41,6 +41,7 @@ fn on_interrupt(handler: impl FnMut() + Send + 'static) {
     #[cfg(unix)]
     // SAFETY: no function is installed here. What was there is put back, or replaced by `ctrlc`.
     let before = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    #[cfg_attr(not(unix), expect(unused_variables))]
     let installed = ctrlc::set_handler(handler);
     #[cfg(unix)]
     if before == libc::SIG_IGN || installed.is_err() {

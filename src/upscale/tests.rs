@@ -373,3 +373,14 @@ fn ten_bits_are_summed_in_fp32() {
     let has_matrices = gpu.caps().mixed_matrix.is_some();
     assert_eq!((setup.sums, setup.variant.uses_matrices()), (Element::F32, has_matrices));
 }
+
+/// It needs no Vulkan, so it can run on other processors under an emulator.
+#[test]
+fn the_cpu_alone_matches_the_oracle() {
+    let frame = noise(Size::new(21, 7), PixelFormat::RGBA8, 2);
+    let random = (0..3).flat_map(|seed| [random_graph::model(seed), random_graph::exact_model(seed)]);
+    for model in [fast(3), chain()].into_iter().chain(random) {
+        let expected = oracle::upscale(&model.graph, &frame, Edge::Clamp);
+        assert!(on_cpu(&model, &frame).max_difference(&expected) <= 1, "{model:?}");
+    }
+}

@@ -198,3 +198,10 @@ def test_a_print_states_its_density(vkupscale, name):
     assert (
         result.size == (240, 180) and round(result.info.get("dpi", [result.getexif().get(0x11A)])[0]) == 240
     )
+
+
+def test_a_picture_that_overflows_lossy_webp_is_refused(vkupscale, here):
+    noise = np.random.default_rng(1).integers(0, 256, (4400, 4400, 3), np.uint8)
+    Image.fromarray(noise).save("in.bmp")
+    done = vkupscale("in.bmp", "-o", "out.webp", "--quality", 50, "-n", "nearest", "-s", 1, status=1)
+    assert "out.webp: lossy WebP has no room" in done.stderr and not os.path.exists("out.webp")

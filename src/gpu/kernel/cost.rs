@@ -38,12 +38,8 @@ pub(super) struct Cost {
 }
 
 impl Cost {
-    /// A CPU has too few registers for any kernel, and spills cheaply.
-    pub fn would_spill(&self, caps: &Caps) -> bool {
-        caps.kind != DeviceKind::Software && self.register_pressure(caps) > 1.0
-    }
-
-    fn register_pressure(&self, caps: &Caps) -> f64 {
+    /// Above 1, it is expected to spill.
+    pub fn register_pressure(&self, caps: &Caps) -> f64 {
         // AMD's compiler spills well before our count reaches all of its registers.
         let share = match (caps.vendor, self.arithmetic) {
             (Vendor::Amd, Arithmetic::Matrix) => 0.625,

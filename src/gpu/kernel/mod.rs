@@ -86,7 +86,8 @@ impl Ablation {
 pub(crate) struct Candidate {
     pub settings: Settings,
     pub predicted_ms: f64,
-    pub would_spill: bool,
+    /// The registers that it is expected to need, as a share of those that there are.
+    pub register_pressure: f64,
 }
 
 impl Candidate {
@@ -104,7 +105,7 @@ impl Candidate {
             .map(|(settings, cost)| Self {
                 settings: settings.into(),
                 predicted_ms: cost.ms(caps),
-                would_spill: cost.would_spill(caps),
+                register_pressure: cost.register_pressure(caps),
             })
             .collect();
         if candidates.is_empty() { Err(too_wide(first)) } else { Ok(candidates) }

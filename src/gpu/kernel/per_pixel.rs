@@ -56,7 +56,7 @@ pub(super) fn candidates(
     let mut candidates = Vec::new();
     for settings in workgroups.iter().filter_map(fit) {
         if candidates.iter().all(|known: &Candidate| known.settings != settings) {
-            candidates.push(Candidate { settings, predicted_ms: cost.ms(caps), would_spill: false });
+            candidates.push(Candidate { settings, predicted_ms: cost.ms(caps), register_pressure: 0.0 });
         }
     }
     if candidates.is_empty() { Err(super::too_wide(layer)) } else { Ok(candidates) }

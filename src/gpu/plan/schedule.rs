@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::layout::TensorLayout;
-use crate::gpu::caps::{Caps, Vendor};
+use crate::gpu::caps::{Caps, DeviceKind, Vendor};
 use crate::gpu::kernel::{Ablation, Element, Reach, Settings, Setup};
 use crate::image::Size;
 use crate::model::graph::Graph;
@@ -41,10 +41,10 @@ pub(crate) struct Candidates {
     pub steps: Vec<(Step, f64)>,
     /// For each node, whether a step must cover it.
     needs_step: Vec<bool>,
-    /// Those that are predicted to, or have been seen to.
+    /// Those that are expected to spill registers.
+    crowded: HashSet<Step>,
+    /// Those that have been seen to, or are so far over that they need no trying.
     spilling: HashSet<Step>,
-    /// On NVIDIA's GPUs the predicted times are fitted to what spilling costs, and a little may be worth it.
-    avoids_spills: bool,
 }
 
 impl Candidates {
@@ -56,11 +56,15 @@ impl Candidates {
         let (kernel, layout) =
             (setup.variant.kernel(), TensorLayout::new(graph, setup, Tile::whole(graph, tile)));
         let needs_step: Vec<bool> = graph.nodes.iter().map(|node| matches!(node.op, Op::Conv(_))).collect();
-        let (mut steps, mut spilling) = (Vec::new(), HashSet::new());
+        let (mut steps, mut crowded, mut spilling) = (Vec::new(), HashSet::new(), HashSet::new());
+        // A CPU spills cheaply, and on NVIDIA's GPUs the predicted times are fitted to what spilling costs.
+        let heeds_registers = caps.vendor != Vendor::Nvidia && caps.kind != DeviceKind::Software;
         let mut offer = |nodes: Range<usize>| {
             for candidate in (kernel.candidates)(&layout.layers(nodes.clone()), caps)? {
                 let step = Step { nodes: nodes.clone(), settings: candidate.settings };
-                spilling.extend(candidate.would_spill.then(|| step.clone()));
+                let is_over = |share: f64| heeds_registers && candidate.register_pressure > share;
+                crowded.extend(is_over(1.0).then(|| step.clone()));
+                spilling.extend(is_over(2.0).then(|| step.clone()));
                 steps.push((step, candidate.predicted_ms));
             }
             Ok::<(), String>(())
@@ -76,22 +80,22 @@ impl Candidates {
                 }
             }
         }
-        Ok(Self { steps, needs_step, spilling, avoids_spills: caps.vendor != Vendor::Nvidia })
+        Ok(Self { steps, needs_step, crowded, spilling })
     }
 
     /// The cheapest by prediction that keeps to `form`, and within the registers, wherever it can.
     pub fn planned(&self, form: &Ablation) -> Schedule {
-        let handicap = |step: &Step| step.handicap(form) * Ablation::only_if(!self.is_shunned(step));
+        let handicap = |step: &Step| {
+            step.handicap(form)
+                * Ablation::only_if(!self.crowded.contains(step))
+                * Ablation::only_if(!self.spilling.contains(step)).powi(2)
+        };
         self.cheapest(|step, predicted_ms| Some(predicted_ms * handicap(step)))
             .expect("every convolution has an option of its own")
     }
 
-    fn is_shunned(&self, step: &Step) -> bool {
-        self.avoids_spills && self.spilling.contains(step)
-    }
-
     pub fn must_spill(&self) -> bool {
-        self.cheapest(|step, _| (!self.is_shunned(step)).then_some(0.0)).is_none()
+        self.cheapest(|step, _| (!self.spilling.contains(step)).then_some(0.0)).is_none()
     }
 
     /// Plans again and again without the steps that `compile` finds to have spilled.

@@ -15,6 +15,9 @@ use crate::image::{Channels, Frame, PixelFormat, Size};
 const HEADER_BYTES: usize = 12;
 /// With its name and length.
 const VP8X_BYTES: usize = 18;
+const MOST_MODE_BYTES: usize = 1 << 19;
+const TOO_DETAILED: &str =
+    "lossy WebP has no room for so large and detailed a picture; AVIF, JPEG, and WebP with no --quality have";
 
 pub(super) type Decoder<'a> = WebPDecoder<Cursor<&'a [u8]>>;
 
@@ -79,6 +82,13 @@ pub(super) fn code(
             let rgba = Frame::new(width, height, format, pixels.into())?.converted(PixelFormat::RGBA8)?;
             file = lossy.encode_to_vec(ImageRef::<Rgba8>::new(rgba.data(), Dimensions { width, height })?)?;
         }
+    }
+    // The lossy encoder does not notice when its modes overflow their place, but reading them back does.
+    if quality.is_some()
+        && file.len() > MOST_MODE_BYTES
+        && let Err(cause) = decode(&file, u64::MAX)
+    {
+        return Err(if cause.is::<image_webp::DecodingError>() { TOO_DETAILED.into() } else { cause });
     }
     let is_extended = file[HEADER_BYTES..].starts_with(b"VP8X");
     file.drain(..HEADER_BYTES + if is_extended { VP8X_BYTES } else { 0 });
