@@ -20,7 +20,7 @@ struct Layer {
     vec2 size;
 };
 
-// Filled in by src/app/scene.rs.
+// Filled in by src/app/preview/scene.rs.
 layout(push_constant) uniform Scene {
     Layer layers[3];
     vec2 origins[2]; // of the picture in the window, on each side of the divider
@@ -29,10 +29,10 @@ layout(push_constant) uniform Scene {
     float zoom; // window pixels for each input pixel
     float checker_size;
     float difference_gain; // zero unless the difference is what is shown
+    float background; // a grey
 };
 
 const uint OVERVIEW = 0, LEFT = 1, RIGHT = 2;
-const vec3 BACKGROUND = vec3(18.0 / 255);
 const int MOST_TAPS = 6;
 
 bool is_within(Layer layer, vec2 at) {
@@ -42,8 +42,9 @@ bool is_within(Layer layer, vec2 at) {
 // Crisp pixels when magnified, and the mean of what a window pixel covers when not. Premultiplied.
 vec4 look(uint which, Layer layer, vec2 at) {
     const vec2 density = layer.size / layer.extent;
-    const float footprint = density.x / zoom;
-    const int taps = footprint < 1.001 ? 1 : min(int(ceil(1.5 * footprint)), MOST_TAPS);
+    const vec2 footprint = density / zoom;
+    const float widest = max(footprint.x, footprint.y);
+    const int taps = widest < 1.001 ? 1 : min(int(ceil(1.5 * widest)), MOST_TAPS);
     const uint pitch = (uint(layer.size.x) + 3) / 4 * 4;
     vec4 sum = vec4(0);
     for (int y = 0; y < taps; y++) {
@@ -71,7 +72,7 @@ void main() {
 
     const bool is_left = centre.x < divider;
     const vec2 at = (centre - (is_left ? origins[0] : origins[1])) / zoom;
-    vec3 rgb = BACKGROUND;
+    vec3 rgb = vec3(background);
     if (is_within(layers[OVERVIEW], at)) {
         if (difference_gain > 0) rgb = abs(side(LEFT, layers[LEFT], at) - side(RIGHT, layers[RIGHT], at)) * difference_gain;
         else rgb = is_left ? side(LEFT, layers[LEFT], at) : side(RIGHT, layers[RIGHT], at);

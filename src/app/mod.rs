@@ -1,52 +1,52 @@
-//! `vkupscale view`: live upscaling in a window.
+//! `vkupscale view`: the desktop application.
 //!
-//! `state` and `view` are plain data, changed by the actions that `ui` reports. `stage` compares
-//! them with what is on the device and sends the difference to `worker`, whose thread paints it.
-//! `shell` joins these into one frame, which `window` or `offscreen` runs.
+//! `ui` lays out the controls, which change the `state` or report actions. `feed` supplies the picture on
+//! show, `preview` keeps it upscaled as the state asks, and `batch` saves files. None of them makes the window
+//! wait. `shell` joins them into one frame, which `window` or `offscreen` runs.
 
-mod canvas;
-mod demo;
+mod action;
+mod batch;
+mod choices;
+mod clipboard;
+mod dialogs;
 #[allow(unsafe_code)]
 mod draw;
-mod library;
+mod effects;
+mod engine;
+mod feed;
+mod mailbox;
 pub(crate) mod offscreen;
-mod player;
-mod reel;
-mod scene;
+mod preview;
+mod settings;
+mod sheet;
+mod shelf;
 mod shell;
-mod stage;
 mod state;
+mod storage;
+mod thumbnails;
 mod ui;
-mod view;
 mod window;
-mod worker;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 pub(crate) use window::{run, show_error};
 
-use crate::{DeviceChoice, Model, Result, Variant};
+use crate::job::FormatChoice;
+use crate::{DeviceChoice, JobOptions, ModelSet, Variant};
 
+/// What the command line says. Whatever is set here wins over what was remembered.
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct Config {
     /// With none, the demo plays.
     pub inputs: Vec<PathBuf>,
-    /// The first is shown at the start.
-    pub models: Vec<Model>,
+    /// With the name that it was found by.
+    pub model: Option<(PathBuf, ModelSet)>,
+    pub model_folder: PathBuf,
+    pub scale: Option<f64>,
     pub variant: Option<Variant>,
     pub device: DeviceChoice,
     pub max_device_memory: u64,
-    pub max_pixels: u64,
-    /// The command line's own way of making a file. Returns the path that it wrote.
-    pub save: Arc<dyn Fn(SaveRequest) -> Result<PathBuf> + Send + Sync>,
-}
-
-pub(crate) struct SaveRequest {
-    pub input: PathBuf,
-    /// `None` leaves the name to the command line's rules.
-    pub output: Option<PathBuf>,
-    pub model: Model,
-    pub variant: Option<Variant>,
-    /// Of the device that the window is on.
-    pub device_name: String,
+    pub format: Option<FormatChoice>,
+    pub overwrite: bool,
+    pub options: JobOptions,
 }

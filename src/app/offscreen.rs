@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::Config;
+use super::settings::Settings;
 use super::shell::App;
-use super::state::Message;
+use super::state::{Message, Panel};
 use crate::app::draw::{Image, Painter};
 use crate::gpu::vk::{Adapter, Buffer, Commands, Instance, LogicalDevice, Memory};
 use crate::image::{Frame, PixelFormat, Size};
@@ -29,16 +30,18 @@ pub(crate) struct Pace {
 pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
     let adapter = config.device.pick(Adapter::all(&Instance::new(&[])?)?, |_| true)?;
     let device = LogicalDevice::open(&adapter, &[])?;
-    device.limit_memory(config.max_device_memory);
-    let scale = config.models[0].scale();
-    if !super::canvas::can_hold(size, scale, device.caps())
-        || size.width.max(size.height) * scale > device.caps().max_image_side
+    let own_scale = config.model.as_ref().map_or(3, |(_, models)| models.default_scale());
+    let scale = config.scale.map_or(own_scale, |scale| scale.ceil() as u32);
+    if !super::preview::can_hold(size.scaled(scale), device.caps())
+        || size.width.max(size.height).saturating_mul(scale) > device.caps().max_image_side
     {
         return Err(Error::Device(format!("{size} is too large to show on {}", device.caps().name)));
     }
     let target = Image::new(&device, size.scaled(scale))?;
     let context = egui::Context::default();
-    let mut app = App::new(config, &context, &device, Painter::new(&device, None)?, size)?;
+    let mut app =
+        App::new(&config, Settings::default(), &context, &device, Painter::new(&device, None)?, size)?;
+    (app.invites, app.state.panel) = (false, Some(Panel::Stages));
     let screen = egui::Rect::from_min_size(
         egui::Pos2::ZERO,
         egui::vec2(target.size.width as f32, target.size.height as f32),
@@ -46,9 +49,9 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
 
     let opened = Instant::now();
     let mut play = |time: Duration| {
-        let (start, first) = (Instant::now(), app.stage.frames_finished);
-        while start.elapsed() < time || app.stage.frames_finished < first + 2 {
-            app.stage.wait();
+        let (start, first) = (Instant::now(), app.preview.frames_finished);
+        while start.elapsed() < time || app.preview.frames_finished < first + 2 {
+            app.preview.wait();
             app.update(egui::RawInput {
                 screen_rect: Some(screen),
                 time: Some(opened.elapsed().as_secs_f64()),
@@ -59,7 +62,7 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
                 return Err(Error::Device(problem.clone()));
             }
         }
-        Ok((app.stage.frames_finished - first, start.elapsed()))
+        Ok((app.preview.frames_finished - first, start.elapsed()))
     };
     play(WARM_UP)?;
     let (frames, time) = play(MEASURED)?;

@@ -1,28 +1,37 @@
-//! One frame of the viewer, from input to pixels. The window and the off-screen benchmark share it.
+//! One frame of the application, from input to pixels. The window and the off-screen benchmark share it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
-use super::demo::Demo;
-use super::library::{Loader, Playlist};
-use super::player::{Player, Transport};
-use super::scene::Screen;
-use super::stage::Stage;
-use super::state::{Action, Effect, Message, Offer, RIGHT, SKIP, Source, State};
-use super::{Config, SaveRequest, ui};
-use crate::app::draw::{Interface, Painter, RenderTarget};
+use super::action::{Action, Effect};
+use super::batch::{Batch, Findings, Spell};
+use super::clipboard::Clipboard;
+use super::dialogs::Dialogs;
+use super::draw::{Interface, Painter, RenderTarget};
+use super::engine::Engine;
+use super::feed::{Feed, Neighbours, Player, Treatment};
+use super::mailbox::Mailbox;
+use super::preview::{LEFT, Preview, RIGHT, Screen};
+use super::settings::Settings;
+use super::sheet::Sheet;
+use super::state::{Message, ModelsTab, State};
+use super::storage::{self, Writer};
+use super::thumbnails::Thumbnails;
+use super::{Config, ui};
 use crate::gpu::vk::LogicalDevice;
-use crate::image::{Frame, Size};
-use crate::media::video;
-use crate::{Model, Result};
+use crate::image::Size;
+use crate::{Result, Variant};
 
-/// What a dialog or a save reports from its own thread.
-enum Errand {
-    Open(Vec<PathBuf>),
-    SaveAs(PathBuf),
-    Finished(Message),
+/// A demo that nobody watches should not keep a GPU busy.
+const DEMO_TIME: Duration = Duration::from_secs(60);
+
+/// What other threads bring back.
+pub(super) enum Errand {
+    /// With the neighbours of a lone picture.
+    Found(Findings, Option<Neighbours>),
+    Pasted(Result<Vec<PathBuf>>),
+    Copied(Result<Size>),
 }
 
 /// What a frame asks of the window around it.
@@ -34,276 +43,283 @@ pub(super) struct Wishes {
 }
 
 pub(super) struct App {
-    pub stage: Stage,
     pub state: State,
+    pub preview: Preview,
+    pub feed: Feed,
+    pub batch: Batch,
+    pub neighbours: Option<Neighbours>,
+    pub dialogs: Dialogs,
+    pub clipboard: Clipboard,
+    pub errands: Mailbox<Errand>,
+    pub errands_under_way: usize,
+    pub engine: Engine,
+    pub max_pixels: u64,
+    pub wishes: Wishes,
+    /// Whether an empty window invites a drop.
+    pub invites: bool,
+    sheet: Option<Sheet>,
+    thumbnails: Thumbnails,
+    look: ui::Look,
+    /// With the settings that it last wrote.
+    memory: Option<(Writer, Settings)>,
+    last_input: Instant,
     context: egui::Context,
-    config: Config,
-    device: Arc<LogicalDevice>,
     screen: Screen,
     interface: Interface,
-    loader: Loader,
-    playlist: Playlist,
-    is_loading: bool,
-    /// The file on show and its pixels; no file means the demo.
-    picture: Option<(Option<PathBuf>, Arc<Frame>)>,
-    demo: Option<Demo>,
-    player: Option<Player>,
-    errands: (Sender<Errand>, Receiver<Errand>),
-    saves: Vec<JoinHandle<()>>,
 }
 
 impl App {
     /// `context` is asked to repaint whenever background work finishes.
     pub fn new(
-        config: Config,
+        config: &Config,
+        settings: Settings,
         context: &egui::Context,
         device: &Arc<LogicalDevice>,
         painter: Painter,
         demo_size: Size,
     ) -> Result<Self> {
-        ui::set_style(context);
-        let waker = || {
-            let context = context.clone();
-            move || context.request_repaint()
-        };
-        let offers = config.models.iter().map(|model| Offer::new(model.clone(), device.caps())).collect();
+        let (engine, max_pixels) = (Engine::new(device, config), config.options.max_pixels);
         let mut app = Self {
-            stage: Stage::new(device, waker())?,
-            state: State::new(offers, None),
+            state: State::new(config, settings, device.caps(), context),
+            preview: Preview::new(&engine, context)?,
+            feed: Feed::new(demo_size, max_pixels, context),
+            batch: Batch::new(config, &engine, context),
+            neighbours: None,
+            dialogs: Dialogs::new(context),
+            clipboard: Clipboard::default(),
+            errands: Mailbox::new(context),
+            errands_under_way: 0,
+            engine,
+            max_pixels,
+            wishes: Wishes::default(),
+            invites: true,
+            sheet: None,
+            thumbnails: Thumbnails::new(max_pixels, context),
+            look: ui::Look::new(context),
+            memory: None,
+            last_input: Instant::now(),
             context: context.clone(),
-            device: device.clone(),
             screen: Screen::new(device, painter)?,
-            interface: Interface { primitives: Vec::new(), pixels_per_point: 1.0 },
-            loader: Loader::start(config.max_pixels, waker()),
-            playlist: Playlist::default(),
-            is_loading: false,
-            picture: None,
-            demo: config.inputs.is_empty().then(|| Demo::start(demo_size)),
-            player: None,
-            errands: channel(),
-            saves: Vec::new(),
-            config,
+            interface: Interface { primitives: Vec::new(), pixels_per_point: 1.0, background: 0 },
         };
-        app.state.apply(Action::UseVariant(app.config.variant));
-        app.open(&app.config.inputs.clone());
+        app.add(config.inputs.clone());
         Ok(app)
     }
 
+    /// From now on, the settings and any unfinished work are kept on disk.
+    pub fn remember(&mut self) {
+        self.memory =
+            Settings::path().map(|path| (Writer::new(path, &self.context), self.state.settings.clone()));
+        if let Some(Err(error)) =
+            storage::folder().map(|folder| self.batch.open_journal(&folder, &self.context))
+        {
+            self.state.message =
+                Some(Message::Problem(format!("The last queue cannot be offered again. {error}")));
+        }
+    }
+
     pub fn title(&self) -> String {
-        let name = match &self.picture {
-            Some((Some(path), _)) => path.file_name().unwrap_or_default().to_string_lossy(),
-            Some((None, _)) => "demo".into(),
-            None => return "vkupscale".into(),
+        let (Some(subject), Some(recipe)) = (&self.state.subject, self.state.recipe(RIGHT)) else {
+            return "vkupscale".into();
         };
-        format!("{name} - {} - vkupscale", self.state.label(self.state.sides[RIGHT]))
+        let name = subject.path.as_deref().map_or("demo".into(), ui::name_of);
+        let variant = recipe.variant.map(Variant::name).map_or(String::new(), |name| format!(" · {name}"));
+        format!("{name} - {}{variant} - vkupscale", recipe.name())
+    }
+
+    pub fn treatment(&self) -> Treatment {
+        let choices = &self.state.settings.choices;
+        Treatment { deinterlace: choices.deinterlace, crop: choices.crop() }
     }
 
     /// Takes in input and finished work, and lays out the controls.
     pub fn update(&mut self, input: egui::RawInput) -> Result<Wishes> {
-        self.receive();
-        self.advance_demo();
-        self.advance_clip();
-        let mut actions: Vec<Action> = input.events.iter().filter_map(Action::of_event).collect();
-        if !input.dropped_files.is_empty() {
-            actions.push(Action::Outside(Effect::Open(
-                input.dropped_files.iter().map(|file| file.path().into()).collect(),
-            )));
+        if !input.events.is_empty() {
+            self.last_input = Instant::now();
         }
-        let status = ui::Status {
-            stage: &self.stage,
-            device: &self.device.caps().name,
-            player: self.player.as_ref(),
-            is_live: self.is_live(),
-            is_working: self.is_loading || self.saves.iter().any(|save| !save.is_finished()),
-        };
-        let mut output =
-            self.context.run_ui(input, |ui| ui::show(ui, &mut self.state, &status, &mut actions));
-        self.screen.painter.update_textures(&mut output.textures_delta)?;
-        let pixels_per_point = output.pixels_per_point;
-        self.interface = Interface {
-            primitives: self.context.tessellate(output.shapes, pixels_per_point),
-            pixels_per_point,
-        };
-
-        let mut wishes = Wishes { platform: output.platform_output, ..Wishes::default() };
-        if !actions.is_empty() {
+        self.receive();
+        self.advance();
+        let mut actions = self.actions_of(&input);
+        let before =
+            (self.state.settings.choices.clone(), self.state.reference.clone(), self.state.models_tab);
+        self.lay_out(input, &mut actions)?;
+        if !actions.is_empty()
+            || before
+                != (self.state.settings.choices.clone(), self.state.reference.clone(), self.state.models_tab)
+        {
             self.context.request_repaint(); // The controls were laid out before these took effect.
         }
         for action in actions {
-            if let Some(effect) = self.state.apply(action) {
-                self.carry_out(effect, &mut wishes);
-            }
+            self.state.apply(action).into_iter().for_each(|effect| self.carry_out(effect));
         }
-        if let Some((path, frame)) = &self.picture {
-            self.stage.show(frame, path.is_none() || self.player.is_some(), &self.state);
-        }
-        Ok(wishes)
+        self.state.settle();
+        self.ask_for_preview(self.state.runs_every_frame);
+        self.keep_on_disk();
+        Ok(std::mem::take(&mut self.wishes))
+    }
+
+    /// Keeps the queue going while nothing is drawn. Returns whether to quit.
+    pub fn update_unseen(&mut self) -> bool {
+        self.receive_from_batch();
+        self.keep_on_disk();
+        self.wishes.quit
     }
 
     pub fn draw(&mut self, target: RenderTarget) -> Result<()> {
-        self.screen.draw(target, &self.stage.scene(), &self.state.view, &self.interface)
+        self.screen.draw(target, &self.preview.scene(), &self.state.view, &self.interface)
+    }
+
+    fn actions_of(&self, input: &egui::RawInput) -> Vec<Action> {
+        let context = &self.context;
+        let is_taken = context.text_edit_focused()
+            || context.any_popup_open()
+            || self.dialogs.covers_window()
+            || ui::has_modal(&self.state, &self.batch);
+        let has_focus = context.memory(|memory| memory.focused().is_some());
+        let keys =
+            input.events.iter().filter(|_| !is_taken).filter_map(|event| Action::of_event(event, has_focus));
+        let dropped = Vec::from_iter(input.dropped_files.iter().map(|file| file.path().into()));
+        keys.chain((!dropped.is_empty()).then(|| Effect::Add(dropped).into())).collect()
+    }
+
+    fn lay_out(&mut self, input: egui::RawInput, actions: &mut Vec<Action>) -> Result<()> {
+        self.look.use_theme(self.state.settings.theme);
+        let status = ui::Status {
+            preview: &self.preview,
+            feed: &self.feed,
+            batch: &self.batch,
+            sheet: self.sheet.as_ref(),
+            engine: &self.engine,
+            look: &self.look,
+            max_pixels: self.max_pixels,
+            is_live: self.is_live(),
+            is_working: self.feed.is_loading || self.errands_under_way > 0,
+            invites: self.invites && self.feed.is_demo() && self.batch.entries.is_empty(),
+        };
+        let mut answer = None;
+        let mut output = self.context.run_ui(input, |ui| {
+            ui::show(ui, &mut self.state, &status, &mut self.thumbnails, actions);
+            answer = answer.take().or(self.dialogs.show(ui.ctx()));
+        });
+        self.look.fonts.cover(&output.shapes);
+        self.screen.painter.update_textures(&mut output.textures_delta)?;
+        let pixels_per_point = output.pixels_per_point;
+        let primitives = self.context.tessellate(output.shapes, pixels_per_point);
+        self.interface = Interface { primitives, pixels_per_point, background: self.look.background() };
+        self.wishes.platform = output.platform_output;
+        if let Some((question, paths)) = answer {
+            self.take_answer(question, paths);
+            self.context.request_repaint();
+        }
+        Ok(())
+    }
+
+    fn is_paused(&self) -> bool {
+        self.state.is_paused
+            || self.state.models_tab.is_some()
+            || self.feed.is_demo() && self.last_input.elapsed() > DEMO_TIME
     }
 
     fn is_live(&self) -> bool {
         self.state.runs_every_frame
-            || self.demo.is_some() && !self.state.is_paused
-            || self.player.as_ref().is_some_and(Player::is_playing)
+            || self.feed.is_demo() && !self.is_paused()
+            || self.feed.player.as_ref().is_some_and(Player::is_playing)
     }
 
     fn receive(&mut self) {
-        let is_live = self.is_live();
-        self.stage.receive(&mut self.state, is_live);
-        if let Some(size) = self.stage.picture_size() {
-            self.state.view.show(size);
+        if let Err(error) = self.preview.receive(self.is_live()) {
+            self.state.report(&error);
         }
-        for (path, loaded) in self.loader.loaded.try_iter().filter(|_| self.player.is_none()) {
-            self.is_loading &= self.playlist.current() != Some(&path);
-            self.state.message = loaded.as_ref().err().map(|error| Message::Problem(error.to_string()));
-            if let Ok(frame) = loaded {
-                (self.picture, self.demo, self.stage.race) =
-                    (Some((Some(path), Arc::new(frame))), None, None);
-            }
+        while let Some(errand) = self.errands.take() {
+            self.errands_under_way -= 1;
+            self.finish_errand(errand);
         }
-        while let Ok(errand) = self.errands.1.try_recv() {
-            match errand {
-                Errand::Open(paths) => self.open(&paths),
-                Errand::SaveAs(path) => self.save(Some(path)),
-                Errand::Finished(message) => self.state.message = Some(message),
-            }
+        self.receive_from_batch();
+        let wants_sheet = self.state.models_tab == Some(ModelsTab::Compare);
+        self.sheet.take_if(|sheet| !wants_sheet || sheet.count < self.state.shelf.offers.len());
+        if wants_sheet && self.sheet.is_none() {
+            self.sheet = Sheet::start(&self.state, &self.engine, ui::crop_size(&self.context), &self.context);
+        }
+        self.sheet.iter_mut().for_each(|sheet| sheet.receive(&self.context));
+    }
+
+    fn receive_from_batch(&mut self) {
+        if let Some(spell) = self.batch.receive() {
+            // A failure must not go unseen.
+            self.wishes.quit |= std::mem::take(&mut self.state.is_closing) && spell.failed == 0;
+            self.state.message = summary(spell);
+            self.context.request_repaint();
         }
     }
 
-    /// Starts the next frame at once, so that it is upscaled while this one is drawn.
-    fn advance_demo(&mut self) {
-        if let Some(demo) = &self.demo
-            && self.stage.busy_for().is_none()
-            && (!self.state.is_paused || self.picture.is_none())
+    /// Starts a moving picture's next frame at once, so that it is upscaled while this one is drawn.
+    fn advance(&mut self) {
+        if self.feed.wanted.is_none() && !self.feed.is_demo() && self.errands_under_way == 0 {
+            self.feed.show_demo();
+        }
+        self.feed.treat_clip(self.treatment());
+        match self.feed.advance(self.is_paused(), self.preview.is_busy()) {
+            Ok(true) => {
+                self.preview.race = None;
+                self.state.message.take_if(|_| std::mem::take(&mut self.feed.has_failed));
+            }
+            Ok(false) => {}
+            Err(error) => self.state.report(&error),
+        }
+        self.state.subject = self.feed.subject.clone();
+        if let Some(subject) = &self.state.subject
+            && self.preview.picture_size() == Some(subject.frame.size())
         {
-            let frame = demo.frame();
-            self.stage.show(&frame, true, &self.state);
-            self.picture = Some((None, frame));
+            self.state.view.show(subject.frame.size(), subject.pixel_aspect());
+        }
+        self.state.settle();
+        if self.state.subject.as_ref().is_some_and(|subject| subject.is_moving()) {
+            self.ask_for_preview(false);
         }
     }
 
-    /// A frame waits until the one before is upscaled, and is dropped if another is due by then.
-    fn advance_clip(&mut self) {
-        let Some(player) = &mut self.player else { return };
-        let is_busy = self.stage.busy_for().is_some();
-        match player
-            .advance(self.state.is_paused)
-            .and_then(|()| if is_busy { Ok(None) } else { player.take_frame() })
-        {
-            Ok(None) => {}
-            Ok(Some(frame)) => {
-                (self.picture, self.demo, self.is_loading) =
-                    (Some((Some(player.path.clone()), Arc::new(frame))), None, false)
+    fn ask_for_preview(&mut self, again: bool) {
+        if let Some(subject) = &self.state.subject {
+            self.preview.show(
+                subject,
+                [LEFT, RIGHT].map(|side| self.state.recipe(side)),
+                &self.state.view,
+                again,
+            );
+        }
+    }
+
+    fn keep_on_disk(&mut self) {
+        let mut failure = self.batch.keep_journal();
+        if let Some((writer, written)) = &mut self.memory {
+            if *written != self.state.settings && writer.is_ready() {
+                *written = self.state.settings.clone();
+                writer.write(written);
             }
-            Err(error) => {
-                (self.state.message, self.is_loading) = (Some(Message::Problem(error.to_string())), false)
-            }
+            failure = failure.or(writer.failures.take());
         }
-    }
-
-    fn carry_out(&mut self, effect: Effect, wishes: &mut Wishes) {
-        match effect {
-            Effect::Sideways(by) if self.player.is_some() => {
-                self.carry_out(Effect::Transport(Transport::Skip(by as i64 * SKIP)), wishes)
-            }
-            Effect::Transport(transport) => self.player.iter_mut().for_each(|player| player.apply(transport)),
-            Effect::Step(by) | Effect::Sideways(by) => {
-                self.playlist.step(by);
-                self.load_current();
-            }
-            Effect::Open(paths) => self.open(&paths),
-            Effect::AskOpen => {
-                let dialog =
-                    rfd::AsyncFileDialog::new().set_title("Open pictures, clips or models").pick_files();
-                self.run_errand(|| {
-                    Some(Errand::Open(
-                        pollster::block_on(dialog)?.iter().map(|file| file.path().into()).collect(),
-                    ))
-                });
-            }
-            Effect::Save => self.save(None),
-            Effect::AskSave => {
-                let dialog = rfd::AsyncFileDialog::new().set_file_name("upscaled.png").save_file();
-                self.run_errand(|| Some(Errand::SaveAs(pollster::block_on(dialog)?.path().into())));
-            }
-            Effect::TimeVariants => self.stage.start_race(&mut self.state),
-            Effect::ToggleFullScreen => wishes.toggle_full_screen ^= true,
-            Effect::Quit => wishes.quit = true,
+        if let Some(error) = failure {
+            self.state.message = Some(Message::Problem(format!("This will not be remembered. {error}")));
         }
-    }
-
-    fn run_errand(&self, errand: impl FnOnce() -> Option<Errand> + Send + 'static) -> JoinHandle<()> {
-        let (outbox, context) = (self.errands.0.clone(), self.context.clone());
-        std::thread::spawn(move || {
-            let _ = errand().map(|errand| outbox.send(errand));
-            context.request_repaint();
-        })
-    }
-
-    /// Model files join the menus; everything else becomes the new playlist.
-    fn open(&mut self, paths: &[PathBuf]) {
-        let (models, pictures): (Vec<_>, Vec<_>) =
-            paths.iter().cloned().partition(|path| Model::is_named_as_model(path));
-        let mut opened = models.iter().try_for_each(|path| self.add_model(path));
-        if !pictures.is_empty() {
-            opened = opened.and(Playlist::new(&pictures).map(|playlist| {
-                self.playlist = playlist;
-                self.load_current();
-            }));
-        }
-        if let Err(error) = opened {
-            self.state.message = Some(Message::Problem(error.to_string()));
-        }
-    }
-
-    fn add_model(&mut self, path: &Path) -> Result<()> {
-        self.state.models.push(Offer::new(Model::load(path)?, self.device.caps()));
-        self.state.apply(Action::Choose(RIGHT, Source::Model(self.state.models.len() - 1, None)));
-        Ok(())
-    }
-
-    fn load_current(&mut self) {
-        let (Some(path), context) = (self.playlist.current(), self.context.clone()) else { return };
-        // Looking into standard input could keep the window waiting.
-        if path == "-" || video::is_video(path) {
-            self.player = Some(Player::open(path, self.config.max_pixels, move || context.request_repaint()));
-            (self.state.message, self.state.is_paused) = (None, false);
-        } else {
-            self.player = None;
-            self.loader.load(path);
-        }
-        self.is_loading = true;
-    }
-
-    fn save(&mut self, output: Option<PathBuf>) {
-        if self.player.is_some() {
-            self.state.message =
-                Some(Message::Problem("To save a clip, run: vkupscale CLIP -o OUTPUT".into()));
-            return;
-        }
-        let Some((Some(input), _)) = self.picture.clone() else {
-            self.state.message = Some(Message::Problem("Open a picture to save".into()));
-            return;
-        };
-        let (model, variant) = self.state.to_save();
-        let device_name = self.device.caps().name.clone();
-        let (save, request) =
-            (self.config.save.clone(), SaveRequest { input, output, model, variant, device_name });
-        self.saves.push(self.run_errand(move || {
-            Some(Errand::Finished(match save(request) {
-                Ok(path) => Message::Done(format!("Saved {}", path.display())),
-                Err(error) => Message::Problem(error.to_string()),
-            }))
-        }));
     }
 }
 
 impl Drop for App {
-    /// Quitting does not abandon a save.
     fn drop(&mut self) {
-        self.saves.drain(..).for_each(|save| drop(save.join()));
+        if let Some((writer, _)) = self.memory.as_mut().filter(|memory| memory.1 != self.state.settings) {
+            writer.write(&self.state.settings);
+        }
     }
+}
+
+fn summary(Spell { saved, skipped, failed, last_result, .. }: Spell) -> Option<Message> {
+    let parts =
+        [(saved, "saved"), (skipped, "skipped"), (failed, "failed")].into_iter().filter(|part| part.0 > 0);
+    let text = Vec::from_iter(parts.map(|(count, fate)| format!("{count} {fate}"))).join(", ");
+    Some(match (saved, skipped, failed, last_result) {
+        (0, 0, 0, _) => return None,
+        (1, 0, 0, Some(file)) => Message::Done(format!("Saved {}", ui::name_of(&file)), Some(file)),
+        (_, _, 0, file) => Message::Done(text, file),
+        _ => Message::Problem(format!("{text}. The queue says why")),
+    })
 }

@@ -1,224 +1,204 @@
-//! What the user has chosen, and how keys and the mouse change it. No window needed.
+//! What the user has chosen, and how actions change it. No window needed.
 
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use egui::{Event, Key, Pos2, Vec2};
-
-use super::player::Transport;
-use super::view::{Layout, View};
+use super::Config;
+use super::action::{Action, Effect};
+use super::batch::Order;
+use super::choices::Sizing;
+use super::feed::{Subject, Transport};
+use super::preview::{LEFT, Layout, RIGHT, Recipe, View};
+use super::settings::Settings;
+use super::shelf::{Shelf, key_of};
+use super::storage::StoredPath;
 use crate::gpu::caps::Caps;
 use crate::gpu::check_support;
-use crate::media::video::SECOND;
-use crate::model::filters;
-use crate::{Model, Variant};
+use crate::job::FormatChoice;
+use crate::model::Compression;
+use crate::{Error, ModelSet, OutputSize, Variant};
 
-pub(super) const SKIP: i64 = 5 * SECOND;
-const ZOOM_STEP: f32 = 1.25;
-pub(super) const LEFT: usize = 0;
-pub(super) const RIGHT: usize = 1;
+const USUAL_REFERENCE: &str = "bicubic";
 
-/// What one side of the comparison shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
-    Nearest,
-    Bicubic,
-    /// An index into [`State::models`], and a variant or `auto`.
-    Model(usize, Option<Variant>),
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Panel {
+    Queue,
+    Stages,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Action {
-    Choose(usize, Source),
-    /// For the right side.
-    UseVariant(Option<Variant>),
-    SetLayout(Layout),
-    NextLayout,
-    MoveDivider(f32),
-    Pan(Vec2),
-    ZoomAbout(Pos2, f32),
-    Zoom(f32),
-    Fit,
-    ActualSize,
-    TogglePause,
-    ToggleEveryFrame,
-    ToggleOverlay,
-    ToggleHelp,
-    /// Closes the help, or else quits.
-    Escape,
-    Outside(Effect),
-}
-
-/// What the state cannot do for itself.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Effect {
-    Step(isize),
-    /// Through a clip if one is open, and otherwise through the files.
-    Sideways(isize),
-    Transport(Transport),
-    Open(Vec<PathBuf>),
-    AskOpen,
-    Save,
-    AskSave,
-    TimeVariants,
-    ToggleFullScreen,
-    Quit,
-}
-
-/// For the help panel. [`Action::of_event`] is what acts on them.
-pub(super) const KEYS: &[(&str, &str)] = &[
-    ("1 to 9, 0", "Right side's variant, or auto"),
-    ("C", "Split, side by side, difference"),
-    ("Arrows", "Previous or next file"),
-    ("Left, Right, Home", "In a clip: 5 seconds back or on, the start"),
-    (", and .", "Previous or next frame"),
-    ("Wheel, + and -", "Zoom"),
-    ("Drag", "Pan, or move the split"),
-    ("F, Z", "Fit the window, 1:1"),
-    ("F11", "Full screen"),
-    ("Space, L", "Pause, loop"),
-    ("E", "Run every frame"),
-    ("T", "Time every variant"),
-    ("I", "Show or hide the figures"),
-    ("O", "Open"),
-    ("S, Shift+S", "Save the right side, save as"),
-    ("?", "These keys"),
-    ("Q, Escape", "Quit"),
-];
-
-impl Action {
-    pub fn transport(transport: Transport) -> Self {
-        Self::Outside(Effect::Transport(transport))
-    }
-
-    pub fn of_event(event: &Event) -> Option<Self> {
-        let Event::Key { key, physical_key, pressed: true, modifiers, .. } = event else { return None };
-        Some(match key {
-            Key::C => Self::NextLayout,
-            Key::F => Self::Fit,
-            Key::Z => Self::ActualSize,
-            Key::Plus | Key::Equals => Self::Zoom(ZOOM_STEP),
-            Key::Minus => Self::Zoom(1.0 / ZOOM_STEP),
-            Key::Space => Self::TogglePause,
-            Key::E => Self::ToggleEveryFrame,
-            Key::I => Self::ToggleOverlay,
-            Key::Questionmark | Key::F1 => Self::ToggleHelp,
-            Key::Escape => Self::Escape,
-            Key::ArrowUp => Self::Outside(Effect::Step(-1)),
-            Key::ArrowDown => Self::Outside(Effect::Step(1)),
-            Key::ArrowLeft => Self::Outside(Effect::Sideways(-1)),
-            Key::ArrowRight => Self::Outside(Effect::Sideways(1)),
-            Key::Home => Self::transport(Transport::Seek(i64::MIN)),
-            Key::Comma => Self::transport(Transport::PreviousFrame),
-            Key::Period => Self::transport(Transport::NextFrame),
-            Key::L => Self::transport(Transport::ToggleLoop),
-            Key::O => Self::Outside(Effect::AskOpen),
-            Key::S if modifiers.shift => Self::Outside(Effect::AskSave),
-            Key::S => Self::Outside(Effect::Save),
-            Key::T => Self::Outside(Effect::TimeVariants),
-            Key::F11 => Self::Outside(Effect::ToggleFullScreen),
-            Key::Q => Self::Outside(Effect::Quit),
-            // On some keyboards the digits need Shift, so their place counts too.
-            _ => match [Some(*key), *physical_key]
-                .into_iter()
-                .flatten()
-                .find_map(|key| key.name().parse().ok())?
-            {
-                0 => Self::UseVariant(None),
-                stage => Self::UseVariant(Some(Variant::all().find(|variant| variant.stage() == stage)?)),
-            },
-        })
-    }
-}
-
-/// A model on offer, with the reason for each variant that cannot run it here.
-pub(super) struct Offer {
-    pub model: Model,
-    refusals: Vec<(Variant, String)>,
-}
-
-impl Offer {
-    pub fn new(model: Model, caps: &Caps) -> Self {
-        let refusal = |variant| Some((variant, check_support(&model, variant, caps).err()?));
-        Self { refusals: Variant::all().filter_map(refusal).collect(), model }
-    }
-
-    pub fn refusal(&self, variant: Variant) -> Option<&str> {
-        self.refusals.iter().find(|refusal| refusal.0 == variant).map(|refusal| refusal.1.as_str())
-    }
-
-    pub fn label(&self) -> String {
-        format!("{} ×{}", self.model.name(), self.model.scale())
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ModelsTab {
+    Compare,
+    Catalogue,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Message {
-    Done(String),
+    /// With a result to show in its folder.
+    Done(String, Option<PathBuf>),
     Problem(String),
 }
 
 pub(super) struct State {
+    pub settings: Settings,
+    pub shelf: Shelf,
     pub view: View,
-    /// Never empty.
-    pub models: Vec<Offer>,
-    pub sides: [Source; 2],
+    pub subject: Option<Subject>,
+    /// The model on the left, which the result is compared with.
+    pub reference: PathBuf,
+    pub variants: [Option<Variant>; 2],
+    pub panel: Option<Panel>,
+    pub models_tab: Option<ModelsTab>,
     pub is_paused: bool,
     pub runs_every_frame: bool,
-    pub shows_overlay: bool,
     pub shows_help: bool,
+    /// Whether the window closes as soon as the queue is done.
+    pub is_closing: bool,
     pub message: Option<Message>,
+    /// From the command line.
+    flags: Order,
+    caps: Caps,
+    /// By a model's fingerprint.
+    refusals: RefCell<HashMap<(u64, Variant), Option<String>>>,
 }
 
 impl State {
-    pub fn new(models: Vec<Offer>, variant: Option<Variant>) -> Self {
-        let sides = [Source::Bicubic, Source::Model(0, variant)];
+    pub fn new(config: &Config, mut settings: Settings, caps: &Caps, context: &egui::Context) -> Self {
+        let (mut shelf, choices) = (Shelf::new(&config.model_folder, context), &mut settings.choices);
+        if let Some((name, models)) = &config.model {
+            (choices.model, choices.strength) = (StoredPath(key_of(name)), 1.0);
+            shelf.put(&choices.model, models.clone());
+        }
+        if config.model.is_some() || config.scale.is_some() {
+            (choices.sizing, choices.scale) = (Sizing::Scale, config.scale);
+        }
+        match config.format {
+            Some(FormatChoice::Picture(format)) => (choices.format, choices.quality) = (Some(format), None),
+            Some(FormatChoice::Video(container)) => choices.container = Some(container),
+            None => {}
+        }
+        choices.quality = config.options.quality.or(choices.quality);
         Self {
+            settings,
+            shelf,
             view: View::new(),
-            models,
-            sides,
+            subject: None,
+            reference: USUAL_REFERENCE.into(),
+            variants: [None, config.variant],
+            panel: config.variant.map(|_| Panel::Stages),
+            models_tab: None,
             is_paused: false,
             runs_every_frame: false,
-            shows_overlay: true,
             shows_help: false,
+            is_closing: false,
             message: None,
+            flags: Order {
+                strip: config.options.strip,
+                keep_dates: config.options.keep_dates,
+                ..Order::default()
+            },
+            caps: caps.clone(),
+            refusals: RefCell::default(),
         }
     }
 
-    /// The model and variant that are timed, and set the scale: the right side's, or else the left's.
-    pub fn subject(&self) -> (usize, Option<Variant>) {
-        match self.sides {
-            [_, Source::Model(index, variant)] | [Source::Model(index, variant), _] => (index, variant),
-            _ => (0, None),
-        }
+    pub fn report(&mut self, error: &Error) {
+        self.message = Some(Message::Problem(error.to_string()));
     }
 
-    /// What makes the right side's pixels at full size.
-    pub fn to_save(&self) -> (Model, Option<Variant>) {
-        match self.sides[RIGHT] {
-            Source::Nearest => (filters::nearest(self.scale()), None),
-            Source::Bicubic => (filters::bicubic(self.scale()), None),
-            Source::Model(index, variant) => (self.models[index].model.clone(), variant),
-        }
+    pub fn model_key(&self, side: usize) -> &Path {
+        if side == LEFT { &self.reference } else { &self.settings.choices.model }
     }
 
-    pub fn scale(&self) -> u32 {
-        self.models[self.subject().0].model.scale()
+    /// `None` while its file is being read.
+    pub fn models(&self, side: usize) -> Option<&ModelSet> {
+        self.shelf.models(self.model_key(side))
     }
 
-    pub fn label(&self, source: Source) -> String {
-        match source {
-            Source::Nearest => "nearest".into(),
-            Source::Bicubic => "bicubic".into(),
-            Source::Model(index, variant) => {
-                format!("{} · {}", self.models[index].label(), variant.map_or("auto", Variant::name))
+    /// What starting work now would do.
+    pub fn order(&self) -> Order {
+        let variant = self.variants[RIGHT].map(|variant| variant.to_string());
+        Order { choices: self.settings.choices.clone(), variant, ..self.flags.clone() }
+    }
+
+    /// The size that the picture on show is to get.
+    pub fn target(&self) -> Option<OutputSize> {
+        let (choices, models, subject) =
+            (&self.settings.choices, self.models(RIGHT)?, self.subject.as_ref()?);
+        let target = choices.target(models);
+        Some(match &subject.clip {
+            Some(clip) => choices.job_options(models).video_size(target, &clip.stream),
+            // The demo is too small for a size in pixels.
+            None if subject.path.is_none() && choices.sizing != Sizing::Scale => {
+                OutputSize::Scale(models.default_scale().into())
+            }
+            None => target,
+        })
+    }
+
+    pub fn recipe(&self, side: usize) -> Option<Recipe> {
+        self.recipe_with(side, self.variants[side])
+    }
+
+    fn recipe_with(&self, side: usize, variant: Option<Variant>) -> Option<Recipe> {
+        let subject = self.subject.as_ref()?;
+        // As on the command line, `auto` keeps to the model that every variant can run.
+        let compression = if variant.is_some() { Compression::Lossless } else { subject.compression };
+        let recipe = Recipe::new(self.models(side)?, compression, subject.frame.size(), self.target()?);
+        let strength = if side == RIGHT { self.settings.choices.strength } else { 1.0 };
+        Some(Recipe { variant: variant.filter(|_| !recipe.passes.is_empty()), strength, ..recipe })
+    }
+
+    /// The zoom at which each of the result's pixels is one of the window's.
+    pub fn actual_zoom(&self) -> f32 {
+        self.recipe(RIGHT).map_or(1.0, |recipe| recipe.factor())
+    }
+
+    /// Why `variant` cannot make this side.
+    pub fn refusal(&self, side: usize, variant: Variant) -> Option<String> {
+        self.recipe_with(side, Some(variant))?.passes.iter().find_map(|model| {
+            let check = || check_support(model, variant, &self.caps).err();
+            self.refusals.borrow_mut().entry((model.fingerprint, variant)).or_insert_with(check).clone()
+        })
+    }
+
+    /// Loads the chosen models, and takes back any choice that cannot be met.
+    pub fn settle(&mut self) {
+        while let Some((key, error)) = self.shelf.receive() {
+            self.report(&error);
+            if key == self.reference {
+                self.reference = USUAL_REFERENCE.into();
+            }
+            if key == self.settings.choices.model.0 {
+                self.settings.choices.model = Settings::default().choices.model;
             }
         }
+        self.shelf.keep_loaded([&self.reference, &self.settings.choices.model]);
+        for side in [LEFT, RIGHT] {
+            let variant = self.variants[side].take();
+            self.use_variant(side, variant);
+        }
+    }
+
+    /// Returns whether it can be used.
+    fn use_variant(&mut self, side: usize, variant: Option<Variant>) -> bool {
+        match variant.and_then(|variant| Some((variant, self.refusal(side, variant)?))) {
+            Some((variant, why)) => {
+                self.message = Some(Message::Problem(format!("{variant} cannot run here: {why}")))
+            }
+            None => self.variants[side] = variant,
+        }
+        self.variants[side] == variant
     }
 
     pub fn apply(&mut self, action: Action) -> Option<Effect> {
         match action {
-            Action::Choose(side, source) => self.choose(side, source),
-            Action::UseVariant(variant) => self.choose(RIGHT, Source::Model(self.subject().0, variant)),
+            Action::UseVariant(side, variant) => {
+                if self.use_variant(side, variant) {
+                    self.message = None;
+                }
+            }
             Action::SetLayout(layout) => self.view.layout = layout,
             Action::NextLayout => {
                 self.view.layout = match self.view.layout {
@@ -232,10 +212,10 @@ impl State {
             Action::ZoomAbout(cursor, factor) => self.view.zoom_about(cursor, factor),
             Action::Zoom(factor) => self.view.zoom_about(self.view.middle(), factor),
             Action::Fit => self.view.fit(),
-            Action::ActualSize => self.view.set_zoom(self.scale() as f32),
+            Action::ActualSize => self.view.set_zoom(self.actual_zoom()),
             Action::TogglePause => self.is_paused ^= true,
             Action::ToggleEveryFrame => self.runs_every_frame ^= true,
-            Action::ToggleOverlay => self.shows_overlay ^= true,
+            Action::TogglePanel(panel) => self.panel = Some(panel).filter(|_| self.panel != Some(panel)),
             Action::ToggleHelp => self.shows_help ^= true,
             Action::Escape if self.shows_help => self.shows_help = false,
             Action::Escape => return Some(Effect::Quit),
@@ -247,27 +227,27 @@ impl State {
         }
         None
     }
-
-    fn choose(&mut self, side: usize, source: Source) {
-        self.message = match source {
-            Source::Model(index, Some(variant)) => self.models[index]
-                .refusal(variant)
-                .map(|why| Message::Problem(format!("{variant} cannot run here: {why}"))),
-            _ => None,
-        };
-        if self.message.is_none() {
-            self.sides[side] = source;
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use egui::{Event, Key};
 
+    use super::*;
+    use crate::image::{Frame, PixelFormat, Size};
+
+    /// With a JPEG on show.
     fn without_matrices() -> State {
         let caps = Caps { matrix: None, mixed_matrix: None, ..Caps::large() };
-        State::new(vec![Offer::new(Model::bundled("fast", 3).unwrap(), &caps)], None)
+        let mut state = State::new(&Config::default(), Settings::default(), &caps, &egui::Context::default());
+        let frame = Frame::blank(Size::new(40, 30), PixelFormat::RGB8).into();
+        state.subject = Some(Subject {
+            path: Some("a.jpg".into()),
+            frame,
+            compression: Compression::LossyPicture,
+            clip: None,
+        });
+        state
     }
 
     fn press(state: &mut State, key: Key) -> Option<Effect> {
@@ -278,19 +258,21 @@ mod tests {
             repeat: false,
             modifiers: Default::default(),
         };
-        state.apply(Action::of_event(&event).unwrap())
+        state.apply(Action::of_event(&event, false).unwrap())
     }
 
     #[test]
     fn digits_switch_the_right_side_unless_the_device_cannot() {
         let mut state = without_matrices();
+        assert_eq!(state.recipe(RIGHT).unwrap().name(), "restore");
         press(&mut state, Key::Num3);
-        assert_eq!(state.sides, [Source::Bicubic, Source::Model(0, Some(Variant::Fp16))]);
+        assert_eq!(state.variants, [None, Some(Variant::Fp16)]);
+        assert_eq!(state.recipe(RIGHT).unwrap().name(), "fast");
         press(&mut state, Key::Num9);
-        assert_eq!(state.sides[RIGHT], Source::Model(0, Some(Variant::Fp16)));
+        assert_eq!(state.variants[RIGHT], Some(Variant::Fp16));
         assert!(matches!(&state.message, Some(Message::Problem(text)) if text.contains("matrix units")));
         press(&mut state, Key::Num0);
-        assert_eq!((state.sides[RIGHT], state.message), (Source::Model(0, None), None));
+        assert_eq!((state.variants[RIGHT], state.message), (None, None));
     }
 
     #[test]
@@ -302,9 +284,12 @@ mod tests {
     }
 
     #[test]
-    fn one_to_one_is_the_scale_of_the_model() {
+    fn one_to_one_is_that_of_the_result() {
         let mut state = without_matrices();
         press(&mut state, Key::Z);
         assert_eq!(state.view.zoom(), 3.0);
+        (state.settings.choices.sizing, state.settings.choices.width) = (Sizing::Width, 100);
+        press(&mut state, Key::Z);
+        assert_eq!(state.view.zoom(), 2.5);
     }
 }

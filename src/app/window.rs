@@ -1,16 +1,20 @@
 //! The real window: winit's events in, a swapchain out.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
-use winit::event::WindowEvent;
+use winit::event::{KeyEvent, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
-use winit::window::{Fullscreen, Window, WindowId};
+use winit::keyboard::ModifiersState;
+use winit::window::{Fullscreen, Icon, Window, WindowAttributes, WindowId};
 
-use super::Config;
+use super::action::Effect;
+use super::settings::{SMALLEST_WINDOW, Settings};
 use super::shell::App;
+use super::state::Message;
+use super::{Config, ui};
 use crate::app::draw::{Painter, Surface, Swapchain};
 use crate::gpu::caps::DeviceKind;
 use crate::gpu::vk::{Adapter, Instance, LogicalDevice};
@@ -54,14 +58,35 @@ struct Open {
     window: Arc<Window>,
     title: String,
     is_hidden: bool,
+    modifiers: ModifiersState,
+    inspector: Option<ui::Inspector>,
+}
+
+/// No larger than the screen, which may not be the one that `size` was remembered on.
+fn attributes(events: &ActiveEventLoop, size: [u32; 2]) -> WindowAttributes {
+    let screen =
+        events.primary_monitor().map(|screen| screen.size().to_logical::<u32>(screen.scale_factor()));
+    let most = screen.map_or([1 << 13; 2], |screen| [screen.width, screen.height]);
+    let [width, height] = [0, 1].map(|axis| size[axis].min(most[axis]).max(SMALLEST_WINDOW[axis]));
+    let icon = ui::icon_pixels();
+    let attributes = Window::default_attributes()
+        .with_title("vkupscale")
+        .with_inner_size(LogicalSize::new(width, height))
+        .with_min_inner_size(LogicalSize::<u32>::from(SMALLEST_WINDOW))
+        .with_window_icon(Icon::from_rgba(icon.data().into(), icon.width(), icon.height()).ok());
+    // This name ties it to its .desktop file, on X11 too.
+    #[cfg(target_os = "linux")]
+    let attributes =
+        winit::platform::wayland::WindowAttributesExtWayland::with_name(attributes, "vkupscale", "vkupscale");
+    attributes
 }
 
 impl Open {
     fn new(events: &ActiveEventLoop, config: Config, context: &egui::Context) -> Result<Self> {
-        let attributes =
-            Window::default_attributes().with_title("vkupscale").with_inner_size(LogicalSize::new(1280, 720));
+        let remembered = Settings::path().map_or(Ok(Settings::default()), |path| Settings::read(&path));
+        let settings = remembered.clone().unwrap_or_default();
         let window = events
-            .create_window(attributes)
+            .create_window(attributes(events, settings.window))
             .map_err(|error| Error::Device(format!("{error}: {NO_DISPLAY}")))?;
         let window = Arc::new(window);
         let instance = Instance::new(&Surface::extensions(&window)?)?;
@@ -70,30 +95,88 @@ impl Open {
         let adapter =
             config.device.pick(Adapter::all(&instance)?, |adapter| surface.suits(adapter)).map_err(advise)?;
         let device = LogicalDevice::open(&adapter, &[Swapchain::EXTENSION])?;
-        device.limit_memory(config.max_device_memory);
         let swapchain = Swapchain::new(&device, surface)?;
         let demo_size =
-            if adapter.caps.kind == DeviceKind::Software { Size::new(106, 56) } else { Size::new(426, 226) };
-        let app = App::new(config, context, &device, Painter::new(&device, Some(&swapchain))?, demo_size)?;
+            if adapter.caps.kind == DeviceKind::Software { Size::new(166, 112) } else { Size::new(332, 224) };
+        let painter = Painter::new(&device, Some(&swapchain))?;
+        let mut app = App::new(&config, settings, context, &device, painter, demo_size)?;
+        app.state.message =
+            remembered.err().map(|error| Message::Problem(format!("The settings were reset. {error}")));
+        app.remember();
         let (density, side) = (window.scale_factor() as f32, adapter.caps.max_image_side as usize);
         let input = egui_winit::State::new(
             context.clone(),
             egui::ViewportId::ROOT,
             &window,
             Some(density),
-            None,
+            window.theme(),
             Some(side),
         );
-        Ok(Self { app, swapchain, input, window, title: String::new(), is_hidden: false })
+        let (modifiers, inspector) = (ModifiersState::empty(), ui::Inspector::if_asked_for(context));
+        Ok(Self {
+            app,
+            swapchain,
+            input,
+            window,
+            title: String::new(),
+            is_hidden: false,
+            modifiers,
+            inspector,
+        })
+    }
+
+    fn hear(&mut self, event: &WindowEvent) {
+        match event {
+            WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
+            WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
+            WindowEvent::Resized(size)
+                if self.window.fullscreen().is_none() && !self.window.is_maximized() && size.width > 0 =>
+            {
+                self.app.state.settings.window = size.to_logical::<u32>(self.window.scale_factor()).into();
+            }
+            WindowEvent::CloseRequested => {
+                self.app.carry_out(Effect::Quit);
+                self.window.set_minimized(false); // It may have a question.
+            }
+            // egui passes this on only if the clipboard holds text.
+            WindowEvent::KeyboardInput { event, .. } if self.is_paste(event) => {
+                self.input.egui_input_mut().events.push(egui::Event::Key {
+                    key: egui::Key::Paste,
+                    physical_key: None,
+                    pressed: true,
+                    repeat: false,
+                    modifiers: Default::default(),
+                });
+            }
+            _ => {}
+        }
+        if self.input.on_window_event(&self.window, event).repaint {
+            self.window.request_redraw();
+        }
+    }
+
+    fn is_paste(&self, event: &KeyEvent) -> bool {
+        let has_command =
+            if cfg!(target_os = "macos") { self.modifiers.super_key() } else { self.modifiers.control_key() };
+        let letter = event.logical_key.to_text().filter(|text| text.is_ascii());
+        let is_v =
+            letter.map_or(event.physical_key == winit::keyboard::KeyCode::KeyV, |letter| letter == "v");
+        has_command && is_v && event.state.is_pressed() && !event.repeat
+    }
+
+    fn is_out_of_sight(&self) -> bool {
+        let size = self.window.inner_size();
+        size.width == 0 || size.height == 0 || self.is_hidden || self.window.is_minimized() == Some(true)
     }
 
     /// Returns whether to quit.
     fn redraw(&mut self) -> Result<bool> {
         let size = Size::new(self.window.inner_size().width, self.window.inner_size().height);
-        if size.area() == 0 || self.is_hidden || self.window.is_minimized() == Some(true) {
-            return Ok(false);
+        if self.is_out_of_sight() {
+            return Ok(self.app.update_unseen());
         }
         let wishes = self.app.update(self.input.take_egui_input(&self.window))?;
+        self.inspector.iter_mut().for_each(|inspector| inspector.note(&wishes.platform));
         self.input.handle_platform_output(&self.window, wishes.platform);
         if wishes.toggle_full_screen {
             self.window
@@ -134,16 +217,11 @@ impl ApplicationHandler<Instant> for Handler {
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         let Some(open) = &mut self.open else { return };
         let quits = match event {
-            WindowEvent::CloseRequested | WindowEvent::Destroyed => Ok(true),
+            WindowEvent::Destroyed => Ok(true),
             WindowEvent::RedrawRequested => open.redraw(),
             event => {
-                if let WindowEvent::Occluded(is_hidden) = event {
-                    open.is_hidden = is_hidden;
-                }
-                if open.input.on_window_event(&open.window, &event).repaint {
-                    open.window.request_redraw();
-                }
-                Ok(false)
+                open.hear(&event);
+                Ok(open.app.wishes.quit)
             }
         };
         if !matches!(quits, Ok(false)) {
@@ -155,6 +233,13 @@ impl ApplicationHandler<Instant> for Handler {
     fn about_to_wait(&mut self, events: &ActiveEventLoop) {
         if self.repaint_at.take_if(|when| *when <= Instant::now()).is_some() {
             self.open.iter().for_each(|open| open.window.request_redraw());
+        }
+        // Some systems never redraw a hidden window, and egui wakes it only once between frames.
+        if let Some(open) = self.open.as_mut().filter(|open| open.app.batch.spell.is_some()) {
+            if open.app.update_unseen() {
+                return self.finish(events, Ok(()));
+            }
+            self.repaint_at.get_or_insert(Instant::now() + Duration::from_secs(1));
         }
         events.set_control_flow(self.repaint_at.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }

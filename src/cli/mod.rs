@@ -58,7 +58,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Watch upscaling live in a window, and compare models
+    /// Open the window: see results live, compare models, and save files and folders
     #[cfg(feature = "viewer")]
     View(view::Arguments),
     /// Time each of the GPU programs (variants) that can run a model, and check its pixels

@@ -10,7 +10,7 @@ use crate::upscale::Compiled;
 use crate::job::FormatChoice;
 use crate::media::picture::MAX_PIXELS;
 use crate::model::{ModelSet, bundled};
-use crate::{Device, DeviceChoice, Error, JobOptions, Model, OutputSize, Result, Variant};
+use crate::{Device, DeviceChoice, Error, JobOptions, Model, Result, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
 
@@ -20,7 +20,7 @@ pub(super) struct ModelArguments {
     #[arg(short, long, value_parser = parse_scale)]
     pub scale: Option<f64>,
     #[arg(short = 'n', long, help = model_help())]
-    model: Option<PathBuf>,
+    pub model: Option<PathBuf>,
     /// Where a model called NAME or NAME-xSCALE is looked for first [default: models]
     #[arg(short, long)]
     pub model_dir: Option<PathBuf>,
@@ -29,7 +29,7 @@ pub(super) struct ModelArguments {
 fn model_help() -> String {
     format!(
         "A model file (.pth, .safetensors, .onnx or .param), a name from `vkupscale models`, or one of \
-         these. A,B runs A and then B [default: auto; fast with --variant and in the other commands]\n{}",
+         these. A,B runs A and then B [default: auto; fast with --variant, and in bench, tune and eval]\n{}",
         bundled::guide()
     )
 }
@@ -56,12 +56,15 @@ pub(super) fn find_models(name: &Path, folder: &Path, console: Console) -> Resul
 }
 
 impl ModelArguments {
+    pub fn folder(&self) -> &Path {
+        self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref())
+    }
+
     /// `usual` is the name when none was given.
     pub fn family(&self, usual: &str, console: Console) -> Result<ModelSet> {
         let name = self.model.as_deref().unwrap_or(usual.as_ref());
-        let folder = self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref());
         let built_in = ModelSet::built_in(usual).filter(|_| self.model.is_none());
-        let family = built_in.map_or_else(|| find_models(name, folder, console), Ok)?;
+        let family = built_in.map_or_else(|| find_models(name, self.folder(), console), Ok)?;
         if let Some(folder) = self.model_dir.as_ref().filter(|folder| !folder.is_dir()) {
             let (folder, model) = (folder.display(), name.display());
             console.notice(format_args!(
@@ -185,8 +188,8 @@ pub(super) struct WritingArguments {
 }
 
 impl WritingArguments {
-    pub fn job_options(self, size: OutputSize) -> JobOptions {
+    pub fn job_options(self) -> JobOptions {
         let Self { quality, strip, keep_dates, max_pixels, .. } = self;
-        JobOptions { size: Some(size), quality, strip, keep_dates, max_pixels, ..JobOptions::default() }
+        JobOptions { quality, strip, keep_dates, max_pixels, ..JobOptions::default() }
     }
 }

@@ -108,8 +108,11 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let scale = OutputSize::Scale(arguments.model.scale.unwrap_or(family.default_scale().into()));
     let target = arguments.size.target().unwrap_or(scale);
     let Arguments { writing, recursive, videos, .. } = arguments;
-    let options =
-        JobOptions { dpi: arguments.size.dpi(), ..arguments.video.added_to(writing.job_options(target)) };
+    let options = JobOptions {
+        size: Some(target),
+        dpi: arguments.size.dpi(),
+        ..arguments.video.added_to(writing.job_options())
+    };
     let naming = Naming {
         output: arguments.output.as_deref(),
         format: writing.format,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::kernel::colour::composed_pitch;
-use super::vk::{Buffer, LogicalDevice, Memory};
+use super::vk::{Buffer, Commands, LogicalDevice, Memory};
 use super::weights::fresh_id;
 use crate::Result;
-use crate::image::{PixelFormat, Rect, Size};
+use crate::image::{PixelFormat, Plane, PlaneMut, Rect, Size};
 
 /// In rows of whole fours of pixels.
 pub(crate) struct ResidentImage {
@@ -24,6 +24,21 @@ impl ResidentImage {
 
     pub fn new(device: &Arc<LogicalDevice>, size: Size) -> Result<Self> {
         Ok(Self { id: fresh_id(), buffer: Buffer::new(device, Self::bytes(size), Memory::Device)?, size })
+    }
+
+    /// Fills it with `pixels`, which have its size and format.
+    pub fn upload(&self, device: &Arc<LogicalDevice>, pixels: Plane) -> Result<()> {
+        let (bytes, pitch) = (Self::bytes(self.size), composed_pitch(self.size, Self::FORMAT));
+        let mut staging = Buffer::new(device, bytes, Memory::Host)?;
+        PlaneMut::new(self.size.width, self.size.height, Self::FORMAT, pitch, staging.mapped_mut())?
+            .copy_from(pixels);
+        let mut commands = Commands::new(device)?;
+        commands.record(|commands| {
+            commands.barrier();
+            commands.copy_spans(&staging, &self.buffer, [[0, 0, bytes]]);
+            commands.barrier();
+        })?;
+        commands.run(None)
     }
 
     /// The copies that fill `place` from a result of `tile`: one for each row, or just one if it spans the image.

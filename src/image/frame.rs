@@ -109,6 +109,26 @@ impl Frame {
         Ok(result)
     }
 
+    /// The mean of each square of `factor` pixels.
+    pub(crate) fn shrunk(&self, factor: u32) -> Self {
+        if factor <= 1 {
+            return self.clone();
+        }
+        let (format, Size { width, height }) = (self.format, self.size);
+        let size = Size::new(width.div_ceil(factor), height.div_ceil(factor));
+        let mut small = Self::blank(size, format);
+        small.data.par_chunks_exact_mut(format.bytes()).enumerate().for_each(|(index, pixel)| {
+            let (left, top) = (index as u32 % size.width * factor, index as u32 / size.width * factor);
+            let (columns, rows) = (left..width.min(left + factor), top..height.min(top + factor));
+            let (count, mut sum) = ((columns.len() * rows.len()) as f32, [0.0; 4]);
+            for (x, y) in rows.flat_map(|y| columns.clone().map(move |x| (x, y))) {
+                sum.iter_mut().zip(format.unpack(self.pixel(x, y))).for_each(|(sum, value)| *sum += value);
+            }
+            format.pack(sum.map(|sum| sum / count), pixel);
+        });
+        small
+    }
+
     /// From colours that have been multiplied by their alpha.
     pub(crate) fn unpremultiply(&mut self) {
         let format = self.format;

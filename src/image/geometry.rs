@@ -68,6 +68,20 @@ impl Rect {
         Self { x: self.x * factor, y: self.y * factor, size: self.size.scaled(factor) }
     }
 
+    pub fn centre(self) -> [u32; 2] {
+        [self.x + self.size.width / 2, self.y + self.size.height / 2]
+    }
+
+    /// As much of `size` as it has room for, as near to `centre` as that can lie.
+    pub fn part_about(self, [x, y]: [u32; 2], size: Size) -> Self {
+        let size = size.min(self.size);
+        Self {
+            x: x.saturating_sub(size.width / 2).clamp(self.x, self.x + self.size.width - size.width),
+            y: y.saturating_sub(size.height / 2).clamp(self.y, self.y + self.size.height - size.height),
+            size,
+        }
+    }
+
     pub fn contains(self, other: Self) -> bool {
         (self.x <= other.x && other.x + other.size.width <= self.x + self.size.width)
             && (self.y <= other.y && other.y + other.size.height <= self.y + self.size.height)

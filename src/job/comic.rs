@@ -8,8 +8,10 @@ use super::budget::Budget;
 use super::{Job, Outcome};
 use crate::media::archive::{Archive, Entry};
 use crate::media::output::Sink;
-use crate::media::picture::{self, Format};
+use crate::media::picture::{self, Format, Picture};
 use crate::{Error, Result};
+
+const NO_PAGES: &str = "the archive holds no pictures";
 
 struct Page {
     file: Vec<u8>,
@@ -27,6 +29,15 @@ fn is_page(entry: &Entry) -> bool {
     !own.starts_with("._") && Format::of_name(Path::new(own)).is_some()
 }
 
+/// By its name, as readers sort them.
+pub(crate) fn first_page(comic: &Path, max_pixels: u64) -> Result<Picture> {
+    let archive = Archive::open(comic)?;
+    let page = archive.entries.iter().filter(|entry| is_page(entry)).min_by_key(|entry| &entry.name);
+    let page = page.ok_or_else(|| Error::file(comic, NO_PAGES))?;
+    picture::decode(&archive.unpack(page)?, max_pixels)
+        .map_err(|cause| Error::file(&archive.name_of(page), cause))
+}
+
 /// With `format`'s extension in place of its own, or after it where that name is `taken`.
 fn renamed(name: &[u8], format: Format, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
     let ending = format!(".{}", format.extension());
@@ -41,7 +52,7 @@ impl Job {
     pub(super) fn comic(&self, format: Option<Format>, budget: &Budget) -> Result<Outcome> {
         let archive = Archive::open(&self.input)?;
         if !archive.entries.iter().any(is_page) {
-            return Err(Error::file(&self.input, "the archive holds no pictures"));
+            return Err(Error::file(&self.input, NO_PAGES));
         }
         let mut taken = archive.entries.iter().map(|entry| entry.name.clone()).collect();
         let (mut outcomes, mut done) = (Vec::new(), 0.0);

@@ -53,7 +53,7 @@ pub(crate) enum Fate {
 
 impl Item {
     /// `format` is for an output whose name gives none.
-    pub(super) fn named(input: &Path, output: &Path, format: Option<FormatChoice>) -> Result<Self> {
+    pub fn named(input: &Path, output: &Path, format: Option<FormatChoice>) -> Result<Self> {
         let output = Destination::sparing(output, &Inputs::of([input]));
         let medium = Medium::named(input, &output.path, output.is_stream(), format).map_err(|endings| {
             Error::Usage(format!("{}: the name must end in {endings}", output.path.display()))
@@ -129,12 +129,21 @@ impl Naming<'_> {
                 file.display()
             )));
         }
-        Ok(self.derived_outputs(Scanner::find(
-            arguments,
-            self.recursive,
-            self.videos,
-            output.map(without_detours).as_deref(),
-        )))
+        Ok(self.name(&self.find(arguments)))
+    }
+
+    /// All that `arguments` stand for, whether it is an input or is passed over.
+    pub fn find(&self, arguments: &[PathBuf]) -> Vec<Found> {
+        let output = self.output.map(without_detours);
+        let mut found = Scanner::find(arguments, self.recursive, self.videos, output.as_deref());
+        for index in self.earlier_results(&found, &mut self.namer()) {
+            found[index].passed_over = Some(Reason::EarlierResult);
+        }
+        found
+    }
+
+    fn namer(&self) -> Namer {
+        Namer::new(self.output, self.target, self.options.excerpt())
     }
 
     /// Each picture keeps its number.
@@ -165,18 +174,15 @@ impl Naming<'_> {
         Fate::Skip { differs: !is_reshaped && has_size_for(&output.path, input, self.target) == Some(false) }
     }
 
-    fn derived_outputs(&self, mut found: Vec<Found>) -> Listing {
-        let mut namer = Namer::new(self.output, self.target, self.options.excerpt());
-        for index in self.earlier_results(&found, &mut namer) {
-            found[index].passed_over = Some(Reason::EarlierResult);
-        }
+    /// Gives each input a derived name, in their order.
+    pub fn name(&self, found: &[Found]) -> Listing {
         let is_spared = |found: &&Found| found.within.is_none() || found.passed_over.is_none();
         let spared = Inputs::of(found.iter().filter(is_spared).map(|found| found.path.as_path()));
         let is_ours = |found: &Found| found.belongs_to(self.shard);
 
         let inputs = found.iter().filter(|found| found.passed_over.is_none());
         let inputs: Vec<_> = inputs.map(|input| (input, Medium::like(&input.path, self.format))).collect();
-        let named = inputs.iter().zip(namer.names(&inputs)).filter(|((input, _), _)| is_ours(input));
+        let named = inputs.iter().zip(self.namer().names(&inputs)).filter(|((input, _), _)| is_ours(input));
         let items = named.map(|(&(input, medium), name)| {
             let output = Destination::sparing(name.as_deref().unwrap_or(Path::new("")), &spared);
             let fate = match (&input.problem, name) {

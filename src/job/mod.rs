@@ -2,6 +2,7 @@
 
 mod budget;
 mod comic;
+mod download;
 mod listing;
 mod medium;
 mod names;
@@ -17,11 +18,13 @@ mod video;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use comic::first_page;
+pub(crate) use download::download;
 pub(crate) use listing::{Fate, Item, Listing, Naming};
 pub(crate) use medium::{FormatChoice, Medium};
 pub use options::JobOptions;
 pub use queue::Queue;
-pub(crate) use scan::Reason;
+pub(crate) use scan::{Found, Reason};
 pub use size::OutputSize;
 
 use crate::host::memory;

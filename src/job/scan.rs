@@ -26,7 +26,7 @@ pub(crate) enum Reason {
     NotAPicture,
 }
 
-pub(super) struct Found {
+pub(crate) struct Found {
     pub path: PathBuf,
     /// The folders between the one that was named and this file; `None` if it was named itself.
     pub within: Option<PathBuf>,

@@ -17,7 +17,7 @@ impl JobOptions {
     }
 
     /// `target` for a stream whose shape on screen is to be kept with square pixels.
-    pub(super) fn video_size(&self, target: OutputSize, from: &Stream) -> OutputSize {
+    pub(crate) fn video_size(&self, target: OutputSize, from: &Stream) -> OutputSize {
         let [wide, high] = from.pixel_aspect.map(f64::from);
         if !self.squares_pixels()
             || self.square_pixels && wide == high

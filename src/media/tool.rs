@@ -64,6 +64,15 @@ pub(crate) fn command(program: &str) -> Command {
     command_at_level(program, ERRORS)
 }
 
+/// Under the window's own executable, which has no console, each child would open one.
+pub(crate) fn hide_console(#[cfg_attr(not(windows), expect(unused_variables))] command: &mut Command) {
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
+    }
+}
+
 fn command_at_level(program: &str, log_level: &str) -> Command {
     let mut command = Command::new(program);
     command.args(["-hide_banner", "-loglevel", log_level]).stdin(Stdio::null()).stdout(Stdio::null());
@@ -122,12 +131,7 @@ impl Tool {
         mut listen: impl FnMut(String) -> Option<String> + Send + 'static,
     ) -> Result<Self, String> {
         let name = command.get_program().to_string_lossy().into_owned();
-        // Under the window's own executable, which has no console, each would open one.
-        #[cfg(windows)]
-        {
-            const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-            std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
-        }
+        hide_console(command);
         let mut children = lock(&CHILDREN);
         let mut child = command.stderr(Stdio::piped()).spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound => format!("{name} was not found: video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with {}", advice::FFMPEG),

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 /// Names a file of the same form to use in place of the built-in one, such as a mirror's.
 const OVERRIDE: &str = "VKUPSCALE_CATALOGUE";
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Listing {
     pub id: String,
     pub family: String,

@@ -73,6 +73,7 @@ pub struct Upscaler {
     pub(crate) device: Device,
     pub(crate) models: ModelSet,
     pub(crate) options: Options,
+    pace: Pace,
     cache: Arc<Cache>,
 }
 
@@ -92,7 +93,18 @@ impl Upscaler {
 
     /// On a device that is open already. A model is compiled when a picture first needs it.
     pub fn on(device: &Device, models: impl Into<ModelSet>, options: Options) -> Self {
-        Self { device: device.clone(), models: models.into(), options, cache: Arc::default() }
+        Self {
+            device: device.clone(),
+            models: models.into(),
+            options,
+            pace: Pace::Batch,
+            cache: Arc::default(),
+        }
+    }
+
+    /// For a device that also draws a window.
+    pub(crate) fn interactive(self) -> Self {
+        Self { pace: Pace::Interactive, ..self }
     }
 
     /// The GPU's name, or `cpu`.
@@ -132,7 +144,7 @@ impl Upscaler {
         self.run(frame.plane(), result.plane_mut(), &Control::default())
     }
 
-    /// Upscales `region` by the model's own scale into `image`, a little at a time.
+    /// Upscales `region` by the model's own scale into `image`.
     pub(crate) fn draw(
         &self,
         picture: Plane,
@@ -144,8 +156,7 @@ impl Upscaler {
         if compiled.variant().is_none() {
             return Err(Error::Device(self.device.take_notices().join(". ")));
         }
-        let (pass, start) =
-            (Pass { pace: Pace::Interactive, ..self.pass(&compiled, picture) }, std::time::Instant::now());
+        let (pass, start) = (self.pass(&compiled, picture), std::time::Instant::now());
         let timing = pass.run(region, Output::Resident(image), control)?;
         let wall_ms = start.elapsed().as_secs_f64() * 1e3;
         Ok((compiled.variant(), timing.unwrap_or(Timing { network_ms: wall_ms, gpu_ms: wall_ms })))
@@ -186,6 +197,11 @@ impl Upscaler {
 
     fn pass<'a>(&self, compiled: &'a Compiled, picture: Plane<'a>) -> Pass<'a> {
         let Options { edge, tile, .. } = self.options;
-        Pass { edge, longest_side: (tile > 0).then_some(tile), ..Pass::new(compiled, picture) }
+        Pass {
+            edge,
+            pace: self.pace,
+            longest_side: (tile > 0).then_some(tile),
+            ..Pass::new(compiled, picture)
+        }
     }
 }

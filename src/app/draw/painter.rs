@@ -16,6 +16,8 @@ use crate::{Error, Result};
 pub(crate) struct Interface {
     pub primitives: Vec<egui::ClippedPrimitive>,
     pub pixels_per_point: f32,
+    /// The grey around the picture.
+    pub background: u8,
 }
 
 pub(crate) struct Painter {

@@ -2,14 +2,19 @@
 
 use egui::{Align2, Color32, CursorIcon, Event, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
 
-use super::{GAP, Status, card};
-use crate::app::scene::DIFFERENCE_GAIN;
-use crate::app::state::{Action, LEFT, RIGHT, Source, State};
-use crate::app::view::Layout;
+use super::fonts::icons;
+use super::look::SCRIM;
+use super::widgets::{named, show_focus};
+use super::{Status, models};
+use crate::app::action::Action;
+use crate::app::preview::{DIFFERENCE_GAIN, LEFT, Layout, RIGHT};
+use crate::app::state::{Panel, State};
 
-pub(super) fn show(ui: &Ui, state: &State, status: &Status, actions: &mut Vec<Action>) {
+const GAP: f32 = 12.0;
+
+pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
     let (area, density) = (ui.max_rect(), ui.pixels_per_point());
-    let picture = ui.interact(area, "picture".into(), Sense::DRAG);
+    let picture = named(ui.interact(area, "picture".into(), Sense::DRAG), "Picture");
     if picture.drag_delta() != egui::Vec2::ZERO {
         actions.push(Action::Pan(picture.drag_delta() * density));
     }
@@ -19,38 +24,20 @@ pub(super) fn show(ui: &Ui, state: &State, status: &Status, actions: &mut Vec<Ac
     {
         actions.push(Action::ZoomAbout(cursor * density, factor));
     }
-    if status.stage.picture_size().is_none() {
-        let hint = "Drop a picture here, or press O";
-        ui.painter().text(
-            area.center(),
-            Align2::CENTER_CENTER,
-            hint,
-            FontId::proportional(18.0),
-            Color32::GRAY,
-        );
-        return;
-    }
-
-    let name = |side: usize| match (state.sides[side], &status.stage.layers[side]) {
-        (Source::Model(index, None), Some(layer)) => {
-            format!("{} · {}", state.models[index].label(), layer.variant)
-        }
-        (source, _) => state.label(source),
-    };
+    let Some(names) = names(state, status) else { return };
     let (x, top) = (state.view.divider() / density, area.top() + GAP);
     if state.view.layout == Layout::Difference {
-        return tag(
-            ui,
-            pos2(x, top),
-            Align2::CENTER_TOP,
-            format!("{DIFFERENCE_GAIN} × the difference between {} and {}", name(LEFT), name(RIGHT)),
-        );
+        let text = format!("{DIFFERENCE_GAIN} × the difference between {} and {}", names[LEFT], names[RIGHT]);
+        tag(ui, pos2(x, top), Align2::CENTER_TOP, &text, area.width() - GAP, 0.0);
+        return;
     }
-    tag(ui, pos2(x - GAP, top), Align2::RIGHT_TOP, name(LEFT));
-    tag(ui, pos2(x + GAP, top), Align2::LEFT_TOP, name(RIGHT));
+    let widest = area.width() / 2.0 - 2.0 * GAP;
+    tag(ui, area.right_top() + vec2(-GAP, GAP), Align2::RIGHT_TOP, &names[RIGHT], widest, 0.0);
+    let reference = tag(ui, pos2(area.left() + GAP, top), Align2::LEFT_TOP, &names[LEFT], widest, 16.0);
+    reference_menu(ui, reference, state);
     ui.painter().vline(x, area.y_range(), Stroke::new(2.0, Color32::WHITE));
     if state.view.layout == Layout::Split {
-        let grip = Rect::from_x_y_ranges(x - 14.0..=x + 14.0, area.y_range());
+        let grip = Rect::from_x_y_ranges(x - 14.0..=x + 14.0, reference.bottom()..=area.bottom());
         let grip = ui
             .interact(grip, "divider".into(), Sense::DRAG)
             .on_hover_and_drag_cursor(CursorIcon::ResizeHorizontal);
@@ -72,10 +59,49 @@ pub(super) fn show(ui: &Ui, state: &State, status: &Status, actions: &mut Vec<Ac
     }
 }
 
-fn tag(ui: &Ui, at: egui::Pos2, anchor: Align2, text: String) {
+/// Each side's model, with its variant for those who look at stages.
+fn names(state: &State, status: &Status) -> Option<[String; 2]> {
+    status.preview.picture_size()?;
+    let name = |side: usize| {
+        let recipe = state.recipe(side)?;
+        let used = status.preview.layers[side].as_ref().and_then(|layer| layer.variant);
+        let variant = recipe
+            .variant
+            .or(used.filter(|_| state.panel == Some(Panel::Stages) && !recipe.passes.is_empty()));
+        Some(variant.map_or(recipe.name(), |variant| format!("{} · {variant}", recipe.name())))
+    };
+    Some([LEFT, RIGHT].map(|side| name(side).unwrap_or("loading…".into())))
+}
+
+fn reference_menu(ui: &Ui, tag: Rect, state: &mut State) {
+    let caret = tag.right_center() - vec2(14.0, 0.0);
+    ui.painter().text(
+        caret,
+        Align2::CENTER_CENTER,
+        egui_phosphor::regular::CARET_DOWN,
+        icons(13.0),
+        Color32::WHITE,
+    );
+    let response = named(ui.interact(tag, "reference".into(), Sense::click()), "Compare with");
+    show_focus(ui, &response);
+    egui::Popup::menu(&response.on_hover_text("What the result is compared with")).show(|ui| {
+        ui.spacing_mut().item_spacing.y = 1.0;
+        let chosen = egui::ScrollArea::vertical()
+            .max_height(400.0)
+            .show(ui, |ui| models::list(ui, &state.shelf, &state.reference));
+        chosen.inner.into_iter().for_each(|key| state.reference = key);
+    });
+}
+
+/// With `spare` room after the text.
+fn tag(ui: &Ui, at: egui::Pos2, anchor: Align2, text: &str, widest: f32, spare: f32) -> Rect {
     let padding = vec2(10.0, 5.0);
-    let text = ui.painter().layout_no_wrap(text, FontId::proportional(14.0), Color32::WHITE);
-    let rect = anchor.anchor_size(at, text.size() + 2.0 * padding);
-    ui.painter().rect_filled(rect, 6.0, card().fill);
+    let mut job =
+        egui::text::LayoutJob::simple_singleline(text.into(), FontId::proportional(13.0), Color32::WHITE);
+    job.wrap = egui::text::TextWrapping::truncate_at_width((widest - 2.0 * padding.x - spare).max(20.0));
+    let text = ui.painter().layout_job(job);
+    let rect = anchor.anchor_size(at, text.size() + 2.0 * padding + vec2(spare, 0.0));
+    ui.painter().rect_filled(rect, 6.0, SCRIM);
     ui.painter().galley(rect.min + padding, text, Color32::WHITE);
+    rect
 }

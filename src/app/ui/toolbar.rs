@@ -1,110 +1,80 @@
 //! The bar along the top.
 
-use egui::{Button, ComboBox, RichText, Ui};
+use egui::{Align, Button, Layout, Ui};
+use egui_phosphor::regular as symbols;
 
-use crate::Variant;
-use crate::app::state::{Action, Effect, LEFT, RIGHT, Source, State};
-use crate::app::view::Layout;
+use super::Status;
+use super::widgets::{icon, icon_button, icon_toggle, named, segments};
+use crate::app::action::{Action, Effect};
+use crate::app::preview::Layout as Comparison;
+use crate::app::settings::Theme;
+use crate::app::state::{Panel, State};
 
-pub(super) fn show(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
-    ui.horizontal_wrapped(|ui| {
-        let mut button = |ui: &mut Ui, button: Button, hint: &str, action: Action| {
-            if ui.add(button).on_hover_text(hint).clicked() {
-                actions.push(action);
-            }
-        };
-        button(ui, Button::new("Open"), "Open pictures or models (O)", Action::Outside(Effect::AskOpen));
-        button(
-            ui,
-            Button::new("Save"),
-            "Save beside the input (S), or elsewhere (Shift+S)",
-            Action::Outside(Effect::Save),
-        );
-        ui.add_space(14.0);
-        for (layout, name) in [
-            (Layout::Split, "Split"),
-            (Layout::SideBySide, "Side by side"),
-            (Layout::Difference, "Difference"),
+/// Of the buttons on the right.
+const RIGHT_WIDTH: f32 = 298.0;
+
+pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
+    ui.horizontal(|ui| {
+        for (layout, symbol, name) in [
+            (Comparison::Split, symbols::SQUARE_SPLIT_HORIZONTAL, "Split (C)"),
+            (Comparison::SideBySide, symbols::COLUMNS, "Side by side (C)"),
+            (Comparison::Difference, symbols::EXCLUDE, "Difference (C)"),
         ] {
-            button(
-                ui,
-                Button::new(name).selected(state.view.layout == layout),
-                "C steps through these",
-                Action::SetLayout(layout),
-            );
-        }
-        ui.add_space(14.0);
-        button(ui, Button::new("Fit").selected(state.view.is_fitted()), "F", Action::Fit);
-        button(
-            ui,
-            Button::new("1:1").selected(state.view.zoom() == state.scale() as f32),
-            "Z",
-            Action::ActualSize,
-        );
-        ui.add_space(14.0);
-        button(
-            ui,
-            Button::new("Time variants"),
-            "Time every variant on this picture (T)",
-            Action::Outside(Effect::TimeVariants),
-        );
-        button(
-            ui,
-            Button::new("Run every frame").selected(state.runs_every_frame),
-            "E",
-            Action::ToggleEveryFrame,
-        );
-        button(ui, Button::new("?").selected(state.shows_help), "Keys", Action::ToggleHelp);
-        ui.add_space(14.0);
-        for (side, name) in [(LEFT, "Left"), (RIGHT, "Right")] {
-            // A menu does not wrap by itself.
-            if ui.available_size_before_wrap().x < 260.0 {
-                ui.end_row();
+            if icon_toggle(ui, symbol, name, state.view.layout == layout).clicked() {
+                actions.push(Action::SetLayout(layout));
             }
-            ui.label(RichText::new(name).weak());
-            actions.extend(source_menus(ui, state, side).map(|source| Action::Choose(side, source)));
         }
+        ui.add_space(8.0);
+        let magnified = state.view.zoom() / state.actual_zoom();
+        let is_actual = if state.view.is_fitted() { Some(false) } else { (magnified == 1.0).then_some(true) };
+        let zooms = [
+            (false, "Fit", "The whole picture (F)"),
+            (true, "1:1", "Each of the result's pixels is one of the screen's (Z)"),
+        ];
+        actions.extend(
+            segments(ui, 92.0, is_actual, &zooms)
+                .map(|is_actual| if is_actual { Action::ActualSize } else { Action::Fit }),
+        );
+        if status.preview.picture_size().is_some() {
+            ui.weak(format!("{:.0}%", 100.0 * magnified)).on_hover_text("The wheel zooms, and dragging pans");
+        }
+        ui.add_space((ui.available_width() - RIGHT_WIDTH).max(0.0));
+        ui.with_layout(Layout::left_to_right(Align::Center), |ui| right(ui, state, status, actions));
     });
 }
 
-fn source_menus(ui: &mut Ui, state: &State, side: usize) -> Option<Source> {
-    let current = state.sides[side];
-    let mut chosen = current;
-    let name = if let Source::Model(index, _) = current {
-        state.models[index].label()
-    } else {
-        state.label(current)
-    };
-    ComboBox::from_id_salt(("source", side)).width(96.0).height(f32::INFINITY).selected_text(name).show_ui(
-        ui,
-        |ui| {
-            for source in [Source::Nearest, Source::Bicubic] {
-                ui.selectable_value(&mut chosen, source, state.label(source));
-            }
-            for (index, offer) in state.models.iter().enumerate() {
-                let kept = if let Source::Model(_, variant) = current { variant } else { None };
-                let variant = kept.filter(|&variant| offer.refusal(variant).is_none());
-                ui.selectable_value(&mut chosen, Source::Model(index, variant), offer.label());
-            }
-        },
-    );
-    if let Source::Model(index, variant) = current {
-        let menu = ComboBox::from_id_salt(("variant", side)).width(84.0).height(f32::INFINITY);
-        menu.selected_text(variant.map_or("auto", Variant::name)).show_ui(ui, |ui| {
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            ui.selectable_value(&mut chosen, Source::Model(index, None), "0  auto");
-            for variant in Variant::all() {
-                let refusal = state.models[index].refusal(variant);
-                let text = format!(
-                    "{}  {variant}{}",
-                    variant.stage(),
-                    refusal.map_or(String::new(), |why| format!(": {why}"))
-                );
-                ui.add_enabled_ui(refusal.is_none(), |ui| {
-                    ui.selectable_value(&mut chosen, Source::Model(index, Some(variant)), text)
-                });
-            }
-        });
+fn right(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
+    if icon_button(ui, symbols::COPY, "Copy the result (Ctrl+C)").clicked() {
+        actions.push(Effect::Copy.into());
     }
-    (chosen != current).then_some(chosen)
+    let (symbol, name, other) = if ui.visuals().dark_mode {
+        (symbols::SUN, "Light theme", Theme::Light)
+    } else {
+        (symbols::MOON, "Dark theme", Theme::Dark)
+    };
+    if icon_button(ui, symbol, name).clicked() {
+        state.settings.theme = Some(other);
+        ui.ctx().request_repaint();
+    }
+    if icon_toggle(ui, symbols::KEYBOARD, "Keys (?)", state.shows_help).clicked() {
+        actions.push(Action::ToggleHelp);
+    }
+    ui.add_space(10.0);
+    let queue =
+        if status.batch.active_count() > 0 { symbols::HOURGLASS_MEDIUM } else { symbols::LIST_BULLETS };
+    for (panel, symbol, name, hint) in [
+        (Panel::Queue, queue, "Queue", "The files, and how far they are"),
+        (
+            Panel::Stages,
+            symbols::GAUGE,
+            "Stages",
+            "The GPU programs that can run a model, and their times (I)",
+        ),
+    ] {
+        let button = Button::selectable(state.panel == Some(panel), (icon(symbol), name))
+            .min_size(egui::vec2(90.0, 0.0));
+        if named(ui.add(button), name).on_hover_text(hint).clicked() {
+            actions.push(Action::TogglePanel(panel));
+        }
+    }
 }

@@ -1,65 +1,143 @@
-//! The bar under a clip.
+//! The bar under a clip: playing, seeking, and marking an excerpt.
 
-use egui::{Button, RichText, Slider, Ui};
+use egui::{Align, Color32, Layout, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
+use egui_phosphor::regular as symbols;
 
-use crate::app::player::{Player, Transport};
-use crate::app::state::{Action, State};
-use crate::media::video::SECOND;
+use super::Status;
+use super::look::palette;
+use super::widgets::{bar, icon_button, icon_toggle, line, named, note};
+use super::words::clock;
+use crate::app::action::{Action, Effect};
+use crate::app::batch::Marks;
+use crate::app::feed::{Player, Transport};
+use crate::app::state::State;
 
-fn clock(time: i64) -> String {
-    let hundredths = time.max(0) / (SECOND / 100);
-    format!("{}:{:02}.{:02}", hundredths / 6000, hundredths / 100 % 60, hundredths % 100)
-}
+/// A mark's unit, in the player's.
+const MILLISECOND: i64 = 1000;
 
-pub(super) fn show(ui: &mut Ui, state: &State, player: &Player, actions: &mut Vec<Action>) {
-    /// For the time and the count of dropped frames.
-    const TEXT_WIDTH: f32 = 230.0;
+pub(super) fn show(ui: &mut Ui, state: &State, status: &Status, player: &Player, actions: &mut Vec<Action>) {
     if let Some(rest) = player.rest() {
         ui.ctx().request_repaint_after(rest);
     }
-    let span = player.about.and_then(|about| about.span);
+    let (span, marks) = (player.span(), status.chosen_entry().map(|entry| entry.input.marks));
+    ui.spacing_mut().item_spacing = vec2(2.0, 2.0);
+    if let Some(span) = span {
+        actions.extend(
+            timeline(ui, player.position, span, marks.unwrap_or_default())
+                .map(|time| Transport::Seek(time).into()),
+        );
+    }
     ui.horizontal(|ui| {
-        let play =
-            Button::new(if state.is_paused { "Play" } else { "Pause" }).min_size(egui::vec2(56.0, 0.0));
-        let buttons = [
-            (play, true, "Space", Action::TogglePause),
+        let (symbol, name) =
+            if state.is_paused { (symbols::PLAY, "Play (Space)") } else { (symbols::PAUSE, "Pause (Space)") };
+        for (symbol, name, is_enabled, is_on, action) in [
+            (symbol, name, true, false, Action::TogglePause),
             (
-                Button::new("<"),
-                span.is_some(),
+                symbols::CARET_LEFT,
                 "Previous frame (,)",
-                Action::transport(Transport::PreviousFrame),
-            ),
-            (Button::new(">"), true, "Next frame (.)", Action::transport(Transport::NextFrame)),
-            (
-                Button::new("Loop").selected(player.loops && span.is_some()),
                 span.is_some(),
-                "L",
-                Action::transport(Transport::ToggleLoop),
+                false,
+                Transport::PreviousFrame.into(),
             ),
-        ];
-        for (button, is_enabled, hint, action) in buttons {
-            if ui.add_enabled(is_enabled, button).on_hover_text(hint).clicked() {
+            (symbols::CARET_RIGHT, "Next frame (.)", true, false, Transport::NextFrame.into()),
+            (
+                symbols::REPEAT,
+                "Loop (L)",
+                span.is_some(),
+                player.loops && span.is_some(),
+                Transport::ToggleLoop.into(),
+            ),
+        ] {
+            if ui.add_enabled_ui(is_enabled, |ui| icon_toggle(ui, symbol, name, is_on)).inner.clicked() {
                 actions.push(action);
             }
         }
-        let mut text = clock(player.position);
-        if let Some([start, end]) = span {
-            let mut position = player.position.clamp(start, end);
-            ui.spacing_mut().slider_width = (ui.available_width() - TEXT_WIDTH).max(40.0);
-            if ui
-                .add(
-                    Slider::new(&mut position, start..=end)
-                        .show_value(false)
-                        .smart_aim(false)
-                        .trailing_fill(true),
-                )
-                .changed()
-            {
-                actions.push(Action::transport(Transport::Seek(position)));
+        ui.add_space(6.0);
+        let time = span.map_or(clock(player.position), |[start, end]| {
+            format!("{} / {}", clock(player.position - start), clock(end - start))
+        });
+        ui.label(RichText::new(time).size(12.0));
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            if let Some((span, marks)) = span.zip(marks) {
+                actions.extend(marking(ui, player, span, marks).map(|marks| Effect::Mark(marks).into()));
             }
-            text = format!("{} / {}", clock(player.position - start), clock(end - start));
-        }
-        ui.label(text);
-        ui.label(RichText::new(format!("{} dropped", player.dropped)).weak());
+            if player.dropped > 0 && ui.available_width() > 90.0 {
+                ui.add_space(8.0);
+                ui.label(note(format!("{} dropped", player.dropped)))
+                    .on_hover_text("Frames that the preview had no time for. All are saved");
+            }
+        });
     });
+    if let Some(([start, end], marks)) = span.zip(marks.filter(|marks| *marks != Marks::default())) {
+        let [from, to] = ends(marks, end - start);
+        ui.horizontal(|ui| {
+            ui.add_space(6.0);
+            let text = format!("Excerpt from {} to {}", clock(from), clock(to));
+            line(ui, RichText::new(text).size(12.0).color(palette(ui).accent_text));
+            if icon_button(ui, symbols::X, "Save the whole clip").clicked() {
+                actions.push(Effect::Mark(Marks::default()).into());
+            }
+        });
+    }
+}
+
+/// From the clip's start.
+fn ends(marks: Marks, length: i64) -> [i64; 2] {
+    [(marks.start, 0), (marks.end, length)]
+        .map(|(mark, unmarked)| mark.map_or(unmarked, |mark| mark as i64 * MILLISECOND))
+}
+
+/// The frame on show is inside the excerpt, at either end. A mark that is passed by the other is dropped.
+fn marking(ui: &mut Ui, player: &Player, [zero, _]: [i64; 2], marks: Marks) -> Option<Marks> {
+    let [start, end] =
+        [player.position, player.end_time()].map(|time| ((time - zero).max(0) / MILLISECOND) as u64);
+    ui.spacing_mut().item_spacing.x = 4.0;
+    let is_narrow = ui.available_width() < 170.0;
+    let mut button = |symbol, text, hint| {
+        if is_narrow { icon_button(ui, symbol, text) } else { ui.button(text) }.on_hover_text(hint).clicked()
+    };
+    let ended = button(symbols::ARROW_LINE_RIGHT, "End here", "Save only up to this frame");
+    let started = button(symbols::ARROW_LINE_LEFT, "Start here", "Save only from this frame on");
+    match (started, ended) {
+        (true, _) => Some(Marks { start: Some(start), end: marks.end.filter(|&mark| mark > start + 1) }),
+        (_, true) => Some(Marks { start: marks.start.filter(|&mark| mark + 1 < end), end: Some(end) }),
+        _ => None,
+    }
+}
+
+/// Returns the time that the mouse asks for.
+fn timeline(ui: &mut Ui, position: i64, [start, end]: [i64; 2], marks: Marks) -> Option<i64> {
+    // It takes no focus, since the arrow keys seek anyway.
+    let (rect, response) =
+        ui.allocate_exact_size(vec2(ui.available_width(), 20.0), Sense::CLICK | Sense::DRAG);
+    let (rail, length, colours) = (
+        Rect::from_center_size(rect.center(), vec2(rect.width() - 14.0, 4.0)),
+        (end - start).max(1),
+        palette(ui),
+    );
+    let x_of = |time: i64| rail.left() + rail.width() * (time as f64 / length as f64).clamp(0.0, 1.0) as f32;
+    if marks == Marks::default() {
+        bar(ui, rail, (x_of(position - start) - rail.left()) / rail.width());
+    } else {
+        let [from, to] = ends(marks, length).map(x_of);
+        bar(ui, rail, 0.0);
+        let excerpt = Rect::from_x_y_ranges(from..=to.max(from + 2.0), rect.y_range().shrink(3.0));
+        ui.painter().rect(
+            excerpt,
+            3.0,
+            colours.accent.gamma_multiply(0.45),
+            Stroke::new(1.5, colours.accent),
+            egui::StrokeKind::Inside,
+        );
+    }
+    ui.painter().circle(
+        pos2(x_of(position - start), rect.center().y),
+        6.0,
+        Color32::WHITE,
+        Stroke::new(2.0, colours.accent),
+    );
+    let has_moved =
+        response.drag_delta().x != 0.0 || response.clicked() || ui.input(|input| input.pointer.any_pressed());
+    let cursor = named(response, "Timeline").interact_pointer_pos().filter(|_| has_moved)?;
+    Some(start + (f64::from((cursor.x - rail.left()) / rail.width()) * length as f64) as i64)
 }

@@ -55,6 +55,21 @@ impl Variant {
         self.entry().1
     }
 
+    /// What it changes from the stages before it.
+    pub(crate) fn idea(self) -> &'static str {
+        match self {
+            Self::Naive => "One thread a pixel, two loads a multiply",
+            Self::Packed => "Four channels in every load",
+            Self::Fp16 => "Half the bytes, two multiplies at once",
+            Self::Shared => "A tile is loaded once, into shared memory",
+            Self::Zsplit => "Output channels are split over threads",
+            Self::Blocked => "Blocks of pixels stay in registers",
+            Self::Warp => "Layers are fused within a subgroup",
+            Self::Coopmat => "Every layer runs on matrix units",
+            Self::Fused => "The whole network in one dispatch",
+        }
+    }
+
     pub(crate) fn kernel(self) -> &'static Kernel {
         self.entry().3
     }

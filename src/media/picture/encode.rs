@@ -17,6 +17,17 @@ use crate::image::{Channels, Depth, Frame, PixelFormat, Rows, Size};
 const JPEG_QUALITY: u8 = 92;
 const AVIF_QUALITY: u8 = 80;
 
+impl Format {
+    /// When none is asked for. `None` loses nothing.
+    pub fn usual_quality(self) -> Option<u8> {
+        match self {
+            Self::Jpeg => Some(JPEG_QUALITY),
+            Self::Avif => Some(AVIF_QUALITY),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct PictureSettings {
     pub format: Format,

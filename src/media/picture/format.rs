@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::image::{Channels, Depth, PixelFormat, Size};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Format {
     Png,
     Jpeg,

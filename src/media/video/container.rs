@@ -7,7 +7,8 @@ use super::Stream;
 use crate::media::picture::{self, Format};
 
 /// Those that can be written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Container {
     Matroska,
     Mp4,

@@ -1,9 +1,10 @@
 //! Plays a clip at its own pace: which frame is due, what the transport's buttons do, and the sound.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::reel::{About, Piece, Reel, Shown};
+use super::reel::{About, Piece, Reel, Shown, Treatment};
 use crate::Result;
 use crate::image::Frame;
 use crate::media::tool::{self, Tool};
@@ -13,7 +14,7 @@ use crate::media::video::SECOND;
 const CATCHING_UP: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Transport {
+pub(crate) enum Transport {
     Seek(i64),
     Skip(i64),
     NextFrame,
@@ -21,10 +22,11 @@ pub(super) enum Transport {
     ToggleLoop,
 }
 
-pub(super) struct Player {
+pub(crate) struct Player {
     pub path: PathBuf,
+    pub treatment: Treatment,
     reel: Reel,
-    pub about: Option<About>,
+    pub about: Option<Arc<About>>,
     /// The time of the frame on show, or of the one that is being sought.
     pub position: i64,
     pub loops: bool,
@@ -41,12 +43,20 @@ pub(super) struct Player {
 }
 
 impl Player {
-    pub fn open(path: &Path, max_pixels: u64, wake: impl Fn() + Send + 'static) -> Self {
+    pub fn open(
+        path: &Path,
+        treatment: Treatment,
+        from: Option<i64>,
+        max_pixels: u64,
+        context: &egui::Context,
+    ) -> Self {
+        let context = context.clone();
         Self {
             path: path.into(),
-            reel: Reel::start(path.into(), max_pixels, wake),
+            treatment,
+            reel: Reel::start(path.into(), treatment, from, max_pixels, move || context.request_repaint()),
             about: None,
-            position: 0,
+            position: from.unwrap_or(0),
             loops: true,
             dropped: 0,
             due: None,
@@ -56,6 +66,10 @@ impl Player {
             has_ended: false,
             sound: None,
         }
+    }
+
+    pub fn span(&self) -> Option<[i64; 2]> {
+        self.about.as_ref()?.span
     }
 
     pub fn is_playing(&self) -> bool {
@@ -74,7 +88,7 @@ impl Player {
     }
 
     fn seek(&mut self, time: i64) {
-        let Some([start, end]) = self.about.and_then(|about| about.span) else { return };
+        let Some([start, end]) = self.span() else { return };
         self.position = time.clamp(start, end);
         self.reel.seek(self.position);
         (self.upcoming, self.wants_frame, self.has_ended) = (None, true, false);
@@ -96,8 +110,9 @@ impl Player {
         Some(Duration::from_micros((due - self.time_now()?).max(0) as u64))
     }
 
-    fn end_time(&self) -> i64 {
-        self.position + self.about.map_or(0, |about| about.frame_time)
+    /// Of the frame on show.
+    pub fn end_time(&self) -> i64 {
+        self.position + self.about.as_ref().map_or(0, |about| about.frame_time())
     }
 
     /// The newest frame that is due, if it has not been taken yet.
@@ -157,7 +172,7 @@ impl Player {
     /// Without ffplay, the clip is merely silent.
     fn start_clock(&mut self) {
         self.clock = Some((Instant::now(), self.position));
-        if let Some(About { has_sound: true, span: Some([start, _]), .. }) = self.about {
+        if let Some(&About { has_sound: true, span: Some([start, _]), .. }) = self.about.as_deref() {
             let mut command = tool::command("ffplay");
             command.args([
                 "-nodisp",

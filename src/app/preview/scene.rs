@@ -11,18 +11,18 @@ use crate::gpu::vk::{Buffer, Descriptors, LogicalDevice, Memory, Pipelines};
 use crate::image::Rect;
 use crate::image::Size;
 
-pub(super) const DIFFERENCE_GAIN: f32 = 8.0;
+pub(crate) const DIFFERENCE_GAIN: f32 = 8.0;
 /// In points.
 const CHECKER_SIZE: f32 = 8.0;
 
 #[derive(Default)]
-pub(super) struct Scene<'a> {
+pub(crate) struct Scene<'a> {
     /// All of the picture, perhaps shrunk, and its true size. It shows wherever a side has nothing.
     pub overview: Option<(&'a Rendering, Size)>,
     pub sides: [Option<&'a Rendering>; 2],
 }
 
-pub(super) struct Screen {
+pub(crate) struct Screen {
     pub painter: Painter,
     device: Arc<LogicalDevice>,
     pipelines: Pipelines,
@@ -55,17 +55,19 @@ impl Screen {
         for entry in [overview, left, right] {
             // An absent layer covers nothing, so its binding is never read.
             buffers.push(entry.map_or(&*backdrop, |(layer, _)| &layer.pixels.buffer));
-            let numbers = entry.map(|(layer, part)| {
+            let numbers = entry.map(|(layer, Rect { x, y, size })| {
+                let (stretched, pixels) =
+                    (|length: u32| length as f32 * view.pixel_aspect, layer.pixels.size);
                 [
-                    part.x,
-                    part.y,
-                    part.size.width,
-                    part.size.height,
-                    layer.pixels.size.width,
-                    layer.pixels.size.height,
+                    stretched(x),
+                    y as f32,
+                    stretched(size.width),
+                    size.height as f32,
+                    pixels.width as f32,
+                    pixels.height as f32,
                 ]
             });
-            push.extend(numbers.unwrap_or_default().map(|number| number as f32));
+            push.extend(numbers.unwrap_or_default());
         }
         buffers.push(backdrop);
         push.extend(view.origins().into_iter().flat_map(|origin| [origin.x, origin.y]));
@@ -77,6 +79,7 @@ impl Screen {
             view.zoom(),
             CHECKER_SIZE * interface.pixels_per_point,
             gain,
+            f32::from(interface.background) / 255.0,
         ]);
 
         let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);

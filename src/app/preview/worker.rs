@@ -6,16 +6,19 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::canvas::{Canvas, Rendering, can_hold};
-use super::state::{LEFT, RIGHT};
-use crate::gpu::vk::LogicalDevice;
+use super::recipe::Recipe;
+use super::{LEFT, RIGHT};
+use crate::app::engine::Engine;
 use crate::host::median;
-use crate::image::Rect;
-use crate::image::{Frame, Size};
-use crate::model::filters;
-use crate::{Control, Device, Model, Result, Variant};
+use crate::image::{Frame, Rect, Size};
+use crate::{Control, Device, Result, Variant};
 
 /// Every device can hold a layer this large.
 const OVERVIEW_SIDE: u32 = 4096;
+/// Work that takes less is not worth showing in parts.
+const QUICK: Duration = Duration::from_millis(400);
+/// In input pixels.
+const FIRST_PART_SIDE: u32 = 48;
 
 pub(super) struct Request {
     pub frame: Arc<Frame>,
@@ -23,13 +26,15 @@ pub(super) struct Request {
     pub needs_overview: bool,
     /// `None` when too much of the picture is in sight to upscale.
     pub region: Option<Rect>,
-    pub sides: [(Model, Option<Variant>); 2],
+    /// Where slow work starts. `None` for a moving picture, whose sides appear whole and together.
+    pub centre: Option<[u32; 2]>,
+    pub sides: [Option<Recipe>; 2],
 }
 
 pub(super) struct Race {
     pub frame: Arc<Frame>,
     pub region: Rect,
-    pub model: Model,
+    pub recipe: Recipe,
     pub variants: Vec<Variant>,
 }
 
@@ -38,9 +43,11 @@ enum Order {
     Time(Race),
 }
 
+/// The numbers are those of requests.
 pub(super) enum Reply {
     Overview(Arc<Frame>, Result<Rendering>),
-    /// With the number of its request. A side is `None` if there was no region.
+    /// A side, or its middle, while the rest is still being made.
+    Early(u64, usize, Rendering),
     Sides(u64, [Option<Result<Rendering>>; 2]),
     /// A variant's time for the network alone, in milliseconds.
     Timed(Variant, Result<f64>),
@@ -56,16 +63,16 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub fn start(device: &Arc<LogicalDevice>, wake: impl Fn() + Send + 'static) -> Result<Self> {
+    pub fn start(engine: &Engine, wake: impl Fn() + Send + Sync + 'static) -> Result<Self> {
         let ((orders, inbox), (outbox, replies)) = (channel(), channel());
-        let (shared, stop) = (Device::wrapping(device)?, Control::default());
+        let (shared, stop) = (Device::wrapping(&engine.window)?, Control::default());
         let reply = Box::new(move |reply| {
             let _ = outbox.send(reply);
             wake();
         });
         let mut desk = Desk {
-            canvases: [Canvas::new(&shared)?, Canvas::new(&shared)?],
-            device: device.clone(),
+            canvases: [Canvas::new(engine, &shared), Canvas::new(engine, &shared)],
+            engine: engine.clone(),
             stop: stop.clone(),
             reply,
         };
@@ -78,10 +85,10 @@ impl Worker {
         })
     }
 
-    /// Replaces any earlier request, and returns this one's number.
-    pub fn paint(&mut self, request: Request) -> u64 {
+    /// Replaces any earlier request, and returns this one's number. `control` hears of the right side's progress.
+    pub fn paint(&mut self, request: Request, control: Control) -> u64 {
         self.latest.1.cancel();
-        self.latest = (self.latest.0 + 1, Control::default());
+        self.latest = (self.latest.0 + 1, control);
         self.send(Order::Paint(self.latest.0, request, self.latest.1.clone()));
         self.latest.0
     }
@@ -110,9 +117,9 @@ impl Drop for Worker {
 struct Desk {
     /// One for each side, so that one's upload overlaps the other's network.
     canvases: [Canvas; 2],
-    device: Arc<LogicalDevice>,
+    engine: Engine,
     stop: Control,
-    reply: Box<dyn Fn(Reply) + Send>,
+    reply: Box<dyn Fn(Reply) + Send + Sync>,
 }
 
 impl Desk {
@@ -130,87 +137,79 @@ impl Desk {
             race.take_if(|race| race.variants.is_empty());
             if let Some(race) = &mut race {
                 let variant = race.variants.remove(0);
-                if let Some(time) = self.time(race, variant).transpose() {
-                    (self.reply)(Reply::Timed(variant, time));
-                }
+                let time = self.time(race, variant);
+                (self.reply)(Reply::Timed(variant, time));
             }
         }
     }
 
-    fn paint(
-        &mut self,
-        number: u64,
-        Request { frame, needs_overview, region, sides }: &Request,
-        control: &Control,
-    ) {
-        let wanted = || !control.is_cancelled();
-        if *needs_overview && wanted() {
+    fn paint(&mut self, number: u64, request: &Request, control: &Control) {
+        let Request { frame, needs_overview, region, centre, sides } = request;
+        if *needs_overview && !control.is_cancelled() {
             let factor = frame.width().max(frame.height()).div_ceil(OVERVIEW_SIDE);
-            let shrunk = (factor > 1).then(|| shrink(frame, factor));
-            let small = shrunk.as_ref().unwrap_or(frame);
-            let layer = self.canvases[LEFT].paint(
-                small,
-                Rect::whole(small.size()),
-                &filters::identity(),
-                Some(Variant::Packed),
-                control,
-            );
-            layer
-                .transpose()
-                .into_iter()
-                .for_each(|layer| (self.reply)(Reply::Overview(frame.clone(), layer)));
+            let layer = self.canvases[LEFT].copy(frame.shrunk(factor), Rect::whole(frame.size()));
+            (self.reply)(Reply::Overview(frame.clone(), layer));
         }
-        let side = |canvas: &mut Canvas, (model, variant): &(Model, Option<Variant>)| {
-            let region = region
-                .filter(|region| wanted() && can_hold(region.size, model.scale(), self.device.caps()))?;
-            canvas.paint(frame, region, model, *variant, control).transpose()
+        let side = |canvas: &mut Canvas, side: usize, control: &Control| {
+            let recipe = sides[side].as_ref()?;
+            let region = region.filter(|region| can_hold(recipe.largest(region.size), self.engine.caps()))?;
+            let show = |layer: &Rendering| (self.reply)(Reply::Early(number, side, layer.clone()));
+            Some(control.check().and_then(|()| match *centre {
+                Some(centre) => {
+                    let share = paint_middle(canvas, frame, region, centre, recipe, control, &show)?;
+                    canvas.paint(frame, region, recipe, &control.part(share, 1.0)).inspect(show)
+                }
+                None => canvas.paint(frame, region, recipe, control),
+            }))
         };
         let [left, right] = &mut self.canvases;
         let layers = std::thread::scope(|scope| {
-            let left = scope.spawn(|| side(left, &sides[LEFT]));
-            let right = side(right, &sides[RIGHT]);
+            let left = scope.spawn(|| side(left, LEFT, &control.silent()));
+            let right = side(right, RIGHT, control);
             [left.join().expect("painting does not panic"), right]
         });
-        if wanted() {
+        if !control.is_cancelled() {
             (self.reply)(Reply::Sides(number, layers));
         }
     }
 
-    fn time(&mut self, race: &Race, variant: Variant) -> Result<Option<f64>> {
+    fn time(&mut self, race: &Race, variant: Variant) -> Result<f64> {
         let (start, mut times) = (Instant::now(), Vec::new());
+        let recipe = Recipe { variant: Some(variant), ..race.recipe.clone() };
         // The first run also compiles the kernel and finds the tile size, so it does not count.
         while times.len() < 2 || start.elapsed() < Duration::from_millis(250) {
-            let Some(layer) = self.canvases[RIGHT].paint(
-                &race.frame,
-                race.region,
-                &race.model,
-                Some(variant),
-                &self.stop,
-            )?
-            else {
-                return Ok(None);
-            };
-            times.push(layer.timing.network_ms);
+            times.push(
+                self.canvases[RIGHT].paint(&race.frame, race.region, &recipe, &self.stop)?.timing.network_ms,
+            );
         }
-        Ok(Some(median(times.into_iter().skip(1))))
+        Ok(median(times.into_iter().skip(1)))
     }
 }
 
-/// The mean of each square of `factor` pixels.
-fn shrink(frame: &Frame, factor: u32) -> Frame {
-    use rayon::prelude::*;
-    let (format, size) =
-        (frame.format(), Size::new(frame.width().div_ceil(factor), frame.height().div_ceil(factor)));
-    let mut small = Frame::blank(size, format);
-    small.data_mut().par_chunks_exact_mut(format.bytes()).enumerate().for_each(|(index, pixel)| {
-        let (left, top) = (index as u32 % size.width * factor, index as u32 / size.width * factor);
-        let mut sum = [0.0; 4];
-        for tap in 0..factor * factor {
-            let (x, y) =
-                ((left + tap % factor).min(frame.width() - 1), (top + tap / factor).min(frame.height() - 1));
-            sum.iter_mut().zip(format.unpack(frame.pixel(x, y))).for_each(|(sum, value)| *sum += value);
+/// Shows ever larger squares about `centre`, for as long as all of `region` would be slow. Each has four
+/// times the area of the last, so they add a third to the work at most. Returns their share of it.
+fn paint_middle(
+    canvas: &mut Canvas,
+    frame: &Frame,
+    region: Rect,
+    centre: [u32; 2],
+    recipe: &Recipe,
+    control: &Control,
+    show: &dyn Fn(&Rendering),
+) -> Result<f64> {
+    let (mut side, mut done) = (FIRST_PART_SIDE, 0.0);
+    loop {
+        let part = region.part_about(centre, Size::new(side, side));
+        let share = part.size.area() as f64 / region.size.area() as f64;
+        if share > 0.25 || recipe.passes.is_empty() {
+            return Ok(done);
         }
-        format.pack(sum.map(|sum| sum / (factor * factor) as f32), pixel);
-    });
-    small
+        let end = done + 0.75 * share;
+        let layer = canvas.paint_through_host(frame, part, recipe, &control.part(done, end))?;
+        if layer.timing.gpu_ms / share < QUICK.as_secs_f64() * 1e3 {
+            return Ok(end);
+        }
+        show(&layer);
+        (side, done) = (2 * side, end);
+    }
 }

@@ -9,18 +9,21 @@ use crate::image::Size;
 const MAX_ZOOM: f32 = 192.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(crate) enum Layout {
     Split,
     SideBySide,
     Difference,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct View {
+pub(crate) struct View {
     pub layout: Layout,
     /// The part of the window that the controls leave free.
     pub area: Rect,
+    /// At its true shape: a unit is the height of an input pixel.
     picture: Vec2,
+    /// An input pixel's width over its height.
+    pub pixel_aspect: f32,
     /// The zoom, and the point of the picture in the middle of a pane. `None` follows the window.
     chosen: Option<(f32, Pos2)>,
     /// As a share of the area's width.
@@ -30,12 +33,20 @@ pub(super) struct View {
 impl View {
     pub fn new() -> Self {
         let area = Rect::from_min_size(Pos2::ZERO, Vec2::splat(1.0));
-        Self { layout: Layout::Split, area, picture: Vec2::splat(1.0), chosen: None, split: 0.5 }
+        Self {
+            layout: Layout::Split,
+            area,
+            picture: Vec2::splat(1.0),
+            pixel_aspect: 1.0,
+            chosen: None,
+            split: 0.5,
+        }
     }
 
     /// A picture of the same size keeps the view, so that a reloaded file can be compared.
-    pub fn show(&mut self, picture: Size) {
-        let picture = vec2(picture.width as f32, picture.height as f32);
+    pub fn show(&mut self, picture: Size, pixel_aspect: f32) {
+        let picture = vec2(picture.width as f32 * pixel_aspect, picture.height as f32);
+        self.pixel_aspect = pixel_aspect;
         if picture != self.picture {
             (self.picture, self.chosen) = (picture, None);
         }
@@ -116,11 +127,12 @@ impl View {
 
     /// The part of the picture in sight, grown on each side by `slack` times its size.
     pub fn visible(&self, slack: f32) -> image::Rect {
-        let reach = (self.frames()[0].size() * (0.5 + slack) + Vec2::splat(1.0)) / self.zoom();
-        let min =
-            (self.centre() - reach).floor().clamp(Pos2::ZERO, (self.picture - Vec2::splat(1.0)).to_pos2());
-        let max =
-            (self.centre() + reach).ceil().clamp(pos2(min.x + 1.0, min.y + 1.0), self.picture.to_pos2());
+        let reach =
+            (self.frames()[0].size().max(Vec2::ZERO) * (0.5 + slack) + Vec2::splat(1.0)) / self.zoom();
+        let in_pixels = |point: Pos2| pos2(point.x / self.pixel_aspect, point.y);
+        let end = in_pixels(self.picture.to_pos2()).round();
+        let min = in_pixels(self.centre() - reach).floor().clamp(Pos2::ZERO, end - Vec2::splat(1.0));
+        let max = in_pixels(self.centre() + reach).ceil().clamp(min + Vec2::splat(1.0), end);
         image::Rect {
             x: min.x as u32,
             y: min.y as u32,
@@ -135,7 +147,7 @@ mod tests {
 
     fn view(width: u32, height: u32) -> View {
         let mut view = View { area: Rect::from_min_max(pos2(0.0, 40.0), pos2(1000.0, 640.0)), ..View::new() };
-        view.show(Size::new(width, height));
+        view.show(Size::new(width, height), 1.0);
         view
     }
 
@@ -176,6 +188,14 @@ mod tests {
         assert_eq!(view.visible(0.0).size, Size::new(30_000, 20_000));
         view.set_zoom(3.0);
         assert_eq!(view.visible(0.0), image::Rect { x: 14_833, y: 9_899, size: Size::new(334, 202) });
+    }
+
+    #[test]
+    fn a_dvd_has_its_true_shape() {
+        let mut view = view(1, 1);
+        view.show(Size::new(720, 576), 64.0 / 45.0);
+        assert!((view.zoom() - 1000.0 / 1024.0).abs() < 1e-4);
+        assert_eq!(view.visible(0.0).size, Size::new(720, 576));
     }
 
     #[test]

@@ -1,26 +1,54 @@
 //! The thread that decodes a clip a few frames ahead of the window.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
 use crate::image::Frame;
 use crate::media::video::{Clip, Reading, Stream, TimedFrame};
-use crate::{Control, Error, Result};
+use crate::model::Compression;
+use crate::{Control, Crop, Deinterlace, Error, Result};
 
 const FRAMES_AHEAD: usize = 4;
 
+/// The choices that change a clip's frames before they are upscaled.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Treatment {
+    pub deinterlace: Deinterlace,
+    pub crop: Option<Crop>,
+}
+
 /// What a clip says of itself.
-#[derive(Clone, Copy)]
-pub(super) struct About {
+pub(crate) struct About {
+    pub stream: Stream,
     /// Its first and last moments, if it is a file and so can be read again.
     pub span: Option<[i64; 2]>,
-    pub frame_time: i64,
     pub has_sound: bool,
+    pub hides_film: bool,
+    pub compression: Compression,
+    /// What a result's sides are rounded up to.
+    pub side_steps: [u32; 2],
+}
+
+impl About {
+    fn of(clip: &Clip) -> Self {
+        Self {
+            stream: clip.stream.clone(),
+            span: clip.span.filter(|_| clip.is_file()),
+            has_sound: clip.has_sound(),
+            hides_film: clip.hides_film(),
+            compression: if clip.is_lossy() { Compression::LossyVideo } else { Compression::Lossless },
+            side_steps: if clip.is_rgb() { [2, 2] } else { clip.stream.layout.subsampling.unwrap_or([1, 1]) },
+        }
+    }
+
+    pub fn frame_time(&self) -> i64 {
+        self.stream.time_of(1)
+    }
 }
 
 pub(super) enum Piece {
-    About(About),
+    About(Arc<About>),
     Frame(i64, Shown),
     End,
     Failure(Error),
@@ -45,21 +73,25 @@ pub(super) struct Reel {
 }
 
 impl Reel {
-    pub fn start(path: PathBuf, max_pixels: u64, wake: impl Fn() + Send + 'static) -> Self {
+    pub fn start(
+        path: PathBuf,
+        treatment: Treatment,
+        from: Option<i64>,
+        max_pixels: u64,
+        wake: impl Fn() + Send + 'static,
+    ) -> Self {
         let ((orders, inbox), (outbox, pieces)) = (channel::<Order>(), sync_channel(FRAMES_AHEAD));
         std::thread::spawn(move || {
             let send = |outbox: &SyncSender<Piece>, piece| outbox.send(piece).map(|()| wake()).is_ok();
-            let mut clip = match Clip::open(&path, Reading::default(), max_pixels) {
+            let mut clip = match open(&path, treatment, max_pixels) {
                 Ok(clip) => clip,
                 Err(error) => {
                     send(&outbox, Piece::Failure(error));
                     return;
                 }
             };
-            let span = clip.span.filter(|_| clip.is_file());
-            let about = About { span, frame_time: clip.stream.time_of(1), has_sound: clip.has_sound() };
-            send(&outbox, Piece::About(about));
-            let mut order = Some((None, outbox));
+            send(&outbox, Piece::About(About::of(&clip).into()));
+            let mut order = Some((from, outbox));
             while let Some((time, outbox)) = order {
                 let last = read(&mut clip, time, &|piece| send(&outbox, piece));
                 send(&outbox, last.map_or_else(Piece::Failure, |()| Piece::End));
@@ -76,6 +108,13 @@ impl Reel {
         self.pieces = pieces;
         let _ = self.orders.send((Some(time), outbox));
     }
+}
+
+fn open(path: &Path, Treatment { deinterlace, crop }: Treatment, max_pixels: u64) -> Result<Clip> {
+    let mut clip = Clip::open(path, Reading { deinterlace, ..Reading::default() }, max_pixels)?;
+    // A pipe cannot be searched for bars.
+    crop.filter(|_| clip.is_file()).map_or(Ok(()), |crop| clip.crop(crop))?;
+    Ok(clip)
 }
 
 fn read(clip: &mut Clip, from: Option<i64>, send: &dyn Fn(Piece) -> bool) -> Result<()> {

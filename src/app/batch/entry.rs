@@ -1,0 +1,104 @@
+//! One file in the queue.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use crate::app::choices::Choices;
+use crate::app::storage::StoredPath;
+use crate::host::lock;
+use crate::{Control, Error, Outcome};
+
+/// Later entries have higher ones.
+pub(crate) type Id = u64;
+
+/// The ends of an excerpt, in milliseconds from the clip's start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Marks {
+    pub start: Option<u64>,
+    pub end: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Input {
+    pub path: StoredPath,
+    /// The subfolder that it was found in, which the output folder mirrors.
+    pub within: Option<StoredPath>,
+    pub is_video: bool,
+    pub marks: Marks,
+}
+
+impl Input {
+    pub fn picture(path: &Path) -> Self {
+        Self { path: StoredPath(path.into()), within: None, is_video: false, marks: Marks::default() }
+    }
+}
+
+/// All that was in force when work was started.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub choices: Choices,
+    /// By its name.
+    pub variant: Option<String>,
+    pub strip: bool,
+    pub keep_dates: bool,
+    /// A name for the only result.
+    pub output: Option<StoredPath>,
+}
+
+/// A job that has been handed to the queue.
+pub(crate) struct Run {
+    pub output: PathBuf,
+    pub control: Control,
+    /// `None` until it starts.
+    pub share_done: Arc<Mutex<Option<f64>>>,
+    /// Its input's size, which stands for the work.
+    pub bytes: u64,
+}
+
+pub(crate) enum Status {
+    Ready,
+    /// Its name is being worked out, or asked about.
+    Planned,
+    Queued(Run),
+    Saved(PathBuf, Outcome),
+    /// Its result was there already.
+    Skipped(PathBuf),
+    Failed(Error),
+    Cancelled,
+}
+
+pub(crate) struct Entry {
+    pub id: Id,
+    pub input: Input,
+    pub status: Status,
+    /// The last that it was started with, and its marks then.
+    pub started: Option<(Arc<Order>, Marks)>,
+}
+
+impl Entry {
+    pub fn is_active(&self) -> bool {
+        matches!(self.status, Status::Planned | Status::Queued(_))
+    }
+
+    pub fn share_done(&self) -> Option<f64> {
+        if let Status::Queued(run) = &self.status { *lock(&run.share_done) } else { None }
+    }
+
+    pub fn result(&self) -> Option<&Path> {
+        if let Status::Saved(path, _) | Status::Skipped(path) = &self.status { Some(path) } else { None }
+    }
+
+    /// Whether `order` would make anything that it has not made.
+    pub fn is_left_to(&self, order: &Order) -> bool {
+        let is_same = |(last, marks): &(Arc<Order>, Marks)| **last == *order && *marks == self.input.marks;
+        !(self.is_active()
+            || matches!(self.status, Status::Saved(..)) && self.started.as_ref().is_some_and(is_same))
+    }
+
+    /// Whether it still waits on this very start, and not on a later one.
+    pub(super) fn belongs_to(&self, order: &Arc<Order>) -> bool {
+        self.started.as_ref().is_some_and(|(own, _)| Arc::ptr_eq(own, order))
+    }
+}

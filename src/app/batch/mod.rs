@@ -1,0 +1,331 @@
+//! The files that have been added, and the work of saving them.
+
+mod entry;
+mod journal;
+mod plan;
+mod spell;
+
+use std::collections::{HashSet, VecDeque};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub(super) use entry::{Entry, Id, Input, Marks, Order, Status};
+pub(super) use journal::Journal;
+pub(super) use plan::{Findings, Plan, find};
+pub(super) use spell::Spell;
+
+use super::Config;
+use super::engine::Engine;
+use super::mailbox::Mailbox;
+use super::storage::{self, Writer};
+use crate::host::lock;
+use crate::job::Fate;
+use crate::{Control, Error, Job, ModelSet, Outcome, Queue, Result};
+use entry::Run;
+
+/// What to do about results that are there already.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Answer {
+    Replace,
+    KeepBoth,
+    Skip,
+    Cancel,
+}
+
+enum Letter {
+    Planned(Arc<Order>, Result<Plan>),
+    Finished(Id, Arc<Order>, PathBuf, Result<Outcome>),
+}
+
+pub(super) struct Batch {
+    pub entries: Vec<Entry>,
+    /// Plans that wait for an [`Answer`].
+    pub questions: VecDeque<Plan>,
+    /// What an earlier window left unfinished, until the user has decided on it.
+    pub left_over: Journal,
+    pub spell: Option<Spell>,
+    pub is_paused: bool,
+    next_id: Id,
+    has_changed: bool,
+    queue: Queue,
+    journal: Option<(Writer, File)>,
+    mailbox: Mailbox<Letter>,
+    engine: Engine,
+    model_folder: PathBuf,
+    max_pixels: u64,
+    overwrites: bool,
+}
+
+impl Batch {
+    pub fn new(config: &Config, engine: &Engine, context: &egui::Context) -> Self {
+        Self {
+            entries: Vec::new(),
+            questions: VecDeque::new(),
+            left_over: Journal::default(),
+            spell: None,
+            is_paused: false,
+            next_id: 0,
+            has_changed: false,
+            queue: Queue::new(std::thread::available_parallelism().map_or(2, usize::from).max(2)),
+            journal: None,
+            mailbox: Mailbox::new(context),
+            engine: engine.clone(),
+            model_folder: config.model_folder.clone(),
+            max_pixels: config.options.max_pixels,
+            overwrites: config.overwrite,
+        }
+    }
+
+    /// From now on, unfinished work is noted in `folder`.
+    pub fn open_journal(&mut self, folder: &Path, context: &egui::Context) -> Result<()> {
+        let Some((path, lock)) = journal::claim(folder) else { return Ok(()) };
+        self.journal = Some((Writer::new(path.clone(), context), lock));
+        self.left_over = storage::read(&path).inspect_err(|_| self.has_changed = true)?;
+        Ok(())
+    }
+
+    pub fn position(&self, id: Id) -> Option<usize> {
+        self.entries.binary_search_by_key(&id, |entry| entry.id).ok()
+    }
+
+    pub fn of_path(&self, path: &Path) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.input.path.as_os_str() == path.as_os_str())
+    }
+
+    pub fn get_mut(&mut self, id: Id) -> Option<&mut Entry> {
+        self.position(id).map(|index| &mut self.entries[index])
+    }
+
+    /// A file that is there already keeps its entry.
+    pub fn add(&mut self, inputs: Vec<Input>) -> Vec<Id> {
+        let mut known: std::collections::HashMap<_, _> =
+            self.entries.iter().map(|entry| (entry.input.path.0.clone(), entry.id)).collect();
+        let add = |input: Input| {
+            *known.entry(input.path.0.clone()).or_insert_with(|| {
+                self.next_id += 1;
+                self.entries
+                    .push_mut(Entry { id: self.next_id, input, status: Status::Ready, started: None })
+                    .id
+            })
+        };
+        inputs.into_iter().map(add).collect()
+    }
+
+    /// Leaves those that are being worked on.
+    pub fn remove(&mut self, is_meant: impl Fn(&Entry) -> bool) {
+        self.entries.retain(|entry| entry.is_active() || !is_meant(entry));
+    }
+
+    /// What the Upscale button starts: the files that are new, or else all that `order` would change.
+    pub fn due(&self, order: &Order) -> impl Iterator<Item = &Entry> {
+        let is_new = |entry: &Entry| matches!(entry.status, Status::Ready);
+        let has_new = self.entries.iter().any(is_new);
+        self.entries.iter().filter(move |entry| if has_new { is_new(entry) } else { entry.is_left_to(order) })
+    }
+
+    /// Without `models`, they are looked for by the order's name for them.
+    pub fn start(&mut self, ids: &[Id], order: Order, models: Option<ModelSet>) {
+        let (order, mut inputs) = (Arc::new(order), Vec::new());
+        for &id in ids {
+            if let Some(entry) = self.get_mut(id).filter(|entry| !entry.is_active()) {
+                (entry.status, entry.started) = (Status::Planned, Some((order.clone(), entry.input.marks)));
+                inputs.push((id, entry.input.clone()));
+            }
+        }
+        if inputs.is_empty() {
+            return;
+        }
+        self.has_changed = true;
+        self.spell.get_or_insert_default();
+        let spared = Vec::from_iter(self.entries.iter().map(|entry| entry.input.path.0.clone()));
+        let (folder, max_pixels) = (self.model_folder.clone(), self.max_pixels);
+        self.mailbox.spawn(move || {
+            let models = models.map_or_else(|| ModelSet::find(&*order.choices.model, folder), Ok);
+            Letter::Planned(
+                order.clone(),
+                models.and_then(|models| Plan::new(order, models, &inputs, &spared, max_pixels)),
+            )
+        });
+    }
+
+    /// Starts what was left over, or else forgets it.
+    pub fn decide_on_left_over(&mut self, resumes: bool) {
+        self.has_changed = true;
+        for unfinished in std::mem::take(&mut self.left_over.orders).into_iter().filter(|_| resumes) {
+            let ids = self.add(unfinished.inputs.clone());
+            for (&id, input) in ids.iter().zip(unfinished.inputs) {
+                self.get_mut(id).into_iter().for_each(|entry| entry.input = input.clone());
+            }
+            self.start(&ids, unfinished.order, None);
+        }
+    }
+
+    pub fn answer(&mut self, answer: Answer) {
+        self.questions.pop_front().into_iter().for_each(|plan| self.launch(plan, answer));
+    }
+
+    fn launch(&mut self, Plan { order, models, steps }: Plan, answer: Answer) {
+        let variant = order.variant.as_ref().and_then(|name| name.parse().ok());
+        let upscaler = [self.engine.upscaler(models, variant, order.choices.strength)];
+        let output_of = |entry: &Entry| {
+            if let Status::Queued(run) = &entry.status { Some(run.output.clone()) } else { None }
+        };
+        let mut taken: HashSet<_> = self.entries.iter().filter_map(output_of).collect();
+        for mut step in steps {
+            let is_waiting =
+                |entry: &Entry| entry.belongs_to(&order) && matches!(entry.status, Status::Planned);
+            let Some(index) = self.position(step.id).filter(|&index| is_waiting(&self.entries[index])) else {
+                continue;
+            };
+            let status = match (&step.item.fate, answer) {
+                (_, Answer::Cancel) => Status::Ready,
+                (Fate::Fail(error), _) => Status::Failed(error.clone()),
+                (Fate::Skip { .. }, Answer::Skip) => Status::Skipped(step.item.output.path),
+                _ => {
+                    let path = &step.item.output.path;
+                    // One that has appeared since the question was put is not covered by the answer.
+                    let may_replace =
+                        order.output.is_some() || step.would_replace() && answer == Answer::Replace;
+                    if taken.contains(path)
+                        || !may_replace && path.metadata().is_ok_and(|file| file.len() > 0)
+                    {
+                        step.rename(&taken);
+                    }
+                    taken.insert(step.item.output.path.clone());
+                    Status::Queued(self.enqueue(
+                        Job::of_item(&step.item, &upscaler, &step.options),
+                        &step,
+                        &order,
+                    ))
+                }
+            };
+            self.settle(index, status);
+        }
+        self.set_paused(self.is_paused);
+    }
+
+    fn enqueue(&self, job: Job, step: &plan::Step, order: &Arc<Order>) -> Run {
+        let (share_done, output) = (Arc::new(Mutex::new(None)), step.item.output.path.clone());
+        let heard = share_done.clone();
+        let control = Control::default().with_progress(move |progress| *lock(&heard) = Some(progress.share));
+        let (outbox, id, order, path) = (self.mailbox.outbox(), step.id, order.clone(), output.clone());
+        self.queue.add(job.controlled_by(control.clone()), move |outcome| {
+            outbox.post(Letter::Finished(id, order, path, outcome));
+        });
+        Run { output, control, share_done, bytes: step.bytes }
+    }
+
+    fn settle(&mut self, index: usize, status: Status) {
+        let entry = &mut self.entries[index];
+        if let Some(spell) = &mut self.spell {
+            match (&entry.status, &status) {
+                (before, Status::Saved(path, _)) => {
+                    spell.bytes_done += if let Status::Queued(run) = before { run.bytes } else { 0 };
+                    (spell.saved, spell.last_result) = (spell.saved + 1, Some(path.clone()));
+                }
+                (_, Status::Skipped(_)) => spell.skipped += 1,
+                (_, Status::Failed(_)) => spell.failed += 1,
+                _ => {}
+            }
+        }
+        (entry.status, self.has_changed) = (status, true);
+    }
+
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
+        self.queue.set_paused(is_paused);
+        self.spell.iter_mut().for_each(|spell| spell.set_working(!is_paused));
+    }
+
+    pub fn cancel(&mut self, is_meant: impl Fn(&Entry) -> bool) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_active() && is_meant(entry)) {
+            if let Status::Queued(run) = std::mem::replace(&mut entry.status, Status::Cancelled) {
+                run.control.cancel();
+            }
+            self.has_changed = true;
+        }
+    }
+
+    pub fn active_count(&self) -> usize {
+        self.entries.iter().filter(|entry| entry.is_active()).count()
+    }
+
+    /// Of the present spell of work.
+    pub fn share_done(&self) -> f64 {
+        let finished = self.spell.as_ref().map_or(0, |spell| spell.bytes_done) as f64;
+        let (done, all) =
+            self.entries.iter().fold((finished, finished), |(done, all), entry| match &entry.status {
+                Status::Queued(run) => {
+                    (done + run.bytes as f64 * entry.share_done().unwrap_or(0.0), all + run.bytes as f64)
+                }
+                _ => (done, all),
+            });
+        done / all.max(1.0)
+    }
+
+    /// Takes in what has been done, and returns the spell of work if that is over.
+    pub fn receive(&mut self) -> Option<Spell> {
+        while let Some(letter) = self.mailbox.take() {
+            match letter {
+                Letter::Planned(_, Ok(plan)) if self.overwrites => self.launch(plan, Answer::Replace),
+                Letter::Planned(_, Ok(plan)) if plan.existing().next().is_none() => {
+                    self.launch(plan, Answer::KeepBoth)
+                }
+                Letter::Planned(_, Ok(plan)) => self.questions.push_back(plan),
+                Letter::Planned(order, Err(error)) => {
+                    for index in 0..self.entries.len() {
+                        if self.entries[index].belongs_to(&order) && self.entries[index].is_active() {
+                            self.settle(index, Status::Failed(error.clone()));
+                        }
+                    }
+                }
+                Letter::Finished(id, order, path, outcome) => {
+                    let Some(index) =
+                        self.position(id).filter(|&index| self.entries[index].belongs_to(&order))
+                    else {
+                        continue;
+                    };
+                    self.settle(
+                        index,
+                        match outcome {
+                            Ok(outcome) => Status::Saved(path, outcome),
+                            Err(Error::Cancelled) => Status::Cancelled,
+                            Err(error) => Status::Failed(error),
+                        },
+                    );
+                }
+            }
+        }
+        let ended = self.spell.take_if(|_| !self.entries.iter().any(Entry::is_active))?;
+        self.questions.clear();
+        self.set_paused(false);
+        Some(ended)
+    }
+
+    /// Returns the first failure to do so.
+    pub fn keep_journal(&mut self) -> Option<Error> {
+        if self.has_changed && self.journal.as_ref()?.0.is_ready() {
+            self.write_journal();
+        }
+        self.journal.as_ref()?.0.failures.take()
+    }
+
+    fn write_journal(&mut self) {
+        if let Some((writer, _)) = &mut self.journal {
+            let mut journal = Journal::of(&self.entries);
+            journal.orders.extend(self.left_over.orders.iter().cloned());
+            writer.write(&journal);
+        }
+        self.has_changed = false;
+    }
+}
+
+impl Drop for Batch {
+    /// The queue then cancels its jobs, which the journal keeps as unfinished.
+    fn drop(&mut self) {
+        if self.has_changed {
+            self.write_journal();
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! Carries out what reaches beyond the state: files, dialogs, the queue and the clipboard.
+
+use std::path::{Path, PathBuf};
+
+use super::action::Effect;
+use super::batch::{self, Entry, Findings, Id, Input, Order, Status};
+use super::dialogs::Question;
+use super::feed::{Neighbours, Transport};
+use super::preview::{RIGHT, for_display};
+use super::shelf::key_of;
+use super::shell::{App, Errand};
+use super::state::{Message, Panel};
+use super::storage::StoredPath;
+use super::ui::counted;
+use crate::host::memory;
+use crate::image::Frame;
+use crate::job::{Medium, Reason};
+use crate::media::video::SECOND;
+use crate::{Control, Error, Model, Result, Variant};
+
+const SKIP: i64 = 5 * SECOND;
+
+impl App {
+    pub fn carry_out(&mut self, effect: Effect) {
+        if let Err(error) = self.try_to(effect) {
+            self.state.report(&error);
+        }
+    }
+
+    fn try_to(&mut self, effect: Effect) -> Result<()> {
+        let is_meant = |id: Option<Id>| move |entry: &Entry| id.is_none_or(|id| id == entry.id);
+        match effect {
+            Effect::Sideways(by) if self.feed.player.is_some() => {
+                self.carry_out(Effect::Transport(Transport::Skip(by as i64 * SKIP)))
+            }
+            Effect::Transport(transport) => {
+                self.feed.player.iter_mut().for_each(|player| player.apply(transport))
+            }
+            Effect::Mark(marks) => {
+                let id = self.entry_on_show()?.id;
+                self.batch.get_mut(id).into_iter().for_each(|entry| entry.input.marks = marks);
+            }
+            Effect::Step(by) | Effect::Sideways(by) => self.step(by),
+            Effect::Add(paths) => self.add(paths),
+            Effect::Ask(question) => self.ask(question)?,
+            Effect::Show(id) => {
+                self.neighbours = None;
+                self.show(id);
+            }
+            Effect::Remove(id) => self.remove(is_meant(id)),
+            Effect::Cancel(id) => self.batch.cancel(is_meant(id)),
+            Effect::Upscale => {
+                let order = self.state.order();
+                self.start(Vec::from_iter(self.batch.due(&order).map(|entry| entry.id)), order);
+            }
+            Effect::Retry(id) => self.start(vec![id], self.state.order()),
+            Effect::Save => self.start(vec![self.entry_on_show()?.id], self.state.order()),
+            Effect::PauseQueue(is_paused) => self.batch.set_paused(is_paused),
+            Effect::Answer(answer) => self.batch.answer(answer),
+            Effect::DecideOnLeftOver { resumes } => {
+                self.batch.decide_on_left_over(resumes);
+                self.state.panel = resumes.then_some(Panel::Queue).or(self.state.panel);
+                if let Some(first) = self.batch.entries.first().filter(|_| self.feed.wanted.is_none()) {
+                    self.show(first.id);
+                }
+            }
+            Effect::ShowInFolder(file) => {
+                let folder = file.parent().unwrap_or(&file);
+                open::that_detached(folder)
+                    .map_err(|error| Error::file(folder, format!("no file manager opened it: {error}")))?;
+            }
+            Effect::Download(id) => self.state.shelf.download(&id),
+            Effect::Paste => {
+                let clipboard = self.clipboard.clone();
+                self.run_errand(move || Errand::Pasted(clipboard.paste()));
+            }
+            Effect::Copy => self.copy()?,
+            Effect::TimeVariants => {
+                self.state.panel = Some(Panel::Stages);
+                let can_run = |&variant: &Variant| self.state.refusal(RIGHT, variant).is_none();
+                self.preview.start_race(Variant::all().filter(can_run).collect())?;
+            }
+            Effect::ToggleFullScreen => self.wishes.toggle_full_screen ^= true,
+            Effect::Quit if self.batch.active_count() > 0 => self.state.is_closing = true,
+            Effect::Quit | Effect::QuitNow => self.wishes.quit = true,
+        }
+        Ok(())
+    }
+
+    fn run_errand(&mut self, errand: impl FnOnce() -> Errand + Send + 'static) {
+        self.errands_under_way += 1;
+        self.errands.spawn(errand);
+    }
+
+    pub fn finish_errand(&mut self, errand: Errand) {
+        match errand {
+            Errand::Found(findings, neighbours) => self.take_findings(findings, neighbours),
+            Errand::Pasted(Ok(paths)) => self.add(paths),
+            Errand::Copied(Ok(size)) => {
+                let text = format!("Copied the result, {} × {}", size.width, size.height);
+                self.state.message = Some(Message::Done(text, None));
+            }
+            Errand::Pasted(Err(error)) | Errand::Copied(Err(error)) => self.state.report(&error),
+        }
+    }
+
+    /// A model file is chosen, and everything else joins the queue.
+    pub fn add(&mut self, paths: Vec<PathBuf>) {
+        let mut inputs = Vec::new();
+        for path in paths {
+            if path == Path::new("-") {
+                self.feed.show_clip(&path, self.treatment());
+            } else if Model::is_named_as_model(&path) {
+                self.state.shelf.forget(&key_of(&path));
+                self.state.settings.choices.model = StoredPath(key_of(&path));
+            } else {
+                inputs.push(std::path::absolute(&path).unwrap_or(path));
+            }
+        }
+        let Some(first) = inputs.first() else { return };
+        if !self.clipboard.was_pasted(first) {
+            self.state.settings.input_folder = first.parent().map(|folder| StoredPath(folder.into()));
+        }
+        let choices = &self.state.settings.choices;
+        let options = self.state.models(RIGHT).map(|models| choices.job_options(models)).unwrap_or_default();
+        let output = choices.folder.clone();
+        self.run_errand(move || {
+            let neighbours = if let [lone] = &inputs[..] { Neighbours::of(lone) } else { None };
+            Errand::Found(batch::find(&inputs, output.as_deref(), &options), neighbours)
+        });
+    }
+
+    fn take_findings(
+        &mut self,
+        Findings { inputs, passed_over, problem }: Findings,
+        neighbours: Option<Neighbours>,
+    ) {
+        let ids = self.batch.add(inputs);
+        let earlier = passed_over.iter().filter(|&&reason| reason == Reason::EarlierResult).count();
+        let left_out = [(earlier, "earlier result"), (passed_over.len() - earlier, "other file")]
+            .into_iter()
+            .filter(|part| part.0 > 0);
+        let left_out = Vec::from_iter(left_out.map(|(count, kind)| counted(count, kind))).join(" and ");
+        let added =
+            || Message::Done(format!("Added {}, and left out {left_out}", counted(ids.len(), "file")), None);
+        match problem {
+            Some(problem) => self.state.report(&problem),
+            None if !left_out.is_empty() => self.state.message = Some(added()),
+            None => {}
+        }
+        let Some(&first) = ids.first() else { return };
+        let is_alone = self
+            .batch
+            .entries
+            .iter()
+            .all(|entry| entry.id == first || !matches!(entry.status, Status::Ready));
+        self.neighbours = neighbours.filter(|_| is_alone);
+        if self.batch.entries.len() > 1 {
+            self.state.panel.get_or_insert(Panel::Queue);
+        }
+        self.show(first);
+    }
+
+    fn show(&mut self, id: Id) {
+        let Some(input) = self.batch.get_mut(id).map(|entry| entry.input.clone()) else { return };
+        if input.is_video {
+            self.state.is_paused = false;
+            self.feed.show_clip(&input.path, self.treatment());
+        } else {
+            self.feed.show_picture(&input.path);
+        }
+    }
+
+    fn position_wanted(&self) -> Option<usize> {
+        self.batch.position(self.batch.of_path(self.feed.wanted.as_ref()?)?.id)
+    }
+
+    /// A lone picture gives way to its neighbour, unless it has been started.
+    fn step(&mut self, by: isize) {
+        if let Some(neighbours) = &mut self.neighbours {
+            let input = Input::picture(neighbours.step(by));
+            self.batch.remove(|entry| matches!(entry.status, Status::Ready));
+            let id = self.batch.add(vec![input])[0];
+            self.show(id);
+        } else if let Some(index) = self.position_wanted() {
+            let next = (index as isize + by).rem_euclid(self.batch.entries.len() as isize);
+            self.show(self.batch.entries[next as usize].id);
+        }
+    }
+
+    fn remove(&mut self, is_meant: impl Fn(&Entry) -> bool) {
+        let before = self.position_wanted();
+        self.batch.remove(is_meant);
+        if let Some(index) = before.filter(|_| self.position_wanted().is_none()) {
+            self.neighbours = None;
+            match self.batch.entries.get(index).or(self.batch.entries.last()) {
+                Some(entry) => self.show(entry.id),
+                None => self.feed.show_demo(),
+            }
+        }
+    }
+
+    fn entry_on_show(&self) -> Result<&Entry> {
+        let path = self.state.subject.as_ref().and_then(|subject| subject.path.as_ref());
+        path.and_then(|path| self.batch.of_path(path))
+            .ok_or(Error::Usage("Add a picture or a video first".into()))
+    }
+
+    fn start(&mut self, ids: Vec<Id>, order: Order) {
+        let is_pasted = |id: &Id| {
+            self.batch
+                .position(*id)
+                .is_some_and(|index| self.clipboard.was_pasted(&self.batch.entries[index].input.path))
+        };
+        let (pasted, others): (Vec<_>, Vec<_>) = ids.into_iter().partition(is_pasted);
+        // A pasted picture has no lasting folder to be saved beside.
+        let mut elsewhere = order.clone();
+        elsewhere.choices.folder =
+            elsewhere.choices.folder.or(dirs::picture_dir().or_else(dirs::home_dir).map(StoredPath));
+        for (ids, order) in [(others, order), (pasted, elsewhere)] {
+            self.batch.start(&ids, order, self.state.models(RIGHT).cloned());
+        }
+        self.state.message = None;
+        self.state.panel.get_or_insert(Panel::Queue);
+    }
+
+    fn ask(&mut self, question: Question) -> Result<()> {
+        let (settings, mut name) = (&self.state.settings, String::new());
+        let folder = match question {
+            Question::Files | Question::InputFolder => settings.input_folder.as_deref(),
+            Question::OutputFolder | Question::OutputName => {
+                settings.output_folder.as_deref().or(settings.input_folder.as_deref())
+            }
+        };
+        if question == Question::OutputName {
+            let Input { path, is_video, .. } = &self.entry_on_show()?.input;
+            let medium = Medium::like(path, settings.choices.format_for(*is_video));
+            name = format!(
+                "{}_upscaled.{}",
+                path.file_stem().unwrap_or_default().display(),
+                medium.extension(path).display()
+            );
+        }
+        self.dialogs.ask(question, folder, &name);
+        Ok(())
+    }
+
+    pub fn take_answer(&mut self, question: Question, paths: Vec<PathBuf>) {
+        let first = StoredPath(paths[0].clone());
+        match question {
+            Question::Files | Question::InputFolder => self.add(paths),
+            Question::OutputFolder => {
+                let settings = &mut self.state.settings;
+                (settings.choices.folder, settings.output_folder) = (Some(first.clone()), Some(first));
+            }
+            Question::OutputName => match self.entry_on_show() {
+                Ok(entry) => self.start(vec![entry.id], Order { output: Some(first), ..self.state.order() }),
+                Err(error) => self.state.report(&error),
+            },
+        }
+    }
+
+    /// The whole result of the picture or the frame on show.
+    fn copy(&mut self) -> Result<()> {
+        let Some((subject, recipe)) = self.state.subject.clone().zip(self.state.recipe(RIGHT)) else {
+            return Ok(());
+        };
+        let most_pixels = recipe.largest(subject.frame.size()).area();
+        if most_pixels as u64 > self.max_pixels {
+            return Err(Error::Usage("The result is too large to copy".into()));
+        }
+        memory::check_room(most_pixels.saturating_mul(16))?;
+        let upscaler = self.engine.upscaler(recipe.models.clone(), recipe.variant, recipe.strength);
+        let clipboard = self.clipboard.clone();
+        let copy = move || {
+            let mut result = Frame::try_blank(recipe.sizes[1], subject.frame.format())?;
+            upscaler.run_passes(
+                &recipe.passes,
+                subject.frame.plane(),
+                &mut result.plane_mut(),
+                &Control::default(),
+            )?;
+            clipboard.copy(&for_display(result)?).map(|()| recipe.sizes[1])
+        };
+        self.run_errand(move || Errand::Copied(copy()));
+        Ok(())
+    }
+}

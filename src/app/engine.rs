@@ -1,0 +1,64 @@
+//! Which device does the upscaling.
+
+use std::sync::Arc;
+
+use super::Config;
+use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::vk::LogicalDevice;
+use crate::{Device, DeviceChoice, ModelSet, Options, Upscaler, Variant};
+
+#[derive(Clone)]
+pub(super) struct Engine {
+    /// The one that draws the window.
+    pub window: Arc<LogicalDevice>,
+    choice: DeviceChoice,
+    max_memory: u64,
+}
+
+impl Engine {
+    pub fn new(window: &Arc<LogicalDevice>, config: &Config) -> Self {
+        window.limit_memory(config.max_device_memory);
+        Self { window: window.clone(), choice: config.device.clone(), max_memory: config.max_device_memory }
+    }
+
+    #[cfg(test)]
+    pub fn for_tests(device: &Device) -> Self {
+        let window = device.gpu().unwrap().unwrap().device.clone();
+        Self { choice: DeviceChoice::Name(window.caps().name.clone()), window, max_memory: u64::MAX }
+    }
+
+    pub fn caps(&self) -> &Caps {
+        self.window.caps()
+    }
+
+    /// A driver that only imitates a GPU is slower than the CPU back end, but that has no variants.
+    pub fn uses_cpu(&self, variant: Option<Variant>) -> bool {
+        variant.is_none() && self.caps().kind == DeviceKind::Software && self.is_left_to_us()
+    }
+
+    fn is_left_to_us(&self) -> bool {
+        matches!(self.choice, DeviceChoice::Auto | DeviceChoice::Cpu)
+    }
+
+    /// It is opened apart from the window's, so that it can be reopened if it is lost, and gives its memory
+    /// back when the work is done.
+    pub fn device(&self, variant: Option<Variant>) -> Device {
+        let is_this_one = variant.is_some() && self.is_left_to_us();
+        let device = Device::on_demand(if is_this_one {
+            DeviceChoice::Name(self.caps().name.clone())
+        } else {
+            self.choice.clone()
+        });
+        device.limit_memory(self.max_memory);
+        device
+    }
+
+    /// As the command line would make it.
+    pub fn upscaler(&self, mut models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
+        let has_network = models.resampler.is_none() || !models.earlier().is_empty();
+        let variant = variant.filter(|_| has_network);
+        let device = if has_network { self.device(variant) } else { Device::on_demand(DeviceChoice::Cpu) };
+        models.is_automatic &= variant.is_none();
+        Upscaler::on(&device, models, Options { variant, strength, ..Options::default() })
+    }
+}

@@ -1,0 +1,81 @@
+//! Small pictures for the queue's rows. Only those in sight are made, and only so many are kept.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use egui::{ColorImage, TextureHandle, TextureOptions};
+
+use super::batch::Input;
+use super::feed::read_for_display;
+use super::mailbox::Mailbox;
+use super::preview::for_display;
+use crate::image::{Frame, Rect, Size};
+use crate::media::video::{Clip, Reading};
+use crate::{Error, Result};
+
+/// In pixels, at least.
+const SIDE: u32 = 80;
+/// Far more than a screen has rows.
+const KEPT: usize = 200;
+
+pub(super) struct Thumbnails {
+    /// The oldest first. `None` for a file that cannot be read.
+    kept: VecDeque<(PathBuf, Option<TextureHandle>)>,
+    made: Mailbox<(PathBuf, Result<Frame>)>,
+    /// One at a time, so that scrolling leaves no backlog.
+    is_busy: bool,
+    max_pixels: u64,
+    context: egui::Context,
+}
+
+pub(super) fn texture(context: &egui::Context, rgba: &Frame) -> TextureHandle {
+    let image =
+        ColorImage::from_rgba_unmultiplied([rgba.width() as usize, rgba.height() as usize], rgba.data());
+    context.load_texture("picture", image, TextureOptions::LINEAR)
+}
+
+impl Thumbnails {
+    pub fn new(max_pixels: u64, context: &egui::Context) -> Self {
+        Self {
+            kept: VecDeque::new(),
+            made: Mailbox::new(context),
+            is_busy: false,
+            max_pixels,
+            context: context.clone(),
+        }
+    }
+
+    pub fn get(&mut self, input: &Input) -> Option<&TextureHandle> {
+        if let Some((path, frame)) = self.made.take() {
+            self.kept.drain(..self.kept.len().saturating_sub(KEPT - 1));
+            self.kept.push_back((path, frame.ok().map(|frame| texture(&self.context, &frame))));
+            self.is_busy = false;
+            self.context.request_repaint(); // Its row may have been drawn already.
+        }
+        let known = self.kept.iter().find(|kept| kept.0.as_os_str() == input.path.as_os_str());
+        if known.is_none() && !std::mem::replace(&mut self.is_busy, true) {
+            let (Input { path, is_video, .. }, max_pixels) = (input.clone(), self.max_pixels);
+            self.made.spawn(move || (path.0.clone(), make(&path, is_video, max_pixels)));
+        }
+        known?.1.as_ref()
+    }
+}
+
+/// A square from the middle.
+fn make(path: &Path, is_video: bool, max_pixels: u64) -> Result<Frame> {
+    if !path.is_file() {
+        return Err(Error::file(path, "a pipe can be read only once"));
+    }
+    let frame = if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)?.0 };
+    let (whole, side) = (Rect::whole(frame.size()), frame.width().min(frame.height()));
+    let square = frame.plane().part(whole.part_about(whole.centre(), Size::new(side, side))).to_frame()?;
+    for_display(square.shrunk(side / SIDE))
+}
+
+/// Not the first, which is often black.
+fn early_frame(path: &Path, max_pixels: u64) -> Result<Frame> {
+    let mut clip = Clip::open(path, Reading::default(), max_pixels)?;
+    let time = clip.span.map(|[start, end]| start + (end - start) / 10);
+    let frame = clip.read(time)?.next()?.ok_or_else(|| Error::file(path, "it holds no frames"))?;
+    clip.stream.format().decode(&frame.planes)
+}

@@ -1,0 +1,34 @@
+//! Lists the controls on screen in a file, so that a test can find them with the mouse.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::media::output::write_whole;
+
+pub(crate) struct Inspector {
+    file: PathBuf,
+    written: String,
+}
+
+impl Inspector {
+    pub fn if_asked_for(context: &egui::Context) -> Option<Self> {
+        let file = std::env::var_os("VKUPSCALE_CONTROLS")?.into();
+        context.enable_accesskit();
+        Some(Self { file, written: String::new() })
+    }
+
+    pub fn note(&mut self, output: &egui::PlatformOutput) {
+        let nodes = output.accesskit_update.iter().flat_map(|update| &update.nodes);
+        let controls = nodes.filter(|(_, node)| node.role() != egui::accesskit::Role::TextRun).filter_map(|(_, node)| {
+            let (name, area) = (node.label().filter(|label| !label.is_empty()).or(node.value())?, node.bounds()?);
+            Some(json!({"name": name, "area": [area.x0, area.y0, area.x1, area.y1], "enabled": !node.is_disabled()}).to_string())
+        });
+        let mut lines = Vec::from_iter(controls);
+        lines.sort();
+        let text = lines.join("\n");
+        if text != self.written && write_whole(&self.file, text.as_bytes()).is_ok() {
+            self.written = text;
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What floats over the picture: the invitation, messages, progress and the keys.
+
+use egui::{Align2, Color32, Frame, Margin, RichText, Ui, vec2};
+use egui_phosphor::regular as symbols;
+
+use super::Status;
+use super::look::{PROBLEM_FILL, SCRIM, palette};
+use super::widgets::{icon, icon_button, main_button, note, progress, strong};
+use crate::app::action::{Action, Effect, KEYS};
+use crate::app::dialogs::Question;
+use crate::app::preview::SLOW_SECONDS;
+use crate::app::state::{Message, State};
+
+const GAP: f32 = 14.0;
+
+fn floating(ui: &Ui, name: &str, anchor: Align2, frame: Frame, contents: impl FnOnce(&mut Ui)) {
+    let area = egui::Area::new(name.to_owned().into())
+        .constrain_to(ui.max_rect())
+        .anchor(anchor, -anchor.to_sign() * GAP);
+    area.fade_in(false).show(ui.ctx(), |ui| frame.show(ui, contents));
+}
+
+pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
+    let card = Frame::window(ui.style()).inner_margin(20);
+    if ui.input(|input| !input.raw.hovered_files.is_empty()) {
+        let (area, accent) = (ui.max_rect().shrink(8.0), palette(ui).accent);
+        ui.painter().rect(area, 12.0, accent.gamma_multiply(0.3), (3.0, accent), egui::StrokeKind::Inside);
+    }
+    if state.shows_help {
+        floating(ui, "help", Align2::CENTER_CENTER, card, |ui| help(ui, actions));
+    } else if status.invites {
+        floating(ui, "invitation", Align2::CENTER_CENTER, card.inner_margin(26), |ui| {
+            invitation(ui, status, actions)
+        });
+    }
+    message(ui, state, status, actions);
+}
+
+fn invitation(ui: &mut Ui, status: &Status, actions: &mut Vec<Action>) {
+    ui.set_width(260.0);
+    ui.vertical_centered(|ui| {
+        ui.add(egui::Image::new((status.look.icon.id(), vec2(52.0, 52.0))));
+        ui.add_space(6.0);
+        ui.label(strong("Drop pictures or videos here").heading());
+        ui.weak("You see the result at once, before anything is saved.");
+        ui.add_space(10.0);
+        if main_button(ui, strong("Choose files…"), vec2(150.0, 34.0)).clicked() {
+            actions.push(Effect::Ask(Question::Files).into());
+        }
+        ui.label(note("Folders, comics and models work too"));
+    });
+}
+
+fn help(ui: &mut Ui, actions: &mut Vec<Action>) {
+    ui.horizontal(|ui| {
+        ui.label(strong("Keys").heading());
+        ui.add_space(290.0);
+        actions.extend(icon_button(ui, symbols::X, "Close the keys").clicked().then_some(Action::ToggleHelp));
+    });
+    egui::Grid::new("keys").spacing(vec2(20.0, 0.0)).min_row_height(22.0).show(ui, |ui| {
+        for (keys, meaning) in KEYS {
+            ui.label(RichText::new(*keys).color(palette(ui).accent_text));
+            ui.label(*meaning);
+            ui.end_row();
+        }
+    });
+}
+
+fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
+    let work = status.preview.work().filter(|_| !status.is_live);
+    if work.is_some() {
+        ui.ctx().request_repaint_after_secs(SLOW_SECONDS);
+    }
+    let slow_share = work.filter(|work| work.0 >= SLOW_SECONDS).map(|work| work.1);
+    let width = (ui.max_rect().width() - 250.0).clamp(150.0, 520.0);
+    let toast = |name: &str, fill: Color32, contents: &mut dyn FnMut(&mut Ui)| {
+        let frame = Frame::new().fill(fill).corner_radius(10).inner_margin(Margin::symmetric(12, 6));
+        floating(ui, name, Align2::CENTER_BOTTOM, frame, |ui| {
+            ui.set_style(ui.ctx().style_of(egui::Theme::Dark));
+            ui.horizontal(contents);
+        });
+    };
+    let say = |ui: &mut Ui, text: &str| {
+        _ = ui.label(ui.painter().layout(
+            text.into(),
+            egui::FontId::proportional(13.0),
+            Color32::WHITE,
+            width,
+        ))
+    };
+    let mut is_dismissed = false;
+    match (&state.message, slow_share) {
+        _ if status.is_working => toast("working", SCRIM, &mut |ui| say(ui, "Working…")),
+        (Some(Message::Problem(text)), _) => toast("problem", PROBLEM_FILL, &mut |ui| {
+            ui.label(icon(symbols::WARNING).color(Color32::WHITE));
+            say(ui, text);
+            is_dismissed = icon_button(ui, symbols::X, "Dismiss").clicked();
+        }),
+        (_, Some(share)) => toast("progress", SCRIM, &mut |ui| {
+            say(ui, "Upscaling the preview");
+            ui.allocate_ui(vec2(90.0, 4.0), |ui| progress(ui, share));
+        }),
+        (Some(Message::Done(text, result)), _) => toast("done", SCRIM, &mut |ui| {
+            ui.label(icon(symbols::CHECK_CIRCLE).color(palette(ui).good));
+            say(ui, text);
+            if let Some(result) = result.as_ref().filter(|_| ui.button("Show in folder").clicked()) {
+                actions.push(Effect::ShowInFolder(result.clone()).into());
+            }
+            is_dismissed = icon_button(ui, symbols::X, "Dismiss").clicked();
+        }),
+        _ if status.preview.is_too_far_out() => toast("far", SCRIM, &mut |ui| {
+            say(ui, "Zoom in to see the result");
+            actions.extend(ui.button("Show at 1:1").clicked().then_some(Action::ActualSize));
+        }),
+        _ => {}
+    }
+    state.message.take_if(|_| is_dismissed);
+}

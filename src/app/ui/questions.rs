@@ -1,0 +1,137 @@
+//! What must be answered before anything else is done.
+
+use egui::{Align, Color32, Frame, Layout, Modal, Ui, vec2};
+
+use super::widgets::{line, main_button, note, progress, strong};
+use super::words::{counted, name_of};
+use crate::app::action::{Action, Effect};
+use crate::app::batch::{Answer, Batch};
+use crate::app::state::State;
+
+const NAMES_SHOWN: usize = 4;
+
+pub(super) fn is_any_open(state: &State, batch: &Batch) -> bool {
+    state.is_closing || !batch.questions.is_empty() || !batch.left_over.orders.is_empty()
+}
+
+/// Returns whether Escape or a click outside it has dismissed it.
+pub(super) fn modal(
+    context: &egui::Context,
+    name: &'static str,
+    width: f32,
+    contents: impl FnOnce(&mut Ui),
+) -> bool {
+    let frame = Frame::window(&context.global_style()).inner_margin(20);
+    let modal = Modal::new(name.into()).frame(frame).backdrop_color(Color32::from_black_alpha(120));
+    modal
+        .show(context, |ui| {
+            ui.set_width(width);
+            contents(ui);
+        })
+        .should_close()
+}
+
+/// The first answer is the usual one. `dismissed` stands for Escape.
+fn ask<T: Copy>(
+    context: &egui::Context,
+    name: &'static str,
+    title: &str,
+    body: impl FnOnce(&mut Ui),
+    answers: &[(T, &str)],
+    dismissed: Option<T>,
+) -> Option<T> {
+    let mut given = None;
+    let is_dismissed = modal(context, name, 420.0, |ui| {
+        ui.label(strong(title).heading());
+        ui.add_space(4.0);
+        body(ui);
+        ui.add_space(14.0);
+        ui.allocate_ui_with_layout(vec2(420.0, 32.0), Layout::right_to_left(Align::Center), |ui| {
+            ui.spacing_mut().button_padding.x = 14.0;
+            for (index, &(answer, text)) in answers.iter().enumerate() {
+                let size = vec2(0.0, 32.0);
+                let button = if index == 0 {
+                    main_button(ui, text.into(), size)
+                } else {
+                    ui.add(egui::Button::new(text).min_size(size))
+                };
+                let is_entered = index == 0
+                    && ui.memory(|memory| memory.focused().is_none())
+                    && ui.input(|input| input.key_pressed(egui::Key::Enter));
+                given = given.or((button.clicked() || is_entered).then_some(answer));
+            }
+        });
+    });
+    given.or(dismissed.filter(|_| is_dismissed))
+}
+
+fn names(ui: &mut Ui, names: impl Iterator<Item = String>, count: usize) {
+    ui.spacing_mut().item_spacing.y = 3.0;
+    names.take(NAMES_SHOWN).for_each(|name| _ = line(ui, note(name)));
+    if count > NAMES_SHOWN {
+        ui.label(note(format!("and {} more", count - NAMES_SHOWN)));
+    }
+}
+
+pub(super) fn show(context: &egui::Context, state: &mut State, batch: &Batch, actions: &mut Vec<Action>) {
+    if let Some(plan) = batch.questions.front() {
+        let count = plan.existing().count();
+        let title = if count == 1 {
+            "This result is there already".into()
+        } else {
+            format!("{count} results are there already")
+        };
+        let body = |ui: &mut Ui| {
+            ui.label("“Keep both” gives a new one a number after its name.");
+            names(ui, plan.existing().map(name_of), count);
+        };
+        let answers = [
+            (Answer::KeepBoth, "Keep both"),
+            (Answer::Replace, "Replace"),
+            (Answer::Skip, "Skip"),
+            (Answer::Cancel, "Cancel"),
+        ];
+        actions.extend(
+            ask(context, "names", &title, body, &answers, Some(Answer::Cancel))
+                .map(|answer| Effect::Answer(answer).into()),
+        );
+    } else if state.is_closing {
+        let body = |ui: &mut Ui| {
+            let left = counted(batch.active_count(), "file");
+            ui.label(format!("The window will close after {left} more. If you close it now, the rest is offered again at the next start."));
+            ui.add_space(6.0);
+            progress(ui, batch.share_done());
+            ui.ctx().request_repaint_after_secs(0.25);
+        };
+        match ask(
+            context,
+            "closing",
+            "Work is under way",
+            body,
+            &[(false, "Keep it open"), (true, "Close now")],
+            Some(false),
+        ) {
+            Some(true) => actions.push(Effect::QuitNow.into()),
+            Some(false) => state.is_closing = false,
+            None => {}
+        }
+    } else if !batch.left_over.orders.is_empty() {
+        let count = batch.left_over.inputs().count();
+        let body = |ui: &mut Ui| {
+            ui.label(format!(
+                "The last queue stopped with {} to do. It can go on with the choices that it had.",
+                counted(count, "file")
+            ));
+            names(ui, batch.left_over.inputs().map(|input| name_of(&input.path)), count);
+        };
+        let answer = ask(
+            context,
+            "left over",
+            "Finish the last queue?",
+            body,
+            &[(true, "Finish it"), (false, "Discard")],
+            None,
+        );
+        actions.extend(answer.map(|resumes| Effect::DecideOnLeftOver { resumes }.into()));
+    }
+}

@@ -1,0 +1,244 @@
+//! The parts that the panels are made of.
+
+use std::ops::RangeInclusive;
+
+use egui::{
+    Align, Button, Color32, ComboBox, Label, Layout, Rect, Response, RichText, Sense, Stroke, StrokeKind, Ui,
+    Vec2, WidgetInfo, WidgetType, pos2, vec2,
+};
+
+use super::fonts::icons;
+use super::look::{RADIUS, ROW_HEIGHT, palette};
+
+pub(super) fn icon(symbol: &str) -> RichText {
+    RichText::new(symbol).font(icons(16.0))
+}
+
+pub(super) fn strong(text: impl Into<String>) -> RichText {
+    RichText::new(text).variation(b"wght", 600.0)
+}
+
+pub(super) fn note(text: impl Into<String>) -> RichText {
+    RichText::new(text).small().weak()
+}
+
+/// Gives a control the name that its icon, or the text beside it, stands for.
+pub(super) fn named(response: Response, name: &str) -> Response {
+    response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, response.enabled(), name));
+    response
+}
+
+pub(super) fn icon_button(ui: &mut Ui, symbol: &str, name: &str) -> Response {
+    icon_toggle(ui, symbol, name, false)
+}
+
+pub(super) fn icon_toggle(ui: &mut Ui, symbol: &str, name: &str, is_on: bool) -> Response {
+    let padding = std::mem::replace(&mut ui.spacing_mut().button_padding, vec2(5.0, 4.0));
+    let response = ui.add(Button::selectable(is_on, icon(symbol)).min_size(Vec2::splat(ROW_HEIGHT)));
+    ui.spacing_mut().button_padding = padding;
+    named(response, name).on_hover_text(name)
+}
+
+/// With its icon and its text centred in `width`.
+pub(super) fn wide_button(ui: &mut Ui, symbol: &str, text: &str, width: f32) -> Response {
+    let button = Button::new((egui::Atom::grow(), icon(symbol), text, egui::Atom::grow())).gap(5.0);
+    named(ui.add(button.min_size(vec2(width, ROW_HEIGHT))), text)
+}
+
+/// The one that most people want.
+pub(super) fn main_button(ui: &mut Ui, text: RichText, size: Vec2) -> Response {
+    let accent = palette(ui).accent;
+    ui.scope(|ui| {
+        let widgets = &mut ui.visuals_mut().widgets;
+        let lighter = accent.lerp_to_gamma(Color32::WHITE, 0.14);
+        (widgets.inactive.weak_bg_fill, widgets.hovered.weak_bg_fill, widgets.active.weak_bg_fill) =
+            (accent, lighter, lighter);
+        widgets.noninteractive.weak_bg_fill = accent;
+        ui.add(
+            Button::new((egui::Atom::grow(), text.color(Color32::WHITE), egui::Atom::grow())).min_size(size),
+        )
+    })
+    .inner
+}
+
+/// One of a few, side by side, each with a tooltip. Returns the one that was clicked.
+pub(super) fn segments<T: PartialEq + Copy>(
+    ui: &mut Ui,
+    width: f32,
+    current: Option<T>,
+    options: &[(T, &str, &str)],
+) -> Option<T> {
+    const INSET: f32 = 2.0;
+    let (track, colours) = (ui.allocate_space(vec2(width, ROW_HEIGHT)).1, palette(ui));
+    ui.painter().rect_filled(track, RADIUS, colours.raised);
+    let font = egui::TextStyle::Button.resolve(ui.style());
+    let texts = Vec::from_iter(
+        options
+            .iter()
+            .map(|option| ui.painter().layout_no_wrap(option.1.into(), font.clone(), Color32::PLACEHOLDER)),
+    );
+    let spare =
+        (width - 2.0 * INSET - texts.iter().map(|text| text.size().x).sum::<f32>()) / options.len() as f32;
+    let (mut left, mut clicked) = (track.left() + INSET, None);
+    for (&(value, name, hint), text) in options.iter().zip(texts) {
+        let rect = Rect::from_x_y_ranges(left..=left + text.size().x + spare, track.y_range().shrink(INSET));
+        let response = named(ui.interact(rect, ui.id().with(("segment", name)), Sense::click()), name)
+            .on_hover_text(hint);
+        let (fill, colour) = match () {
+            () if current == Some(value) => (colours.accent, Color32::WHITE),
+            () if response.hovered() => (colours.hovered, colours.text),
+            () => (Color32::TRANSPARENT, colours.text),
+        };
+        ui.painter().rect_filled(rect, RADIUS - 1, fill);
+        ui.painter().galley(rect.center() - text.size() / 2.0, text, colour);
+        show_focus(ui, &response);
+        (left, clicked) = (rect.right(), clicked.or(response.clicked().then_some(value)));
+    }
+    clicked
+}
+
+pub(super) fn show_focus(ui: &Ui, response: &Response) {
+    if response.has_focus() {
+        ui.painter().rect_stroke(
+            response.rect,
+            RADIUS,
+            Stroke::new(1.5, palette(ui).accent_text),
+            StrokeKind::Inside,
+        );
+    }
+    if response.gained_focus() {
+        response.scroll_to_me(None);
+    }
+}
+
+/// A name, and a control that takes the rest of the line.
+pub(super) fn field<T>(ui: &mut Ui, name: &str, control: impl FnOnce(&mut Ui) -> T) -> T {
+    ui.horizontal(|ui| {
+        ui.allocate_ui_with_layout(vec2(60.0, ROW_HEIGHT), Layout::left_to_right(Align::Center), |ui| {
+            ui.set_width(60.0);
+            ui.label(RichText::new(name).weak());
+        });
+        control(ui)
+    })
+    .inner
+}
+
+/// It takes the rest of the line.
+pub(super) fn menu(ui: &mut Ui, name: &str, current: &str, options: impl FnOnce(&mut Ui)) -> Response {
+    let caret = |ui: &Ui, rect: Rect, _: &egui::style::WidgetVisuals, _| {
+        ui.painter().text(
+            rect.center(),
+            egui::Align2::CENTER_CENTER,
+            egui_phosphor::regular::CARET_DOWN,
+            icons(13.0),
+            palette(ui).weak,
+        );
+    };
+    let menu = ComboBox::from_id_salt(name).width(ui.available_width()).height(400.0).truncate().icon(caret);
+    let shown = menu.selected_text(current).show_ui(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 1.0;
+        options(ui);
+    });
+    named(shown.response, &format!("{name}: {current}"))
+}
+
+/// A menu of `options` for `value`. Returns whether it changed.
+pub(super) fn choose<T: PartialEq + Copy>(
+    ui: &mut Ui,
+    name: &str,
+    hint: &str,
+    value: &mut T,
+    options: &[(T, &str)],
+) -> bool {
+    let (before, current) =
+        (*value, options.iter().find(|option| option.0 == *value).map_or("", |option| option.1));
+    let list =
+        |ui: &mut Ui| options.iter().for_each(|&(option, text)| _ = ui.selectable_value(value, option, text));
+    menu(ui, name, current, list).on_hover_text(hint);
+    *value != before
+}
+
+/// For whole numbers. It takes the rest of the line, with its figure and `unit` after it.
+pub(super) fn slider(
+    ui: &mut Ui,
+    name: &str,
+    value: &mut u8,
+    range: RangeInclusive<u8>,
+    unit: &str,
+) -> Response {
+    const KNOB: f32 = 7.0;
+    let (rect, mut response) =
+        ui.allocate_exact_size(vec2(ui.available_width() - 44.0, ROW_HEIGHT), Sense::click_and_drag());
+    let (rail, figures) = (rect.x_range().shrink(KNOB), f32::from(*range.start())..=f32::from(*range.end()));
+    let mut wanted = response
+        .interact_pointer_pos()
+        .map_or(f32::from(*value), |at| egui::remap(at.x, rail, figures.clone()));
+    if response.has_focus() {
+        ui.memory_mut(|memory| {
+            memory.set_focus_lock_filter(
+                response.id,
+                egui::EventFilter { horizontal_arrows: true, ..Default::default() },
+            )
+        });
+        let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
+        wanted += 5.0 * (presses(egui::Key::ArrowRight) - presses(egui::Key::ArrowLeft));
+    }
+    let wanted = wanted.round().clamp(*figures.start(), *figures.end()) as u8;
+    if std::mem::replace(value, wanted) != wanted {
+        response.mark_changed();
+    }
+    let knob = pos2(egui::remap(f32::from(wanted), figures.clone(), rail), rect.center().y);
+    bar(
+        ui,
+        Rect::from_center_size(rect.center(), vec2(rect.width(), 4.0)),
+        (knob.x - rect.left()) / rect.width(),
+    );
+    ui.painter().circle(knob, KNOB, Color32::WHITE, Stroke::new(2.0, palette(ui).accent));
+    show_focus(ui, &response);
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(format!("{wanted}{unit}")));
+    named(response, name)
+}
+
+/// Filled from the left by `share`.
+pub(super) fn bar(ui: &Ui, rect: Rect, share: f32) {
+    ui.painter().rect_filled(rect, 2.0, palette(ui).hovered);
+    ui.painter().rect_filled(
+        rect.with_max_x(rect.left() + rect.width() * share.clamp(0.0, 1.0)),
+        2.0,
+        palette(ui).accent,
+    );
+}
+
+pub(super) fn progress(ui: &mut Ui, share: f64) {
+    let rect = ui.allocate_space(vec2(ui.available_width(), 4.0)).1;
+    bar(ui, rect, share as f32);
+}
+
+/// Cut short if it must be. It then shows whole in a tooltip.
+pub(super) fn line(ui: &mut Ui, text: impl Into<RichText>) -> Response {
+    ui.add(Label::new(text.into()).truncate())
+}
+
+/// A part of the window that acts as one button, with `contents` on it.
+pub(super) fn tile(
+    ui: &mut Ui,
+    name: &str,
+    size: Vec2,
+    is_chosen: bool,
+    contents: impl FnOnce(&mut Ui, &Response),
+) -> Response {
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+    if is_chosen || response.contains_pointer() && ui.is_enabled() {
+        ui.painter().rect_filled(
+            rect,
+            RADIUS + 2,
+            if is_chosen { palette(ui).tint } else { palette(ui).raised },
+        );
+    }
+    show_focus(ui, &response);
+    let mut inside =
+        ui.new_child(egui::UiBuilder::new().max_rect(rect.shrink(6.0)).layout(Layout::top_down(Align::Min)));
+    inside.spacing_mut().item_spacing.y = 2.0;
+    contents(&mut inside, &response);
+    named(response, name)
+}

@@ -1,0 +1,37 @@
+//! Figures and names as people read them.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::host::text::printable;
+use crate::image::Size;
+use crate::media::video::SECOND;
+
+pub(crate) fn name_of(path: &Path) -> String {
+    printable(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy())
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn pixels(Size { width, height }: Size) -> String {
+    format!("{width} × {height}")
+}
+
+pub(super) fn clock(time: i64) -> String {
+    let hundredths = time.max(0) / (SECOND / 100);
+    format!("{}:{:02}.{:02}", hundredths / 6000, hundredths / 100 % 60, hundredths % 100)
+}
+
+pub(super) fn milliseconds(ms: f64) -> String {
+    format!("{ms:.*} ms", if ms < 1.0 { 3 } else { usize::from(ms < 100.0) })
+}
+
+pub(super) fn roughly(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..90 => format!("{} s", seconds.max(1)),
+        seconds @ ..5400 => format!("{} min", (seconds + 30) / 60),
+        seconds => format!("{:.1} h", seconds as f64 / 3600.0),
+    }
+}
