@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 packages=(
     libvulkan1 mesa-vulkan-drivers vulkan-validationlayers            # Vulkan on the CPU, and its checker
     xvfb xdotool weston libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 # displays for the window
+    fonts-wqy-microhei # for names in Chinese, Japanese and Korean
     curl # for `models --get`
     parallel # for the recipe in docs/cli.md
     ffmpeg libtiff-tools # to make test files

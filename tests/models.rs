@@ -2,44 +2,10 @@
 
 mod common;
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-
+use common::catalogue::{response, serve, with_catalogue};
 use common::models::esrgan;
 use common::{Outcome, Workspace, device, expect, max_difference, photo};
 use image::{Rgba, RgbaImage};
-use sha2::{Digest, Sha256};
-
-/// Serves each of `responses` to one request on loopback, and returns the address of a model there.
-fn serve(responses: Vec<Vec<u8>>) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/model.safetensors", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for (response, stream) in responses.into_iter().zip(listener.incoming()) {
-            let mut stream = stream.unwrap();
-            BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
-            let _ = stream.write_all(&response);
-        }
-    });
-    url
-}
-
-fn response(head: &str, length: usize, body: &[u8]) -> Vec<u8> {
-    [format!("HTTP/1.1 {head}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n").as_bytes(), body]
-        .concat()
-}
-
-/// With a catalogue that lists `file` as `tiny`.
-fn with_catalogue(file: &[u8], url: &str) -> Workspace {
-    let (space, length) = (Workspace::new(), file.len());
-    let checksum: String = Sha256::digest(file).iter().map(|byte| format!("{byte:02x}")).collect();
-    space.write(
-        "catalogue.tsv",
-        format!("header\ntiny\tesrgan\t2\tCC0-1.0\tthe tests\tphoto\t{length}\t{checksum}\t{url}\n"),
-    );
-    space.save("in.png", photo(9, 7));
-    space
-}
 
 fn listed(space: &Workspace, status: i32, arguments: &str) -> Outcome {
     expect(status, space.command(arguments).env("VKUPSCALE_CATALOGUE", "catalogue.tsv").env("NO_PROXY", "*"))

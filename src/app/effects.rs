@@ -78,7 +78,13 @@ impl App {
             Effect::TimeVariants => {
                 self.state.panel = Some(Panel::Stages);
                 let can_run = |&variant: &Variant| self.state.refusal(RIGHT, variant).is_none();
-                self.preview.start_race(Variant::all().filter(can_run).collect())?;
+                let model = self
+                    .state
+                    .recipe_with(RIGHT, Some(Variant::Naive))
+                    .and_then(|recipe| recipe.passes.first().cloned());
+                let model =
+                    model.ok_or(Error::Usage("Choose a model first: no network is running".into()))?;
+                self.preview.start_race(model, Variant::all().filter(can_run).collect())?;
             }
             Effect::ToggleFullScreen => self.wishes.toggle_full_screen ^= true,
             Effect::Quit if self.batch.active_count() > 0 => self.state.is_closing = true,

@@ -33,17 +33,14 @@ impl Engine {
 
     /// A driver that only imitates a GPU is slower than the CPU back end, but that has no variants.
     pub fn uses_cpu(&self, variant: Option<Variant>) -> bool {
-        variant.is_none() && self.caps().kind == DeviceKind::Software && self.is_left_to_us()
-    }
-
-    fn is_left_to_us(&self) -> bool {
-        matches!(self.choice, DeviceChoice::Auto | DeviceChoice::Cpu)
+        let has_no_gpu = self.choice == DeviceChoice::Auto && self.caps().kind == DeviceKind::Software;
+        variant.is_none() && (has_no_gpu || self.choice == DeviceChoice::Cpu)
     }
 
     /// It is opened apart from the window's, so that it can be reopened if it is lost, and gives its memory
     /// back when the work is done.
     pub fn device(&self, variant: Option<Variant>) -> Device {
-        let is_this_one = variant.is_some() && self.is_left_to_us();
+        let is_this_one = variant.is_some() && matches!(self.choice, DeviceChoice::Auto | DeviceChoice::Cpu);
         let device = Device::on_demand(if is_this_one {
             DeviceChoice::Name(self.caps().name.clone())
         } else {

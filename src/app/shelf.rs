@@ -65,7 +65,7 @@ impl Shelf {
             key: name.into(),
             name: name.into(),
             purpose: match name {
-                "auto" => "Chooses for each file, by how it was compressed".into(),
+                "auto" => "Picks a model to suit each file".into(),
                 "bicubic" => "A smooth enlargement that adds nothing".into(),
                 _ => format!("For {purpose}"),
             },

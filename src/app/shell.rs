@@ -215,9 +215,8 @@ impl App {
     }
 
     fn is_paused(&self) -> bool {
-        self.state.is_paused
-            || self.state.models_tab.is_some()
-            || self.feed.is_demo() && self.last_input.elapsed() > DEMO_TIME
+        let is_unwatched = self.invites && self.feed.is_demo() && self.last_input.elapsed() > DEMO_TIME;
+        self.state.is_paused || self.state.models_tab.is_some() || is_unwatched
     }
 
     fn is_live(&self) -> bool {

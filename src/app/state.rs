@@ -141,7 +141,7 @@ impl State {
         self.recipe_with(side, self.variants[side])
     }
 
-    fn recipe_with(&self, side: usize, variant: Option<Variant>) -> Option<Recipe> {
+    pub fn recipe_with(&self, side: usize, variant: Option<Variant>) -> Option<Recipe> {
         let subject = self.subject.as_ref()?;
         // As on the command line, `auto` keeps to the model that every variant can run.
         let compression = if variant.is_some() { Compression::Lossless } else { subject.compression };

@@ -20,7 +20,7 @@ use crate::gpu::caps::DeviceKind;
 use crate::gpu::vk::{Adapter, Instance, LogicalDevice};
 use crate::host::advice;
 use crate::image::Size;
-use crate::{Error, Result};
+use crate::{DeviceChoice, Error, Result};
 
 const NO_DISPLAY: &str = "the window needs an X11 or Wayland display. Run it on a desktop, or install xvfb and use \
                           `xvfb-run`. X11 also needs libxkbcommon-x11-0, libxcursor1 and libxi6";
@@ -92,12 +92,19 @@ impl Open {
         let instance = Instance::new(&Surface::extensions(&window)?)?;
         let advise = |error| Error::Device(format!("{error}. {}", advice::VULKAN));
         let surface = Surface::new(&instance, &window)?;
-        let adapter =
-            config.device.pick(Adapter::all(&instance)?, |adapter| surface.suits(adapter)).map_err(advise)?;
+        let pick =
+            |choice: &DeviceChoice| choice.pick(Adapter::all(&instance)?, |adapter| surface.suits(adapter));
+        // Upscaling on the CPU leaves any device free to draw.
+        let any =
+            |error| if config.device == DeviceChoice::Cpu { pick(&DeviceChoice::Auto) } else { Err(error) };
+        let adapter = pick(&config.device).or_else(any).map_err(advise)?;
         let device = LogicalDevice::open(&adapter, &[Swapchain::EXTENSION])?;
         let swapchain = Swapchain::new(&device, surface)?;
-        let demo_size =
-            if adapter.caps.kind == DeviceKind::Software { Size::new(166, 112) } else { Size::new(332, 224) };
+        let demo_size = match (adapter.caps.kind, &config.device) {
+            (DeviceKind::Software, DeviceChoice::Auto | DeviceChoice::Cpu) => Size::new(166, 112),
+            (DeviceKind::Software, _) => Size::new(83, 56),
+            _ => Size::new(332, 224),
+        };
         let painter = Painter::new(&device, Some(&swapchain))?;
         let mut app = App::new(&config, settings, context, &device, painter, demo_size)?;
         app.state.message =

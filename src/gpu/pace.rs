@@ -49,7 +49,8 @@ impl Speed {
     pub fn work_within(&self, ms: f64) -> u64 {
         match *lock(&self.0) {
             _ if ms.is_infinite() => u64::MAX,
-            Some(speed) => 4f64.powf((speed * ms).log(4.0).floor()) as u64,
+            // Below the first, overhead would pass for slowness and shrink the work further still.
+            Some(speed) => FIRST_WORK.max(4f64.powf((speed * ms).log(4.0).floor()) as u64),
             None => FIRST_WORK,
         }
     }
@@ -68,5 +69,7 @@ mod tests {
         assert_eq!(speed.work_within(200.0), 1 << 36);
         speed.note(1 << 30, 128.0);
         assert_eq!(speed.work_within(200.0), 1 << 30);
+        speed.note(1 << 10, 500.0);
+        assert_eq!(speed.work_within(200.0), FIRST_WORK);
     }
 }

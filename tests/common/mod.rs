@@ -1,6 +1,7 @@
 //! Runs the real program in a folder of its own.
 #![allow(dead_code)] // Each test file uses its own share of this.
 
+pub mod catalogue;
 pub mod models;
 
 use std::path::{Path, PathBuf};
@@ -73,7 +74,7 @@ impl Workspace {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_vkupscale"));
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
         command.env("VKUPSCALE_VALIDATE", "1").env("VKUPSCALE_CACHE_DIR", self.path(".cache"));
-        command.env("XDG_DATA_HOME", self.path("data"));
+        command.env("XDG_DATA_HOME", self.path("data")).env("XDG_CONFIG_HOME", self.path(".cache/config"));
         command
     }
 

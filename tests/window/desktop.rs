@@ -32,6 +32,30 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     None
 }
 
+/// Something on screen, by the name that the window gives it.
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+pub struct Control {
+    pub name: String,
+    /// Left, top, right and bottom.
+    pub area: [f32; 4],
+    pub enabled: bool,
+}
+
+impl Control {
+    /// So far across, and half way down.
+    pub fn point(&self, share: f32) -> (u32, u32) {
+        let [left, top, right, bottom] = self.area;
+        ((left + share * (right - left)).round() as u32, ((top + bottom) / 2.0).round() as u32)
+    }
+}
+
+/// Puts a script in the place of a program that the window starts.
+pub fn stand_in(space: &Workspace, program: &str, script: &str) {
+    let path = space.path(".cache/bin").join(program);
+    space.write(&path, format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+}
+
 pub struct Desktop<'a> {
     viewer: Process,
     _server: Process,
@@ -43,7 +67,9 @@ pub struct Desktop<'a> {
 impl<'a> Desktop<'a> {
     /// A file called `stdin`, if there is one, is the viewer's standard input.
     pub fn open(space: &'a Workspace, arguments: &str, environment: &[(&str, &str)]) -> Self {
-        std::fs::create_dir_all(space.path(".cache")).unwrap();
+        // With no portal and no zenity, dialogs are inside the window.
+        stand_in(space, "zenity", "exit 127");
+        let _ = std::fs::remove_file(space.path(".cache/controls"));
         let mut command = Command::new("Xvfb");
         command
             .args("-displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset -nocursor -fbdir".split(' '))
@@ -53,7 +79,11 @@ impl<'a> Desktop<'a> {
         let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let display = format!(":{number}");
 
-        let mut command = space.process(&format!("view -g {} {arguments}", device()));
+        let on = if arguments.contains("-g ") { String::new() } else { format!("-g {}", device()) };
+        let mut command = space.process(&format!("view {on} {arguments}"));
+        let path = format!("{}:{}", space.path(".cache/bin").display(), std::env::var("PATH").unwrap());
+        command.env("PATH", path).env("HOME", space.path("")).env("DBUS_SESSION_BUS_ADDRESS", "disabled:");
+        command.env("VKUPSCALE_CONTROLS", space.path(".cache/controls"));
         command.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY").env("WINIT_X11_SCALE_FACTOR", "1");
         command
             .envs(environment.iter().copied())
@@ -90,6 +120,54 @@ impl<'a> Desktop<'a> {
         ));
     }
 
+    pub fn controls(&self) -> Vec<Control> {
+        let text = std::fs::read_to_string(self.space.path(".cache/controls")).unwrap_or_default();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The shortest name that holds `part`, once it is enabled and has stopped moving.
+    #[track_caller]
+    pub fn find(&self, part: &str) -> Control {
+        let look = || {
+            let named =
+                self.controls().into_iter().filter(|control| control.enabled && control.name.contains(part));
+            named.min_by_key(|control| control.name.len())
+        };
+        self.wait_for(part, |_| {
+            let first = look()?;
+            std::thread::sleep(Duration::from_millis(250));
+            look().filter(|second| *second == first)
+        })
+    }
+
+    #[track_caller]
+    pub fn click(&self, part: &str) {
+        self.click_at(part, 0.5);
+    }
+
+    #[track_caller]
+    pub fn click_at(&self, part: &str, share: f32) {
+        let (x, y) = self.find(part).point(share);
+        self.xdotool(&format!("mousemove {x} {y}"));
+        let is_there = |control: &Control| control.name == "Pointer" && control.point(0.0) == (x, y);
+        self.wait_until("the pointer", |_| self.controls().iter().any(is_there));
+        self.xdotool("click 1");
+    }
+
+    #[track_caller]
+    pub fn click_each(&self, parts: &[&str]) {
+        for part in parts {
+            self.click(part);
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_until_gone(&self, part: &str) {
+        self.wait_until(&format!("no {part}"), |_| {
+            self.controls().iter().all(|control| !control.name.contains(part))
+        });
+    }
+
     fn stderr(&self) -> String {
         String::from_utf8_lossy(&self.space.read(".cache/stderr")).into_owned()
     }
@@ -107,7 +185,8 @@ impl<'a> Desktop<'a> {
     #[track_caller]
     pub fn wait_for<T>(&self, what: &str, look: impl Fn(&RgbImage) -> Option<T>) -> T {
         eventually(|| look(&self.screenshot())).unwrap_or_else(|| {
-            let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{what}.png"));
+            let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"))
+                .join(format!("{}.png", what.replace('/', "-")));
             self.screenshot().save(&path).unwrap();
             panic!("the window never showed {what}; see {}\n{}", path.display(), self.stderr())
         })
@@ -129,9 +208,13 @@ impl<'a> Desktop<'a> {
         status.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum()
     }
 
-    /// Also insists that the validation layer, like everything else, stayed silent.
-    pub fn quit(mut self, key: &str) {
+    pub fn quit(self, key: &str) {
         self.xdotool(&format!("key {key}"));
+        self.wait_for_exit();
+    }
+
+    /// Also insists that the validation layer, like everything else, stayed silent.
+    pub fn wait_for_exit(mut self) {
         let status = eventually(|| self.viewer.0.try_wait().unwrap()).expect("the viewer quits");
         assert!(status.success() && !self.stderr().contains("validation"), "{status}\n{}", self.stderr());
     }

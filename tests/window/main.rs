@@ -1,16 +1,17 @@
-//! The real window, on a virtual display.
+//! The real window, on a virtual display. Here it shows and compares; in `work` it saves.
 #![cfg(all(feature = "viewer", target_os = "linux"))]
 
 #[path = "../common/mod.rs"]
 mod common;
 mod desktop;
+mod work;
 
 use std::ops::Range;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use common::{Workspace, device, expect, photo};
-use desktop::{Desktop, Process, eventually};
+use desktop::{Desktop, Process, eventually, stand_in};
 use image::{Rgb, RgbImage, Rgba, RgbaImage};
 
 const BACKGROUND: Rgb<u8> = Rgb([18; 3]);
@@ -22,10 +23,17 @@ fn shows(screen: &RgbImage, picture: &RgbImage, at: (u32, u32), columns: Range<u
     pixels.all(|(x, y, pixel)| common::max_difference(&pixel.0, &screen.get_pixel(at.0 + x, at.1 + y).0) <= 1)
 }
 
-/// Where `picture` lies in a window this wide. The toolbar's height is left to be found.
-fn find(screen: &RgbImage, picture: &RgbImage, window_width: u32, columns: Range<u32>) -> Option<(u32, u32)> {
-    let corners = (0..720 - picture.height()).map(|y| ((window_width - picture.width()) / 2, y));
-    corners.into_iter().find(|&at| shows(screen, picture, at, columns.clone()))
+/// Where `picture` lies, in the middle of the room that the panels leave.
+fn find(desktop: &Desktop, what: &str, picture: &RgbImage, columns: Range<u32>) -> (u32, u32) {
+    desktop.wait_for(what, |screen| {
+        let (x, y) = desktop.find("Picture").point(0.5);
+        let (x, y) = (x - picture.width() / 2, y - picture.height() / 2);
+        [(x, y), (x, y - 1)].into_iter().find(|&at| shows(screen, picture, at, columns.clone()))
+    })
+}
+
+fn wait_for_picture(desktop: &Desktop) {
+    desktop.find("Compare with");
 }
 
 fn count(screen: &RgbImage, colour: Rgb<u8>) -> usize {
@@ -45,9 +53,46 @@ fn a_large_model_shows_what_the_command_line_makes() {
     let expected = space.open("expected.png").into_rgb8();
     let desktop = Desktop::open(&space, "in.png -n model.safetensors --variant packed", &[]);
     desktop.wait_for_title("in.png");
-    desktop.wait_until("the picture", |screen| (100_000..400_000).contains(&count(screen, BACKGROUND)));
+    wait_for_picture(&desktop);
     desktop.xdotool("key z");
-    desktop.wait_for("the right side at 1:1", |screen| find(screen, &expected, 1280, 140..240));
+    find(&desktop, "the right side at 1:1", &expected, 140..240);
+    desktop.find("Variant packed");
+}
+
+#[test]
+fn on_the_cpu_any_size_and_strength_shows_what_will_be_saved() {
+    let space = Workspace::new();
+    space.save("in.jpg", photo(120, 90));
+    space.run("in.jpg -o expected.png -s 2.5 --strength 0 -g cpu");
+    space.run("in.jpg -o full.png -s 2.5 -g cpu");
+    let desktop = Desktop::open(&space, "in.jpg -s 2.5 -g cpu", &[]);
+    desktop.find("120 × 90  →  300 × 225");
+    desktop.click("1:1");
+    find(&desktop, "the full effect", &space.open("full.png").into_rgb8(), 170..300);
+    let (left, y) = desktop.find("100%").point(0.0);
+    desktop.drag((left - 20, y), (left - 200, y));
+    find(&desktop, "no effect", &space.open("expected.png").into_rgb8(), 170..300);
+    desktop.quit("q");
+}
+
+#[test]
+fn a_clip_has_its_true_shape() {
+    let space = Workspace::new();
+    space.write(
+        "wide.y4m",
+        [&b"YUV4MPEG2 W24 H16 F10:1 A2:1 Cmono XCOLORRANGE=FULL\nFRAME\n"[..], &[99; 24 * 16]].concat(),
+    );
+    let desktop = Desktop::open(&space, "wide.y4m", &[]);
+    let [left, _, right, _] = desktop.find("Picture").area;
+    desktop.wait_until("a picture three times as wide as high", |screen| {
+        (0..720)
+            .filter(|&y| screen.get_pixel(1200, y).0 == [99; 3])
+            .count()
+            .abs_diff((right - left) as usize / 3)
+            <= 1
+    });
+    desktop.click("Square pixels");
+    desktop.find("24 × 16  →  144 × 48");
 }
 
 #[test]
@@ -58,26 +103,27 @@ fn a_whole_visit_shows_and_saves_what_the_command_line_makes() {
     let expected = space.open("expected.png").into_rgb8();
     let desktop = Desktop::open(&space, "in.png", &[]);
     desktop.wait_for_title("in.png");
-    desktop.wait_until("the picture", |screen| (100_000..400_000).contains(&count(screen, BACKGROUND)));
+    wait_for_picture(&desktop);
 
     desktop.xdotool("key 5 z");
     desktop.wait_for_title("zsplit");
-    let at = desktop.wait_for("the right side at 1:1", |screen| find(screen, &expected, 1280, 140..240));
+    let at = find(&desktop, "the right side at 1:1", &expected, 140..240);
     assert!(!shows(&desktop.screenshot(), &expected, at, 0..100), "the left side is bicubic");
 
-    desktop.drag((640, 200), (300, 200));
+    let middle = at.0 + 120;
+    desktop.drag((middle, 200), (340, 200));
     desktop.wait_until("all of the network's result", |screen| shows(screen, &expected, at, 0..240));
 
-    desktop.xdotool(&format!("mousemove 640 {} click --repeat 8 4", at.1 + 90));
+    desktop.xdotool(&format!("mousemove {middle} {} click --repeat 8 4", at.1 + 90));
     desktop.wait_until("large crisp pixels", |screen| {
-        let row: Vec<_> = (340..940).map(|x| *screen.get_pixel(x, at.1 + 90)).collect();
+        let row: Vec<_> = (middle - 300..middle + 300).map(|x| *screen.get_pixel(x, at.1 + 90)).collect();
         let is_from_result = |pixel: &Rgb<u8>| expected.pixels().any(|made| made == pixel);
         row.iter().all(is_from_result) && row.windows(2).filter(|pair| pair[0] == pair[1]).count() > 300
     });
 
     desktop.xdotool("sleep 1 key f z windowsize WINDOW 1000 600");
-    desktop
-        .wait_for("the picture centred in a smaller window", |screen| find(screen, &expected, 1000, 0..240));
+    desktop.wait_until("a smaller window", |_| desktop.find("Picture").area[2] == 1000.0);
+    find(&desktop, "the picture in its middle", &expected, 0..240);
 
     desktop.xdotool("key s");
     eventually(|| space.path("in_x3.png").exists().then_some(())).expect("the picture is saved");
@@ -108,7 +154,7 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
         }),
     );
     let desktop = Desktop::open(&space, "pictures", &[]);
-    let fills = |screen: &RgbImage, colour| count(screen, Rgb(colour)) > 500_000;
+    let fills = |screen: &RgbImage, colour| count(screen, Rgb(colour)) > 300_000;
     desktop.wait_until("the first picture", |screen| fills(screen, red));
 
     space.save("pictures/a.png", flat(green));
@@ -119,7 +165,7 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
     });
     desktop.xdotool("key Right");
     desktop.wait_until("a checkerboard", |screen| {
-        [153, 204].iter().all(|&grey| count(screen, Rgb([grey; 3])) > 200_000)
+        [153, 204].iter().all(|&grey| count(screen, Rgb([grey; 3])) > 150_000)
     });
     desktop.xdotool("key Right");
     desktop.wait_until("Display P3 converted to sRGB", |screen| {
@@ -127,8 +173,8 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
     });
     desktop.xdotool("key Right c");
     desktop.wait_until("two whole pictures side by side", |screen| {
-        [(5, 380), (1275, 380)].iter().all(|&(x, y)| screen.get_pixel(x, y).0 == green)
-            && *screen.get_pixel(900, 120) == BACKGROUND
+        [(290, 380), (1000, 380)].iter().all(|&(x, y)| screen.get_pixel(x, y).0 == green)
+            && *screen.get_pixel(900, 150) == BACKGROUND
     });
     desktop.xdotool("key c");
     desktop.wait_until("no difference", |screen| fills(screen, [0; 3]));
@@ -139,7 +185,7 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
 fn the_demo_keeps_moving_through_a_lost_surface_and_being_hidden() {
     let space = Workspace::new();
     let desktop = Desktop::open(&space, "", &[("VKUPSCALE_FAULT", "out-of-date=2,surface-lost=4")]);
-    let row = |screen: &RgbImage| (700..1200).map(|x| *screen.get_pixel(x, 300)).collect::<Vec<_>>();
+    let row = |screen: &RgbImage| (700..1200).map(|x| *screen.get_pixel(x, 150)).collect::<Vec<_>>();
     let wait_for_movement = || {
         let before = row(&desktop.screenshot());
         desktop.wait_until("movement", |screen| row(screen) != before);
@@ -156,10 +202,10 @@ fn the_window_answers_while_a_slow_variant_works_on_a_large_picture() {
     let blue = [40, 90, 200];
     space.save("large.png", RgbImage::from_pixel(5000, 3000, Rgb(blue)));
     let desktop = Desktop::open(&space, "large.png --variant naive", &[]);
-    desktop.wait_until("the overview", |screen| count(screen, Rgb(blue)) > 500_000);
+    desktop.wait_until("the overview", |screen| count(screen, Rgb(blue)) > 250_000);
     // On lavapipe, `naive` needs minutes for what this brings into sight.
     desktop.xdotool("key z minus minus minus minus minus minus minus minus sleep 1 key question");
-    desktop.wait_until("the keys", |screen| screen.get_pixel(720, 235).0[2] < 100);
+    desktop.wait_until("the keys", |screen| screen.get_pixel(720, 235).0 != blue);
     desktop.quit("q");
 }
 
@@ -178,20 +224,17 @@ fn frame_number(screen: &RgbImage) -> i32 {
 
 #[test]
 fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
-    use std::os::unix::fs::PermissionsExt;
     let space = Workspace::new();
     save_counting_clip(&space);
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args("-v error -i clip.y4m -f lavfi -i sine=d=20 -c:v ffv1 -g 30 -c:a flac clip.mkv".split(' '));
     assert!(ffmpeg.current_dir(space.path("")).status().expect("ffmpeg is installed").success());
     // There is nobody to listen, so this ffplay only notes how it was started.
-    space.write("bin/ffplay", "#!/bin/sh\necho $$ \"$@\" >>sound\nexec sleep 600\n");
-    std::fs::set_permissions(space.path("bin/ffplay"), PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", space.path("bin").display(), std::env::var("PATH").unwrap());
+    stand_in(&space, "ffplay", "echo $$ \"$@\" >>sound\nexec sleep 600");
     let last_sound = || String::from_utf8(space.read("sound")).unwrap().lines().last().unwrap().to_owned();
     let is_sounding = || std::path::Path::new("/proc").join(last_sound().split(' ').next().unwrap()).exists();
 
-    let desktop = Desktop::open(&space, "clip.mkv", &[("PATH", &path)]);
+    let desktop = Desktop::open(&space, "clip.mkv", &[]);
     let shows_frame =
         |number: i32| desktop.wait_until(&format!("frame {number}"), |screen| frame_number(screen) == number);
     desktop.wait_until("playing", |screen| (10..150).contains(&frame_number(screen)));
@@ -216,7 +259,8 @@ fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
         "it never runs ahead of the clock"
     );
     assert!(last_sound().contains("-ss 4900000us"), "{}", last_sound());
-    desktop.drag((980, 700), (1000, 700));
+    let timeline = desktop.find("Timeline");
+    desktop.drag(timeline.point(0.9), timeline.point(0.93));
     desktop.wait_until("the end, by the slider", |screen| frame_number(screen) > 180);
     desktop.wait_until("the start again", |screen| frame_number(screen) < 50);
     desktop.xdotool("key l Right Right Right Right");
@@ -271,12 +315,17 @@ fn with_no_display_or_no_driver_it_says_what_to_install() {
 #[test]
 fn the_benchmark_draws_the_same_frames_off_screen() {
     let space = Workspace::new();
-    let pace =
-        space.run(&format!("view --benchmark 120x100 --screenshot last.png --json -g {}", device())).json();
+    let pace = space
+        .run(&format!(
+            "view --benchmark 240x130 -n bicubic -s 4 --screenshot last.png --json -g {}",
+            device()
+        ))
+        .json();
     assert!(pace["frames"].as_u64().unwrap() >= 2);
     let last = space.open("last.png").into_rgb8();
-    assert_eq!(last.dimensions(), (360, 300));
-    // Below the figures, the picture lies between two strips of background.
-    let row: Vec<_> = (0..360).map(|x| last[(x, 295)]).collect();
-    assert!(row[5] == BACKGROUND && row[100..170].iter().collect::<std::collections::HashSet<_>>().len() > 5);
+    assert_eq!(last.dimensions(), (960, 520));
+    // Between the panels, the picture lies under a strip of background.
+    let row: std::collections::HashSet<_> = (500..680).map(|x| last[(x, 310)]).collect();
+    assert!(last[(600, 120)] == BACKGROUND && row.len() > 20);
+    assert!(!space.path(".cache/config").exists());
 }

@@ -19,7 +19,7 @@ use super::engine::Engine;
 use super::feed::Subject;
 use crate::host::lock;
 use crate::image::{Frame, Rect, Size};
-use crate::{Control, Error, Result, Variant};
+use crate::{Control, Error, Model, Result, Variant};
 use canvas::Rendering;
 use scene::Scene;
 use worker::{Race, Reply, Request, Worker};
@@ -206,21 +206,14 @@ impl Preview {
         });
     }
 
-    /// Times `variants` of the right side's first pass, on what is being upscaled now.
-    pub fn start_race(&mut self, variants: Vec<Variant>) -> Result<()> {
-        let Some(Asked { frame, region: Some(region), sides: [_, Some(right)], .. }) = &self.asked else {
+    /// Times `variants` of `model`, on what is being upscaled now.
+    pub fn start_race(&mut self, model: Model, variants: Vec<Variant>) -> Result<()> {
+        let Some(Asked { frame, region: Some(region), .. }) = &self.asked else {
             return Err(Error::Usage("Zoom in first: nothing is being upscaled".into()));
         };
-        let model =
-            right.passes.first().ok_or(Error::Usage("Choose a model first: no network is running".into()))?;
         let sizes = [frame.size(), frame.size().scaled(model.scale())];
-        let recipe = Recipe {
-            models: model.clone().into(),
-            passes: vec![model.clone()],
-            variant: None,
-            strength: 1.0,
-            sizes,
-        };
+        let recipe =
+            Recipe { models: model.clone().into(), passes: vec![model], variant: None, strength: 1.0, sizes };
         self.race = Some((region.size, variants.iter().map(|&variant| (variant, None)).collect()));
         self.worker.time(Race { frame: frame.clone(), region: *region, recipe, variants });
         Ok(())

@@ -1,7 +1,7 @@
 //! The thread that runs the networks, so that the window never waits for one.
 
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -9,9 +9,9 @@ use super::canvas::{Canvas, Rendering, can_hold};
 use super::recipe::Recipe;
 use super::{LEFT, RIGHT};
 use crate::app::engine::Engine;
-use crate::host::median;
+use crate::host::{lock, median};
 use crate::image::{Frame, Rect, Size};
-use crate::{Control, Device, Result, Variant};
+use crate::{Control, Device, Error, Result, Variant};
 
 /// Every device can hold a layer this large.
 const OVERVIEW_SIDE: u32 = 4096;
@@ -59,6 +59,7 @@ pub(super) struct Worker {
     /// The number of the only request still wanted, and the way to cancel it.
     latest: (u64, Control),
     stop: Control,
+    lap: Arc<Mutex<Control>>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -74,6 +75,7 @@ impl Worker {
             canvases: [Canvas::new(engine, &shared), Canvas::new(engine, &shared)],
             engine: engine.clone(),
             stop: stop.clone(),
+            lap: Arc::default(),
             reply,
         };
         Ok(Self {
@@ -81,6 +83,7 @@ impl Worker {
             replies,
             latest: (0, Control::default()),
             stop,
+            lap: desk.lap.clone(),
             thread: Some(std::thread::spawn(move || desk.serve(&inbox))),
         })
     }
@@ -89,7 +92,12 @@ impl Worker {
     pub fn paint(&mut self, request: Request, control: Control) -> u64 {
         self.latest.1.cancel();
         self.latest = (self.latest.0 + 1, control);
+        // A slow variant must not hold up a still picture. A moving one would never let it finish.
+        let (interrupts, lap) = (request.centre.is_some(), lock(&self.lap));
         self.send(Order::Paint(self.latest.0, request, self.latest.1.clone()));
+        if interrupts {
+            lap.cancel();
+        }
         self.latest.0
     }
 
@@ -108,6 +116,7 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.latest.1.cancel();
         self.stop.cancel();
+        lock(&self.lap).cancel();
         self.orders = None;
         let _ = self.thread.take().map(JoinHandle::join);
     }
@@ -119,13 +128,20 @@ struct Desk {
     canvases: [Canvas; 2],
     engine: Engine,
     stop: Control,
+    /// Interrupts the variant that is being timed.
+    lap: Arc<Mutex<Control>>,
     reply: Box<dyn Fn(Reply) + Send + Sync>,
 }
 
 impl Desk {
     fn serve(&mut self, inbox: &Receiver<Order>) {
         let mut race: Option<Race> = None;
-        while !self.stop.is_cancelled() {
+        loop {
+            let lap = Control::default();
+            *lock(&self.lap) = lap.clone();
+            if self.stop.is_cancelled() {
+                return;
+            }
             // A race takes turns with the picture, one variant at a time.
             let first = if race.is_some() { None } else { inbox.recv().ok() };
             for order in first.into_iter().chain(inbox.try_iter()).collect::<Vec<_>>() {
@@ -136,9 +152,10 @@ impl Desk {
             }
             race.take_if(|race| race.variants.is_empty());
             if let Some(race) = &mut race {
-                let variant = race.variants.remove(0);
-                let time = self.time(race, variant);
-                (self.reply)(Reply::Timed(variant, time));
+                match self.time(race, race.variants[0], &lap) {
+                    Err(Error::Cancelled) => {}
+                    time => (self.reply)(Reply::Timed(race.variants.remove(0), time)),
+                }
             }
         }
     }
@@ -173,13 +190,13 @@ impl Desk {
         }
     }
 
-    fn time(&mut self, race: &Race, variant: Variant) -> Result<f64> {
+    fn time(&mut self, race: &Race, variant: Variant, control: &Control) -> Result<f64> {
         let (start, mut times) = (Instant::now(), Vec::new());
         let recipe = Recipe { variant: Some(variant), ..race.recipe.clone() };
         // The first run also compiles the kernel and finds the tile size, so it does not count.
         while times.len() < 2 || start.elapsed() < Duration::from_millis(250) {
             times.push(
-                self.canvases[RIGHT].paint(&race.frame, race.region, &recipe, &self.stop)?.timing.network_ms,
+                self.canvases[RIGHT].paint(&race.frame, race.region, &recipe, control)?.timing.network_ms,
             );
         }
         Ok(median(times.into_iter().skip(1)))

@@ -103,3 +103,20 @@ fn search(mut missing: Vec<char>) -> Vec<(String, FontData)> {
     };
     faces.into_iter().filter_map(useful).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn chinese_japanese_and_korean_are_found_among_the_system_s_fonts() {
+        use skrifa::MetadataProvider;
+        let (letters, found) = (['写', 'の', '바'], super::search(vec!['写', 'の', '바', '\u{10fffd}']));
+        let has = |letter: char, (_, font): &(String, egui::FontData)| {
+            skrifa::FontRef::from_index(&font.font, font.index).unwrap().charmap().map(letter).is_some()
+        };
+        assert!(
+            letters.into_iter().all(|letter| found.iter().any(|font| has(letter, font))),
+            "install fonts-wqy-microhei"
+        );
+        assert!(found.len() <= 4, "only fonts that add a letter are loaded");
+    }
+}

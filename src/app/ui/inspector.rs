@@ -9,13 +9,14 @@ use crate::media::output::write_whole;
 pub(crate) struct Inspector {
     file: PathBuf,
     written: String,
+    context: egui::Context,
 }
 
 impl Inspector {
     pub fn if_asked_for(context: &egui::Context) -> Option<Self> {
         let file = std::env::var_os("VKUPSCALE_CONTROLS")?.into();
         context.enable_accesskit();
-        Some(Self { file, written: String::new() })
+        Some(Self { file, written: String::new(), context: context.clone() })
     }
 
     pub fn note(&mut self, output: &egui::PlatformOutput) {
@@ -26,6 +27,10 @@ impl Inspector {
         });
         let mut lines = Vec::from_iter(controls);
         lines.sort();
+        let pointer = self.context.pointer_latest_pos().map(|at| [at.x, at.y, at.x, at.y]);
+        lines.extend(
+            pointer.map(|area| json!({"name": "Pointer", "area": area, "enabled": true}).to_string()),
+        );
         let text = lines.join("\n");
         if text != self.written && write_whole(&self.file, text.as_bytes()).is_ok() {
             self.written = text;

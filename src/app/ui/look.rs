@@ -15,7 +15,8 @@ pub(super) const RADIUS: u8 = 6;
 pub(super) const ROW_HEIGHT: f32 = 28.0;
 
 /// For what lies over the picture, whatever the theme.
-pub(super) const SCRIM: Color32 = Color32::from_rgba_premultiplied(15, 16, 20, 220);
+pub(super) const SCRIM: Color32 = Color32::from_rgba_premultiplied(38, 41, 48, 230);
+pub(super) const NOTICE_FILL: Color32 = DARK.raised;
 pub(super) const PROBLEM_FILL: Color32 = Color32::from_rgb(0x8c, 0x22, 0x28);
 
 pub(super) struct Palette {
@@ -135,7 +136,7 @@ fn dress(style: &mut Style, palette: &Palette) {
     visuals.popup_shadow = Shadow { offset: [0, 4], blur: 16, spread: 0, color: shadow };
     visuals.window_shadow = Shadow { offset: [0, 8], blur: 32, spread: 0, color: shadow };
     (visuals.selection.bg_fill, visuals.selection.stroke) =
-        (palette.tint, Stroke::new(1.0, palette.accent_text));
+        (palette.accent, Stroke::new(1.0, Color32::WHITE));
     visuals.interact_cursor = Some(egui::CursorIcon::PointingHand);
 
     let widgets = &mut visuals.widgets;

@@ -4,7 +4,7 @@ use egui::{Align2, Color32, Frame, Margin, RichText, Ui, vec2};
 use egui_phosphor::regular as symbols;
 
 use super::Status;
-use super::look::{PROBLEM_FILL, SCRIM, palette};
+use super::look::{NOTICE_FILL, PROBLEM_FILL, palette};
 use super::widgets::{icon, icon_button, main_button, note, progress, strong};
 use crate::app::action::{Action, Effect, KEYS};
 use crate::app::dialogs::Question;
@@ -72,11 +72,17 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
         ui.ctx().request_repaint_after_secs(SLOW_SECONDS);
     }
     let slow_share = work.filter(|work| work.0 >= SLOW_SECONDS).map(|work| work.1);
-    let width = (ui.max_rect().width() - 250.0).clamp(150.0, 520.0);
+    let has_button = matches!(state.message, Some(Message::Done(_, Some(_))));
+    let width = (ui.max_rect().width() - if has_button { 250.0 } else { 125.0 }).clamp(100.0, 560.0);
     let toast = |name: &str, fill: Color32, contents: &mut dyn FnMut(&mut Ui)| {
-        let frame = Frame::new().fill(fill).corner_radius(10).inner_margin(Margin::symmetric(12, 6));
+        let frame = Frame::new()
+            .fill(fill)
+            .shadow(ui.visuals().popup_shadow)
+            .corner_radius(10)
+            .inner_margin(Margin::symmetric(12, 6));
         floating(ui, name, Align2::CENTER_BOTTOM, frame, |ui| {
             ui.set_style(ui.ctx().style_of(egui::Theme::Dark));
+            ui.visuals_mut().widgets.inactive.weak_bg_fill = Color32::from_white_alpha(24);
             ui.horizontal(contents);
         });
     };
@@ -90,17 +96,17 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
     };
     let mut is_dismissed = false;
     match (&state.message, slow_share) {
-        _ if status.is_working => toast("working", SCRIM, &mut |ui| say(ui, "Working…")),
+        _ if status.is_working => toast("working", NOTICE_FILL, &mut |ui| say(ui, "Working…")),
         (Some(Message::Problem(text)), _) => toast("problem", PROBLEM_FILL, &mut |ui| {
             ui.label(icon(symbols::WARNING).color(Color32::WHITE));
             say(ui, text);
             is_dismissed = icon_button(ui, symbols::X, "Dismiss").clicked();
         }),
-        (_, Some(share)) => toast("progress", SCRIM, &mut |ui| {
+        (_, Some(share)) => toast("progress", NOTICE_FILL, &mut |ui| {
             say(ui, "Upscaling the preview");
             ui.allocate_ui(vec2(90.0, 4.0), |ui| progress(ui, share));
         }),
-        (Some(Message::Done(text, result)), _) => toast("done", SCRIM, &mut |ui| {
+        (Some(Message::Done(text, result)), _) => toast("done", NOTICE_FILL, &mut |ui| {
             ui.label(icon(symbols::CHECK_CIRCLE).color(palette(ui).good));
             say(ui, text);
             if let Some(result) = result.as_ref().filter(|_| ui.button("Show in folder").clicked()) {
@@ -108,7 +114,7 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
             }
             is_dismissed = icon_button(ui, symbols::X, "Dismiss").clicked();
         }),
-        _ if status.preview.is_too_far_out() => toast("far", SCRIM, &mut |ui| {
+        _ if status.preview.is_too_far_out() => toast("far", NOTICE_FILL, &mut |ui| {
             say(ui, "Zoom in to see the result");
             actions.extend(ui.button("Show at 1:1").clicked().then_some(Action::ActualSize));
         }),

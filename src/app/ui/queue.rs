@@ -88,7 +88,7 @@ fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
         ui.label(strong(format!("{done} of {} done", done + batch.active_count())));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            if icon_button(ui, symbols::STOP, "Cancel all").clicked() {
+            if icon_button(ui, symbols::X_CIRCLE, "Cancel all").clicked() {
                 actions.push(Effect::Cancel(None).into());
             }
             let (symbol, name) =

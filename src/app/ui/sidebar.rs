@@ -198,6 +198,7 @@ fn upscale(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action
         [] => ("Upscale".into(), "Add a picture or a video first"),
         [only] if only.input.marks != Default::default() => ("Upscale the excerpt".into(), ""),
         [only] if matches!(only.status, Progress::Ready) => ("Upscale".into(), ""),
+        [only] if matches!(only.status, Progress::Failed(_)) => ("Try again".into(), ""),
         [_] => ("Upscale again".into(), ""),
         _ => (format!("Upscale {}", counted(due.len(), "file")), ""),
     };

@@ -1,12 +1,12 @@
 //! The bar along the top.
 
-use egui::{Align, Button, Layout, Ui};
+use egui::Ui;
 use egui_phosphor::regular as symbols;
 
 use super::Status;
-use super::widgets::{icon, icon_button, icon_toggle, named, segments};
+use super::widgets::{icon, icon_button, icon_toggle, named, segments, toggle};
 use crate::app::action::{Action, Effect};
-use crate::app::preview::Layout as Comparison;
+use crate::app::preview::Layout;
 use crate::app::settings::Theme;
 use crate::app::state::{Panel, State};
 
@@ -16,9 +16,9 @@ const RIGHT_WIDTH: f32 = 298.0;
 pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
         for (layout, symbol, name) in [
-            (Comparison::Split, symbols::SQUARE_SPLIT_HORIZONTAL, "Split (C)"),
-            (Comparison::SideBySide, symbols::COLUMNS, "Side by side (C)"),
-            (Comparison::Difference, symbols::EXCLUDE, "Difference (C)"),
+            (Layout::Split, symbols::SQUARE_SPLIT_HORIZONTAL, "Split (C)"),
+            (Layout::SideBySide, symbols::COLUMNS, "Side by side (C)"),
+            (Layout::Difference, symbols::CIRCLE_HALF, "Difference (C)"),
         ] {
             if icon_toggle(ui, symbol, name, state.view.layout == layout).clicked() {
                 actions.push(Action::SetLayout(layout));
@@ -39,7 +39,7 @@ pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mu
             ui.weak(format!("{:.0}%", 100.0 * magnified)).on_hover_text("The wheel zooms, and dragging pans");
         }
         ui.add_space((ui.available_width() - RIGHT_WIDTH).max(0.0));
-        ui.with_layout(Layout::left_to_right(Align::Center), |ui| right(ui, state, status, actions));
+        right(ui, state, status, actions);
     });
 }
 
@@ -71,9 +71,8 @@ fn right(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Acti
             "The GPU programs that can run a model, and their times (I)",
         ),
     ] {
-        let button = Button::selectable(state.panel == Some(panel), (icon(symbol), name))
-            .min_size(egui::vec2(90.0, 0.0));
-        if named(ui.add(button), name).on_hover_text(hint).clicked() {
+        let button = toggle(ui, (icon(symbol), name), state.panel == Some(panel), 90.0);
+        if named(button, name).on_hover_text(hint).clicked() {
             actions.push(Action::TogglePanel(panel));
         }
     }

@@ -34,9 +34,26 @@ pub(super) fn icon_button(ui: &mut Ui, symbol: &str, name: &str) -> Response {
 
 pub(super) fn icon_toggle(ui: &mut Ui, symbol: &str, name: &str, is_on: bool) -> Response {
     let padding = std::mem::replace(&mut ui.spacing_mut().button_padding, vec2(5.0, 4.0));
-    let response = ui.add(Button::selectable(is_on, icon(symbol)).min_size(Vec2::splat(ROW_HEIGHT)));
+    let response = toggle(ui, icon(symbol), is_on, ROW_HEIGHT);
     ui.spacing_mut().button_padding = padding;
     named(response, name).on_hover_text(name)
+}
+
+/// Quieter than what is chosen in a menu.
+pub(super) fn toggle<'a>(
+    ui: &mut Ui,
+    contents: impl egui::IntoAtoms<'a>,
+    is_on: bool,
+    width: f32,
+) -> Response {
+    let quiet = egui::style::Selection {
+        bg_fill: palette(ui).tint,
+        stroke: Stroke::new(1.0, palette(ui).accent_text),
+    };
+    let usual = std::mem::replace(&mut ui.visuals_mut().selection, quiet);
+    let response = ui.add(Button::selectable(is_on, contents).min_size(vec2(width, ROW_HEIGHT)));
+    ui.visuals_mut().selection = usual;
+    response
 }
 
 /// With its icon and its text centred in `width`.
