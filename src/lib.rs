@@ -34,17 +34,17 @@ mod model;
 mod testing;
 mod upscale;
 
-pub use cli::run_command_line;
 #[cfg(feature = "viewer")]
 pub use cli::run_window;
+pub use cli::{run_command_line, run_command_line_with};
 pub use error::{Error, Result};
 pub use gpu::DeviceChoice;
 pub use gpu::kernel::Variant;
 pub use host::{Control, Progress};
 pub use job::{Job, JobOptions, Outcome, OutputSize, Queue};
 pub use media::video::{Crop, Deinterlace, Shard};
-pub use model::{Model, ModelSet};
-pub use upscale::{Alpha, Device, Options, Upscaler};
+pub use model::{Model, ModelInfo, ModelSet};
+pub use upscale::{Alpha, Device, DeviceInfo, Options, Upscaler};
 
 pub use self::image::colour::Ycbcr;
 pub use self::image::planar::PlanarFormat;

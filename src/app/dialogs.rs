@@ -9,6 +9,7 @@ use rfd::{AsyncFileDialog, FileHandle};
 
 use super::mailbox::Mailbox;
 
+const MAY_HAVE_NONE: bool = !cfg!(any(windows, target_os = "macos"));
 /// A dialog that cannot be opened answers as one that was cancelled, but sooner than a person could.
 const TOO_SOON: Duration = Duration::from_millis(600);
 
@@ -115,7 +116,7 @@ impl Dialogs {
                 DialogState::Closed | DialogState::Cancelled => Vec::new(),
             },
             None => match self.answers.take()? {
-                (paths, time) if paths.is_empty() && time < TOO_SOON => {
+                (paths, time) if paths.is_empty() && time < TOO_SOON && MAY_HAVE_NONE => {
                     self.system_has_none = true;
                     self.ask_inside(self.open.clone()?);
                     context.request_repaint();

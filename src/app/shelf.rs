@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::mailbox::Mailbox;
 use crate::job::download;
 use crate::model::catalogue::{self, Listing};
-use crate::model::{bundled, folders};
-use crate::{Control, Error, Model, ModelSet, Result};
+use crate::model::folders;
+use crate::{Control, Error, ModelInfo, ModelSet, Result};
 
 pub(super) struct Offer {
     /// As `-n` takes it.
@@ -61,29 +61,19 @@ pub(super) fn purpose_of(listing: &Listing) -> String {
 
 impl Shelf {
     pub fn new(folder: &Path, context: &egui::Context) -> Self {
-        let built_in = bundled::PURPOSES.map(|(name, purpose)| Offer {
-            key: name.into(),
-            name: name.into(),
-            purpose: match name {
-                "auto" => "Picks a model to suit each file".into(),
-                "bicubic" => "A smooth enlargement that adds nothing".into(),
-                _ => format!("For {purpose}"),
-            },
-            models: ModelSet::built_in(name),
-            is_loading: false,
-        });
-        let mut shelf = Self {
-            offers: built_in.into(),
-            catalogue: catalogue::listings(),
-            downloads: HashMap::new(),
-            folder: folder.into(),
-            mailbox: Mailbox::new(context),
-        };
-        for folder in [folder.into()].into_iter().chain(folders::all()) {
-            Model::files_in(&folder)
-                .unwrap_or_default()
-                .iter()
-                .for_each(|file| _ = shelf.offer(&key_of(file)));
+        let (catalogue, mailbox) = (catalogue::listings(), Mailbox::new(context));
+        let mut shelf =
+            Self { offers: Vec::new(), catalogue, downloads: HashMap::new(), folder: folder.into(), mailbox };
+        for ModelInfo { name, file, purpose } in ModelSet::list(folder) {
+            let offer = shelf.offer(&file.map_or(name.clone().into(), |file| key_of(&file)));
+            if let Some(purpose) = purpose {
+                offer.models = ModelSet::built_in(&name);
+                offer.purpose = match name.as_str() {
+                    "auto" => "Picks a model to suit each file".into(),
+                    "bicubic" => "A smooth enlargement that adds nothing".into(),
+                    _ => format!("For {purpose}"),
+                };
+            }
         }
         shelf
     }
@@ -101,13 +91,14 @@ impl Shelf {
         let index = self.offers.iter().position(|offer| offer.key == key).unwrap_or_else(|| {
             let name = if key.is_absolute() { key.file_stem().unwrap_or_default() } else { key.as_os_str() };
             let listing = self.catalogue.iter().flatten().find(|listing| name == listing.id.as_str());
-            let place =
-                key.parent().and_then(Path::file_name).map(|folder| format!(" in {}", folder.display()));
+            let place = key
+                .parent()
+                .and_then(Path::file_name)
+                .map(|folder| format!(", from the folder “{}”", folder.display()));
             self.offers.push(Offer {
                 key: key.into(),
                 name: name.display().to_string(),
-                purpose: listing
-                    .map_or(format!("A model of your own{}", place.unwrap_or_default()), purpose_of),
+                purpose: listing.map_or(format!("Your own{}", place.unwrap_or_default()), purpose_of),
                 models: None,
                 is_loading: false,
             });

@@ -247,6 +247,7 @@ impl App {
             // A failure must not go unseen.
             self.wishes.quit |= std::mem::take(&mut self.state.is_closing) && spell.failed == 0;
             self.state.message = summary(spell);
+            self.thumbnails.forget_failures();
             self.context.request_repaint();
         }
     }

@@ -67,7 +67,12 @@ impl State {
     pub fn new(config: &Config, mut settings: Settings, caps: &Caps, context: &egui::Context) -> Self {
         let (mut shelf, choices) = (Shelf::new(&config.model_folder, context), &mut settings.choices);
         if let Some((name, models)) = &config.model {
-            (choices.model, choices.strength) = (StoredPath(key_of(name)), 1.0);
+            let file = if let ([], [only]) = (models.earlier(), models.models()) {
+                only.file.as_ref()
+            } else {
+                None
+            };
+            (choices.model, choices.strength) = (StoredPath(key_of(file.unwrap_or(name))), 1.0);
             shelf.put(&choices.model, models.clone());
         }
         if config.model.is_some() || config.scale.is_some() {

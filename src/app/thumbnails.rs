@@ -45,6 +45,11 @@ impl Thumbnails {
         }
     }
 
+    /// For a file that may have been mended.
+    pub fn forget_failures(&mut self) {
+        self.kept.retain(|kept| kept.1.is_some());
+    }
+
     pub fn get(&mut self, input: &Input) -> Option<&TextureHandle> {
         if let Some((path, frame)) = self.made.take() {
             self.kept.drain(..self.kept.len().saturating_sub(KEPT - 1));

@@ -176,13 +176,25 @@ impl Open {
         size.width == 0 || size.height == 0 || self.is_hidden || self.window.is_minimized() == Some(true)
     }
 
+    /// egui puts a frame's clicks wherever the pointer ends up, so what follows a button waits a frame.
+    fn take_input(&mut self) -> egui::RawInput {
+        let mut input = self.input.take_egui_input(&self.window);
+        let button = input.events.iter().position(|event| matches!(event, egui::Event::PointerButton { .. }));
+        if let Some(next) = button.map(|index| index + 1).filter(|&next| next < input.events.len()) {
+            self.input.egui_input_mut().events = input.events.split_off(next);
+            self.window.request_redraw();
+        }
+        input
+    }
+
     /// Returns whether to quit.
     fn redraw(&mut self) -> Result<bool> {
         let size = Size::new(self.window.inner_size().width, self.window.inner_size().height);
         if self.is_out_of_sight() {
             return Ok(self.app.update_unseen());
         }
-        let wishes = self.app.update(self.input.take_egui_input(&self.window))?;
+        let input = self.take_input();
+        let wishes = self.app.update(input)?;
         self.inspector.iter_mut().for_each(|inspector| inspector.note(&wishes.platform));
         self.input.handle_platform_output(&self.window, wishes.platform);
         if wishes.toggle_full_screen {

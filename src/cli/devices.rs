@@ -4,9 +4,7 @@ use serde::Serialize;
 
 use super::Console;
 use crate::gpu::caps::DeviceKind;
-use crate::gpu::check_support;
-use crate::gpu::vk::{Adapter, Instance, Unusable};
-use crate::{DeviceChoice, Model, Result, Variant};
+use crate::{Device, DeviceInfo, Result};
 
 #[derive(Serialize)]
 struct Entry {
@@ -26,42 +24,17 @@ struct Refusal {
     reason: String,
 }
 
-pub(super) fn run(console: Console) -> Result<()> {
-    let survey = Instance::new(&[]).and_then(|instance| Adapter::survey(&instance));
-    let mut adapters = Vec::new();
-    for device in survey.inspect_err(|error| console.notice(error)).unwrap_or_default() {
-        match device {
-            Ok(adapter) => adapters.push(adapter),
-            Err(Unusable { name, reason }) => console.notice(format_args!("{name} cannot be used: {reason}")),
-        }
+impl From<DeviceInfo> for Entry {
+    fn from(DeviceInfo { index, name, driver, is_default, variants, refusals, kind }: DeviceInfo) -> Self {
+        let variants = variants.into_iter().map(|variant| variant.name()).collect();
+        let unsupported =
+            refusals.into_iter().map(|(variant, reason)| Refusal { variant: variant.name(), reason });
+        Self { index, name, kind, driver, default: is_default, variants, unsupported: unsupported.collect() }
     }
-    let all_caps: Vec<_> = adapters.iter().map(|adapter| &adapter.caps).collect();
-    let default = DeviceChoice::Auto
-        .position(&all_caps)
-        .ok()
-        .filter(|&index| all_caps[index].kind != DeviceKind::Software);
-    let model = Model::bundled("fast", 3)?;
+}
 
-    let mut entries = Vec::new();
-    for (index, caps) in all_caps.into_iter().enumerate() {
-        let (mut variants, mut unsupported) = (Vec::new(), Vec::new());
-        for variant in Variant::all() {
-            match check_support(&model, variant, caps) {
-                Ok(()) => variants.push(variant.name()),
-                Err(reason) => unsupported.push(Refusal { variant: variant.name(), reason }),
-            }
-        }
-        let (name, driver) = (caps.name.clone(), caps.driver.clone());
-        entries.push(Entry {
-            index,
-            name,
-            kind: caps.kind,
-            driver,
-            default: default == Some(index),
-            variants,
-            unsupported,
-        });
-    }
+pub(super) fn run(console: Console) -> Result<()> {
+    let entries = Vec::from_iter(Device::list(|notice| console.notice(notice)).into_iter().map(Entry::from));
     console.result(&entries, |entries| {
         let mark = |is_default| if is_default { "  [default]" } else { "" };
         let mut text = String::new();
@@ -81,7 +54,7 @@ pub(super) fn run(console: Console) -> Result<()> {
         text + &format!(
             "cpu  {} threads, no Vulkan needed{}\n",
             rayon::current_num_threads(),
-            mark(default.is_none())
+            mark(entries.iter().all(|entry| !entry.default))
         )
     })
 }

@@ -19,6 +19,7 @@ mod video;
 #[cfg(feature = "viewer")]
 mod view;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -77,7 +78,14 @@ enum Command {
 
 /// Runs the `vkupscale` program on this process's arguments.
 pub fn run_command_line() -> ExitCode {
-    let Arguments { command, upscale, console } = parse_arguments();
+    // Windows leaves wildcards to the program.
+    run_command_line_with(&Vec::from_iter(wild::args_os())).into()
+}
+
+/// The same on `arguments`, the first of which is the program's name. Returns the exit status, unless it
+/// ends the process itself, as it does for `--help`, a wrong argument or an interrupt.
+pub fn run_command_line_with(arguments: &[OsString]) -> u8 {
+    let Arguments { command, upscale, console } = parse_arguments(arguments);
     start();
     let outcome = match command {
         None => upscale::run(upscale, console),
@@ -85,14 +93,12 @@ pub fn run_command_line() -> ExitCode {
     };
     // A thread that was left waiting on a pipe may still have one.
     drop(tool::kill_all());
-    ExitCode::from(outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(
-        |error| {
-            if !matches!(error, Error::Cancelled) {
-                console.error(&error);
-            }
-            exit_status(&error)
-        },
-    ))
+    outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(|error| {
+        if !matches!(error, Error::Cancelled) {
+            console.error(&error);
+        }
+        exit_status(&error)
+    })
 }
 
 /// Runs `vkupscale view` on this process's arguments, and shows any error in a message box too.
@@ -122,12 +128,11 @@ fn start() {
     signals::listen();
 }
 
-/// Windows leaves wildcards to the program. clap repeats a wrong argument as it is, and a wildcard can make
-/// one of any file's name.
-fn parse_arguments() -> Arguments {
-    Arguments::try_parse_from(wild::args_os()).unwrap_or_else(|error| {
-        let is_plain = |argument: std::ffi::OsString| !argument.to_string_lossy().contains(text::is_command);
-        if error.use_stderr() && !wild::args_os().all(is_plain) {
+/// clap repeats a wrong argument as it is, and a wildcard can make one of any file's name.
+fn parse_arguments(arguments: &[OsString]) -> Arguments {
+    Arguments::try_parse_from(arguments).unwrap_or_else(|error| {
+        let is_plain = |argument: &OsString| !argument.to_string_lossy().contains(text::is_command);
+        if error.use_stderr() && !arguments.iter().all(is_plain) {
             eprint!("{}", console::printable_lines(&error.to_string()));
             std::process::exit(error.exit_code());
         }

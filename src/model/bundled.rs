@@ -23,7 +23,7 @@ static FILES: &[(&str, u32, &[u8])] = &[
 ];
 
 /// Every name that needs no file.
-pub(crate) const PURPOSES: [(&str, &str); 7] = [
+pub(super) const PURPOSES: [(&str, &str); 7] = [
     ("auto", "restore or video where the input is compressed, else fast"),
     ("fast", "clean pictures and video, and machines with no GPU"),
     ("quality", "clean photographs and drawings, at ten times the work"),

@@ -24,8 +24,8 @@ use crate::{Error, Result};
 use graph::Graph;
 use import::pytorch::{self, state::State};
 use import::{ncnn, onnx};
-pub use set::ModelSet;
 pub(crate) use set::{Compression, Resampler};
+pub use set::{ModelInfo, ModelSet};
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Of PyTorch's pickles.

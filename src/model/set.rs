@@ -1,9 +1,9 @@
 //! The models that one name stands for, and which of them reach a given size.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::{Model, catalogue, filters, folders};
+use super::{Model, bundled, catalogue, filters, folders};
 use crate::{Error, Result};
 
 const DEFAULT_SCALE: u32 = 3;
@@ -36,6 +36,18 @@ pub struct ModelSet {
     pub(crate) is_automatic: bool,
 }
 
+/// Something that [`ModelSet::find`] would find.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelInfo {
+    /// What to call it.
+    pub name: String,
+    /// `None` if it is built in.
+    pub file: Option<PathBuf>,
+    /// What it is for, if it is built in.
+    pub purpose: Option<&'static str>,
+}
+
 impl From<Model> for ModelSet {
     fn from(model: Model) -> Self {
         Self::of(vec![model])
@@ -44,7 +56,7 @@ impl From<Model> for ModelSet {
 
 /// The models in `folder` that are called `name`, with or without a scale or an extension.
 fn load_named(name: &Path, folder: &Path) -> Result<Vec<Model>> {
-    let is_meant = |path: &&std::path::PathBuf| {
+    let is_meant = |path: &&PathBuf| {
         let stem = path.file_stem().unwrap_or_default();
         let unscaled = stem
             .to_str()
@@ -124,6 +136,22 @@ impl ModelSet {
         Ok(Self::of(scales))
     }
 
+    /// The built-in names, and then the files in `folder` and the other places. None is read.
+    pub fn list(folder: impl AsRef<Path>) -> Vec<ModelInfo> {
+        let built_in = bundled::PURPOSES.map(|(name, purpose)| ModelInfo {
+            name: name.into(),
+            file: None,
+            purpose: Some(purpose),
+        });
+        let folder = folder.as_ref();
+        let places = [folder.into()].into_iter().chain(folders::all().filter(|other| other != folder));
+        let files = places.flat_map(|place| Model::files_in(&place).unwrap_or_default()).map(|file| {
+            let name = file.file_stem().unwrap_or_default().display().to_string();
+            ModelInfo { name, file: Some(file), purpose: None }
+        });
+        built_in.into_iter().chain(files).collect()
+    }
+
     /// This at its smallest scale, and then `next`.
     pub fn then(self, next: Self) -> Self {
         Self { first: [&self.first, &self.scales[..1], &next.first].concat(), is_automatic: false, ..next }
@@ -154,7 +182,7 @@ impl ModelSet {
     }
 
     /// The scale when none is asked for: 3 if there is a choice, or else the model's own.
-    pub(crate) fn default_scale(&self) -> u32 {
+    pub fn default_scale(&self) -> u32 {
         self.earlier_scale().saturating_mul(if self.scales.len() > 1 {
             DEFAULT_SCALE
         } else {

@@ -101,7 +101,7 @@ impl Device {
     }
 
     /// What it has had to do instead of the usual, since the last call.
-    pub(crate) fn take_notices(&self) -> Vec<String> {
+    pub fn take_notices(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.0.notices))
     }
 

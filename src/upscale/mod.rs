@@ -5,6 +5,7 @@ mod pass;
 mod planar;
 mod steps;
 mod stream;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use device::Compiled;
 pub use device::Device;
 pub(crate) use pass::{Output, Pass};
+pub use survey::DeviceInfo;
 
 use crate::gpu::{Pace, ResidentImage, Timing};
 use crate::host::{lock, may_block};

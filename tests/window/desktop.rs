@@ -147,10 +147,15 @@ impl<'a> Desktop<'a> {
 
     #[track_caller]
     pub fn click_at(&self, part: &str, share: f32) {
-        let (x, y) = self.find(part).point(share);
-        self.xdotool(&format!("mousemove {x} {y}"));
-        let is_there = |control: &Control| control.name == "Pointer" && control.point(0.0) == (x, y);
-        self.wait_until("the pointer", |_| self.controls().iter().any(is_there));
+        // A frame that has seen the pointer arrive must still have the control there.
+        self.wait_until(part, |_| {
+            let control = self.find(part);
+            let (x, y) = control.point(share);
+            self.xdotool(&format!("mousemove {x} {y}"));
+            let is_there = |other: &Control| other.name == "Pointer" && other.point(0.0) == (x, y);
+            self.wait_until("the pointer", |_| self.controls().iter().any(is_there));
+            self.controls().contains(&control)
+        });
         self.xdotool("click 1");
     }
 

@@ -270,6 +270,23 @@ fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
 }
 
 #[test]
+fn a_seek_between_an_mpeg_stream_s_key_frames_lands_on_its_frame() {
+    let space = Workspace::new();
+    save_counting_clip(&space);
+    let mut ffmpeg = Command::new("ffmpeg");
+    ffmpeg
+        .args("-v error -i clip.y4m -c:v mpeg2video -pix_fmt yuv420p -q:v 1 -g 40 -r 10 clip.ts".split(' '));
+    assert!(ffmpeg.current_dir(space.path("")).status().unwrap().success());
+    let desktop = Desktop::open(&space, "clip.ts -n bicubic", &[]);
+    desktop.find("Timeline");
+    desktop.xdotool("key space Home");
+    desktop.find("0:00.00 /");
+    desktop.xdotool("key Right");
+    desktop.wait_until("frame 50", |screen| frame_number(screen).abs_diff(50) <= 2);
+    desktop.quit("q");
+}
+
+#[test]
 fn y4m_on_standard_input_plays_to_its_end() {
     let space = Workspace::new();
     save_counting_clip(&space);

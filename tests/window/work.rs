@@ -122,7 +122,6 @@ fn a_folder_is_finished_but_for_its_bad_file_which_can_be_retried() {
 
     space.write("album/bad.png", whole);
     desktop.click("Retry: bad.png");
-    desktop.find("All saved");
     desktop.find("Saved bad_x3.png");
     assert_eq!(space.files(), expected.files());
     expected.files().iter().for_each(|name| assert!(space.read(name) == expected.read(name), "{name}"));

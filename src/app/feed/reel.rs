@@ -118,10 +118,11 @@ fn open(path: &Path, Treatment { deinterlace, crop }: Treatment, max_pixels: u64
 }
 
 fn read(clip: &mut Clip, from: Option<i64>, send: &dyn Fn(Piece) -> bool) -> Result<()> {
-    let (mut source, stream) = (clip.read(from)?, Arc::new(clip.stream.clone()));
+    let ((mut source, mut first), stream) =
+        (clip.read_from_before(from.unwrap_or(i64::MIN))?, Arc::new(clip.stream.clone()));
     let piece = |frame: TimedFrame| Piece::Frame(frame.time, Shown(frame, stream.clone()));
     let (mut on_show, mut is_empty) = (None, true);
-    while let Some(frame) = source.next()? {
+    while let Some(frame) = first.take().map_or_else(|| source.next(), |first| Ok(Some(first)))? {
         is_empty = false;
         if from.is_some_and(|from| frame.time <= from) {
             on_show = Some(frame);

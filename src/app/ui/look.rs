@@ -92,6 +92,8 @@ impl Look {
     pub fn new(context: &egui::Context) -> Self {
         // The keys belong to the picture: + and - zoom it, not the controls.
         context.options_mut(|options| options.zoom_with_keyboard = false);
+        // A slow frame between a press and its release must not undo the click.
+        context.options_mut(|options| options.input_options.max_click_duration = f64::INFINITY);
         context.style_mut_of(egui::Theme::Dark, |style| dress(style, &DARK));
         context.style_mut_of(egui::Theme::Light, |style| dress(style, &LIGHT));
         Self { fonts: Fonts::new(context), icon: texture(context, &icon_pixels()), context: context.clone() }

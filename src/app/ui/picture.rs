@@ -1,6 +1,6 @@
 //! What lies over the picture itself: the mouse, the divider and the sides' names.
 
-use egui::{Align2, Color32, CursorIcon, Event, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
+use egui::{Align2, Color32, CursorIcon, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
 
 use super::fonts::icons;
 use super::look::SCRIM;
@@ -41,14 +41,7 @@ pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Ve
         let grip = ui
             .interact(grip, "divider".into(), Sense::DRAG)
             .on_hover_and_drag_cursor(CursorIcon::ResizeHorizontal);
-        // In a slow frame the mouse may have moved on since it let go.
-        let release = |event: &Event| {
-            if let Event::PointerButton { pos, pressed: false, .. } = event { Some(*pos) } else { None }
-        };
-        let cursor = grip
-            .interact_pointer_pos()
-            .map(|latest| ui.input(|input| input.events.iter().find_map(release)).unwrap_or(latest));
-        actions.extend(cursor.map(|cursor| Action::MoveDivider(cursor.x * density)));
+        actions.extend(grip.interact_pointer_pos().map(|cursor| Action::MoveDivider(cursor.x * density)));
         let centre = pos2(x, area.center().y);
         ui.painter().circle_filled(centre, 14.0, Color32::WHITE);
         for direction in [-1.0, 1.0] {

@@ -21,12 +21,15 @@ pub(super) fn show(ui: &mut Ui, state: &State, status: &Status, player: &Player,
     }
     let (span, marks) = (player.span(), status.chosen_entry().map(|entry| entry.input.marks));
     ui.spacing_mut().item_spacing = vec2(2.0, 2.0);
-    if let Some(span) = span {
-        actions.extend(
-            timeline(ui, player.position, span, marks.unwrap_or_default())
-                .map(|time| Transport::Seek(time).into()),
-        );
-    }
+    // Above the buttons and in one scope, so that they keep their places and their ids.
+    ui.vertical(|ui| {
+        let (Some([start, end]), marks) = (span, marks.unwrap_or_default()) else { return };
+        if marks != Marks::default() {
+            excerpt(ui, ends(marks, end - start), actions);
+        }
+        let time = timeline(ui, player.position, [start, end], marks);
+        actions.extend(time.map(|time| Transport::Seek(time).into()));
+    });
     ui.horizontal(|ui| {
         let (symbol, name) =
             if state.is_paused { (symbols::PLAY, "Play (Space)") } else { (symbols::PAUSE, "Pause (Space)") };
@@ -68,17 +71,17 @@ pub(super) fn show(ui: &mut Ui, state: &State, status: &Status, player: &Player,
             }
         });
     });
-    if let Some(([start, end], marks)) = span.zip(marks.filter(|marks| *marks != Marks::default())) {
-        let [from, to] = ends(marks, end - start);
-        ui.horizontal(|ui| {
-            ui.add_space(6.0);
-            let text = format!("Excerpt from {} to {}", clock(from), clock(to));
-            line(ui, RichText::new(text).size(12.0).color(palette(ui).accent_text));
-            if icon_button(ui, symbols::X, "Save the whole clip").clicked() {
-                actions.push(Effect::Mark(Marks::default()).into());
-            }
-        });
-    }
+}
+
+fn excerpt(ui: &mut Ui, [from, to]: [i64; 2], actions: &mut Vec<Action>) {
+    ui.horizontal(|ui| {
+        ui.add_space(6.0);
+        let text = format!("Excerpt from {} to {}", clock(from), clock(to));
+        line(ui, RichText::new(text).size(12.0).color(palette(ui).accent_text));
+        if icon_button(ui, symbols::X, "Save the whole clip").clicked() {
+            actions.push(Effect::Mark(Marks::default()).into());
+        }
+    });
 }
 
 /// From the clip's start.

@@ -7,7 +7,8 @@ use super::crop::{self, Crop};
 use super::decoder::Decoder;
 use super::probe::Probe;
 use super::{
-    Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, container, ffprobe, fields, frames, y4m,
+    Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, TimedFrame, container, ffprobe, fields, frames,
+    y4m,
 };
 use crate::image::Rect;
 use crate::media::numbered::Pattern;
@@ -168,6 +169,23 @@ impl Clip {
             Some(area) => Box::new(crop::Cropped { source, area, layout: self.stream.layout }),
             None => source,
         })
+    }
+
+    /// Frames from no later than the time `from`, and the first of them if that had to be read.
+    /// Some containers seek to any frame, and decoding then begins at the key frame after it.
+    pub fn read_from_before(&mut self, from: i64) -> Result<(Box<dyn FrameSource>, Option<TimedFrame>)> {
+        let mut margin = SECOND;
+        while margin < from.saturating_sub(self.start())
+            && self.probe().map_or(self.is_file(), |probe| probe.can_seek)
+        {
+            let mut source = self.read(Some(from - margin))?;
+            match source.next() {
+                Ok(Some(first)) if first.time <= from => return Ok((source, Some(first))),
+                Ok(None) if self.span.is_some_and(|[_, end]| end < from) => return Ok((source, None)),
+                _ => margin = margin.saturating_mul(4),
+            }
+        }
+        Ok((self.read(None)?, None))
     }
 
     /// Whole frames from about the time `start`, or else from the first.

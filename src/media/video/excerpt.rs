@@ -22,7 +22,7 @@ impl Excerpt {
 
     pub(super) fn read(self, clip: &mut Clip) -> Result<Box<dyn FrameSource>> {
         let [from, until] = self.on_clock_from(clip.start());
-        let (source, ahead) = self.seek(clip, from)?;
+        let (source, ahead) = clip.read_from_before(from)?;
         Ok(Box::new(Cut {
             source,
             ahead,
@@ -32,20 +32,6 @@ impl Excerpt {
             has_begun: false,
             too_late: Error::file(&clip.path, "it ends before the time that --start names"),
         }))
-    }
-
-    /// Some containers seek to any frame, and decoding then begins at the key frame after it.
-    fn seek(self, clip: &mut Clip, from: i64) -> Result<(Box<dyn FrameSource>, Option<TimedFrame>)> {
-        let mut margin = SECOND;
-        while margin < self.start && clip.probe().map_or(clip.is_file(), |probe| probe.can_seek) {
-            let mut source = clip.read(Some(from - margin))?;
-            match source.next() {
-                Ok(Some(first)) if first.time <= from => return Ok((source, Some(first))),
-                Ok(None) if clip.span.is_some_and(|[_, end]| end < from) => return Ok((source, None)),
-                _ => margin = margin.saturating_mul(4),
-            }
-        }
-        Ok((clip.read(None)?, None))
     }
 }
 

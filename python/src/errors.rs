@@ -1,0 +1,23 @@
+//! Errors as exceptions.
+
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::{PyErr, create_exception};
+use vkupscale::Error;
+
+create_exception!(
+    vkupscale,
+    FileError,
+    PyOSError,
+    "A picture or a model cannot be read, or a result cannot be written."
+);
+create_exception!(vkupscale, DeviceError, PyRuntimeError, "The device failed, or cannot do what was asked.");
+
+pub fn exception(error: Error) -> PyErr {
+    let text = error.to_string();
+    match error {
+        Error::File { .. } => FileError::new_err(text),
+        Error::Usage(_) => PyValueError::new_err(text),
+        Error::DeviceMemory(_) | Error::HostMemory(_) => PyMemoryError::new_err(text),
+        _ => DeviceError::new_err(text),
+    }
+}
