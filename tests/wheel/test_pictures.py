@@ -180,8 +180,14 @@ def test_ctrl_c_stops_a_long_call_while_other_threads_run(photo):
 
 @pytest.mark.parametrize("on_gpu", [False, True])
 def test_ten_thousand_calls_leak_nothing(photo, gpu, on_gpu):
-    upscale = vkupscale.Upscaler("fast", 2, *([gpu, "packed"] if on_gpu else ["cpu"]))
-    picture = photo[:1, :1].copy()
+    # One layer, since lavapipe would need minutes for a real model.
+    Path("tiny.param").write_text(
+        "7767517\n3 3\nInput in 0 1 in\nConvolution conv 1 1 in wide 0=12 1=1 5=0 6=36\n"
+        "PixelShuffle shuffle 1 1 wide out 0=2\n"
+    )
+    Path("tiny.bin").write_bytes(bytes(4) + np.full(36, 1 / 3, np.float32).tobytes())
+    upscale = vkupscale.Upscaler("tiny.param", 2, *([gpu, "packed"] if on_gpu else ["cpu"]))
+    picture = photo[:8, :8].copy()
 
     def held_after(calls):
         for _ in range(calls):

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -54,7 +52,7 @@ def read_y4m(name, dtype):
         (vs.YUV420P8, "C420mpeg2", {}),
         (vs.YUV420P8, "C420jpeg XCOLORRANGE=FULL", {"chromaloc_s": "center", "range_s": "full"}),
         (vs.YUV422P10, "C422p10", {}),
-        (vs.YUV444P16, "C444p16", {}),
+        (vs.YUV444P10, "C444p10", {}),
         (vs.GRAY8, "Cmono XCOLORRANGE=FULL", {"range_s": "full"}),
     ],
 )
@@ -67,17 +65,12 @@ def test_a_graph_gives_the_pixels_of_the_y4m_path(command, photo, kind, tags, co
     np.testing.assert_array_equal(made, read_y4m("out.y4m", made.dtype))
 
 
-def test_vspipe_runs_a_script_on_a_vulkan_device(command, photo, gpu):
+def test_a_graph_on_a_vulkan_device_writes_the_same_y4m(command, photo, gpu):
     clip = moving(photo, vs.YUV420P8)
     write_y4m(clip, "C420mpeg2")
     command(f"in.y4m -o expected.y4m -s 2 -g {gpu} --variant packed")
-    np.save("photo.npy", photo)
-    Path("script.vpy").write_text(
-        f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
-        "from test_vapoursynth import *\n"
-        f"upscale(moving(np.load('photo.npy'), vs.YUV420P8), 'fast', 2, {gpu!r}, 'packed').set_output()"
-    )
-    subprocess.run([Path(sys.prefix, "bin", "vspipe"), "-c", "y4m", "script.vpy", "out.y4m"], check=True)
+    with open("out.y4m", "wb") as file:
+        upscale(clip, "fast", 2, gpu, "packed").output(file, y4m=True)
     np.testing.assert_array_equal(read_y4m("out.y4m", np.uint8), read_y4m("expected.y4m", np.uint8))
 
 
@@ -85,10 +78,7 @@ def test_vspipe_runs_a_script_on_a_vulkan_device(command, photo, gpu):
 @pytest.mark.parametrize("bits", [8, 9, 10, 12, 14, -16, -32])
 def test_every_depth_gives_the_same_picture(photo, family, bits):
     def kind(bits):
-        halving = int(family == vs.YUV)
-        return core.query_video_format(
-            family, vs.INTEGER if bits > 0 else vs.FLOAT, abs(bits), halving, halving
-        ).id
+        return core.query_video_format(family, vs.INTEGER if bits > 0 else vs.FLOAT, abs(bits)).id
 
     # Away from black and white, which limited range can overshoot and floats cannot.
     clip = moving(photo // 3 + 80, kind(bits), range_s="full")

@@ -3,13 +3,13 @@
 use egui::{Align2, Color32, Frame, Margin, RichText, Ui, vec2};
 use egui_phosphor::regular as symbols;
 
-use super::Status;
 use super::look::{NOTICE_FILL, PROBLEM_FILL, palette};
 use super::widgets::{icon, icon_button, main_button, note, progress, strong};
+use super::{Status, has_modal};
 use crate::app::action::{Action, Effect, KEYS};
 use crate::app::dialogs::Question;
 use crate::app::preview::SLOW_SECONDS;
-use crate::app::state::{Message, State};
+use crate::app::state::{Message, Panel, State};
 
 const GAP: f32 = 14.0;
 
@@ -28,7 +28,7 @@ pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Ve
     }
     if state.shows_help {
         floating(ui, "help", Align2::CENTER_CENTER, card, |ui| help(ui, actions));
-    } else if status.invites {
+    } else if status.invites && state.panel != Some(Panel::Stages) && !has_modal(state, status.batch) {
         floating(ui, "invitation", Align2::CENTER_CENTER, card.inner_margin(26), |ui| {
             invitation(ui, status, actions)
         });

@@ -98,7 +98,7 @@ pub(super) fn show(context: &egui::Context, state: &mut State, batch: &Batch, ac
     } else if state.is_closing {
         let body = |ui: &mut Ui| {
             let left = counted(batch.active_count(), "file");
-            ui.label(format!("The window will close after {left} more. If you close it now, the rest is offered again at the next start."));
+            ui.label(format!("{left} to go, and then the window will close. If you close it now, the rest is offered again at the next start."));
             ui.add_space(6.0);
             progress(ui, batch.share_done());
             ui.ctx().request_repaint_after_secs(0.25);
