@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+# At lavapipe's own speed, tiles are so small that their halos are nine tenths of the work.
+AS_FAST_AS_A_GPU = {"VKUPSCALE_FAULT": "multiply-adds-a-ms=100000000"}
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +31,7 @@ def here(tmp_path, monkeypatch):
 @pytest.fixture
 def vkupscale(binary, tmp_path):
     def run(*arguments, status=0, **variables):
-        environment = {**os.environ, "VKUPSCALE_VALIDATE": "1", **variables}
+        environment = {**os.environ, "VKUPSCALE_VALIDATE": "1", **AS_FAST_AS_A_GPU, **variables}
         command = [binary, *map(str, arguments)]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert status is None or done.returncode == status, done.stderr
