@@ -197,8 +197,9 @@ def test_ten_thousand_calls_leak_nothing(photo, gpu, on_gpu):
             [pages * os.sysconf("SC_PAGESIZE"), sys.getallocatedblocks(), sys.getrefcount(picture)]
         )
 
-    before = held_after(500)
-    assert (held_after(10_000) - before <= [500_000, 500, 0]).all()
+    # A leak shows in every thousand. The allocator's taking a new arena shows in one.
+    growth = np.diff([held_after(1000) for _ in range(11)], axis=0)
+    assert (np.median(growth, axis=0) <= [50_000, 50, 0]).all(), growth
 
 
 def test_the_command_is_installed_and_tidies_up_after_ctrl_c(command, photo):
