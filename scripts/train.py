@@ -1,39 +1,44 @@
 """Trains vkupscale's models on a folder of pictures and writes them as ONNX files.
 
 Example: python scripts/train.py ~/Pictures fast-x3 --out weights
-Needs torch, onnx, numpy and pillow, and ffmpeg for `video`. A CUDA GPU is far quicker than the CPU.
+Needs torch, torchvision, safetensors, onnx and pillow, and ffmpeg for `video`.
+A CUDA GPU is far quicker than the CPU.
 """
 
 import argparse
+import random
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import torch
 
 from training import pictures
-from training.networks import Deep, FourLayer
-from training.recipes import RECIPES, Recipe
-from training.run import Run, Start
+from training.drawings import fonts_in
+from training.networks import Deep, FourLayer, Parameters
+from training.recipes import RECIPES, Round
+from training.run import AdversarialRun, Run
+from training.supply import Stock
 
 BUNDLED = Path(__file__).parent.parent / "weights"
 
 
-def train(recipes: dict[str, Recipe], start_run: Callable[[str, Recipe, Start | None], Run]) -> None:
+def train(parents: dict[str, str | None], start_run: Callable[[str, Parameters | None], Run]) -> None:
     """Side by side, except that a model waits for its parent."""
     runs: dict[str, Run] = {}
-    while len(runs) < len(recipes) or not all(run.is_finished for run in runs.values()):
-        for name, recipe in recipes.items():
-            parent = runs.get(recipe.parent or "")
-            if name not in runs and (not recipe.parent or (parent and parent.is_finished)):
-                runs[name] = start_run(name, recipe, parent.parameters() if parent else None)
+    while len(runs) < len(parents) or not all(run.is_finished for run in runs.values()):
+        for name, parent_name in parents.items():
+            parent = runs.get(parent_name or "")
+            if name not in runs and (not parent_name or (parent and parent.is_finished)):
+                runs[name] = start_run(name, parent.parameters() if parent else None)
             if name in runs and not runs[name].is_finished:
                 runs[name].advance()
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pictures", type=Path, help="a folder, searched recursively")
+    parser.add_argument("pictures", type=Path, help="a folder, searched recursively for pictures and fonts")
     parser.add_argument("models", nargs="+", choices=RECIPES, help="their parents are trained too")
     parser.add_argument("--out", type=Path, default=Path("weights"), help="default: weights")
     parser.add_argument("--steps", type=int, help="default: the recipe's own")
@@ -42,31 +47,55 @@ def main() -> None:
     parser.add_argument(
         "--polish", type=Path, metavar="FOLDER", help="only the second round, on the models here"
     )
+    parser.add_argument(
+        "--features", type=Path, metavar="FILE", help="ResNet-18 as safetensors, for photo and art"
+    )
     arguments = parser.parse_args()
-    deep = [name for name in arguments.models if RECIPES[name].polish_steps]
-    if arguments.polish and len(deep) < len(arguments.models):
-        parser.error("only quality and restore have a second round")
+    for name in arguments.models:
+        second = RECIPES[name].second
+        if arguments.polish and not second:
+            parser.error(f"{name} has no second round")
+        if second and second.perceptual and not (arguments.features and arguments.features.is_file()):
+            parser.error(f"{name} needs --features, with the model.safetensors of timm/resnet18.a1_in1k")
+    return arguments
 
+
+def main() -> None:
+    arguments = parse_arguments()
+    random.seed(arguments.seed)
     torch.manual_seed(arguments.seed)
     torch.backends.cudnn.benchmark = True
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    crops, held_out = (c.to(device) for c in pictures.load(arguments.pictures, arguments.seed))
     arguments.out.mkdir(parents=True, exist_ok=True)
 
-    def start_run(name: str, recipe: Recipe, start: Start | None) -> Run:
-        recipe = replace(recipe, steps=arguments.steps or recipe.steps, batch=arguments.batch or recipe.batch)
+    @cache
+    def stock(material: pictures.Material) -> Stock:
+        crops, held_out = pictures.load(arguments.pictures, material, arguments.seed)
+        return Stock(crops.to(device), held_out.to(device), fonts_in(arguments.pictures))
+
+    def start_run(name: str, round: Round, start: Parameters | None) -> Run:
+        recipe, file = RECIPES[name], arguments.out / f"{name}.onnx"
+        round = replace(round, steps=arguments.steps or round.steps, batch=arguments.batch or round.batch)
+        if start and round.perceptual:
+            return AdversarialRun(recipe, round, stock(recipe.material), file, start, arguments.features)
+        return Run(recipe, round, stock(recipe.material), file, start)
+
+    def first_round(name: str, start: Parameters | None) -> Run:
+        recipe = RECIPES[name]
         if recipe.begins_as:
-            start = FourLayer.read(BUNDLED / f"{recipe.begins_as}.onnx")
-        return Run(recipe, crops, held_out, arguments.out / f"{name}.onnx", start)
+            read = FourLayer.read if recipe.network is FourLayer else Deep.read
+            start = read(BUNDLED / f"{recipe.begins_as}.onnx")
+        return start_run(name, recipe.first, start)
+
+    def second_round(name: str, _: Parameters | None) -> Run:
+        start = Deep.read((arguments.polish or arguments.out) / f"{name}.onnx")
+        return start_run(name, second_rounds[name], start)
 
     if not arguments.polish:
         wanted = {*arguments.models, *(RECIPES[name].parent for name in arguments.models)}
-        train({name: recipe for name, recipe in RECIPES.items() if name in wanted}, start_run)
-    starts = {name: Deep.read((arguments.polish or arguments.out) / f"{name}.onnx") for name in deep}
-    train(
-        {name: RECIPES[name].polishing() for name in deep},
-        lambda name, recipe, _: start_run(name, recipe, starts[name]),
-    )
+        train({name: recipe.parent for name, recipe in RECIPES.items() if name in wanted}, first_round)
+    second_rounds = {name: round for name in arguments.models if (round := RECIPES[name].second)}
+    train(dict.fromkeys(second_rounds), second_round)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def clip(crops: Tensor, scale: int, rng: random.Random) -> tuple[Tensor, Tensor]
     """Small and large crops from a few frames of one clip, as bytes in video's range."""
     chosen = pairs.vary_tone(pairs.luma(pairs.random_views(crops, ACROSS**2, CROP))).cpu()
     large = torch.stack([moving(crop, rng) for crop in (16 + 219 * chosen) / 255], 1)
-    small = pairs.shrink(large, pairs.shrinking_matrix(CROP // scale, scale, rng.choice(FILTERS)))
+    small = pairs.shrink(large, pairs.resizing_matrix(CROP, CROP // scale, rng.choice(FILTERS)))
     if rng.random() < NOISY:
         small = pairs.to_levels(small + torch.randn_like(small) * rng.random() * MOST_NOISE)
     side = CROP // scale
@@ -76,32 +76,8 @@ def clip(crops: Tensor, scale: int, rng: random.Random) -> tuple[Tensor, Tensor]
     return small.byte(), (large[kept].flatten(0, 1) * 255).round().byte()
 
 
-class CodedPairs:
+def coded_pairs(crops: Tensor, scale: int, count: int) -> pairs.Bank:
     """An encoder is too slow to run at every step, so its pairs are made once."""
-
-    def __init__(self, crops: Tensor, scale: int, count: int) -> None:
-        rng = random.Random(int(torch.randint(1 << 30, ())))
-        clips = [clip(crops, scale, rng) for _ in range(count // (ACROSS**2 * FRAMES_KEPT) + 1)]
-        self.small, self.large = (torch.cat(parts).to(crops.device) for parts in zip(*clips, strict=True))
-        self.scale = scale
-
-    def whole(self) -> tuple[Tensor, Tensor]:
-        return self.small / 255, self.large / 255
-
-    def views(self, count: int, side: int) -> tuple[Tensor, Tensor]:
-        """Squares of `side` small pixels: shifted, flipped and turned."""
-        device = self.small.device
-
-        def pick(choices: int) -> Tensor:
-            return torch.randint(choices, (count, 1, 1, 1), device=device)
-
-        which, turned = pick(len(self.small)), pick(2) == 0
-        axes = [(pick(self.small.shape[2] - side + 1), pick(2) == 0) for _ in "xy"]
-
-        def take(bank: Tensor, scale: int) -> Tensor:
-            along, full = torch.arange(side * scale, device=device), bank.shape[2]
-            across, down = (start * scale + torch.where(flip, along.flip(0), along) for start, flip in axes)
-            across, down = across * torch.where(turned, full, 1), down * torch.where(turned, 1, full)
-            return bank.take(which * full * full + down.mT + across) / 255
-
-        return take(self.small, 1), take(self.large, self.scale)
+    rng = random.Random(int(torch.randint(1 << 30, ())))
+    clips = [clip(crops, scale, rng) for _ in range(count // (ACROSS**2 * FRAMES_KEPT) + 1)]
+    return pairs.Bank(*(torch.cat(parts).to(crops.device) for parts in zip(*clips, strict=True)))

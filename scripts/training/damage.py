@@ -1,80 +1,92 @@
-"""What befalls real pictures: other shrinking filters, blur, noise and JPEG, all on the GPU."""
+"""The ways from a large square to a small one: shrinking filters, blur, noise and JPEG, all on the GPU."""
 
-import io
-import math
+import random
+from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
-from PIL import Image
 from PIL.Image import Resampling
-from PIL.JpegImagePlugin import JpegImageFile
 from torch import Tensor
 
-from .pairs import shrink, shrinking_matrix, to_levels
+from .jpeg import Jpeg
+from .pairs import blurring_matrix, chance, choose, resizing_matrix, shrink, to_levels
 
-QUALITIES = range(20, 96)
-# The shares of pictures that suffer each. About one in five escapes both.
-COMPRESSED, NOISY = 0.75, 0.2
-SUBSAMPLED = 0.75  # of those compressed
-MOST_NOISE = 10 / 255
-TO_YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
+Step = Callable[[Tensor], Tensor]
+# Takes the large side, the small side and the device.
+Damage = Callable[[int, int, torch.device], Step]
 
-
-def quantisation_tables(quality: int) -> list[list[int]]:
-    """libjpeg's, for Y, Cb and Cr."""
-    file = io.BytesIO()
-    Image.new("RGB", (8, 8)).save(file, "JPEG", quality=quality)
-    tables = JpegImageFile(io.BytesIO(file.getvalue())).quantization
-    return [tables[0], tables[1], tables[1]]
+FILTERS = [Resampling.BICUBIC] * 8 + [Resampling.LANCZOS, Resampling.BOX] * 2 + [Resampling.BILINEAR]
+FILTERS_A_BANK = 96
+# Sharpened inputs teach a network to lower contrast, so they are rare.
+SHARPENED = 0.08
 
 
-def blurring_matrix(side: int, sigma: float) -> Tensor:
-    along = torch.arange(side)
-    return (-((along[:, None] - along) ** 2) / (2 * sigma**2)).softmax(1)
+def by_one_of(matrices: list[Tensor], device: torch.device) -> Step:
+    bank = torch.stack(matrices)[:, None].to(device)
+    return lambda pictures: shrink(pictures, choose(bank, len(pictures)))
 
 
-class Damage:
-    """For small pictures of one `side`, which must be a multiple of JPEG's 16 pixels."""
+def noise(most_levels: float) -> Step:
+    def add(pictures: Tensor) -> Tensor:
+        grain = torch.randn_like(pictures) * torch.rand_like(pictures[:, :1, :1, :1]) * (most_levels / 255)
+        return to_levels(pictures + torch.where(chance(0.5, pictures), grain, grain[:, :1]))
 
-    def __init__(self, side: int, scale: int, device: torch.device) -> None:
-        methods = [Resampling.BICUBIC] * 8 + [Resampling.LANCZOS, Resampling.BOX] * 2 + [Resampling.BILINEAR]
-        filters = [shrinking_matrix(side, scale, method) for method in methods]
-        filters += [filters[0] @ blurring_matrix(side * scale, sigma * scale) for sigma in (0.25, 0.35, 0.5)]
-        self.filters = torch.stack(filters)[:, None].to(device)
-        tables = torch.tensor([quantisation_tables(quality) for quality in QUALITIES])
-        self.tables = (tables.view(-1, 3, 8, 8) / 255).to(device)
-        cosines = torch.cos(torch.arange(8)[:, None] * (torch.arange(8) + 0.5) * math.pi / 8)
-        self.dct = torch.block_diag(*[F.normalize(cosines)] * (side // 8)).to(device)
-        self.to_ycbcr, self.to_rgb = TO_YCBCR.to(device), TO_YCBCR.inverse().to(device)
+    return add
 
-    def __call__(self, large: Tensor) -> Tensor:
-        count, device = len(large), large.device
-        compressed, noisy, subsampled, strength, colourful = torch.rand(5, count, 1, 1, 1, device=device)
-        small = shrink(large, self.filters[torch.randint(len(self.filters), (count,), device=device)])
-        noise = torch.randn_like(small)
-        noise = torch.where(colourful < 0.5, noise, noise[:, :1])
-        small = to_levels(small + noise * (noisy < NOISY) * strength * MOST_NOISE)
 
-        # A network must find the grid of blocks by itself, not by counting from the crop's edge.
-        side = small.shape[2]
-        shifted = (torch.arange(side, device=device) + torch.randint(16, (2, 1), device=device)) % side
-        back = shifted.argsort()
-        tables = self.tables[torch.randint(len(self.tables), (count,), device=device)]
-        decoded = self.jpeg(small[:, :, shifted[0]][..., shifted[1]], tables, subsampled < SUBSAMPLED)
-        return torch.where(compressed < COMPRESSED, decoded[:, :, back[0]][..., back[1]], small)
+def sometimes(share: float, step: Step) -> Step:
+    return lambda pictures: torch.where(chance(share, pictures), step(pictures), pictures)
 
-    def jpeg(self, picture: Tensor, tables: Tensor, is_subsampled: Tensor) -> Tensor:
-        def quantise(planes: Tensor, tables: Tensor) -> Tensor:
-            side = planes.shape[2]
-            dct, steps = self.dct[:side, :side], tables.repeat(1, 1, side // 8, side // 8)
-            return dct.T @ ((dct @ planes @ dct.T / steps).round() * steps) @ dct
 
-        planes = torch.einsum("oc,nchw->nohw", self.to_ycbcr, picture - 128 / 255)
-        full = quantise(planes, tables)
-        halved = quantise(F.avg_pool2d(planes[:, 1:], 2), tables[:, 1:])
-        chroma = torch.where(
-            is_subsampled, F.interpolate(halved, scale_factor=2, mode="bilinear"), full[:, 1:]
-        )
-        return to_levels(
-            torch.einsum("oc,nchw->nohw", self.to_rgb, torch.cat([full[:, :1], chroma], 1)) + 128 / 255
-        )
+def in_turn(*steps: Step) -> Step:
+    def run(pictures: Tensor) -> Tensor:
+        for step in steps:
+            pictures = step(pictures)
+        return pictures
+
+    return run
+
+
+def bicubic(large: int, small: int, device: torch.device) -> Step:
+    return by_one_of([resizing_matrix(large, small)], device)
+
+
+def any_filter(large: int, small: int, device: torch.device) -> Step:
+    methods = [*FILTERS, Resampling.HAMMING]
+    return by_one_of([resizing_matrix(large, small, method) for method in methods], device)
+
+
+def saved_once(large: int, small: int, device: torch.device) -> Step:
+    """About one picture in five escapes both the noise and JPEG."""
+    matrices = [resizing_matrix(large, small, method) for method in FILTERS]
+    matrices += [matrices[0] @ blurring_matrix(large, sigma * large / small) for sigma in (0.25, 0.35, 0.5)]
+    jpeg = Jpeg(small, range(20, 96), device)
+    return in_turn(by_one_of(matrices, device), sometimes(0.2, noise(10)), sometimes(0.75, jpeg))
+
+
+def passed_around(large: int, small: int, device: torch.device) -> Step:
+    """Blurred, resized and saved, and often all of that twice, by way of a larger or a smaller size."""
+
+    def generation(old: int, new: int, most_blur: float) -> Step:
+        matrices = [any_resizing(old, new, most_blur) for _ in range(FILTERS_A_BANK)]
+        jpeg = Jpeg(new, [*range(30, 101), *range(70, 101)], device)
+        return in_turn(by_one_of(matrices, device), sometimes(0.4, noise(8)), sometimes(0.85, jpeg))
+
+    larger, smaller = small * 3 // 2, small * 3 // 4
+    once = generation(large, small, 1.1)
+    by_larger = in_turn(generation(large, larger, 1.2), generation(larger, small, 0.5))
+    by_smaller = in_turn(generation(large, smaller, 0.6), generation(smaller, small, 0.4))
+
+    def run(pictures: Tensor) -> Tensor:
+        twice = torch.where(chance(0.7, pictures), by_larger(pictures), by_smaller(pictures))
+        return torch.where(chance(0.5, pictures), once(pictures), twice)
+
+    return run
+
+
+def any_resizing(old: int, new: int, most_blur: float) -> Tensor:
+    """`most_blur` is in new pixels. Without it, soft lines would stay soft."""
+    blur = blurring_matrix(old, (0.01 + most_blur * random.random() ** 2) * old / new)
+    matrix = resizing_matrix(old, new, random.choice([*FILTERS, Resampling.BILINEAR])) @ blur
+    if random.random() < SHARPENED:
+        matrix += random.uniform(0, 0.5) * (matrix - blurring_matrix(new, random.uniform(0.6, 1.4)) @ matrix)
+    return matrix

@@ -17,7 +17,11 @@ from .onnx_graph import OnnxGraph, read_constants
 # Detail is faint. Scaling it up on the way in and down on the way out keeps features near 1.
 DETAIL_GAIN = 4.0
 
+# Hidden filters are stored as multiples of this, which packs them a third smaller.
+WEIGHT_STEP = 2**-10
+
 Layer = tuple[Tensor, Tensor]
+Parameters = dict[str, Tensor]
 
 
 def centred(picture: Tensor) -> Tensor:
@@ -73,6 +77,9 @@ class FourLayer(nn.Module):
         self.weights = nn.ParameterList(weights)
         self.biases = nn.ParameterList(torch.zeros(o) for o, _, _ in shapes[:-1])
 
+    def begin_with(self, start: Parameters) -> None:
+        self.load_state_dict(start, strict=False)
+
     def layers(self, for_export: bool = False) -> list[Layer]:
         first, *later = self.weights
         weights = [(first - first.mean((2, 3), keepdim=True)) * DETAIL_GAIN]
@@ -111,7 +118,7 @@ class FourLayer(nn.Module):
         graph.save(path, channels=1)
 
     @staticmethod
-    def read(path: Path) -> dict[str, Tensor]:
+    def read(path: Path) -> Parameters:
         """The parameters of a file that `export` wrote."""
         constants = read_constants(path)
         first, *hidden, last = constants[::2]
@@ -149,6 +156,16 @@ class Deep(nn.Module):
         self.weights = nn.ParameterList(weights)
         self.slopes = nn.Parameter(torch.full((hidden_layers + 1, self.width), 0.25))
 
+    def begin_with(self, start: Parameters) -> None:
+        """A network of half the depth gets a layer that changes nothing before each of its later ones."""
+        if 2 * len(start["slopes"]) == len(self.slopes):
+            identity = nn.init.dirac_(torch.empty(self.width, self.width, 3, 3))
+            first, *later = (start[f"weights.{index}"] for index in range(len(start["slopes"]) + 1))
+            weights = [first, *(weight for old in later for weight in (identity, old))]
+            slopes = torch.stack([start["slopes"], torch.ones_like(start["slopes"])], 1).flatten(0, 1)
+            start = {"slopes": slopes} | {f"weights.{index}": weight for index, weight in enumerate(weights)}
+        self.load_state_dict(start, strict=False)
+
     def filters(self) -> list[Tensor]:
         first, *hidden, last = self.weights
         return [(first - first.mean((2, 3), keepdim=True)) * DETAIL_GAIN, *hidden, last / DETAIL_GAIN]
@@ -164,9 +181,10 @@ class Deep(nn.Module):
     @torch.no_grad()
     def export(self, path: Path) -> None:
         graph = OnnxGraph()
-        first, *later = self.filters()
+        first, *hidden, last = self.filters()
         graph.conv(round_to_zero_sum(first).half())
-        for weight, slopes in zip(later, self.slopes, strict=True):
+        hidden = [(weight / WEIGHT_STEP).round() * WEIGHT_STEP for weight in hidden]
+        for weight, slopes in zip([*hidden, last], self.slopes, strict=True):
             graph.add("PRelu", graph.constant(slopes.half().view(-1, 1, 1)))
             graph.conv(weight.half())
         graph.add("DepthToSpace", blocksize=self.scale, mode="CRD")
@@ -174,7 +192,7 @@ class Deep(nn.Module):
         graph.save(path, self.channels)
 
     @staticmethod
-    def read(path: Path) -> dict[str, Tensor]:
+    def read(path: Path) -> Parameters:
         """The parameters of a file that `export` wrote."""
         constants = read_constants(path)
         first, *hidden, last = (values for values in constants if values.ndim == 4)

@@ -22,11 +22,13 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, hidden: list[Tensor], others: list[Tensor]) -> None:
-        on_gpu = others[0].is_cuda
-        # A tensor, so that a captured CUDA graph sees it change.
-        self.rate = torch.zeros((), device=others[0].device)
-        self.adam = torch.optim.Adam(others, self.rate, (0.9, 0.99), capturable=on_gpu, fused=True)
+    """`rate` is a tensor, so that a captured CUDA graph sees it change. `momentum` is Adam's."""
+
+    def __init__(
+        self, hidden: list[Tensor], others: list[Tensor], rate: Tensor, momentum: float = 0.9
+    ) -> None:
+        self.rate = rate
+        self.adam = torch.optim.Adam(others, rate, (momentum, 0.99), capturable=rate.is_cuda, fused=True)
         self.groups = [list(group) for _, group in groupby(hidden, lambda weight: weight.shape)]
         self.momenta = [torch.zeros_like(torch.stack(group)) for group in self.groups]
         self.parameters = hidden + others

@@ -1,6 +1,7 @@
 """Turns crops into (small, large) pairs. No step waits for the host, so a CUDA graph holds them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -15,23 +16,37 @@ def to_levels(picture: Tensor) -> Tensor:
     return (picture.clamp(0, 1) * 255).round() / 255
 
 
+def chance(share: float, pictures: Tensor) -> Tensor:
+    """True for about that share of the pictures."""
+    return torch.rand(len(pictures), 1, 1, 1, device=pictures.device) < share
+
+
+def choose(bank: Tensor, count: int) -> Tensor:
+    return bank[torch.randint(len(bank), (count,), device=bank.device)]
+
+
 def shrink(picture: Tensor, filters: Tensor) -> Tensor:
-    """`filters` is a matrix from `shrinking_matrix`, or one for each picture."""
+    """`filters` is a matrix from `resizing_matrix`, or one for each picture."""
     return to_levels(filters @ picture @ filters.mT)
 
 
-def shrinking_matrix(side: int, scale: int, method: Resampling = Resampling.BICUBIC) -> Tensor:
-    """Shrinking is linear, so shrinking the identity gives its matrix."""
-    identity = Image.fromarray(np.eye(side * scale, dtype=np.float32))
-    return torch.tensor(np.asarray(identity.resize((side * scale, side), method)))
+def resizing_matrix(old: int, new: int, method: Resampling = Resampling.BICUBIC) -> Tensor:
+    """Resizing is linear, so resizing the identity gives its matrix."""
+    identity = Image.fromarray(np.eye(old, dtype=np.float32))
+    return torch.tensor(np.asarray(identity.resize((old, new), method)))
+
+
+def blurring_matrix(side: int, sigma: float) -> Tensor:
+    along = torch.arange(side)
+    return (-((along[:, None] - along) ** 2) / (2 * sigma**2)).softmax(1)
 
 
 def luma(picture: Tensor) -> Tensor:
     return 0.299 * picture[:, :1] + 0.587 * picture[:, 1:2] + 0.114 * picture[:, 2:]
 
 
-def random_views(crops: Tensor, count: int, side: int) -> Tensor:
-    """Squares from random crops: shifted, flipped, turned, and with their channels shuffled."""
+def random_views(crops: Tensor, count: int, side: int, shuffled: float = 1.0) -> Tensor:
+    """Squares from random crops: shifted, flipped, turned, and a share with their channels shuffled."""
     device, full = crops.device, crops.shape[2]
 
     def pick(choices: int) -> Tensor:
@@ -44,7 +59,8 @@ def random_views(crops: Tensor, count: int, side: int) -> Tensor:
     turned = pick(2) == 0
     across = axis() * torch.where(turned, full, 1)
     down = axis() * torch.where(turned, 1, full)
-    channel = (pick(3) + (1 + pick(2)) * torch.arange(3, device=device).view(1, 3, 1, 1)) % 3
+    in_order = torch.arange(3, device=device).view(1, 3, 1, 1)
+    channel = torch.where(chance(shuffled, turned), (pick(3) + (1 + pick(2)) * in_order) % 3, in_order)
     plane = (pick(len(crops)) * 3 + channel) * full * full
     return crops.take((plane + down.mT) + across) / 255
 
@@ -66,3 +82,32 @@ def as_corners(network: Callable[[Tensor], Tensor], small: Tensor, extension: in
     large = network(torch.cat([F.pad(crops, margins(corner, 1), "replicate") for crops, corner in quarters]))
     parts = zip(large.tensor_split(4), quarters, strict=True)
     return torch.cat([F.pad(part, margins(corner, -scale)) for part, (_, corner) in parts])
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Pairs that were made beforehand, as bytes shaped [pair, 1, y, x]."""
+
+    small: Tensor
+    large: Tensor
+
+    def whole(self) -> tuple[Tensor, Tensor]:
+        return self.small / 255, self.large / 255
+
+    def views(self, count: int, side: int) -> tuple[Tensor, Tensor]:
+        """Squares of `side` small pixels: shifted, flipped and turned."""
+        device = self.small.device
+
+        def pick(choices: int) -> Tensor:
+            return torch.randint(choices, (count, 1, 1, 1), device=device)
+
+        which, turned = pick(len(self.small)), pick(2) == 0
+        axes = [(pick(self.small.shape[2] - side + 1), pick(2) == 0) for _ in "xy"]
+
+        def take(bank: Tensor, scale: int) -> Tensor:
+            along, full = torch.arange(side * scale, device=device), bank.shape[2]
+            across, down = (start * scale + torch.where(flip, along.flip(0), along) for start, flip in axes)
+            across, down = across * torch.where(turned, full, 1), down * torch.where(turned, 1, full)
+            return bank.take(which * full * full + down.mT + across) / 255
+
+        return take(self.small, 1), take(self.large, self.large.shape[2] // self.small.shape[2])

@@ -1,71 +1,94 @@
-"""How each bundled model is made."""
+"""How each model is made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
+from .damage import Damage, any_filter, bicubic, passed_around, saved_once
 from .networks import Deep, FourLayer
+from .perceptual import LossWeights
+from .pictures import Material
 
-POLISH_RATE = 4e-4
-EXTENSION = 10  # input pixels
+
+@dataclass(frozen=True)
+class Round:
+    steps: int
+    batch: int
+    rate: float
+    # By how many input pixels crops are extended, as vkupscale extends a picture.
+    extension: int = 0
+    # In place of PSNR.
+    perceptual: LossWeights | None = None
 
 
 @dataclass(frozen=True)
 class Recipe:
     network: Callable[[int], FourLayer | Deep]
     scale: int
-    steps: int
-    batch: int
     side: int  # of an input square
-    rate: float
-    is_damaged: bool = False
+    first: Round
+    second: Round | None = None
+    material: Material = Material()
+    damage: Damage = bicubic
+    # The shares of pictures that have their channels shuffled, and that are made grey.
+    shuffled: float = 1
+    grey: float = 0
+    # The amount of an unsharp mask on the large pictures.
+    sharpening: float = 0
+    # The share of each batch that is rendered at both sizes, and not shrunk.
+    rendered: float = 0
     # How many pairs to make with video encoders, and to learn from in place of fresh ones.
     coded_pairs: int = 0
-    # A bundled four-layer model whose weights are the starting point.
+    # A bundled model whose weights are the starting point.
     begins_as: str | None = None
-    # Steps of a second, gentler round, in which crops are extended as vkupscale extends a picture.
-    polish_steps: int = 0
-    extension: int = 0
-    # A model whose layers, all but the last, are the starting point.
+    # A model of the same run whose layers, all but the last, are the starting point.
     parent: str | None = None
 
-    def polishing(self) -> "Recipe":
-        return replace(
-            self, steps=self.polish_steps, rate=POLISH_RATE, polish_steps=0, extension=EXTENSION, parent=None
-        )
+
+def polish(steps: int, batch: int) -> Round:
+    return Round(steps, batch, 4e-4, extension=10)
 
 
-# The most layers that stay within 650,000 multiply-adds a pixel at every scale.
-QUALITY = partial(Deep, channels=1, hidden_layers=17)
-RESTORE = partial(Deep, channels=3, hidden_layers=16)
-VIDEO = partial(Recipe, FourLayer, batch=8, side=48, rate=8e-4, coded_pairs=8_000)
+def adversarial(steps: int, weight: float) -> Round:
+    return Round(steps, 16, 2e-4, perceptual=LossWeights(features=0.5, adversarial=weight))
+
+
+def deep(channels: int, hidden_layers: int) -> Callable[[int], Deep]:
+    return partial(Deep, channels=channels, hidden_layers=hidden_layers)
+
+
+# The most layers that stay within 650,000 multiply-adds a pixel at every scale; twice that for `photo`.
+QUALITY = partial(Recipe, deep(1, 17), side=46, damage=any_filter, rendered=0.15)
+RESTORE = partial(Recipe, deep(3, 16), side=48, damage=saved_once)
+VIDEO = partial(Recipe, FourLayer, side=48, coded_pairs=8_000)
+INVENTIVE = partial(Recipe, scale=4, side=60, damage=passed_around, grey=0.1, begins_as="restore-x4")
 
 RECIPES = {
-    "fast-x2": Recipe(FourLayer, 2, steps=90_000, batch=36, side=72, rate=3e-3),
-    "fast-x3": Recipe(FourLayer, 3, steps=60_000, batch=48, side=60, rate=3e-3),
-    "fast-x4": Recipe(FourLayer, 4, steps=60_000, batch=72, side=46, rate=3e-3),
-    "video-x2": VIDEO(2, steps=10_000, begins_as="fast-x2"),
-    "video-x3": VIDEO(3, steps=8_000, begins_as="fast-x3"),
-    "video-x4": VIDEO(4, steps=8_000, begins_as="fast-x4"),
-    "quality-x3": Recipe(QUALITY, 3, steps=60_000, batch=40, side=46, rate=1.5e-3, polish_steps=22_000),
-    "quality-x2": Recipe(
-        QUALITY, 2, steps=22_000, batch=40, side=46, rate=1e-3, polish_steps=6_000, parent="quality-x3"
+    "fast-x2": Recipe(FourLayer, 2, 72, Round(90_000, 36, 3e-3)),
+    "fast-x3": Recipe(FourLayer, 3, 60, Round(60_000, 48, 3e-3)),
+    "fast-x4": Recipe(FourLayer, 4, 46, Round(60_000, 72, 3e-3)),
+    "video-x2": VIDEO(2, first=Round(10_000, 8, 8e-4), begins_as="fast-x2"),
+    "video-x3": VIDEO(3, first=Round(8_000, 8, 8e-4), begins_as="fast-x3"),
+    "video-x4": VIDEO(4, first=Round(8_000, 8, 8e-4), begins_as="fast-x4"),
+    "quality-x3": QUALITY(3, first=Round(60_000, 40, 1.5e-3), second=polish(22_000, 40)),
+    "quality-x2": QUALITY(2, first=Round(22_000, 40, 1e-3), second=polish(6_000, 40), parent="quality-x3"),
+    "quality-x4": QUALITY(4, first=Round(26_000, 40, 1e-3), second=polish(10_000, 40), parent="quality-x3"),
+    "restore-x2": RESTORE(2, first=Round(20_000, 32, 2e-3), second=polish(5_000, 32)),
+    "restore-x4": RESTORE(4, first=Round(10_000, 32, 1.2e-3), second=polish(3_000, 32), parent="restore-x2"),
+    "photo-x4": INVENTIVE(
+        deep(3, 33),
+        first=Round(14_000, 24, 7e-4),
+        second=adversarial(12_000, 0.012),
+        material=Material(256, mosaics=3, collages=0.2, drawings=0.3, panels=0.1),
+        shuffled=0.2,
+        sharpening=0.5,
     ),
-    "quality-x4": Recipe(
-        QUALITY, 4, steps=26_000, batch=40, side=46, rate=1e-3, polish_steps=10_000, parent="quality-x3"
-    ),
-    "restore-x2": Recipe(
-        RESTORE, 2, steps=20_000, batch=32, side=48, rate=2e-3, polish_steps=5_000, is_damaged=True
-    ),
-    "restore-x4": Recipe(
-        RESTORE,
-        4,
-        steps=10_000,
-        batch=32,
-        side=48,
-        rate=1.2e-3,
-        polish_steps=3_000,
-        is_damaged=True,
-        parent="restore-x2",
+    "art-x4": INVENTIVE(
+        deep(3, 16),
+        first=Round(14_000, 24, 7e-4),
+        second=adversarial(8_000, 0.005),
+        material=Material(256, mosaics=2, collages=0, drawings=0.3, panels=1.5),
+        shuffled=0.5,
+        sharpening=0.3,
     ),
 }

@@ -10,109 +10,134 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import pairs
-from .coding import CodedPairs
-from .damage import Damage
+from .networks import Parameters
 from .optimiser import Optimiser
-from .pictures import CROP, HELD_OUT_EVERY
-from .recipes import Recipe
+from .perceptual import Features, PerceptualLoss
+from .recipes import Recipe, Round
+from .supply import CodedSupply, FreshSupply, Stock
 
 CHECKPOINTS = 10
 WARM_UP_STEPS = 300
-# Keeps half-precision gradients from vanishing. Neither optimiser depends on the scale.
-LOSS_SCALE = 64.0
 # A squared error too small to see. Without it, nearly flat crops would count for most.
 NEGLIGIBLE = 1e-4
 
 
-# Parameters to begin with, by name.
-Start = dict[str, Tensor]
-
-
-def shrinker(recipe: Recipe, side: int, device: torch.device) -> Callable[[Tensor], Tensor]:
-    if recipe.is_damaged:
-        return Damage(side, recipe.scale, device)
-    matrix = pairs.shrinking_matrix(side, recipe.scale).to(device)
-    return lambda large: pairs.shrink(large, matrix)
-
-
 class Run:
+    """A round that raises PSNR, and keeps the checkpoint that does best on the held-out crops."""
+
+    # Keeps half-precision gradients from vanishing. Neither optimiser depends on the scale.
+    loss_scale = 64.0
+
     def __init__(
-        self, recipe: Recipe, crops: Tensor, held_out: Tensor, file: Path, start: Start | None
+        self, recipe: Recipe, round: Round, stock: Stock, file: Path, start: Parameters | None
     ) -> None:
-        self.recipe, self.crops, self.file = recipe, crops, file
-        self.network = recipe.network(recipe.scale).to(crops.device)
+        self.round, self.file, device = round, file, stock.crops.device
+        self.network = recipe.network(recipe.scale).to(device)
         if start:
-            self.network.load_state_dict(start, strict=False)
-        hidden = list(self.network.weights)[1:-1]
+            self.network.begin_with(start)
+        self.rate = torch.zeros((), device=device)
+        # Muon's steps are too bold for a contest.
+        hidden = [] if round.perceptual else list(self.network.weights)[1:-1]
         others: list[Tensor] = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
-        self.optimiser = Optimiser(hidden, others)
-        if recipe.coded_pairs:
-            bank = CodedPairs(crops, recipe.scale, min(recipe.coded_pairs, recipe.steps * recipe.batch))
-            self.next_pairs = lambda: bank.views(recipe.batch, recipe.side)
-            self.held_out = CodedPairs(held_out, recipe.scale, len(bank.small) // HELD_OUT_EVERY).whole()
-        else:
-            shrink = shrinker(recipe, recipe.side, crops.device)
-            self.next_pairs = lambda: self.fresh_pairs(shrink)
-            large = self.as_input(held_out / 255)
-            self.held_out = shrinker(recipe, CROP // recipe.scale, crops.device)(large), large
+        self.optimiser = Optimiser(hidden, others, self.rate)
+        self.supply = (
+            CodedSupply(recipe, round, stock)
+            if recipe.coded_pairs
+            else FreshSupply(recipe, round, stock, self.network.channels)
+        )
         self.steps_done, self.best, self.start = 0, float("-inf"), time.monotonic()
         # Each run has a stream of its own, so that one's small kernels fill another's gaps.
-        self.stream = torch.cuda.Stream() if crops.is_cuda else None
-        self.step = as_cuda_graph(self.learn, self.stream) if self.stream else self.learn
+        self.stream = torch.cuda.Stream() if stock.crops.is_cuda else None
+        self.step: Callable[[], None] = self.learn
 
-    def parameters(self) -> Start:
+    def parameters(self) -> Parameters:
         """All but the last layer, whose shape depends on the scale."""
         last = f"weights.{len(self.network.weights) - 1}"
         return {name: value for name, value in self.network.state_dict().items() if name != last}
 
-    def as_input(self, picture: Tensor) -> Tensor:
-        return pairs.luma(picture) if self.network.channels == 1 else picture
+    def result_and_truth(self, small: Tensor, large: Tensor) -> tuple[Tensor, Tensor]:
+        network, extension = self.network, self.round.extension
+        result = pairs.as_corners(network, small, extension, network.scale) if extension else network(small)
+        truth = F.pad(large, [-network.lost_border * network.scale] * 4)
+        # Overshooting pure black or white costs nothing, since the output is clamped.
+        return torch.where(result.clamp(0, 1) == truth, truth, result), truth
 
     def psnr(self, small: Tensor, large: Tensor) -> Tensor:
-        extension = self.recipe.extension
-        result = (
-            pairs.as_corners(self.network, small, extension, self.recipe.scale)
-            if extension
-            else self.network(small)
-        )
-        truth = F.pad(large, [-self.network.lost_border * self.recipe.scale] * 4)
-        # Overshooting pure black or white costs nothing, since the output is clamped.
-        errors = (result - truth).masked_fill(result.clamp(0, 1) == truth, 0)
-        return -10 * (errors.square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
+        result, truth = self.result_and_truth(small, large)
+        return -10 * ((result - truth).square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
 
-    def fresh_pairs(self, shrink: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
-        views = pairs.random_views(self.crops, self.recipe.batch, self.recipe.side * self.recipe.scale)
-        large = pairs.vary_tone(self.as_input(views))
-        return shrink(large), large
+    def descend(self, loss: Tensor) -> None:
+        self.optimiser.step(torch.autograd.grad(loss * self.loss_scale, self.optimiser.parameters))
 
     def learn(self) -> None:
-        loss = -self.psnr(*self.next_pairs())
-        self.optimiser.step(torch.autograd.grad(loss * LOSS_SCALE, self.optimiser.parameters))
+        self.descend(-self.psnr(*self.supply.next()))
 
     @property
     def is_finished(self) -> bool:
-        return self.steps_done == self.recipe.steps
+        return self.steps_done == self.round.steps
+
+    def share_of_rate(self, progress: float) -> float:
+        return 1 - progress
 
     def advance(self) -> None:
-        steps, done = self.recipe.steps, self.steps_done
+        steps, done = self.round.steps, self.steps_done
+        if self.stream and not done:
+            self.step = as_cuda_graph(self.learn, self.stream)
         with torch.cuda.stream(self.stream):
-            self.optimiser.rate.fill_(self.recipe.rate * min((done + 1) / WARM_UP_STEPS, 1 - done / steps))
+            self.rate.fill_(
+                self.round.rate * min((done + 1) / WARM_UP_STEPS, self.share_of_rate(done / steps))
+            )
             self.step()
             self.steps_done += 1
             if self.steps_done % max(steps // CHECKPOINTS, 1) == 0 or self.is_finished:
-                self.keep_if_best()
+                self.checkpoint()
 
     @torch.no_grad()
     @torch.compiler.set_stance("force_eager")  # Not worth compiling again for another shape.
-    def keep_if_best(self) -> None:
-        score = float(self.psnr(*self.held_out))
+    def checkpoint(self) -> None:
+        score = float(self.psnr(*self.supply.held_out))
         seconds = time.monotonic() - self.start
         print(
             f"{self.file.stem} step {self.steps_done}: {score:.3f} dB held out, {seconds:.0f} s", flush=True
         )
+        self.keep(score)
+
+    def keep(self, score: float) -> None:
         if score > self.best:
             self.best = score
             copy.deepcopy(self.network).cpu().export(self.file)
+
+
+class AdversarialRun(Run):
+    """A round against a discriminator. It keeps a running mean of the weights, which swing in the contest."""
+
+    loss_scale = 16384.0
+    steps_averaged = 300
+
+    def __init__(
+        self, recipe: Recipe, round: Round, stock: Stock, file: Path, start: Parameters, features: Path
+    ) -> None:
+        super().__init__(recipe, round, stock, file, start)
+        assert round.perceptual
+        samples = torch.cat([self.supply.next()[1] for _ in range(3)])
+        self.loss = PerceptualLoss(round.perceptual, Features(features, samples), self.rate)
+        self.mean = copy.deepcopy(self.network).requires_grad_(False)
+
+    def learn(self) -> None:
+        ours, theirs = self.loss(*self.result_and_truth(*self.supply.next()))
+        gradients = torch.autograd.grad(theirs, self.loss.optimiser.parameters, retain_graph=True)
+        self.descend(ours)
+        self.loss.optimiser.step(gradients)
+        with torch.no_grad():
+            mean, latest = list[Tensor](self.mean.parameters()), list[Tensor](self.network.parameters())
+            torch._foreach_lerp_(mean, latest, 1 / self.steps_averaged)
+
+    def share_of_rate(self, progress: float) -> float:
+        return min(1, 2.1 - 2 * progress)
+
+    def keep(self, score: float) -> None:
+        """Whatever the score, since PSNR falls as detail is invented."""
+        copy.deepcopy(self.mean).cpu().export(self.file)
 
 
 def as_cuda_graph(step: Callable[[], None], stream: torch.cuda.Stream) -> Callable[[], None]:

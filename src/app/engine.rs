@@ -52,7 +52,7 @@ impl Engine {
 
     /// As the command line would make it.
     pub fn upscaler(&self, mut models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
-        let has_network = models.resampler.is_none() || !models.earlier().is_empty();
+        let has_network = models.has_network();
         let variant = variant.filter(|_| has_network);
         let device = if has_network { self.device(variant) } else { Device::on_demand(DeviceChoice::Cpu) };
         models.is_automatic &= variant.is_none();

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Console;
 use super::shared::{DEFAULT_MODEL_FOLDER, find_models};
 use crate::model::graph::Graph;
-use crate::model::{bundled, catalogue, folders};
-use crate::{Model, Result};
+use crate::model::{bundled, catalogue};
+use crate::{Model, ModelSet, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -92,14 +92,10 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
             set.earlier().iter().chain(set.models()).map(Entry::new).collect()
         }
         None => {
-            let is_optional = folder == std::path::Path::new(DEFAULT_MODEL_FOLDER);
-            let mut files = Model::files_in(folder)
-                .or_else(|error| if is_optional { Ok(Vec::new()) } else { Err(error) })?;
-            files.extend(
-                folders::all()
-                    .filter(|other| other != folder)
-                    .flat_map(|other| Model::files_in(&other).unwrap_or_default()),
-            );
+            if folder != std::path::Path::new(DEFAULT_MODEL_FOLDER) {
+                Model::files_in(folder)?; // The list passes over a folder that cannot be read.
+            }
+            let files = Vec::from_iter(ModelSet::list(folder).into_iter().filter_map(|model| model.file));
             let loaded: Vec<_> =
                 files.par_iter().map(|path| Model::load(path).map(|model| Entry::new(&model))).collect();
             let found =

@@ -133,13 +133,12 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         return Err(Error::Usage("a result on standard output needs a pipe or a file to itself".into()));
     }
 
-    let needs_no_device = family.resampler.is_some() && family.earlier().is_empty();
-    let devices = if needs_no_device { vec![DeviceChoice::Cpu] } else { arguments.device };
+    let devices = if family.has_network() { arguments.device } else { vec![DeviceChoice::Cpu] };
     let is_automatic = devices == [DeviceChoice::Auto];
     let upscaler = |(choice, tile): (DeviceChoice, u32)| {
         let (variant, edge, average_turns) = (arguments.variant.0, arguments.edge, arguments.tta);
         let (variant, strength, alpha) =
-            (variant.filter(|_| !needs_no_device), arguments.strength, arguments.alpha);
+            (variant.filter(|_| family.has_network()), arguments.strength, arguments.alpha);
         Upscaler::on(
             &arguments.memory.limit(Device::on_demand(choice)),
             family.clone(),

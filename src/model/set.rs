@@ -177,6 +177,10 @@ impl ModelSet {
         &self.first
     }
 
+    pub(crate) fn has_network(&self) -> bool {
+        self.resampler.is_none() || !self.first.is_empty()
+    }
+
     fn earlier_scale(&self) -> u32 {
         self.first.iter().map(Model::scale).fold(1, u32::saturating_mul)
     }

@@ -1,21 +1,87 @@
-"""The training script, for a few steps on the samples."""
+"""The training script, for a few steps, and the parts of it that can be wrong without failing."""
 
+import io
 import json
+import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
 from conftest import ROOT
+from training.jpeg import Jpeg
+from training.networks import Deep
+from training.recipes import RECIPES
+from training.rendered import rendered_pairs
+
+CPU = torch.device("cpu")
+
+
+def train(pictures, out, *arguments):
+    script = [sys.executable, ROOT / "scripts" / "train.py", pictures, "--steps", "1", "--out", out]
+    subprocess.run([*script, *arguments], check=True)
+
+
+def as_tensor(picture):
+    return torch.tensor(np.asarray(picture.convert("RGB"))).permute(2, 0, 1)[None] / 255
+
+
+def guitar(side):
+    return Image.open(ROOT / "assets" / "guitar.png").convert("RGB").resize((side, side))
 
 
 def test_every_kind_of_recipe_writes_a_model_that_loads(vkupscale, tmp_path):
-    script = [sys.executable, ROOT / "scripts" / "train.py", ROOT / "assets", "--steps", "1", "--batch", "4"]
-    subprocess.run([*script, "fast-x2", "restore-x4", "video-x3", "--out", tmp_path / "models"], check=True)
-    subprocess.run(
-        [*script, "quality-x4", "--polish", ROOT / "weights", "--out", tmp_path / "models"], check=True
-    )
+    train(ROOT / "assets", tmp_path / "models", "fast-x2", "restore-x4", "video-x3", "--batch", "4")
+    train(ROOT / "assets", tmp_path / "models", "quality-x4", "--polish", ROOT / "weights", "--batch", "4")
     models = json.loads(vkupscale("models", "--json").stdout)
     bundled = {f"{model['name']}-x{model['scale']}": model["layers"] for model in models if not model["file"]}
     trained = {model["name"]: model["layers"] for model in models if model["file"]}
     assert trained == {
         name: bundled[name] for name in ("fast-x2", "quality-x4", "restore-x2", "restore-x4", "video-x3")
     }
+
+
+def test_the_adversarial_recipes_keep_to_their_budgets_and_leave_flat_colours_flat(vkupscale, tmp_path, data):
+    (tmp_path / "in").mkdir()
+    for path in sorted((data / "train-large" / "art").iterdir())[:2]:
+        shutil.copy(path, tmp_path / "in")
+    features = ["--features", data / "train-large" / "resnet18.safetensors"]
+    train(tmp_path / "in", tmp_path / "models", "photo-x4", "art-x4", "--batch", "1", *features)
+    Image.new("RGB", (8, 8), (200, 90, 30)).save(tmp_path / "flat.png")
+    for name, budget in [("photo", 1_300_000), ("art", 650_000)]:
+        [model] = json.loads(vkupscale("models", name, "--json").stdout)
+        assert 0.9 * budget < model["multiply_adds"] <= budget
+        vkupscale("flat.png", "-o", f"{name}.png", "-n", name, "-g", "cpu")
+        assert Image.open(tmp_path / f"{name}.png").getcolors() == [(32 * 32, (200, 90, 30))]
+
+
+def test_a_deeper_network_begins_with_the_pixels_of_the_one_it_grew_from():
+    start, results = Deep.read(ROOT / "weights" / "restore-x4.onnx"), []
+    for name in ("restore-x4", "photo-x4"):
+        network = RECIPES[name].network(4)
+        network.begin_with(start)
+        results.append(network(as_tensor(guitar(24))))
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("side", [45, 48])
+def test_simulated_jpeg_loses_as_much_as_the_real_one(side):
+    torch.manual_seed(0)
+    original = as_tensor(guitar(side))
+    guitar(side).save(file := io.BytesIO(), "JPEG", quality=40)
+    real = (as_tensor(Image.open(file)) - original).std()
+    simulated = (Jpeg(side, [40], CPU)(original.repeat(16, 1, 1, 1)) - original).std()
+    assert float(simulated) == pytest.approx(float(real), rel=0.15)
+
+
+def test_rendered_pairs_line_up():
+    torch.manual_seed(0)
+    small, large = rendered_pairs(4, 24, [], CPU).whole()
+
+    def error(shift):
+        return (torch.nn.functional.avg_pool2d(large.roll(shift, (2, 3)), 4) - small).abs().mean()
+
+    assert all(error((0, 0)) < error(shift) for shift in [(0, 1), (0, -1), (1, 0), (-1, 0)])

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::recipe::{Recipe, for_display};
+use super::recipe::{Key, Recipe, for_display};
 use crate::app::engine::Engine;
 use crate::gpu::caps::{Caps, DeviceKind};
 use crate::gpu::{ResidentImage, Timing};
 use crate::image::{Frame, Rect, Size};
-use crate::model::Resampler;
 use crate::{Control, Device, DeviceChoice, Options, Result, Upscaler, Variant};
 
 /// Enough for every variant of one model.
@@ -28,8 +27,6 @@ pub(crate) struct Rendering {
 pub(crate) fn can_hold(size: Size, caps: &Caps) -> bool {
     ResidentImage::bytes(size) <= (caps.memory_bytes / 32).min(caps.max_buffer_bytes).min(160 << 20)
 }
-
-type Key = (Vec<u64>, Option<Resampler>, Option<Variant>);
 
 pub(super) struct Canvas {
     engine: Engine,

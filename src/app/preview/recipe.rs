@@ -9,6 +9,9 @@ const WIDEST_MARGIN: u32 = 24;
 /// What a bicubic resample sees.
 const RESAMPLING_MARGIN: u32 = 2;
 
+/// All that an upscaler for a recipe depends on.
+pub(crate) type Key = (Vec<u64>, Option<Resampler>, Option<Variant>);
+
 #[derive(Clone)]
 pub(crate) struct Recipe {
     pub models: ModelSet,
@@ -31,8 +34,7 @@ impl Recipe {
         self.models.name_of(&self.passes)
     }
 
-    /// All that an upscaler for it depends on.
-    pub fn key(&self) -> (Vec<u64>, Option<Resampler>, Option<Variant>) {
+    pub fn key(&self) -> Key {
         (self.passes.iter().map(|model| model.fingerprint).collect(), self.models.resampler, self.variant)
     }
 
