@@ -1,8 +1,6 @@
 //! Many files at once, and runs that are cut short.
 
-mod common;
-
-use common::{Workspace, device, expect, photo};
+use crate::common::{self, Workspace, device, expect, photo};
 
 fn with_pictures(names: &[&str]) -> Workspace {
     let space = Workspace::new();

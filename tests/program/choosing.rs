@@ -1,8 +1,6 @@
 //! Which model a file gets, and how much of it.
 
-mod common;
-
-use common::{Workspace, max_difference, photo};
+use crate::common::{self, Workspace, max_difference, photo};
 use image::{Rgba, RgbaImage};
 
 fn models(outcome: &common::Outcome) -> Vec<String> {

@@ -1,8 +1,6 @@
 //! Drivers that fail, and devices that are old or slow.
 
-mod common;
-
-use common::{Outcome, Workspace, device, expect, max_difference, photo};
+use crate::common::{Outcome, Workspace, device, expect, max_difference, photo};
 
 fn with_photo() -> Workspace {
     let space = Workspace::new();

@@ -1,8 +1,6 @@
 //! One picture through the real program, and the commands around it.
 
-mod common;
-
-use common::{NO_DRIVER, Workspace, device, expect, max_difference, photo};
+use crate::common::{self, NO_DRIVER, Workspace, device, expect, max_difference, photo};
 
 fn with_photo() -> Workspace {
     let space = Workspace::new();

@@ -1,10 +1,8 @@
 //! Finding, downloading and chaining models, and large ones within little memory.
 
-mod common;
-
-use common::catalogue::{response, serve, with_catalogue};
-use common::models::esrgan;
-use common::{Outcome, Workspace, device, expect, max_difference, photo};
+use crate::common::catalogue::{response, serve, with_catalogue};
+use crate::common::models::esrgan;
+use crate::common::{Outcome, Workspace, device, expect, max_difference, photo};
 use image::{Rgba, RgbaImage};
 
 fn listed(space: &Workspace, status: i32, arguments: &str) -> Outcome {
