@@ -31,6 +31,8 @@ layout(push_constant) uniform Geometry {
 const uint REACH = 2;
 const uint WINDOW_HEIGHT = 2 * REACH + 1;
 const uint WINDOW_WIDTH = 2 * REACH + (SCALE == 1 ? 4 : 2);
+const float STEEP_ALPHA = 0.25;
+const float ALPHA_SLACK = 2; // times the bilinear value's distance from either end of the range
 const uint WORDS = 4 * CHANNELS * BITS / 32;
 
 // Catmull-Rom's weight for an input pixel, seen from an output pixel. Both count from the same
@@ -57,15 +59,24 @@ vec3 network_output(bool for_alpha, uvec2 at) {
 }
 
 // Alpha may not leave the range of its neighbours, so clear and solid areas stay exactly so.
+// Beside a steep edge networks ring, so there it also keeps near to a bilinear enlargement.
 float alpha_at(uvec2 at) {
     if (MAKES_ALPHA) return float(colour_features[element_index(whole(size * SCALE), BLOCK_SIZE, 3, at)]);
+    const vec2 place = (vec2(at % SCALE) + 0.5) / float(SCALE) + 0.5;
     float low = 1, high = 0;
+    precise float bilinear = 0;
     [[unroll]] for (uint i = 0; i < 9; i++) {
         const float neighbour = load_bypass(at / SCALE + REACH - 1 + uvec2(i % 3, i / 3)).z;
+        const vec2 weights = max(1 - abs(vec2(i % 3, i / 3) - place), 0);
         low = min(low, neighbour);
         high = max(high, neighbour);
+        bilinear += weights.x * weights.y * neighbour;
     }
-    return clamp(luma_of(network_output(true, at)), low, high);
+    float alpha = luma_of(network_output(true, at));
+    if (high - low > STEEP_ALPHA) {
+        alpha = min(max(alpha, high - ALPHA_SLACK * (high - bilinear)), low + ALPHA_SLACK * (bilinear - low));
+    }
+    return clamp(alpha, low, high);
 }
 
 void main() {

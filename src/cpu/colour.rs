@@ -9,6 +9,8 @@ use crate::image::{Area, PixelFormat};
 use crate::model::graph::CHROMA_REACH;
 
 const TAPS: usize = 2 * CHROMA_REACH as usize + 1;
+const STEEP_ALPHA: f32 = 0.25;
+const ALPHA_SLACK: f32 = 2.0;
 
 /// BT.601 luma of RGB, or a lone channel as it is.
 fn luma(channels: &[f32]) -> f32 {
@@ -53,6 +55,22 @@ pub(super) fn prepare(patch: View, for_alpha: bool, features: &mut Features) {
         let source = patch.pixel(x, y);
         if for_alpha { pixel.fill(source[3]) } else { pixel.copy_from_slice(&source[..pixel.len()]) }
     });
+}
+
+/// The network's `alpha` for an output pixel, within its bounds. `near` has a margin of one input pixel.
+fn bounded(mut alpha: f32, near: View, [x, y]: [usize; 2], scale: usize) -> f32 {
+    let weight = |at: usize, tap: usize| {
+        let place = ((at % scale) as f32 + 0.5) / scale as f32 + 0.5;
+        (1.0 - (tap as f32 - place).abs()).max(0.0)
+    };
+    let neighbours: [f32; 9] = std::array::from_fn(|i| near.pixel(x / scale + i % 3, y / scale + i / 3)[3]);
+    let (low, high) =
+        neighbours.iter().fold((1.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
+    if high - low > STEEP_ALPHA {
+        let bilinear: f32 = (0..9).map(|i| weight(x, i % 3) * weight(y, i / 3) * neighbours[i]).sum();
+        alpha = alpha.max(high - ALPHA_SLACK * (high - bilinear)).min(low + ALPHA_SLACK * (bilinear - low));
+    }
+    alpha.clamp(low, high)
 }
 
 /// Catmull-Rom's weights around an input pixel, for each of the output pixels that it covers.
@@ -128,10 +146,7 @@ pub(super) fn compose(
                     .for_each(|(x, pixel)| pixel[3] = *colour.pixel(x, y).get(3).unwrap_or(&1.0));
             }
             for (x, pixel) in rgba.iter_mut().enumerate().take_while(|_| alpha.is_some()) {
-                let neighbours = (0..9).map(|i| near.pixel(x / scale + i % 3, input_y + i / 3)[3]);
-                let (low, high) =
-                    neighbours.fold((1.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
-                pixel[3] = alpha.map_or(1.0, |alpha| luma(alpha.pixel(x, y)).clamp(low, high));
+                pixel[3] = alpha.map_or(1.0, |alpha| bounded(luma(alpha.pixel(x, y)), near, [x, y], scale));
             }
             format.pack_row(&rgba, row);
         }

@@ -332,8 +332,13 @@ pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
         };
         let alpha = made.get(3).copied().or((!format.has_alpha()).then_some(1.0)).unwrap_or_else(|| {
             let around = || (0..9).map(|i| rgba(x / scale + i % 3 - 1, y / scale + i / 3 - 1)[3]);
-            luma(&alpha.pixel(graph.output(), x, y))
-                .clamp(around().fold(1.0, f64::min), around().fold(0.0, f64::max))
+            let (low, high) = (around().fold(1.0, f64::min), around().fold(0.0, f64::max));
+            let made = luma(&alpha.pixel(graph.output(), x, y)).clamp(low, high);
+            if high - low <= 0.25 {
+                return made;
+            }
+            let bilinear = sample(from_x, from_y, |d| (1.0 - d.abs()).max(0.0), |x, y| rgba(x, y)[3]);
+            made.max(high - 2.0 * (high - bilinear)).min(low + 2.0 * (bilinear - low))
         });
         pixel.copy_from_slice(&to_bytes(format, [red, green, blue, alpha]));
     }

@@ -69,6 +69,39 @@ fn transparency_leaves_no_fringe_and_its_edge_is_as_sharp_as_colour() {
     }
 }
 
+/// How many separate patches the pixels that pass `is_in` form.
+fn patches(picture: &RgbaImage, is_in: impl Fn(u8) -> bool) -> usize {
+    let passing = picture.enumerate_pixels().filter(|(.., pixel)| is_in(pixel[3]));
+    let mut left: HashSet<_> = passing.map(|(x, y, _)| (x as i32, y as i32)).collect();
+    let mut count = 0;
+    while let Some(&seed) = left.iter().next() {
+        let mut front = vec![seed];
+        while let Some((x, y)) = front.pop() {
+            front.extend((0..9).map(|i| (x + i % 3 - 1, y + i / 3 - 1)).filter(|near| left.remove(near)));
+        }
+        count += 1;
+    }
+    count
+}
+
+#[test]
+fn a_hard_edged_sprite_grows_no_specks_or_holes() {
+    let space = Workspace::new();
+    let sprite = |x, y| Rgba([255, 0, 0, if disc(x, y) > 127 && x + 2 * y < 60 { 255 } else { 0 }]);
+    space.save("in.png", RgbaImage::from_fn(32, 32, sprite));
+    // `quality` does leave some, and `video` at ×4 a single faint one.
+    for (model, most, device) in
+        [("fast", 4, "cpu"), ("fast", 4, &device()), ("restore", 4, "cpu"), ("video", 3, "cpu")]
+    {
+        for scale in 2..=most {
+            space.run(&format!("in.png -o out.png --overwrite -n {model} -s {scale} -g {device}"));
+            let result = space.open("out.png").into_rgba8();
+            let found = [patches(&result, |alpha| alpha > 24), patches(&result, |alpha| alpha < 231)];
+            assert_eq!(found, [1, 1], "{model} at {scale} on {device}");
+        }
+    }
+}
+
 #[test]
 fn transparency_survives_every_format_but_jpeg_which_is_flattened_on_white() {
     let space = Workspace::new();
