@@ -7,7 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -114,7 +113,8 @@ def load(folder: Path, material: Material, seed: int) -> tuple[Tensor, Tensor]:
     ]
     makers = [make for make, share in shares for _ in range(math.ceil(count * share))]
     with ThreadPoolExecutor() as pool:
-        made = list(pool.map(call, makers, [random.Random(rng.random()) for _ in makers]))
+        rngs = [random.Random(rng.random()) for _ in makers]
+        made = list(pool.map(lambda make, own: make(own), makers, rngs))
 
     def stack(pictures: list[Image.Image]) -> Tensor:
         pixels = np.stack([np.asarray(picture) for picture in pictures])
