@@ -109,7 +109,7 @@ impl Dialogs {
     /// Call it within a frame. Returns an answer, with at least one path.
     pub fn show(&mut self, context: &egui::Context) -> Option<(Question, Vec<PathBuf>)> {
         let paths = match &mut self.inside {
-            Some(dialog) => match dialog.update(context).state().clone() {
+            Some(dialog) => match show_in_dark(dialog, context) {
                 DialogState::Open => return None,
                 DialogState::Picked(path) => vec![path],
                 DialogState::PickedMultiple(paths) => paths,
@@ -128,4 +128,13 @@ impl Dialogs {
         self.inside = None;
         Some((self.open.take()?.question, paths)).filter(|answer| !answer.1.is_empty())
     }
+}
+
+/// Its search and path fields are black in any theme, which would hide the light theme's text.
+fn show_in_dark(dialog: &mut FileDialog, context: &egui::Context) -> DialogState {
+    let style = context.global_style();
+    context.set_global_style(context.style_of(egui::Theme::Dark));
+    let state = dialog.update(context).state().clone();
+    context.set_global_style(style);
+    state
 }

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use image::{Rgb, RgbImage};
+
 use crate::common::catalogue::{response, serve, with_catalogue};
 use crate::common::{Workspace, models, photo};
 use crate::desktop::{Desktop, eventually, stand_in};
@@ -259,6 +261,27 @@ fn damaged_settings_cost_only_themselves_and_a_result_can_be_copied_and_pasted()
     desktop.find("Saved pasted-1.png");
     assert_eq!(space.open("pasted-1.png"), space.open("twice.png"));
     desktop.quit("q");
+}
+
+#[test]
+fn in_the_light_theme_a_search_in_the_window_s_own_dialog_is_legible() {
+    let space = Workspace::new();
+    space.write(SETTINGS, r#"{"version": 1, "theme": "light"}"#);
+    space.save("white.png", RgbImage::from_pixel(20, 16, Rgb([255; 3])));
+    let desktop = Desktop::open(&space, "white.png -g cpu", &[]);
+    desktop.wait_for_title("white.png");
+    desktop.click("Add files");
+    desktop.find("Cancel");
+    desktop.xdotool("type HH");
+    // The search field is all that is black.
+    let is_black = |pixel: &Rgb<u8>| pixel.0.iter().all(|&level| level < 8);
+    desktop.wait_until("light text on black", |screen| {
+        screen.rows().any(|row| {
+            let inside = row.skip_while(|pixel| !is_black(pixel));
+            let field = Vec::from_iter(inside.take(40));
+            field.last().is_some_and(|pixel| is_black(pixel)) && field.iter().any(|pixel| pixel[1] > 180)
+        })
+    });
 }
 
 #[test]
