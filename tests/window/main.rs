@@ -163,7 +163,9 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
     desktop.wait_until("a message over the last picture", |screen| {
         count(screen, PROBLEM) > 2000 && fills(screen, green)
     });
+    desktop.find("b.png cannot be shown");
     desktop.xdotool("key Right");
+    desktop.wait_until_gone("cannot be shown");
     desktop.wait_until("a checkerboard", |screen| {
         [153, 204].iter().all(|&grey| count(screen, Rgb([grey; 3])) > 150_000)
     });

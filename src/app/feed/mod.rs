@@ -78,6 +78,12 @@ impl Feed {
         self.demo.is_some()
     }
 
+    /// The file that was asked for, if it could not be read and so is not what is on show.
+    pub fn unreadable(&self) -> Option<&Path> {
+        let shown = self.subject.as_ref().and_then(|subject| subject.path.as_deref());
+        self.wanted.as_deref().filter(|&wanted| !self.is_loading && shown != Some(wanted))
+    }
+
     pub fn show_demo(&mut self) {
         (self.subject, self.wanted, self.player, self.is_loading) = (None, None, None, false);
         self.demo = Some(Demo::start(self.demo_size));

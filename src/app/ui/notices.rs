@@ -5,7 +5,7 @@ use egui_phosphor::regular as symbols;
 
 use super::look::{NOTICE_FILL, PROBLEM_FILL, palette};
 use super::widgets::{icon, icon_button, main_button, note, progress, strong};
-use super::{Status, has_modal};
+use super::{Status, has_modal, name_of};
 use crate::app::action::{Action, Effect, KEYS};
 use crate::app::dialogs::Question;
 use crate::app::preview::SLOW_SECONDS;
@@ -31,6 +31,11 @@ pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Ve
     } else if status.invites && state.panel != Some(Panel::Stages) && !has_modal(state, status.batch) {
         floating(ui, "invitation", Align2::CENTER_CENTER, card.inner_margin(26), |ui| {
             invitation(ui, status, actions)
+        });
+    } else if let Some(path) = status.feed.unreadable() {
+        floating(ui, "unreadable", Align2::CENTER_CENTER, card, |ui| {
+            ui.set_width(260.0);
+            ui.vertical_centered(|ui| ui.label(strong(format!("{} cannot be shown", name_of(path)))));
         });
     }
     message(ui, state, status, actions);

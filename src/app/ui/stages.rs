@@ -93,17 +93,18 @@ fn graph(ui: &mut Ui, times: &[f32]) {
     let painter = ui.painter();
     painter.rect_filled(rect, RADIUS, colours.raised);
     painter.line(times.iter().rev().enumerate().map(point).collect(), Stroke::new(1.5, colours.accent_text));
+    let mut caption = String::from("Frame time");
     if let Some(latest) = times.last() {
         painter.circle_filled(point((0, latest)), 2.5, colours.accent_text);
-        let caption = format!("Frame time, up to {}", milliseconds(longest.into()));
-        painter.text(
-            plot.min - vec2(0.0, 2.0),
-            Align2::LEFT_TOP,
-            caption,
-            FontId::proportional(11.0),
-            colours.weak,
-        );
+        caption += &format!(", up to {}", milliseconds(longest.into()));
     }
+    painter.text(
+        plot.min - vec2(0.0, 2.0),
+        Align2::LEFT_TOP,
+        caption,
+        FontId::proportional(11.0),
+        colours.weak,
+    );
 }
 
 fn row(ui: &mut Ui, variant: Option<Variant>, state: &State, status: &Status, actions: &mut Vec<Action>) {
