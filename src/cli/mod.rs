@@ -5,6 +5,8 @@ mod console;
 mod devices;
 mod download;
 mod eval;
+#[allow(unsafe_code)]
+mod exit;
 mod idle;
 mod models;
 mod report;
@@ -83,7 +85,7 @@ pub fn run_command_line() -> ExitCode {
 }
 
 /// The same on `arguments`, the first of which is the program's name. Returns the exit status, unless it
-/// ends the process itself, as it does for `--help`, a wrong argument or an interrupt.
+/// ends the process itself, as it does for `--help`, a wrong argument, an interrupt or a hung device.
 pub fn run_command_line_with(arguments: &[OsString]) -> u8 {
     let Arguments { command, upscale, console } = parse_arguments(arguments);
     start();
@@ -93,12 +95,14 @@ pub fn run_command_line_with(arguments: &[OsString]) -> u8 {
     };
     // A thread that was left waiting on a pipe may still have one.
     drop(tool::kill_all());
-    outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(|error| {
+    let status = outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(|error| {
         if !matches!(error, Error::Cancelled) {
             console.error(&error);
         }
         exit_status(&error)
-    })
+    });
+    exit::at_once_if_hung(status);
+    status
 }
 
 /// Runs `vkupscale view` on this process's arguments, and shows any error in a message box too.
@@ -113,14 +117,16 @@ pub fn run_window() -> ExitCode {
         Err(help) => help.exit(),
     };
     drop(tool::kill_all());
-    outcome.map_or_else(
+    let status = outcome.map_or_else(
         |error| {
             eprintln!("error: {}", console::printable_lines(&error.to_string()));
             crate::app::show_error(&error);
-            exit_status(&error).into()
+            exit_status(&error)
         },
-        |()| ExitCode::SUCCESS,
-    )
+        |()| 0,
+    );
+    exit::at_once_if_hung(status);
+    status.into()
 }
 
 fn start() {

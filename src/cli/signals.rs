@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::exit;
 use crate::media::output;
 use crate::media::tool;
 use crate::{Control, Error, Result};
@@ -24,7 +25,8 @@ pub(super) fn listen() {
             std::thread::sleep(PATIENCE);
         }
         let _no_more_children = tool::kill_all();
-        output::abandon_and_exit(INTERRUPTED.into())
+        let _no_more_files = output::abandon_all();
+        exit::at_once(INTERRUPTED)
     });
 }
 

@@ -22,11 +22,11 @@ fn partial_files() -> MutexGuard<'static, Vec<TempPath>> {
     FILES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Deletes all that is half written, and ends the process.
-pub(crate) fn abandon_and_exit(status: i32) -> ! {
+/// Deletes all that is half written. No new file is begun while the result is held.
+pub(crate) fn abandon_all() -> MutexGuard<'static, Vec<TempPath>> {
     let mut files = partial_files();
     files.clear();
-    std::process::exit(status)
+    files
 }
 
 pub(crate) fn is_partial(path: &Path) -> bool {

@@ -4,6 +4,8 @@ mod choosing;
 mod command_line;
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod ending;
 mod faults;
 mod folders;
 mod models;

@@ -16,6 +16,13 @@ use super::{Adapter, Named, fault};
 use crate::gpu::caps::Caps;
 use crate::{Error, Result};
 
+static HAS_ANY_HUNG: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process has given up on any device.
+pub(crate) fn has_any_hung() -> bool {
+    HAS_ANY_HUNG.load(Ordering::SeqCst)
+}
+
 pub(crate) struct LogicalDevice {
     pub(crate) raw: ash::Device,
     pub(crate) adapter: Adapter,
@@ -141,6 +148,7 @@ impl LogicalDevice {
     /// nothing of this device's is freed, changed or submitted.
     pub(crate) fn give_up(self: &Arc<Self>) {
         self.is_hung.store(true, Ordering::SeqCst);
+        HAS_ANY_HUNG.store(true, Ordering::SeqCst);
         std::mem::forget(self.clone());
     }
 
