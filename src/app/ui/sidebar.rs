@@ -192,7 +192,8 @@ fn upscale(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action
     let due = Vec::from_iter(status.batch.due(&order));
     let (text, why_not) = match &due[..] {
         [] if status.batch.active_count() > 0 => {
-            ("Upscaling…".into(), "Add more files, and they can join the queue")
+            let doing = if status.batch.is_paused { "Paused" } else { "Upscaling…" };
+            (doing.into(), "Add more files, and they can join the queue")
         }
         [] if !status.batch.entries.is_empty() => ("All saved".into(), "Add files, or change a choice above"),
         [] => ("Upscale".into(), "Add a picture or a video first"),
