@@ -32,7 +32,7 @@ const uint REACH = 2;
 const uint WINDOW_HEIGHT = 2 * REACH + 1;
 const uint WINDOW_WIDTH = 2 * REACH + (SCALE == 1 ? 4 : 2);
 const float STEEP_ALPHA = 0.25;
-const float ALPHA_SLACK = 2; // times the bilinear value's distance from either end of the range
+const float HARD_ALPHA = 0.85;
 const uint WORDS = 4 * CHANNELS * BITS / 32;
 
 // Catmull-Rom's weight for an input pixel, seen from an output pixel. Both count from the same
@@ -59,7 +59,8 @@ vec3 network_output(bool for_alpha, uvec2 at) {
 }
 
 // Alpha may not leave the range of its neighbours, so clear and solid areas stay exactly so.
-// Beside a steep edge networks ring, so there it also keeps near to a bilinear enlargement.
+// Beside a steep edge networks ring, so there it also keeps near to a bilinear enlargement,
+// and beside a hard one it is clear or solid all through that enlargement's fringe.
 float alpha_at(uvec2 at) {
     if (MAKES_ALPHA) return float(colour_features[element_index(whole(size * SCALE), BLOCK_SIZE, 3, at)]);
     const vec2 place = (vec2(at % SCALE) + 0.5) / float(SCALE) + 0.5;
@@ -74,7 +75,10 @@ float alpha_at(uvec2 at) {
     }
     float alpha = luma_of(network_output(true, at));
     if (high - low > STEEP_ALPHA) {
-        alpha = min(max(alpha, high - ALPHA_SLACK * (high - bilinear)), low + ALPHA_SLACK * (bilinear - low));
+        const float fringe = max(high - low - HARD_ALPHA, 0);
+        const float slope = (high - low) / (0.5 * (high - low) - fringe);
+        alpha = max(alpha, high - slope * (high - bilinear - fringe));
+        alpha = min(alpha, low + slope * (bilinear - low - fringe));
     }
     return clamp(alpha, low, high);
 }

@@ -10,7 +10,7 @@ use crate::model::graph::CHROMA_REACH;
 
 const TAPS: usize = 2 * CHROMA_REACH as usize + 1;
 const STEEP_ALPHA: f32 = 0.25;
-const ALPHA_SLACK: f32 = 2.0;
+const HARD_ALPHA: f32 = 0.85;
 
 /// BT.601 luma of RGB, or a lone channel as it is.
 fn luma(channels: &[f32]) -> f32 {
@@ -68,7 +68,10 @@ fn bounded(mut alpha: f32, near: View, [x, y]: [usize; 2], scale: usize) -> f32 
         neighbours.iter().fold((1.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
     if high - low > STEEP_ALPHA {
         let bilinear: f32 = (0..9).map(|i| weight(x, i % 3) * weight(y, i / 3) * neighbours[i]).sum();
-        alpha = alpha.max(high - ALPHA_SLACK * (high - bilinear)).min(low + ALPHA_SLACK * (bilinear - low));
+        let fringe = (high - low - HARD_ALPHA).max(0.0);
+        let slope = (high - low) / (0.5 * (high - low) - fringe);
+        alpha = alpha.max(high - slope * (high - bilinear - fringe));
+        alpha = alpha.min(low + slope * (bilinear - low - fringe));
     }
     alpha.clamp(low, high)
 }

@@ -338,7 +338,10 @@ pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
                 return made;
             }
             let bilinear = sample(from_x, from_y, |d| (1.0 - d.abs()).max(0.0), |x, y| rgba(x, y)[3]);
-            made.max(high - 2.0 * (high - bilinear)).min(low + 2.0 * (bilinear - low))
+            let (middle, fringe) = ((low + high) / 2.0, (high - low - 0.85).max(0.0));
+            let ramp =
+                |from: f64, to: f64| low + (high - low) * ((bilinear - from) / (to - from)).clamp(0.0, 1.0);
+            made.clamp(ramp(middle, high - fringe), ramp(low + fringe, middle))
         });
         pixel.copy_from_slice(&to_bytes(format, [red, green, blue, alpha]));
     }

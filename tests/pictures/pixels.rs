@@ -87,17 +87,19 @@ fn patches(picture: &RgbaImage, is_in: impl Fn(u8) -> bool) -> usize {
 #[test]
 fn a_hard_edged_sprite_grows_no_specks_or_holes() {
     let space = Workspace::new();
-    let sprite = |x, y| Rgba([255, 0, 0, if disc(x, y) > 127 && x + 2 * y < 60 { 255 } else { 0 }]);
-    space.save("in.png", RgbaImage::from_fn(32, 32, sprite));
-    // `quality` does leave some, and `video` at ×4 a single faint one.
-    for (model, most, device) in
-        [("fast", 4, "cpu"), ("fast", 4, &device()), ("restore", 4, "cpu"), ("video", 3, "cpu")]
-    {
-        for scale in 2..=most {
+    let is_solid = |x: u32, y: u32| match x {
+        ..32 => disc(x, y) > 127 && x + 2 * y < 60,
+        _ => x > y + 30 && 7 * x + 2 * y > 270 && x + 7 * y > 70 && 3 * x + y < 190,
+    };
+    space
+        .save("in.png", RgbaImage::from_fn(64, 32, |x, y| Rgba([255, 0, 0, 255 * u8::from(is_solid(x, y))])));
+    let on_cpu = ["fast", "quality", "restore", "video"].map(|model| (model, "cpu".into()));
+    for (model, device) in on_cpu.into_iter().chain([("fast", device())]) {
+        for scale in 2..=4 {
             space.run(&format!("in.png -o out.png --overwrite -n {model} -s {scale} -g {device}"));
             let result = space.open("out.png").into_rgba8();
             let found = [patches(&result, |alpha| alpha > 24), patches(&result, |alpha| alpha < 231)];
-            assert_eq!(found, [1, 1], "{model} at {scale} on {device}");
+            assert_eq!(found, [2, 1], "{model} at {scale} on {device}");
         }
     }
 }
