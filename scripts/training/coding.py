@@ -1,8 +1,11 @@
 """What befalls video: crops are set in motion, shrunk, and sent through ffmpeg's encoders."""
 
+import os
 import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -13,8 +16,10 @@ from . import pairs
 from .pictures import CROP
 
 ACROSS = 6  # crops on a side of a frame
-FRAMES, FRAMES_KEPT = 10, 2
-FASTEST = 5  # large pixels a frame
+FRAMES, FRAMES_KEPT = 14, 4
+FASTEST = 9  # large pixels a frame
+MOST_TURN = 0.02  # radians a frame, and as much growth and shear
+CLOSE, MOST_ZOOM = 0.5, 5
 NOISY, MOST_NOISE = 0.4, 6 / 255
 FILTERS = [Resampling.BICUBIC] * 4 + [Resampling.LANCZOS, Resampling.BOX, Resampling.BILINEAR]
 # Each encoder's share, its option for quality with a range of that, and its other options.
@@ -29,19 +34,27 @@ ENCODERS = [
 ]
 
 
-def moving(crop: Tensor, rng: random.Random) -> Tensor:
-    """The frames of a pan across one crop, half of them with the blur of an open shutter."""
-    margin = FASTEST * (FRAMES + 1)
-    wide = F.pad(crop, [margin] * 4, "reflect")
-    speed = rng.choice((0, 1, 2, FASTEST))
-    across, down = (rng.uniform(-speed, speed) for _ in "xy")
-    moments = rng.choice(([0.0], [0.0, 0.25, 0.5, 0.75, 1.0]))
+def filmed(crops: Tensor) -> Tensor:
+    """Frames shaped [frame, crop, y, x]. Each crop drifts and turns, as under a camera in the hand."""
+    count, device = len(crops), crops.device
 
-    def view(time: float) -> Tensor:
-        left, top = margin + round(across * time), margin + round(down * time)
-        return wide[:, top : top + CROP, left : left + CROP]
+    def spread(*shape: int) -> Tensor:
+        return 2 * torch.rand(count, *shape, device=device) - 1
 
-    return torch.stack([torch.stack([view(frame + at) for at in moments]).mean(0) for frame in range(FRAMES)])
+    # Much video is softer than a photograph, so some clips are seen from close by.
+    is_close = torch.rand((), device=device) < CLOSE
+    zoom = torch.where(is_close, MOST_ZOOM ** spread(1, 1).abs(), 1)
+    pace = spread(1, 1).abs() ** 2 * (torch.rand((), device=device) < 0.9)
+    velocity = pace * torch.cat([spread(2, 2) * MOST_TURN, spread(2, 1) * 2 * FASTEST / CROP], 2)
+    shutter = (spread(1, 1) > 0) * spread(1, 1).abs()
+    still = torch.eye(2, 3, device=device)
+
+    def view(time: Tensor) -> Tensor:
+        grid = F.affine_grid((still + velocity * time) / zoom, list(crops.shape), align_corners=False)
+        return F.grid_sample(crops, grid, "bicubic", "reflection", align_corners=False)[:, 0].clamp(0, 1)
+
+    moments = [[frame - FRAMES // 2 + shutter * part / 3 for part in range(4)] for frame in range(FRAMES)]
+    return torch.stack([torch.stack([view(time) for time in times]).mean(0) for times in moments])
 
 
 def coded(frames: Tensor, rng: random.Random) -> Tensor:
@@ -63,21 +76,24 @@ def coded(frames: Tensor, rng: random.Random) -> Tensor:
 
 def clip(crops: Tensor, scale: int, rng: random.Random) -> tuple[Tensor, Tensor]:
     """Small and large crops from a few frames of one clip, as bytes in video's range."""
-    chosen = pairs.vary_tone(pairs.luma(pairs.random_views(crops, ACROSS**2, CROP))).cpu()
-    large = torch.stack([moving(crop, rng) for crop in (16 + 219 * chosen) / 255], 1)
-    small = pairs.shrink(large, pairs.resizing_matrix(CROP, CROP // scale, rng.choice(FILTERS)))
+    chosen = pairs.vary_tone(pairs.luma(pairs.random_views(crops, ACROSS**2, CROP)))
+    large = (16 + 219 * filmed(chosen)) / 255
+    small = pairs.shrink(large, pairs.resizing_matrix(CROP, CROP // scale, rng.choice(FILTERS)).to(large))
     if rng.random() < NOISY:
         small = pairs.to_levels(small + torch.randn_like(small) * rng.random() * MOST_NOISE)
     side = CROP // scale
     grid = (ACROSS * side,) * 2
     frames = F.fold(small.flatten(2).mT * 255, grid, side, stride=side).round().byte()
     kept = rng.sample(range(FRAMES), FRAMES_KEPT)
-    small = F.unfold(coded(frames, rng)[kept].float(), side, stride=side).mT.reshape(-1, 1, side, side)
-    return small.byte(), (large[kept].flatten(0, 1) * 255).round().byte()
+    decoded = coded(frames.cpu(), rng)[kept].to(large)
+    small = F.unfold(decoded, side, stride=side).mT.reshape(-1, 1, side, side)
+    return small.byte(), (large[kept].reshape(-1, 1, CROP, CROP) * 255).round().byte()
 
 
 def coded_pairs(crops: Tensor, scale: int, count: int) -> pairs.Bank:
     """An encoder is too slow to run at every step, so its pairs are made once."""
     rng = random.Random(int(torch.randint(1 << 30, ())))
-    clips = [clip(crops, scale, rng) for _ in range(count // (ACROSS**2 * FRAMES_KEPT) + 1)]
-    return pairs.Bank(*(torch.cat(parts).to(crops.device) for parts in zip(*clips, strict=True)))
+    rngs = [random.Random(rng.random()) for _ in range(count // (ACROSS**2 * FRAMES_KEPT) + 1)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        clips = list(pool.map(partial(clip, crops, scale), rngs))
+    return pairs.Bank(*map(torch.cat, zip(*clips, strict=True)))

@@ -46,6 +46,14 @@ def in_turn(*steps: Step) -> Step:
     return run
 
 
+def unharmed(large: int, small: int, device: torch.device) -> Step:
+    return in_turn()
+
+
+def screenshot(large: int, small: int, device: torch.device) -> Step:
+    return sometimes(0.7, Jpeg(small, range(50, 96), device))
+
+
 def bicubic(large: int, small: int, device: torch.device) -> Step:
     return by_one_of([resizing_matrix(large, small)], device)
 

@@ -128,24 +128,31 @@ class FourLayer(nn.Module):
 
 
 def prelu(features: Tensor, slopes: Tensor) -> Tensor:
-    return torch.where(features > 0, features, features * slopes.view(-1, 1, 1)).to(features.dtype)
+    return torch.where(features > 0, features, features * slopes.view(-1, 1, 1))
+
+
+def activate(features: Tensor, slopes: Tensor, biases: Tensor) -> Tensor:
+    """PReLU after a bias, less what that makes of zero."""
+    biases = biases.view(-1, 1, 1)
+    return (prelu(features + biases, slopes) - prelu(biases, slopes)).to(features.dtype)
 
 
 # Compiled, its gradient makes one trip through memory. PyTorch's own takes as long as a convolution.
-compiled_prelu = torch.compile(prelu, dynamic=False)
+compiled_activate = torch.compile(activate, dynamic=False)
 
 
 class Deep(nn.Module):
     """3x3 convolutions of 64 channels with PReLU between, a pixel shuffle, and the input added back.
 
-    It has no biases, so a flat colour's features are all zero, in any precision. Zero padding
-    then stands for a flat surround, and training can use every pixel of a crop.
+    In training, a flat colour's features are all zero. Zero padding then stands for a flat
+    surround, and every pixel of a crop can be used. Without biases, the network treats faint
+    noise as it does strong texture of the same shape.
     """
 
     lost_border = 0
     width = 64
 
-    def __init__(self, scale: int, channels: int, hidden_layers: int) -> None:
+    def __init__(self, scale: int, channels: int, hidden_layers: int, has_biases: bool) -> None:
         super().__init__()
         self.scale, self.channels = scale, channels
         widths = [channels, *[self.width] * (hidden_layers + 1), channels * scale * scale]
@@ -155,6 +162,7 @@ class Deep(nn.Module):
         weights[-1] *= 0.1
         self.weights = nn.ParameterList(weights)
         self.slopes = nn.Parameter(torch.full((hidden_layers + 1, self.width), 0.25))
+        self.biases = nn.Parameter(torch.zeros_like(self.slopes), requires_grad=has_biases)
 
     def begin_with(self, start: Parameters) -> None:
         """A network of half the depth gets a layer that changes nothing before each of its later ones."""
@@ -163,7 +171,8 @@ class Deep(nn.Module):
             first, *later = (start[f"weights.{index}"] for index in range(len(start["slopes"]) + 1))
             weights = [first, *(weight for old in later for weight in (identity, old))]
             slopes = torch.stack([start["slopes"], torch.ones_like(start["slopes"])], 1).flatten(0, 1)
-            start = {"slopes": slopes} | {f"weights.{index}": weight for index, weight in enumerate(weights)}
+            biases = torch.stack([start["biases"], torch.zeros_like(start["biases"])], 1).flatten(0, 1)
+            start = self.named(weights, slopes, biases)
         self.load_state_dict(start, strict=False)
 
     def filters(self) -> list[Tensor]:
@@ -171,22 +180,28 @@ class Deep(nn.Module):
         return [(first - first.mean((2, 3), keepdim=True)) * DETAIL_GAIN, *hidden, last / DETAIL_GAIN]
 
     def forward(self, small: Tensor) -> Tensor:
-        activate = compiled_prelu if small.is_cuda else prelu
+        activation = compiled_activate if small.is_cuda else activate
         first, *later = self.filters()
         features = convolve(centred(F.pad(small, (1, 1, 1, 1), "replicate")), first)
-        for weight, slopes in zip(later, self.slopes, strict=True):
-            features = convolve(activate(features, slopes), weight, padding=1)
+        for weight, slopes, biases in zip(later, self.slopes, self.biases, strict=True):
+            features = convolve(activation(features, slopes, biases), weight, padding=1)
         return F.pixel_shuffle(features + small.repeat_interleave(self.scale**2, 1), self.scale)
 
     @torch.no_grad()
     def export(self, path: Path) -> None:
         graph = OnnxGraph()
         first, *hidden, last = self.filters()
-        graph.conv(round_to_zero_sum(first).half())
         hidden = [(weight / WEIGHT_STEP).round() * WEIGHT_STEP for weight in hidden]
-        for weight, slopes in zip([*hidden, last], self.slopes, strict=True):
-            graph.add("PRelu", graph.constant(slopes.half().view(-1, 1, 1)))
-            graph.conv(weight.half())
+        weights = [round_to_zero_sum(first), *map(round_to_half, [*hidden, last])]
+        biases = [*self.biases, torch.zeros(len(last))]
+        flat = torch.zeros(self.channels)
+        for weight, bias, slopes in zip(weights, biases, [*round_to_half(self.slopes), None], strict=True):
+            # What `activate` takes away is taken from the next layer's bias.
+            stored = [bias - weight.sum((2, 3)) @ flat] if self.biases.requires_grad else []
+            graph.conv(weight.half(), *stored)
+            if slopes is not None:
+                graph.add("PRelu", graph.constant(slopes.half().view(-1, 1, 1)))
+                flat = prelu(bias.view(-1, 1, 1), slopes).flatten()
         graph.add("DepthToSpace", blocksize=self.scale, mode="CRD")
         graph.add_enlarged_input(self.scale)
         graph.save(path, self.channels)
@@ -196,6 +211,15 @@ class Deep(nn.Module):
         """The parameters of a file that `export` wrote."""
         constants = read_constants(path)
         first, *hidden, last = (values for values in constants if values.ndim == 4)
-        weights = [first / DETAIL_GAIN, *hidden, last * DETAIL_GAIN]
         slopes = torch.stack([values.flatten() for values in constants if values.ndim == 3])
-        return {"slopes": slopes} | {f"weights.{index}": weight for index, weight in enumerate(weights)}
+        biases, flat = torch.zeros_like(slopes), torch.zeros(first.shape[1])
+        stored = [values for values in constants if values.shape == (Deep.width,)]
+        for index, (weight, bias) in enumerate(zip([first, *hidden], stored, strict=False)):
+            biases[index] = bias + weight.sum((2, 3)) @ flat
+            flat = prelu(biases[index].view(-1, 1, 1), slopes[index]).flatten()
+        return Deep.named([first / DETAIL_GAIN, *hidden, last * DETAIL_GAIN], slopes, biases)
+
+    @staticmethod
+    def named(weights: list[Tensor], slopes: Tensor, biases: Tensor) -> Parameters:
+        numbered = {f"weights.{index}": weight for index, weight in enumerate(weights)}
+        return numbered | {"slopes": slopes, "biases": biases}

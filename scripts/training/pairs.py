@@ -86,13 +86,10 @@ def as_corners(network: Callable[[Tensor], Tensor], small: Tensor, extension: in
 
 @dataclass(frozen=True)
 class Bank:
-    """Pairs that were made beforehand, as bytes shaped [pair, 1, y, x]."""
+    """Pairs that were made beforehand, as bytes shaped [pair, channel, y, x]."""
 
     small: Tensor
     large: Tensor
-
-    def whole(self) -> tuple[Tensor, Tensor]:
-        return self.small / 255, self.large / 255
 
     def views(self, count: int, side: int) -> tuple[Tensor, Tensor]:
         """Squares of `side` small pixels: shifted, flipped and turned."""
@@ -108,6 +105,7 @@ class Bank:
             along, full = torch.arange(side * scale, device=device), bank.shape[2]
             across, down = (start * scale + torch.where(flip, along.flip(0), along) for start, flip in axes)
             across, down = across * torch.where(turned, full, 1), down * torch.where(turned, 1, full)
-            return bank.take(which * full * full + down.mT + across) / 255
+            plane = which * bank.shape[1] + torch.arange(bank.shape[1], device=device).view(-1, 1, 1)
+            return bank.take(plane * full * full + down.mT + across) / 255
 
         return take(self.small, 1), take(self.large, self.large.shape[2] // self.small.shape[2])

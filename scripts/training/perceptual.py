@@ -1,14 +1,12 @@
 """Losses that ask whether a result looks right: by a classifier's features, and by a discriminator."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 from torch.nn.utils.parametrizations import spectral_norm
 from torchvision.models import resnet18
 
@@ -17,7 +15,7 @@ from .pairs import luma
 
 LEAK = 0.2
 # On top of the pixels' own loss. Invented brightness passes for detail, and invented colour does not.
-COLOUR_WEIGHT = 1.0
+COLOUR_WEIGHT, GREY_WEIGHT = 1.0, 5.0
 
 
 @dataclass(frozen=True)
@@ -61,38 +59,64 @@ class Features:
         return [maps * gain for maps, gain in zip(self.unscaled(pictures), self.gains, strict=True)]
 
 
+Filters = dict[str, Tensor]
+
+
 def layer(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
-    return nn.Sequential(spectral_norm(nn.Conv2d(inputs, outputs, 2 + stride, stride, 1)), nn.LeakyReLU(LEAK))
+    return spectral_norm(nn.Conv2d(inputs, outputs, 2 + stride, stride, 1))
 
 
-class Discriminator(nn.Module):
+class Discriminator(nn.ModuleDict):
     """Says of each place whether it is real: a U-Net on the pixels, and a head on two depths of features."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.first = layer(3, 32)
-        self.down = nn.ModuleList(layer(*widths, stride=2) for widths in pairwise((32, 64, 128, 256)))
-        self.up = nn.ModuleList(layer(*widths) for widths in pairwise((256, 128, 64)))
-        self.last = nn.Sequential(layer(64, 32), nn.Conv2d(32, 1, 1))
-        self.heads = nn.ModuleList(
-            nn.Sequential(layer(width, 128, stride=2), layer(128, 128), nn.Conv2d(128, 1, 1))
-            for width in (64, 128)
+        layers = {"first": layer(3, 32), "up0": layer(256, 128), "up1": layer(128, 64)}
+        layers |= {f"down{depth}": layer(32 << depth, 64 << depth, stride=2) for depth in range(3)}
+        layers |= {"pixels": layer(64, 32), "pixels_verdict": nn.Conv2d(32, 1, 1)}
+        for head, width in (("shallow", 64), ("deep", 128)):
+            layers |= {f"{head}_down": layer(width, 128, stride=2), head: layer(128, 128)}
+            layers[f"{head}_verdict"] = nn.Conv2d(128, 1, 1)
+        super().__init__(layers)
+
+    def filters(self) -> Filters:
+        return {f"{name}.{part}": getattr(self[name], part) for name in self for part in ("weight", "bias")}
+
+
+def judge(filters: Filters, pictures: Tensor, features: list[Tensor]) -> list[Tensor]:
+    """The discriminator's verdicts. Its filters are given, so that they can be held still."""
+
+    def conv(name: str, maps: Tensor, stride: int = 1) -> Tensor:
+        return F.leaky_relu(
+            F.conv2d(maps, filters[f"{name}.weight"], filters[f"{name}.bias"], stride, 1), LEAK
         )
 
-    def forward(self, pictures: Tensor, features: list[Tensor]) -> list[Tensor]:
-        with half_precision(pictures):
-            maps, skips = self.first((pictures - 0.5) * 8), []
-            for down in self.down:
-                skips.append(maps)
-                maps = down(maps)
-            for up in self.up:
-                maps = F.interpolate(up(maps), scale_factor=2) + skips.pop()
-            verdicts = [head(maps) for head, maps in zip(self.heads, features[1:3], strict=True)]
-            return [verdict.float() for verdict in (self.last(maps), *verdicts)]
+    def verdict(name: str, maps: Tensor) -> Tensor:
+        last = filters[f"{name}_verdict.weight"], filters[f"{name}_verdict.bias"]
+        return F.conv2d(conv(name, maps), *last).float()
+
+    with half_precision(pictures):
+        maps, skips = conv("first", (pictures - 0.5) * 8), []
+        for depth in range(3):
+            skips.append(maps)
+            maps = conv(f"down{depth}", maps, stride=2)
+        for depth in range(2):
+            maps = F.interpolate(conv(f"up{depth}", maps), scale_factor=2) + skips.pop()
+        heads = zip(("shallow", "deep"), features[1:3], strict=True)
+        return [
+            verdict("pixels", maps),
+            *(verdict(name, conv(f"{name}_down", own, 2)) for name, own in heads),
+        ]
 
 
 def mean_of(parts: list[Tensor]) -> Tensor:
     return torch.stack([part.mean(dtype=torch.float) for part in parts]).mean()
+
+
+def tint(result: Tensor, truth: Tensor) -> Tensor:
+    """The error in colour, which counts for more where the whole truth is grey."""
+    error = result - truth
+    is_grey = (truth - luma(truth)).abs().amax((1, 2, 3), keepdim=True) < 1e-3
+    return ((error - luma(error)).abs() * torch.where(is_grey, GREY_WEIGHT, COLOUR_WEIGHT)).mean()
 
 
 class PerceptualLoss:
@@ -100,19 +124,23 @@ class PerceptualLoss:
         self.weights, self.features = weights, features
         self.discriminator = Discriminator().to(rate.device)
         self.optimiser = Optimiser([], list(self.discriminator.parameters()), rate, momentum=0.5)
+        self.both = torch.compile(self.losses, dynamic=False, disable=not rate.is_cuda)
 
     def __call__(self, result: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's loss, and the discriminator's."""
+        """The network's loss, and the discriminator's. Neither has a gradient for the other's parameters."""
         result, truth = (side.contiguous(memory_format=torch.channels_last) for side in (result, truth))
+        return self.both(self.discriminator.filters(), result, truth)
+
+    def losses(self, filters: Filters, result: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
         ours, real = self.features(result), self.features(truth)
-        with parametrize.cached():
-            on_ours, on_real = self.discriminator(result, ours), self.discriminator(truth, real)
-        error = result - truth
+        held = {name: values.detach() for name, values in filters.items()}
         loss = (
-            error.abs().mean()
-            + COLOUR_WEIGHT * (error - luma(error)).abs().mean()
+            (result - truth).abs().mean()
+            + tint(result, truth)
             + self.weights.features * mean_of([(a - b).abs() for a, b in zip(ours, real, strict=True)])
-            + self.weights.adversarial * mean_of([F.softplus(-verdict) for verdict in on_ours])
+            + self.weights.adversarial * mean_of([F.softplus(-said) for said in judge(held, result, ours)])
         )
+        on_ours = judge(filters, result.detach(), [maps.detach() for maps in ours])
+        on_real = judge(filters, truth, real)
         mistakes = [F.softplus(a) + F.softplus(-b) for a, b in zip(on_ours, on_real, strict=True)]
         return loss, mean_of(mistakes)

@@ -4,7 +4,7 @@ import math
 import random
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -105,19 +105,21 @@ def load(folder: Path, material: Material, seed: int) -> tuple[Tensor, Tensor]:
     del crops[::HELD_OUT_EVERY]
     count = len(crops)
     crops += rng.choices(crops, [min(detail(crop), 8) + 0.1 for crop in crops], k=count * 2)
-    shares: list[tuple[Callable[[random.Random], Image.Image], float]] = [
-        (partial(mosaic, crops), material.mosaics),
-        (partial(collage, crops), material.collages),
-        (partial(drawing, side, fonts), material.drawings),
-        (partial(panel, side, fonts), material.panels),
-    ]
-    makers = [make for make, share in shares for _ in range(math.ceil(count * share))]
-    with ThreadPoolExecutor() as pool:
-        rngs = [random.Random(rng.random()) for _ in makers]
-        made = list(pool.map(lambda make, own: make(own), makers, rngs))
+
+    def made(pool: Executor, make: Callable[[random.Random], Image.Image], share: float) -> list[Image.Image]:
+        rngs = [random.Random(rng.random()) for _ in range(math.ceil(count * share))]
+        return list(pool.map(make, rngs, chunksize=8))
+
+    # Drawing holds Python's lock, while the crops are too many to send to other processes.
+    with ProcessPoolExecutor() as processes:
+        drawn = made(processes, partial(drawing, side, fonts), material.drawings)
+        drawn += made(processes, partial(panel, side, fonts), material.panels)
+    with ThreadPoolExecutor() as threads:
+        pasted = made(threads, partial(mosaic, crops), material.mosaics)
+        pasted += made(threads, partial(collage, crops), material.collages)
 
     def stack(pictures: list[Image.Image]) -> Tensor:
         pixels = np.stack([np.asarray(picture) for picture in pictures])
         return torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous()
 
-    return stack(crops + made), stack(held_out)
+    return stack(crops + pasted + drawn), stack(held_out)

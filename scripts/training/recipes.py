@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from .damage import Damage, any_filter, bicubic, passed_around, saved_once
+from .damage import Damage, any_filter, bicubic, passed_around, saved_once, screenshot, unharmed
 from .networks import Deep, FourLayer
 from .perceptual import LossWeights
 from .pictures import Material
@@ -37,6 +37,7 @@ class Recipe:
     sharpening: float = 0
     # The share of each batch that is rendered at both sizes, and not shrunk.
     rendered: float = 0
+    rendered_damage: Damage = unharmed
     # How many pairs to make with video encoders, and to learn from in place of fresh ones.
     coded_pairs: int = 0
     # A bundled model whose weights are the starting point.
@@ -53,23 +54,32 @@ def adversarial(steps: int, weight: float) -> Round:
     return Round(steps, 16, 2e-4, perceptual=LossWeights(features=0.5, adversarial=weight))
 
 
-def deep(channels: int, hidden_layers: int) -> Callable[[int], Deep]:
-    return partial(Deep, channels=channels, hidden_layers=hidden_layers)
+def deep(channels: int, hidden_layers: int, has_biases: bool = True) -> Callable[[int], Deep]:
+    return partial(Deep, channels=channels, hidden_layers=hidden_layers, has_biases=has_biases)
 
 
 # The most layers that stay within 650,000 multiply-adds a pixel at every scale; twice that for `photo`.
 QUALITY = partial(Recipe, deep(1, 17), side=46, damage=any_filter, rendered=0.15)
-RESTORE = partial(Recipe, deep(3, 16), side=48, damage=saved_once)
-VIDEO = partial(Recipe, FourLayer, side=48, coded_pairs=8_000)
-INVENTIVE = partial(Recipe, scale=4, side=60, damage=passed_around, grey=0.1, begins_as="restore-x4")
+RESTORE = partial(Recipe, deep(3, 16, has_biases=False), side=48, damage=saved_once)
+VIDEO = partial(Recipe, FourLayer, side=48, material=Material(mosaics=1), coded_pairs=80_000, rendered=0.03)
+INVENTIVE = partial(
+    Recipe,
+    scale=4,
+    side=60,
+    damage=passed_around,
+    grey=0.15,
+    rendered=0.06,
+    rendered_damage=screenshot,
+    begins_as="restore-x4",
+)
 
 RECIPES = {
     "fast-x2": Recipe(FourLayer, 2, 72, Round(90_000, 36, 3e-3)),
     "fast-x3": Recipe(FourLayer, 3, 60, Round(60_000, 48, 3e-3)),
     "fast-x4": Recipe(FourLayer, 4, 46, Round(60_000, 72, 3e-3)),
-    "video-x2": VIDEO(2, first=Round(10_000, 8, 8e-4), begins_as="fast-x2"),
-    "video-x3": VIDEO(3, first=Round(8_000, 8, 8e-4), begins_as="fast-x3"),
-    "video-x4": VIDEO(4, first=Round(8_000, 8, 8e-4), begins_as="fast-x4"),
+    "video-x2": VIDEO(2, first=Round(40_000, 64, 1.5e-3), begins_as="fast-x2"),
+    "video-x3": VIDEO(3, first=Round(25_000, 64, 1.5e-3), begins_as="fast-x3"),
+    "video-x4": VIDEO(4, first=Round(25_000, 64, 1.5e-3), begins_as="fast-x4"),
     "quality-x3": QUALITY(3, first=Round(60_000, 40, 1.5e-3), second=polish(22_000, 40)),
     "quality-x2": QUALITY(2, first=Round(22_000, 40, 1e-3), second=polish(6_000, 40), parent="quality-x3"),
     "quality-x4": QUALITY(4, first=Round(26_000, 40, 1e-3), second=polish(10_000, 40), parent="quality-x3"),

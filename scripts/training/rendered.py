@@ -16,24 +16,39 @@ Pair = tuple[Image.Image, Image.Image]
 
 
 def small_text(scale: int, fonts: list[Path], rng: random.Random) -> Pair:
-    (paper, ink), size = paper_and_ink(rng), rng.randint(9, 22)
+    (paper, ink), size = paper_and_ink(rng), round(rng.triangular(9, 22, 11))
     small, large = (Image.new("RGB", (SIDE * factor,) * 2, paper) for factor in (1, scale))
     font = any_font(fonts, size, rng)
     large_font = font.font_variant(size=size * scale)
-    # Letter by letter, since hinting would set the two sizes ever further apart along a line.
+    # Some programs space letters by whole pixels. Others move each to the pixel nearest its true place.
+    spacing = rng.choice((1, scale))
     for y in range(rng.randrange(size), SIDE + size, size * 5 // 4):
-        x = -rng.randrange(size)
+        x = float(-rng.randrange(size))
         while x < SIDE:
             letter = rng.choice(LETTERS)
-            ImageDraw.Draw(small).text((x, y), letter, ink, font, "ls")
-            ImageDraw.Draw(large).text((x * scale, y * scale), letter, ink, large_font, "ls")
-            x += max(round(font.getlength(letter)), 1)
+            ImageDraw.Draw(small).text((round(x), y), letter, ink, font, "ls")
+            ImageDraw.Draw(large).text((round(x * scale), y * scale), letter, ink, large_font, "ls")
+            x += max(round(large_font.getlength(letter) / scale * spacing) / spacing, 1)
     return small, large
 
 
-def jagged_shapes(scale: int, rng: random.Random) -> Pair:
-    page = shapes(SIDE * scale * ZOOM, scale * ZOOM, rng)
+def jagged(page: Image.Image) -> Pair:
     return page.resize((SIDE, SIDE), Image.Resampling.NEAREST), page.reduce(ZOOM)
+
+
+def jagged_shapes(scale: int, rng: random.Random) -> Pair:
+    return jagged(shapes(SIDE * scale * ZOOM, scale * ZOOM, rng))
+
+
+def silhouettes(scale: int, rng: random.Random) -> Pair:
+    """As the alpha of a cut-out is: all or nothing."""
+    side = SIDE * scale * ZOOM
+    page = Image.new("RGB", (side, side))
+    for _ in range(rng.randint(4, 14)):
+        x, y, radius = rng.randrange(side), rng.randrange(side), side // rng.randint(3, 16)
+        corners, fill = rng.choice((3, 4, 5, 60, 60)), rng.choice(("black", "white", "white"))
+        ImageDraw.Draw(page).regular_polygon((x, y, radius), corners, rng.randrange(360), fill)
+    return jagged(page)
 
 
 def blocks(scale: int, rng: random.Random) -> Pair:
@@ -47,11 +62,16 @@ def blocks(scale: int, rng: random.Random) -> Pair:
     return small, small.resize((SIDE * scale,) * 2, Image.Resampling.NEAREST)
 
 
-def rendered_pairs(scale: int, count: int, fonts: list[Path], device: torch.device) -> Bank:
+def rendered_pairs(scale: int, count: int, fonts: list[Path], mode: str, device: torch.device) -> Bank:
+    """`mode` is Pillow's."""
     rng = random.Random(int(torch.randint(1 << 30, ())))
     made: list[Pair] = []
     while len(made) < count:
         made += [small_text(scale, fonts, rng) for _ in range(3)]
-        made += [jagged_shapes(scale, rng), jagged_shapes(scale, rng), blocks(scale, rng)]
-    lumas = (np.stack([picture.convert("L") for picture in size]) for size in zip(*made, strict=True))
-    return Bank(*(torch.from_numpy(luma)[:, None].to(device) for luma in lumas))
+        made += [jagged_shapes(scale, rng), silhouettes(scale, rng), blocks(scale, rng)]
+
+    def stack(pictures: tuple[Image.Image, ...]) -> torch.Tensor:
+        pixels = np.stack([np.atleast_3d(np.asarray(picture.convert(mode))) for picture in pictures])
+        return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).contiguous()
+
+    return Bank(*map(stack, zip(*made, strict=True)))

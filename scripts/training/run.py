@@ -14,7 +14,7 @@ from .networks import Parameters
 from .optimiser import Optimiser
 from .perceptual import Features, PerceptualLoss
 from .recipes import Recipe, Round
-from .supply import CodedSupply, FreshSupply, Stock
+from .supply import Stock, Supply
 
 CHECKPOINTS = 10
 WARM_UP_STEPS = 300
@@ -38,13 +38,10 @@ class Run:
         self.rate = torch.zeros((), device=device)
         # Muon's steps are too bold for a contest.
         hidden = [] if round.perceptual else list(self.network.weights)[1:-1]
-        others: list[Tensor] = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
+        learned = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        others: list[Tensor] = [parameter for parameter in learned if all(parameter is not h for h in hidden)]
         self.optimiser = Optimiser(hidden, others, self.rate)
-        self.supply = (
-            CodedSupply(recipe, round, stock)
-            if recipe.coded_pairs
-            else FreshSupply(recipe, round, stock, self.network.channels)
-        )
+        self.supply = Supply(recipe, round, stock, self.network.channels)
         self.steps_done, self.best, self.start = 0, float("-inf"), time.monotonic()
         # Each run has a stream of its own, so that one's small kernels fill another's gaps.
         self.stream = torch.cuda.Stream() if stock.crops.is_cuda else None
@@ -66,11 +63,9 @@ class Run:
         result, truth = self.result_and_truth(small, large)
         return -10 * ((result - truth).square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
 
-    def descend(self, loss: Tensor) -> None:
-        self.optimiser.step(torch.autograd.grad(loss * self.loss_scale, self.optimiser.parameters))
-
     def learn(self) -> None:
-        self.descend(-self.psnr(*self.supply.next()))
+        loss = -self.psnr(*self.supply.next())
+        self.optimiser.step(torch.autograd.grad(loss * self.loss_scale, self.optimiser.parameters))
 
     @property
     def is_finished(self) -> bool:
@@ -121,13 +116,14 @@ class AdversarialRun(Run):
         assert round.perceptual
         samples = torch.cat([self.supply.next()[1] for _ in range(3)])
         self.loss = PerceptualLoss(round.perceptual, Features(features, samples), self.rate)
-        self.mean = copy.deepcopy(self.network).requires_grad_(False)
+        self.mean = copy.deepcopy(self.network)
 
     def learn(self) -> None:
         ours, theirs = self.loss(*self.result_and_truth(*self.supply.next()))
-        gradients = torch.autograd.grad(theirs, self.loss.optimiser.parameters, retain_graph=True)
-        self.descend(ours)
-        self.loss.optimiser.step(gradients)
+        own, others = self.optimiser.parameters, self.loss.optimiser.parameters
+        gradients = torch.autograd.grad(ours * self.loss_scale + theirs, own + others)
+        self.optimiser.step(gradients[: len(own)])
+        self.loss.optimiser.step(gradients[len(own) :])
         with torch.no_grad():
             mean, latest = list[Tensor](self.mean.parameters()), list[Tensor](self.network.parameters())
             torch._foreach_lerp_(mean, latest, 1 / self.steps_averaged)

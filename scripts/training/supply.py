@@ -14,6 +14,7 @@ from .recipes import Recipe, Round
 from .rendered import rendered_pairs
 
 MOST_RENDERED_PAIRS = 3_000
+VIEWS_A_HELD_OUT_CROP = 16
 SHARPENING_SIGMA = 2.5  # large pixels
 
 # Small pictures and their large ones.
@@ -27,36 +28,32 @@ class Stock:
     fonts: list[Path]
 
 
-class CodedSupply:
-    def __init__(self, recipe: Recipe, round: Round, stock: Stock) -> None:
-        self.batch, self.side = round.batch, recipe.side
-        self.bank = coded_pairs(stock.crops, recipe.scale, min(recipe.coded_pairs, round.steps * round.batch))
+class CodedPairs:
+    def __init__(self, recipe: Recipe, stock: Stock, needed: int) -> None:
+        self.side = recipe.side
+        self.bank = coded_pairs(stock.crops, recipe.scale, min(recipe.coded_pairs, needed))
         self.held_out = coded_pairs(
             stock.held_out, recipe.scale, len(self.bank.small) // HELD_OUT_EVERY
-        ).whole()
+        ).views(len(stock.held_out) * VIEWS_A_HELD_OUT_CROP, self.side)
 
-    def next(self) -> Pairs:
-        return self.bank.views(self.batch, self.side)
+    def next(self, count: int) -> Pairs:
+        return self.bank.views(count, self.side)
 
 
-class FreshSupply:
-    def __init__(self, recipe: Recipe, round: Round, stock: Stock, channels: int) -> None:
+class FreshPairs:
+    def __init__(self, recipe: Recipe, stock: Stock, channels: int) -> None:
         self.recipe, self.crops, self.channels = recipe, stock.crops, channels
         device, side = stock.crops.device, recipe.side * recipe.scale
         self.damage = recipe.damage(side, recipe.side, device)
         self.blur = pairs.blurring_matrix(side, SHARPENING_SIGMA).to(device)
-        self.rendered = math.ceil(round.batch * recipe.rendered)
-        self.fresh = round.batch - self.rendered
-        count = min(MOST_RENDERED_PAIRS, round.steps * self.rendered)
-        self.bank = rendered_pairs(recipe.scale, count, stock.fonts, device) if count else None
-        self.held_out = self.with_rendered(self.pairs_of(stock.held_out[..., :side, :side] / 255))
+        self.held_out = self.pairs_of(stock.held_out[..., :side, :side] / 255)
 
-    def next(self) -> Pairs:
+    def next(self, count: int) -> Pairs:
         recipe = self.recipe
-        views = pairs.random_views(self.crops, self.fresh, recipe.side * recipe.scale, recipe.shuffled)
+        views = pairs.random_views(self.crops, count, recipe.side * recipe.scale, recipe.shuffled)
         if recipe.grey:
             views = torch.where(pairs.chance(recipe.grey, views), pairs.luma(views), views)
-        return self.with_rendered(self.pairs_of(pairs.vary_tone(views)))
+        return self.pairs_of(pairs.vary_tone(views))
 
     def pairs_of(self, pictures: Tensor) -> Pairs:
         large = pairs.luma(pictures) if self.channels == 1 else pictures
@@ -65,8 +62,30 @@ class FreshSupply:
             large = (large + self.recipe.sharpening * (large - self.blur @ large @ self.blur.T)).clamp(0, 1)
         return small, large
 
-    def with_rendered(self, fresh: Pairs) -> Pairs:
-        if not self.bank:
-            return fresh
-        small, large = self.bank.views(self.rendered, self.recipe.side)
-        return torch.cat([fresh[0], small]), torch.cat([fresh[1], large])
+
+class Supply:
+    """Batches of shrunk pairs, with the recipe's share of rendered ones."""
+
+    def __init__(self, recipe: Recipe, round: Round, stock: Stock, channels: int) -> None:
+        self.side, device = recipe.side, stock.crops.device
+        self.rendered_count = math.ceil(round.batch * recipe.rendered)
+        self.shrunk_count = round.batch - self.rendered_count
+        self.shrunk = (
+            CodedPairs(recipe, stock, round.steps * self.shrunk_count)
+            if recipe.coded_pairs
+            else FreshPairs(recipe, stock, channels)
+        )
+        count = min(MOST_RENDERED_PAIRS, round.steps * self.rendered_count)
+        mode = "L" if channels == 1 else "RGB"
+        self.rendered = rendered_pairs(recipe.scale, count, stock.fonts, mode, device) if count else None
+        self.damage = recipe.rendered_damage(recipe.side, recipe.side, device)
+        self.held_out = self.with_rendered(self.shrunk.held_out)
+
+    def next(self) -> Pairs:
+        return self.with_rendered(self.shrunk.next(self.shrunk_count))
+
+    def with_rendered(self, shrunk: Pairs) -> Pairs:
+        if not self.rendered:
+            return shrunk
+        small, large = self.rendered.views(self.rendered_count, self.side)
+        return torch.cat([shrunk[0], self.damage(small)]), torch.cat([shrunk[1], large])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from PIL import Image
@@ -67,6 +68,27 @@ def test_a_deeper_network_begins_with_the_pixels_of_the_one_it_grew_from():
     torch.testing.assert_close(*results)
 
 
+def test_biases_survive_export_and_leave_a_flat_colour_flat(tmp_path):
+    torch.manual_seed(0)
+    network = RECIPES["art-x4"].network(4).requires_grad_(False)
+    network.begin_with(Deep.read(ROOT / "weights" / "restore-x4.onnx"))
+    network.biases.normal_(0, 0.05).requires_grad_()
+    network.export(tmp_path / "model.onnx")
+    read = Deep.read(tmp_path / "model.onnx")
+    torch.testing.assert_close(read["biases"], network.biases, atol=1e-4, rtol=0)
+    network.begin_with(read)
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+
+    def middle(picture):
+        """Beyond the reach of the borders, which the two pad differently."""
+        [theirs] = session.run(None, {"input": picture.numpy()})
+        return (result[..., 80:-80, 80:-80] for result in (torch.tensor(theirs), network(picture)))
+
+    torch.testing.assert_close(*middle(as_tensor(guitar(48))), atol=0.1 / 255, rtol=0)
+    exported, _ = middle(torch.full((1, 3, 48, 48), 0.8))
+    assert (exported - 0.8).abs().max() < 0.1 / 255
+
+
 @pytest.mark.parametrize("side", [45, 48])
 def test_simulated_jpeg_loses_as_much_as_the_real_one(side):
     torch.manual_seed(0)
@@ -79,7 +101,7 @@ def test_simulated_jpeg_loses_as_much_as_the_real_one(side):
 
 def test_rendered_pairs_line_up():
     torch.manual_seed(0)
-    small, large = rendered_pairs(4, 24, [], CPU).whole()
+    small, large = rendered_pairs(4, 24, [], "RGB", CPU).views(48, 60)
 
     def error(shift):
         return (torch.nn.functional.avg_pool2d(large.roll(shift, (2, 3)), 4) - small).abs().mean()
