@@ -131,7 +131,7 @@ impl Job {
     /// What changes how a frame looks. A stored job is known by this, so its spelling is fixed.
     fn describe(&self, passes: &[Model]) -> String {
         let (models, options) =
-            (Vec::from_iter(passes.iter().map(|model| model.fingerprint)), &self.upscaler().options);
+            (Vec::from_iter(passes.iter().map(Model::lasting_fingerprint)), &self.upscaler().options);
         let edge = match options.edge {
             Edge::Clamp => "Clamp",
             Edge::Wrap => "Wrap",

@@ -22,6 +22,13 @@ static FILES: &[(&str, u32, &[u8])] = &[
     ("video", 4, include_bytes!("../../weights/video-x4.onnx")),
 ];
 
+/// The fingerprints of the first weights of the models that have been retrained.
+const FIRST_FINGERPRINTS: [(&str, u32, u64); 3] = [
+    ("quality", 2, 9509726085628090723),
+    ("quality", 3, 2159634544564164058),
+    ("quality", 4, 17603228503918439891),
+];
+
 /// Every name that needs no file.
 pub(super) const PURPOSES: [(&str, &str); 7] = [
     ("auto", "restore or video where the input is compressed, else fast"),
@@ -52,6 +59,13 @@ impl Model {
         })?;
         let graph = onnx::load(bytes).map_err(|cause| Error::file(Path::new(name), cause))?;
         Ok(Self::from_graph(name, graph, hash(bytes)))
+    }
+
+    /// What a stored job knows this by. It outlasts retraining, so that an upgrade loses no finished frames.
+    pub(crate) fn lasting_fingerprint(&self) -> u64 {
+        let is_this = |(name, scale, _): &&_| (*name, *scale) == (self.name(), self.scale());
+        let first = FIRST_FINGERPRINTS.iter().find(is_this).filter(|_| self.file.is_none());
+        first.map_or(self.fingerprint, |entry| entry.2)
     }
 
     pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from conftest import ROOT
 
@@ -21,7 +21,8 @@ def evaluate(vkupscale, data):
 BICUBIC = {2: (33.66, 30.24), 3: (30.39, 27.55), 4: (28.42, 26.00)}
 TARGETS = {
     "fast": {2: (37.1, 32.75), 3: (33.2, 29.5), 4: (30.9, 27.75)},
-    "quality": {2: (37.7, 33.2), 3: (34.0, 30.0), 4: (31.7, 28.2)},
+    # On Set5, within 0.2 dB of weights that are fitted to bicubic shrinking alone.
+    "quality": {2: (37.53, 33.2), 3: (33.82, 30.0), 4: (31.53, 28.2)},
 }
 
 
@@ -45,6 +46,32 @@ def psnr(picture, truth):
         return pixels if image.mode == "L" else pixels @ [65.481, 128.553, 24.966] / 255
 
     return 10 * np.log10(255**2 / np.mean((luma(picture) - luma(truth))[2:-2, 2:-2] ** 2))
+
+
+def text(size, scale):
+    """Letter by letter, since hinting would set two sizes ever further apart along a line."""
+    page, x = Image.new("L", (480 * scale, 24 * scale), 255), 4
+    small, font = (ImageFont.load_default(size * factor) for factor in (1, scale))
+    for letter in "Sphinx of black quartz, judge my vow: 0123456789":
+        ImageDraw.Draw(page).text((x * scale, 17 * scale), letter, 0, font, "ls")
+        x += round(small.getlength(letter))
+    return page
+
+
+@pytest.mark.parametrize("size", [11, 14])
+def test_quality_keeps_the_ink_of_small_text(vkupscale, here, size):
+    text(size, 1).save("in.png")
+    vkupscale("in.png", "-o", "out.png", "-n", "quality", "-s", 4)
+    ours, truth = ((255 - np.asarray(page)).sum() for page in (Image.open("out.png"), text(size, 4)))
+    assert ours / truth == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4])
+@pytest.mark.parametrize("variant", ["auto", "blocked"])
+def test_quality_leaves_a_flat_colour_flat_in_half_precision(vkupscale, here, device, variant, scale):
+    Image.new("RGB", (4, 4), (200, 90, 30)).save("in.png")
+    vkupscale("in.png", "-o", "out.png", "-n", "quality", "-s", scale, "-g", device, "--variant", variant)
+    assert Image.open("out.png").getcolors() == [((4 * scale) ** 2, (200, 90, 30))]
 
 
 def test_restore_is_the_model_for_jpeg_and_cleans_it_at_its_own_size(vkupscale, tmp_path, data):

@@ -35,10 +35,14 @@ fn its_command_lines_give_the_same_pixels() {
             2
         }) {
             space.run(&format!("{line} {on}"));
-            assert!(
-                max_difference(&samples(space.path(output)), &samples(stored(output))) <= 1,
-                "{line} {on}"
-            );
+            let [ours, released]: [Vec<u8>; 2] = [space.path(output), stored(output)].map(samples);
+            if line.contains("quality") {
+                // Its weights have been retrained. Bicubic is 9 levels away on average.
+                let apart: usize = ours.iter().zip(&released).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
+                assert!(ours.len() == released.len() && apart < 3 * ours.len(), "{line} {on}");
+            } else {
+                assert!(max_difference(&ours, &released) <= 1, "{line} {on}");
+            }
         }
     }
 }

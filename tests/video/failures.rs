@@ -216,6 +216,15 @@ fn a_mistyped_codec_costs_no_segments() {
 
 #[test]
 fn a_job_of_the_first_release_is_carried_on() {
+    assert_carries_on_from_first_release("fast", 14083674606522452308);
+}
+
+#[test]
+fn a_job_is_carried_on_though_its_model_has_been_retrained() {
+    assert_carries_on_from_first_release("quality", 9509726085628090723);
+}
+
+fn assert_carries_on_from_first_release(model: &str, fingerprint: u64) {
     let space = with_long_clip();
     space.ffmpeg("-i in.mp4 -vf scale=128:72 -fps_mode passthrough -an large.mp4");
     let (times, folder) = (space.times("in.mp4", 'v'), ".vkupscale-segments-f965402e1d86ee6f");
@@ -239,14 +248,14 @@ fn a_job_of_the_first_release_is_carried_on() {
     // As that release wrote it.
     let about = space.path("in.mp4").metadata().unwrap();
     let job = format!(
-        r#"{:?} [14083674606522452308] Clamp false Stream {{ size: Size {{ width: 128, height: 72 }}, layout: Layout {{ subsampling: Some([2, 2]), siting: [0.25, 0.5], depth: Eight }}, tags: Tags {{ matrix: "smpte170m", is_full_range: false, primaries: None, transfer: None, mastering: None, light_levels: None }}, pixel_aspect: [1, 1], rate: [30, 1], tick: [1, 15360] }} ["-c:v", "libx264", "-crf", "18", "-colorspace:v:0", "smpte170m", "-color_range:v:0", "tv"]"#,
+        r#"{:?} [{fingerprint}] Clamp false Stream {{ size: Size {{ width: 128, height: 72 }}, layout: Layout {{ subsampling: Some([2, 2]), siting: [0.25, 0.5], depth: Eight }}, tags: Tags {{ matrix: "smpte170m", is_full_range: false, primaries: None, transfer: None, mastering: None, light_levels: None }}, pixel_aspect: [1, 1], rate: [30, 1], tick: [1, 15360] }} ["-c:v", "libx264", "-crf", "18", "-colorspace:v:0", "smpte170m", "-color_range:v:0", "tv"]"#,
         (space.path("in.mp4").canonicalize().ok(), about.len(), about.modified().ok())
     );
     space.write(
         format!("{folder}/segments.json"),
         serde_json::json!({"job": job, "segments": listed}).to_string(),
     );
-    space.run("in.mp4 -o out.mp4 -s 2 -n fast").says("carried on after the 24 frames");
+    space.run(&format!("in.mp4 -o out.mp4 -s 2 -n {model}")).says("carried on after the 24 frames");
     assert_whole(&space);
 }
 
