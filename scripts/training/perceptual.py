@@ -14,6 +14,7 @@ from .optimiser import Optimiser
 from .pairs import luma
 
 LEAK = 0.2
+PATCH = 16  # large pixels
 # On top of the pixels' own loss. Invented brightness passes for detail, and invented colour does not.
 COLOUR_WEIGHT, GREY_WEIGHT = 1.0, 5.0
 
@@ -23,6 +24,8 @@ class LossWeights:
     """Against the mean error of the pixels. An adversarial weight of 0.04 gives coloured noise."""
 
     features: float
+    # Of features averaged over a patch. It asks for as much detail as the truth has, wherever that lies.
+    texture: float
     adversarial: float
 
 
@@ -134,10 +137,13 @@ class PerceptualLoss:
     def losses(self, filters: Filters, result: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
         ours, real = self.features(result), self.features(truth)
         held = {name: values.detach() for name, values in filters.items()}
+        errors = [a - b for a, b in zip(ours, real, strict=True)]
+        patches = [F.avg_pool2d(error, PATCH >> depth) for depth, error in enumerate(errors[:-1])]
         loss = (
             (result - truth).abs().mean()
             + tint(result, truth)
-            + self.weights.features * mean_of([(a - b).abs() for a, b in zip(ours, real, strict=True)])
+            + self.weights.features * mean_of([error.abs() for error in errors])
+            + self.weights.texture * mean_of([error.abs() for error in patches])
             + self.weights.adversarial * mean_of([F.softplus(-said) for said in judge(held, result, ours)])
         )
         on_ours = judge(filters, result.detach(), [maps.detach() for maps in ours])

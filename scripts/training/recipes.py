@@ -51,7 +51,7 @@ def polish(steps: int, batch: int) -> Round:
 
 
 def adversarial(steps: int, weight: float) -> Round:
-    return Round(steps, 16, 2e-4, perceptual=LossWeights(features=0.5, adversarial=weight))
+    return Round(steps, 16, 2e-4, perceptual=LossWeights(features=0.5, texture=0.3, adversarial=weight))
 
 
 def deep(channels: int, hidden_layers: int, has_biases: bool = True) -> Callable[[int], Deep]:

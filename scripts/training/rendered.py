@@ -1,6 +1,9 @@
 """Pairs whose small picture was never shrunk: text set at that size, and edges with no antialiasing."""
 
+import math
 import random
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ from .drawings import LETTERS, ZOOM, any_font, colour, paper_and_ink, shapes
 from .pairs import Bank
 
 SIDE = 64  # of a small picture
+PAIRS_A_SET = 6
 
 Pair = tuple[Image.Image, Image.Image]
 
@@ -62,13 +66,17 @@ def blocks(scale: int, rng: random.Random) -> Pair:
     return small, small.resize((SIDE * scale,) * 2, Image.Resampling.NEAREST)
 
 
+def one_set(scale: int, fonts: list[Path], seed: int) -> list[Pair]:
+    rng = random.Random(seed)
+    edges = [jagged_shapes(scale, rng), silhouettes(scale, rng), blocks(scale, rng)]
+    return edges + [small_text(scale, fonts, rng) for _ in range(PAIRS_A_SET - len(edges))]
+
+
 def rendered_pairs(scale: int, count: int, fonts: list[Path], mode: str, device: torch.device) -> Bank:
     """`mode` is Pillow's."""
-    rng = random.Random(int(torch.randint(1 << 30, ())))
-    made: list[Pair] = []
-    while len(made) < count:
-        made += [small_text(scale, fonts, rng) for _ in range(3)]
-        made += [jagged_shapes(scale, rng), silhouettes(scale, rng), blocks(scale, rng)]
+    seeds = torch.randint(1 << 30, (math.ceil(count / PAIRS_A_SET),)).tolist()
+    with ProcessPoolExecutor() as processes:
+        made = [pair for pairs in processes.map(partial(one_set, scale, fonts), seeds) for pair in pairs]
 
     def stack(pictures: tuple[Image.Image, ...]) -> torch.Tensor:
         pixels = np.stack([np.atleast_3d(np.asarray(picture.convert(mode))) for picture in pictures])
