@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ASSETS = Path(__file__).parents[1] / "assets"
+SAMPLES = [Path(__file__).parents[1] / "assets" / name for name in ("circuit.png", "guitar.png")]
 
 # A child's peak memory starts from its parent's, so a fresh, small interpreter does the measuring.
 MEASURE = """
@@ -38,7 +38,7 @@ def save_photograph(path: Path, width: int, height: int) -> None:
     import numpy as np
     from PIL import Image
 
-    samples = np.hstack([np.asarray(Image.open(sample)) for sample in sorted(ASSETS.glob("*.png"))])
+    samples = np.hstack([np.asarray(Image.open(sample)) for sample in SAMPLES])
     samples = samples[:height, :width]
     padding = ((0, height - samples.shape[0]), (0, width - samples.shape[1]), (0, 0))
     Image.fromarray(np.pad(samples, padding, "symmetric")).save(path, quality=90, compress_level=1)
