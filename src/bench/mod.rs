@@ -3,6 +3,7 @@
 pub(crate) mod chart;
 pub(crate) mod explain;
 mod peak;
+mod reference;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ use crate::image::{Depth, Frame, Size};
 use crate::upscale::{Compiled, Pass};
 use crate::{Device, Error, Model, Result, Variant};
 use peak::Peaks;
+use reference::Reference;
 
 /// `docs/cli.md` defines the fields.
 #[derive(Serialize)]
@@ -81,7 +83,7 @@ pub(crate) fn run(
         Compiled::new(device, model, Some(variant), Depth::Eight)?;
     }
     let on_cpu = Compiled::on_cpu(model);
-    let bench = Bench { model, expected: Pass::new(&on_cpu, frame.plane()).to_frame()?, frame, extras };
+    let bench = Bench { model, reference: Reference::new(&on_cpu, &frame)?, frame, extras };
     let mut report = Report {
         device: device.name().into(),
         driver: None,
@@ -125,7 +127,7 @@ pub(crate) fn run(
 struct Bench<'a> {
     model: &'a Model,
     frame: Frame,
-    expected: Frame,
+    reference: Reference,
     extras: Extras,
 }
 
@@ -179,7 +181,7 @@ impl Bench<'_> {
             Compiled::Cpu(..) => ("cpu", Vec::new()),
         };
         let tflops = flops / network_ms / 1e9;
-        let max_error = result.max_difference(&self.expected);
+        let max_error = self.reference.max_error(&result)?;
         Ok(Measurement {
             variant,
             network_ms,

@@ -1,0 +1,61 @@
+//! The CPU's result, against which a benchmark's pixels are checked.
+
+use crate::image::{Frame, Rect, Size};
+use crate::upscale::{Compiled, Output, Pass};
+use crate::{Control, Result};
+
+/// Some seconds of a CPU. The whole of a large model's picture would take it minutes.
+const MOST_MULTIPLY_ADDS: f64 = 1.2e12;
+
+pub(super) struct Reference {
+    /// In the result.
+    place: Rect,
+    pixels: Frame,
+}
+
+impl Reference {
+    pub fn new(on_cpu: &Compiled, picture: &Frame) -> Result<Self> {
+        let share =
+            MOST_MULTIPLY_ADDS / (on_cpu.model().graph.multiply_adds() as f64 * picture.size().area() as f64);
+        Self::of_share(on_cpu, picture, share)
+    }
+
+    /// Of the far corner, which is made last and so inherits any fault in what came before.
+    fn of_share(on_cpu: &Compiled, picture: &Frame, share: f64) -> Result<Self> {
+        let far_corner = [picture.width(), picture.height()];
+        let [width, height] = far_corner.map(|side| (f64::from(side) * share.min(1.0).sqrt()).ceil() as u32);
+        let region = Rect::whole(picture.size()).part_about(far_corner, Size::new(width, height));
+        let place = region.scaled(on_cpu.model().scale());
+        let mut pixels = Frame::try_blank(place.size, picture.format())?;
+        let pass = Pass::new(on_cpu, picture.plane());
+        pass.run(region, Output::Host(&mut pixels.plane_mut()), &Control::default())?;
+        Ok(Self { place, pixels })
+    }
+
+    pub fn max_error(&self, result: &Frame) -> Result<u16> {
+        Ok(result.plane().part(self.place).to_frame()?.max_difference(&self.pixels))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Model;
+    use crate::image::samples::sample_picture;
+
+    #[test]
+    fn a_fault_is_found_in_the_far_corner_and_anywhere_in_a_small_picture() {
+        let (on_cpu, picture) =
+            (Compiled::on_cpu(&Model::bundled("fast", 2).unwrap()), sample_picture(Size::new(41, 30)));
+        let mut result = Pass::new(&on_cpu, picture.plane()).to_frame().unwrap();
+        let references = [Reference::new(&on_cpu, &picture), Reference::of_share(&on_cpu, &picture, 0.1)];
+        let errors = |result: &Frame| {
+            references.each_ref().map(|reference| reference.as_ref().unwrap().max_error(result).unwrap())
+        };
+        assert_eq!(errors(&result), [0, 0]);
+        result.data_mut()[0] ^= 4;
+        assert_eq!(errors(&result), [4, 0]);
+        *result.data_mut().last_mut().unwrap() ^= 8;
+        assert_eq!(errors(&result), [8, 8]);
+    }
+}
