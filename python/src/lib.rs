@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod errors;
+mod interrupt;
 mod planes;
 mod upscaler;
 

@@ -15,12 +15,20 @@ pub struct Rows<'py>(PyReadonlyArray1<'py, u8>, u32, u32, usize);
 pub struct RowsMut<'py>(PyReadwriteArray1<'py, u8>, u32, u32, usize);
 
 impl Rows<'_> {
+    pub fn size(&self) -> [u32; 2] {
+        [self.1, self.2]
+    }
+
     pub fn plane(&self, format: PixelFormat) -> PyResult<Plane<'_>> {
         Plane::new(self.1, self.2, format, self.3, self.0.as_slice()?).map_err(exception)
     }
 }
 
 impl RowsMut<'_> {
+    pub fn size(&self) -> [u32; 2] {
+        [self.1, self.2]
+    }
+
     pub fn plane(&mut self, format: PixelFormat) -> PyResult<PlaneMut<'_>> {
         PlaneMut::new(self.1, self.2, format, self.3, self.0.as_slice_mut()?).map_err(exception)
     }

@@ -1,42 +1,13 @@
-//! An upscaler whose work leaves the interpreter free.
+//! An upscaler, for arrays and for files.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
 
 use pyo3::prelude::*;
-use vkupscale::{Control, Device, Job, JobOptions, ModelSet, Options, OutputSize, PlanarFormat, Ycbcr};
+use vkupscale::{Device, Job, JobOptions, ModelSet, Options, OutputSize, PlanarFormat, Ycbcr};
 
 use crate::errors::exception;
+use crate::interrupt::{Calls, interruptibly};
 use crate::planes::{Rows, RowsMut, pixel_format};
-
-/// How often a long call looks for Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(50);
-
-/// Python's signal handlers run only when the calling thread lets them, so another does the work.
-fn interruptibly<T: Send>(
-    py: Python,
-    work: impl FnOnce(&Control) -> vkupscale::Result<T> + Send,
-) -> PyResult<T> {
-    let control = &Control::default();
-    py.detach(|| {
-        std::thread::scope(|scope| {
-            let (is_working, ending) = channel::<()>();
-            let worker = scope.spawn(move || {
-                let _held = is_working;
-                work(control)
-            });
-            while ending.recv_timeout(GLANCE) == Err(RecvTimeoutError::Timeout) {
-                // While the interpreter shuts down, nobody is left to want the result.
-                let signals = Python::try_attach(|py| py.check_signals());
-                signals
-                    .unwrap_or(Err(exception(vkupscale::Error::Cancelled)))
-                    .inspect_err(|_| control.cancel())?;
-            }
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(exception)
-        })
-    })
-}
 
 /// The matrix as H.273 numbers it, whether the range is full, the subsampling, and the siting.
 #[derive(FromPyObject)]
@@ -58,6 +29,7 @@ type Saved = (u32, u32, Option<u64>, String, Vec<String>);
 pub struct Upscaler {
     upscaler: vkupscale::Upscaler,
     device: Device,
+    calls: Calls,
     #[pyo3(get)]
     own_scale: u32,
 }
@@ -82,6 +54,7 @@ impl Upscaler {
                 own_scale: models.default_scale(),
                 upscaler: vkupscale::Upscaler::on(&device, models, options),
                 device,
+                calls: Calls::default(),
             })
         };
         py.detach(open).map_err(exception)
@@ -98,8 +71,9 @@ impl Upscaler {
 
     fn run(&self, py: Python, input: Rows, mut output: RowsMut, channels: usize, bits: u8) -> PyResult<()> {
         let format = pixel_format(channels, bits)?;
+        let shape = (input.size(), output.size(), format);
         let (input, output) = (input.plane(format)?, output.plane(format)?);
-        interruptibly(py, |control| self.upscaler.run(input, output, control))
+        self.calls.run(py, shape, |control| self.upscaler.run(input, output, control))
     }
 
     fn run_planar(
@@ -118,10 +92,11 @@ impl Upscaler {
         };
         let coding = if is_full_range { limited.in_full_range() } else { limited };
         let format = PlanarFormat::new(coding, subsampling, grey.depth()).sited(siting);
+        let shape = (input[0].size(), output[0].size(), grey);
         let input = [input[0].plane(grey)?, input[1].plane(grey)?, input[2].plane(grey)?];
         let [mut luma, mut blue, mut red] = output;
         let output = [luma.plane(grey)?, blue.plane(grey)?, red.plane(grey)?];
-        interruptibly(py, |control| self.upscaler.run_planar(format, input, output, control))
+        self.calls.run(py, shape, |control| self.upscaler.run_planar(format, input, output, control))
     }
 
     fn run_file(&self, py: Python, input: PathBuf, output: PathBuf, wanted: FileOptions) -> PyResult<Saved> {

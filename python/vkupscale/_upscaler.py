@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import Array
+from ._recycling import Recycler
 from ._lists import MODEL_FOLDER
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Upscaler:
             model = "fast"  # The one that every variant can run.
         self._native = _native.Upscaler(model, model_dir, str(device), variant, strength)
         self._scale = self._native.own_scale if scale is None else scale
+        self._results = Recycler()
         self._warn()
 
     @property
@@ -93,7 +95,7 @@ class Upscaler:
         _arrays.check(picture)
         if out is None:
             width, height = _checked(size) or self.size_of_result(picture.shape[1], picture.shape[0])
-            out = np.empty((height, width, *picture.shape[2:]), picture.dtype.newbyteorder("="))
+            out = self._results.empty((height, width, *picture.shape[2:]), picture.dtype.newbyteorder("="))
         else:
             _check_out(out, picture, size)
         self._native.run(

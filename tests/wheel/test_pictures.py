@@ -216,3 +216,19 @@ def test_the_command_is_installed_and_tidies_up_after_ctrl_c(command, photo):
         time.sleep(0.01)
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130 and not any(Path("out").glob("*"))
+
+
+def test_a_large_result_s_memory_is_used_again_only_when_no_view_of_it_is_left():
+    upscale = vkupscale.Upscaler("nearest", scale=3400, device="cpu")
+
+    def flat(level):
+        return upscale(np.full((1, 1, 3), level, np.uint8))
+
+    corner, row = flat(1)[:2, :2, ::-1].T, memoryview(flat(2)[5])
+    third = flat(3)
+    assert third.flags.writeable and (third == 3).all()
+    assert (corner == 1).all() and set(row.tobytes()) == {2}
+    address = third.ctypes.data
+    del third
+    _in_its_place = np.empty((3400, 3400, 3), np.uint8)
+    assert flat(4).ctypes.data == address
