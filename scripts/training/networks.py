@@ -20,6 +20,9 @@ DETAIL_GAIN = 4.0
 # Hidden filters are stored as multiples of this, which packs them a third smaller.
 WEIGHT_STEP = 2**-10
 
+# About what half-precision sums leave in the first features of a light, flat colour.
+ROUNDING_ERROR = 2e-3
+
 Layer = tuple[Tensor, Tensor]
 Parameters = dict[str, Tensor]
 
@@ -179,13 +182,28 @@ class Deep(nn.Module):
         first, *hidden, last = self.weights
         return [(first - first.mean((2, 3), keepdim=True)) * DETAIL_GAIN, *hidden, last / DETAIL_GAIN]
 
+    def used_biases(self) -> Tensor:
+        """The first layer has none. Its sums are so large that half precision would round them away."""
+        return F.pad(self.biases[1:], (0, 0, 1, 0))
+
     def forward(self, small: Tensor) -> Tensor:
         activation = compiled_activate if small.is_cuda else activate
         first, *later = self.filters()
         features = convolve(centred(F.pad(small, (1, 1, 1, 1), "replicate")), first)
-        for weight, slopes, biases in zip(later, self.slopes, self.biases, strict=True):
+        for weight, slopes, biases in zip(later, self.slopes, self.used_biases(), strict=True):
             features = convolve(activation(features, slopes, biases), weight, padding=1)
         return F.pixel_shuffle(features + small.repeat_interleave(self.scale**2, 1), self.scale)
+
+    def ripple(self) -> Tensor:
+        """By how much it magnifies rounding errors in a flat colour, where they would show as a grid."""
+        _, *hidden, last = self.filters()
+        # All of a filter's taps see the same features, so they act as their sum.
+        matrices = [*torch.stack(hidden).sum((3, 4)), last.sum((2, 3))]
+        features = F.pad(ROUNDING_ERROR * torch.randn(63, self.width, device=last.device), (0, 0, 1, 0))
+        for matrix, slopes, biases in zip(matrices, self.slopes, self.used_biases(), strict=True):
+            active = F.prelu(features + biases, slopes)
+            features = F.linear(active - active[:1], matrix)  # The first row has no error.
+        return features.abs().mean() / ROUNDING_ERROR
 
     @torch.no_grad()
     def export(self, path: Path) -> None:
@@ -193,7 +211,7 @@ class Deep(nn.Module):
         first, *hidden, last = self.filters()
         hidden = [(weight / WEIGHT_STEP).round() * WEIGHT_STEP for weight in hidden]
         weights = [round_to_zero_sum(first), *map(round_to_half, [*hidden, last])]
-        biases = [*self.biases, torch.zeros(len(last))]
+        biases = [*self.used_biases(), torch.zeros(len(last))]
         flat = torch.zeros(self.channels)
         for weight, bias, slopes in zip(weights, biases, [*round_to_half(self.slopes), None], strict=True):
             # What `activate` takes away is taken from the next layer's bias.

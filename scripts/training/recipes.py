@@ -50,8 +50,8 @@ def polish(steps: int, batch: int) -> Round:
     return Round(steps, batch, 4e-4, extension=10)
 
 
-def adversarial(steps: int, weight: float) -> Round:
-    return Round(steps, 16, 2e-4, perceptual=LossWeights(features=0.5, texture=0.3, adversarial=weight))
+def adversarial(steps: int, texture: float, weight: float) -> Round:
+    return Round(steps, 16, 1.5e-4, perceptual=LossWeights(0.5, texture, weight))
 
 
 def deep(channels: int, hidden_layers: int, has_biases: bool = True) -> Callable[[int], Deep]:
@@ -88,15 +88,15 @@ RECIPES = {
     "photo-x4": INVENTIVE(
         deep(3, 33),
         first=Round(14_000, 24, 7e-4),
-        second=adversarial(12_000, 0.012),
+        second=adversarial(12_000, texture=0.2, weight=0.012),
         material=Material(256, mosaics=3, collages=0.2, drawings=0.3, panels=0.1),
         shuffled=0.2,
-        sharpening=0.5,
+        sharpening=0.4,
     ),
     "art-x4": INVENTIVE(
         deep(3, 16),
         first=Round(14_000, 24, 7e-4),
-        second=adversarial(8_000, 0.005),
+        second=adversarial(8_000, texture=0.1, weight=0.005),
         material=Material(256, mosaics=2, collages=0, drawings=0.3, panels=1.5),
         shuffled=0.5,
         sharpening=0.3,

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import pairs
-from .networks import Parameters
+from .networks import Deep, Parameters
 from .optimiser import Optimiser
 from .perceptual import Features, PerceptualLoss
 from .recipes import Recipe, Round
@@ -20,6 +20,8 @@ CHECKPOINTS = 10
 WARM_UP_STEPS = 300
 # A squared error too small to see. Without it, nearly flat crops would count for most.
 NEGLIGIBLE = 1e-4
+# A network that invents detail would otherwise make some out of rounding errors.
+RIPPLE_WEIGHT = 0.01
 
 
 class Run:
@@ -36,8 +38,7 @@ class Run:
         if start:
             self.network.begin_with(start)
         self.rate = torch.zeros((), device=device)
-        # Muon's steps are too bold for a contest.
-        hidden = [] if round.perceptual else list(self.network.weights)[1:-1]
+        hidden = list(self.network.weights)[1:-1]
         learned = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         others: list[Tensor] = [parameter for parameter in learned if all(parameter is not h for h in hidden)]
         self.optimiser = Optimiser(hidden, others, self.rate)
@@ -120,6 +121,8 @@ class AdversarialRun(Run):
 
     def learn(self) -> None:
         ours, theirs = self.loss(*self.result_and_truth(*self.supply.next()))
+        assert isinstance(self.network, Deep)
+        ours = ours + RIPPLE_WEIGHT * self.network.ripple()
         own, others = self.optimiser.parameters, self.loss.optimiser.parameters
         gradients = torch.autograd.grad(ours * self.loss_scale + theirs, own + others)
         self.optimiser.step(gradients[: len(own)])

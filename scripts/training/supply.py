@@ -13,7 +13,7 @@ from .pictures import HELD_OUT_EVERY
 from .recipes import Recipe, Round
 from .rendered import rendered_pairs
 
-MOST_RENDERED_PAIRS = 3_000
+MOST_RENDERED_PAIRS = 4_800
 VIEWS_A_HELD_OUT_CROP = 16
 SHARPENING_SIGMA = 2.5  # large pixels
 
