@@ -85,6 +85,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the vkupscale program")
     parser.add_argument("--pictures", type=int, default=500, help="in the folder")
+    parser.add_argument("-n", "--model", default="fast", help="for all but the mixed sizes")
     parser.add_argument("--time-driver", action="store_true", help=argparse.SUPPRESS)
     arguments, passed_on = parser.parse_known_args()
     if arguments.time_driver:
@@ -92,7 +93,8 @@ def main() -> None:
         open_and_close_device()
         print(time.perf_counter() - start)
         return
-    program = [arguments.binary, "-q", *([] if "-n" in passed_on else ["-n", "fast"]), *passed_on]
+    quietly = [arguments.binary, "-q"]
+    program = [*quietly, "-n", arguments.model, *passed_on]
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -110,7 +112,7 @@ def main() -> None:
         seconds, megabytes = measure(*program, folder / "in", "-o", folder / "out")
         print(f"{arguments.pictures} JPEGs: {arguments.pictures / seconds:.1f} a second, {megabytes:.0f} MB")
 
-        mixed, equal = mixed_and_equal_seconds(program, folder)
+        mixed, equal = mixed_and_equal_seconds([*quietly, *passed_on], folder)
         print(f"200 JPEGs of mixed sizes: {mixed:.2f} s, {mixed / equal:.2f} times as long as of one size")
 
         for width, height in ((1900, 1263), (3464, 2309), (6000, 4000)):

@@ -269,7 +269,7 @@ mod tests {
     #[test]
     fn digits_switch_the_right_side_unless_the_device_cannot() {
         let mut state = without_matrices();
-        assert_eq!(state.recipe(RIGHT).unwrap().name(), "restore");
+        assert_eq!(state.recipe(RIGHT).unwrap().name(), "photo");
         press(&mut state, Key::Num3);
         assert_eq!(state.variants, [None, Some(Variant::Fp16)]);
         assert_eq!(state.recipe(RIGHT).unwrap().name(), "fast");

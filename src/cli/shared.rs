@@ -16,7 +16,7 @@ pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
 
 #[derive(Clone, clap::Args)]
 pub(super) struct ModelArguments {
-    /// How many times larger: any number from 1 up, as 2, 2.5x or 400% [default: 3, or a model file's own]
+    /// How many times larger: any number from 1 up, as 2, 2.5x or 400% [default: 3, or a model's only scale]
     #[arg(short, long, value_parser = parse_scale)]
     pub scale: Option<f64>,
     #[arg(short = 'n', long, help = model_help())]

@@ -17,24 +17,31 @@ static FILES: &[(&str, u32, &[u8])] = &[
     ("quality", 4, include_bytes!("../../weights/quality-x4.onnx")),
     ("restore", 2, include_bytes!("../../weights/restore-x2.onnx")),
     ("restore", 4, include_bytes!("../../weights/restore-x4.onnx")),
+    ("photo", 4, include_bytes!("../../weights/photo-x4.onnx")),
+    ("art", 4, include_bytes!("../../weights/art-x4.onnx")),
     ("video", 2, include_bytes!("../../weights/video-x2.onnx")),
     ("video", 3, include_bytes!("../../weights/video-x3.onnx")),
     ("video", 4, include_bytes!("../../weights/video-x4.onnx")),
 ];
 
 /// The fingerprints of the first weights of the models that have been retrained.
-const FIRST_FINGERPRINTS: [(&str, u32, u64); 3] = [
+const FIRST_FINGERPRINTS: [(&str, u32, u64); 6] = [
     ("quality", 2, 9509726085628090723),
     ("quality", 3, 2159634544564164058),
     ("quality", 4, 17603228503918439891),
+    ("video", 2, 1981127838860364956),
+    ("video", 3, 7619653711596637838),
+    ("video", 4, 10312999930844583141),
 ];
 
 /// Every name that needs no file.
-pub(super) const PURPOSES: [(&str, &str); 7] = [
-    ("auto", "restore or video where the input is compressed, else fast"),
+pub(super) const PURPOSES: [(&str, &str); 9] = [
+    ("auto", "photo or video where the input is compressed, else fast"),
     ("fast", "clean pictures and video, and machines with no GPU"),
     ("quality", "clean photographs and drawings, at ten times the work"),
-    ("restore", "compressed, noisy or soft pictures, as most JPEGs are"),
+    ("restore", "compressed, noisy or soft pictures, with nothing invented"),
+    ("photo", "compressed photographs, as most JPEGs are; invents detail"),
+    ("art", "anime, comics and drawings; invents detail"),
     ("video", "compressed video, at the speed of fast"),
     ("nearest", "pixel art: each pixel becomes a block"),
     ("bicubic", "a smooth enlargement that adds nothing"),
@@ -50,8 +57,8 @@ pub(crate) fn guide() -> String {
 }
 
 impl Model {
-    /// One of the models inside the program: `"fast"`, `"quality"` or `"video"` at scale 2, 3 or 4, or
-    /// `"restore"` at 2 or 4.
+    /// One of the models inside the program: `"fast"`, `"quality"` or `"video"` at scale 2, 3 or 4,
+    /// `"restore"` at 2 or 4, or `"photo"` or `"art"` at 4.
     pub fn bundled(name: &str, scale: u32) -> Result<Self> {
         let found = FILES.iter().find(|entry| (entry.0, entry.1) == (name, scale));
         let (_, _, bytes) = found.ok_or_else(|| {

@@ -158,7 +158,7 @@ impl ModelSet {
     }
 
     pub(crate) fn suited_to(&self, compression: Compression) -> &Self {
-        static FOR_PICTURES: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("restore"));
+        static FOR_PICTURES: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("photo"));
         static FOR_VIDEO: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("video"));
         match compression {
             Compression::LossyPicture if self.is_automatic => &FOR_PICTURES,

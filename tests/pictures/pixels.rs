@@ -93,7 +93,7 @@ fn a_hard_edged_sprite_grows_no_specks_or_holes() {
     };
     space
         .save("in.png", RgbaImage::from_fn(64, 32, |x, y| Rgba([255, 0, 0, 255 * u8::from(is_solid(x, y))])));
-    let on_cpu = ["fast", "quality", "restore", "video"].map(|model| (model, "cpu".into()));
+    let on_cpu = ["fast", "quality", "restore", "photo", "art", "video"].map(|model| (model, "cpu".into()));
     for (model, device) in on_cpu.into_iter().chain([("fast", device())]) {
         for scale in 2..=4 {
             space.run(&format!("in.png -o out.png --overwrite -n {model} -s {scale} -g {device}"));

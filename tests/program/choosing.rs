@@ -16,11 +16,11 @@ fn the_default_goes_by_how_a_picture_was_compressed_and_says_so() {
     }
     space.write("in/d.png", space.read("in/a.jpg"));
     let outcome = space.run("in -o out --json");
-    assert_eq!(models(&outcome), ["restore", "fast", "fast", "restore"]);
-    outcome.says("model fast for 2, restore for 2");
+    assert_eq!(models(&outcome), ["photo", "fast", "fast", "photo"]);
+    outcome.says("model fast for 2, photo for 2");
 
-    space.run("in/a.jpg").says("wrote in/a_x3.jpg (60x36, model restore)");
-    space.run("in/a.jpg -o named.jpg -n restore");
+    space.run("in/a.jpg").says("wrote in/a_x3.jpg (60x36, model photo)");
+    space.run("in/a.jpg -o named.jpg -n photo -s 3");
     assert_eq!(space.read("in/a_x3.jpg"), space.read("named.jpg"));
     space.run(&format!("in/a.jpg -o named.jpg --variant packed -g {}", common::device())).says("model fast");
 }
@@ -29,7 +29,7 @@ fn the_default_goes_by_how_a_picture_was_compressed_and_says_so() {
 fn the_default_fails_on_no_size_that_fast_can_make() {
     let space = Workspace::new();
     space.save("a.jpg", photo(20, 12));
-    space.fail(1, "a.jpg -n restore --max-pixels 2160");
+    space.fail(1, "a.jpg -n photo -s 3 --max-pixels 2160");
     space.run("a.jpg --max-pixels 2160").says("(60x36, model fast)");
 }
 

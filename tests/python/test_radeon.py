@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 BUNDLED = [(name, scale) for name in ("fast", "quality", "video") for scale in (2, 3, 4)]
-BUNDLED += [("restore", 2), ("restore", 4)]
+BUNDLED += [("restore", 2), ("restore", 4), ("photo", 4), ("art", 4)]
 LARGE = [("spanx2_ch48.safetensors", 2), ("x4plus-anime-legacy.pth", 4)]
 
 

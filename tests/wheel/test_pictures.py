@@ -29,7 +29,7 @@ def test_it_is_an_abi3_wheel_with_stubs_outside_the_checkout():
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"])
-@pytest.mark.parametrize("model, scale", [("fast", 2), ("restore", 2.5)])
+@pytest.mark.parametrize("model, scale", [("fast", 2), ("restore", 2.5), ("photo", 2)])
 def test_images_and_arrays_get_the_command_line_s_pixels(command, photo, mode, model, scale):
     image = Image.fromarray(np.dstack([photo, photo[..., 1]]))
     image = Image.fromarray(photo[..., 1] * np.uint16(251)) if mode == "I;16" else image.convert(mode)
@@ -96,7 +96,7 @@ def test_a_file_keeps_its_metadata_and_so_does_an_image(command, photo):
     Image.fromarray(photo).save("in.jpg", icc_profile=profile, exif=exif, dpi=(100, 100))
     command("in.jpg -o expected.jpg -s 2 --quality 80 -g cpu")
     saved = vkupscale.upscale_file(Path("in.jpg"), "out.jpg", scale=2, quality=80, device="cpu")
-    assert saved == vkupscale.Saved(64, 48, None, "restore")
+    assert saved == vkupscale.Saved(64, 48, None, "photo")
     assert Path("out.jpg").read_bytes() == Path("expected.jpg").read_bytes()
     for image in Image.open("out.jpg"), vkupscale.Upscaler(scale=2, device="cpu")(Image.open("in.jpg")):
         assert (image.info["icc_profile"], image.getexif()[0x013B]) == (profile, "An artist")
