@@ -1,7 +1,7 @@
 """Remakes the comparison pictures in docs/images.
 
-Example: python scripts/doc_pictures.py target/release/vkupscale
-Needs pillow.
+Example: python scripts/doc_pictures.py target/release/vkupscale realesr-general-x4v3 realesr-animevideov3
+The last two are the peers of `photo` and `art`, by name or by file. Needs pillow.
 """
 
 import io
@@ -36,7 +36,9 @@ def save_sheet(name: str, pictures: list[Image.Image], models: list[str], scale:
     width, height = (side * scale + GAP for side in pictures[0].size)
     sheet = Image.new("RGB", (width * len(models) - GAP, CAPTION + height * len(pictures) - GAP), "white")
     for column, model in enumerate(models):
-        ImageDraw.Draw(sheet).text((column * width + 2, 4), model, "black", ImageFont.load_default(17))
+        ImageDraw.Draw(sheet).text(
+            (column * width + 2, 4), Path(model).stem, "black", ImageFont.load_default(17)
+        )
         for row, picture in enumerate(pictures):
             sheet.paste(upscaled(picture, model, scale), (column * width, CAPTION + row * height))
     sheet.save(ROOT / "docs" / "images" / name, optimize=True)
@@ -62,6 +64,17 @@ def line_art(side: int) -> Image.Image:
     return page.resize((side, side), BICUBIC)
 
 
+def screentone(side: int) -> Image.Image:
+    page = Image.new("RGB", (900, 900), "white")
+    pen = ImageDraw.Draw(page)
+    for row in range(24):
+        for column in range(12):
+            pen.circle((80 * column + row % 2 * 40, 40 * row), 10 + 0.7 * row, "black")
+    pen.ellipse((200, 250, 700, 620), "white", "black", 14)
+    pen.text((450, 435), "Hush!", "black", ImageFont.load_default(140), "mm")
+    return page.resize((side, side), BICUBIC)
+
+
 def as_jpeg(picture: Image.Image, quality: int) -> Image.Image:
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=quality)
@@ -74,6 +87,12 @@ def main() -> None:
     small = [picture.resize((112, 112), BICUBIC) for picture in (guitar, text(224), line_art(224), circuit)]
     small[-1] = as_jpeg(small[-1], 25)
     save_sheet("models.png", small, ["bicubic", "fast", "quality", "restore"], 2)
+    photo_peer, art_peer = sys.argv[2:]
+    photographs = [as_jpeg(picture.resize((72, 72), BICUBIC), 70) for picture in (guitar, circuit)]
+    save_sheet("photo.png", photographs, ["bicubic", "photo", photo_peer], 4)
+    save_sheet(
+        "art.png", [as_jpeg(draw(72), 70) for draw in (line_art, screentone)], ["bicubic", "art", art_peer], 4
+    )
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import Array
-from ._recycling import Recycler
 from ._lists import MODEL_FOLDER
+from ._recycling import Recycler
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -1,5 +1,6 @@
 """The models' quality on Set5 and Set14, through `vkupscale eval`."""
 
+import gzip
 import json
 
 import numpy as np
@@ -48,22 +49,38 @@ def psnr(picture, truth):
     return 10 * np.log10(255**2 / np.mean((luma(picture) - luma(truth))[2:-2, 2:-2] ** 2))
 
 
-def text(size, scale):
+def text(size, scale, font_of):
     """Letter by letter, since hinting would set two sizes ever further apart along a line."""
     page, x = Image.new("L", (480 * scale, 24 * scale), 255), 4
-    small, font = (ImageFont.load_default(size * factor) for factor in (1, scale))
+    small, font = (font_of(size * factor) for factor in (1, scale))
     for letter in "Sphinx of black quartz, judge my vow: 0123456789":
         ImageDraw.Draw(page).text((x * scale, 17 * scale), letter, 0, font, "ls")
         x += round(small.getlength(letter))
     return page
 
 
+def carlito(size):
+    """Not among the fonts that were trained on."""
+    return ImageFont.truetype("Carlito-Regular.ttf", size)
+
+
+@pytest.mark.parametrize("font_of", [ImageFont.load_default, carlito])
 @pytest.mark.parametrize("size", [11, 14])
-def test_quality_keeps_the_ink_of_small_text(vkupscale, here, size):
-    text(size, 1).save("in.png")
+def test_quality_keeps_the_ink_of_small_text(vkupscale, here, size, font_of):
+    text(size, 1, font_of).save("in.png")
     vkupscale("in.png", "-o", "out.png", "-n", "quality", "-s", 4)
-    ours, truth = ((255 - np.asarray(page)).sum() for page in (Image.open("out.png"), text(size, 4)))
+    ours, truth = ((255 - np.asarray(page)).sum() for page in (Image.open("out.png"), text(size, 4, font_of)))
     assert ours / truth == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("size", [11, 14])
+def test_quality_beats_bicubic_on_small_text(vkupscale, here, size):
+    small, truth = (text(size, scale, carlito) for scale in (1, 4))
+    small.save("in.png")
+    vkupscale("in.png", "-o", "out.png", "-n", "quality", "-s", 4)
+    assert psnr(Image.open("out.png"), truth) > psnr(
+        small.resize(truth.size, Image.Resampling.BICUBIC), truth
+    )
 
 
 @pytest.mark.parametrize("scale", [2, 3, 4])
@@ -101,8 +118,13 @@ def test_restore_is_the_model_for_jpeg_and_cleans_it_at_its_own_size(vkupscale, 
 
 def test_the_bundled_models_keep_to_their_budgets(vkupscale):
     models = json.loads(vkupscale("models", "--json").stdout)
-    assert len(models) == 11 and all(model["multiply_adds"] <= 650_000 for model in models)
-    assert sum(path.stat().st_size for path in (ROOT / "weights").glob("*.onnx")) < 8_000_000
+    assert len(models) == 13
+    for model in models:
+        assert model["multiply_adds"] <= (1_300_000 if model["name"] == "photo" else 650_000)
+    # crates.io takes 10 MB, gzipped, and the source needs one of them.
+    assert (
+        sum(len(gzip.compress(path.read_bytes())) for path in (ROOT / "weights").glob("*.onnx")) < 8_500_000
+    )
 
 
 def test_half_precision_costs_at_most_two_hundredths_of_a_decibel(evaluate, device):

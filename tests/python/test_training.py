@@ -53,7 +53,7 @@ def test_the_adversarial_recipes_keep_to_their_budgets_and_leave_flat_colours_fl
     train(tmp_path / "in", tmp_path / "models", "photo-x4", "art-x4", "--batch", "1", *features)
     Image.new("RGB", (8, 8), (200, 90, 30)).save(tmp_path / "flat.png")
     for name, budget in [("photo", 1_300_000), ("art", 650_000)]:
-        [model] = json.loads(vkupscale("models", name, "--json").stdout)
+        [model] = json.loads(vkupscale("models", f"models/{name}-x4.onnx", "--json").stdout)
         assert 0.9 * budget < model["multiply_adds"] <= budget
         vkupscale("flat.png", "-o", f"{name}.png", "-n", name, "-g", "cpu")
         assert Image.open(tmp_path / f"{name}.png").getcolors() == [(32 * 32, (200, 90, 30))]
@@ -75,7 +75,7 @@ def test_biases_survive_export_and_leave_a_flat_colour_flat(tmp_path):
     network.biases.normal_(0, 0.05).requires_grad_()
     network.export(tmp_path / "model.onnx")
     read = Deep.read(tmp_path / "model.onnx")
-    torch.testing.assert_close(read["biases"], network.biases, atol=1e-4, rtol=0)
+    torch.testing.assert_close(read["biases"], network.used_biases(), atol=1e-4, rtol=0)
     network.begin_with(read)
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
 

@@ -1,4 +1,4 @@
-"""The `video` model on compressed clips."""
+"""The `video` model on compressed clips, and the steadiness of `art`."""
 
 import subprocess
 
@@ -70,13 +70,13 @@ def test_it_does_no_harm_to_a_soft_clip(upscaled, data):
     assert video > max(bicubic, fast)
 
 
-@pytest.mark.parametrize("scale", [2, 3, 4])
-def test_it_flickers_no_more_than_bicubic_on_a_noisy_still(upscaled, data, scale):
+@pytest.mark.parametrize("ours, scale", [("video", 2), ("video", 3), ("video", 4), ("art", 4)])
+def test_it_flickers_no_more_than_bicubic_on_a_noisy_still(upscaled, data, ours, scale):
     still = f"loop=7:1,scale={WIDTH // scale}:{HEIGHT // scale},format=yuv420p,noise=c0s=8:c0f=t"
     ffmpeg("-i", data / "video" / "cockatoo.mp4", "-vf", still, "-frames:v", 8, "small.y4m")
     flicker = {
         model: np.abs(np.diff(upscaled("small.y4m", model, scale), axis=0)).mean()
-        for model in ("bicubic", "video")
+        for model in ("bicubic", ours)
     }
     print(flicker)
-    assert 0 < flicker["video"] <= flicker["bicubic"]
+    assert 0 < flicker[ours] <= flicker["bicubic"]

@@ -222,6 +222,7 @@ fn a_job_of_the_first_release_is_carried_on() {
 #[test]
 fn a_job_is_carried_on_though_its_model_has_been_retrained() {
     assert_carries_on_from_first_release("quality", 9509726085628090723);
+    assert_carries_on_from_first_release("video", 1981127838860364956);
 }
 
 fn assert_carries_on_from_first_release(model: &str, fingerprint: u64) {
