@@ -309,7 +309,8 @@ fn it_opens_on_wayland() {
     let _compositor = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
     eventually(|| space.path("test").exists().then_some(())).expect("weston starts");
 
-    let mut command = space.process(&format!("view -g {}", device()));
+    // lavapipe takes seconds over a frame of any network.
+    let mut command = space.process(&format!("view -n bicubic -g {}", device()));
     command.env_remove("DISPLAY").env("WAYLAND_DISPLAY", space.path("test")).env("WAYLAND_DEBUG", "client");
     let mut viewer =
         Process(command.stderr(std::fs::File::create(space.path("log")).unwrap()).spawn().unwrap());
