@@ -178,8 +178,9 @@ fn every_bundled_model_keeps_a_flat_colour_flat() {
                 Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap()
             };
             let error = whole(&compiled, &flat(2)).max_difference(&flat(2 * model.scale()));
-            let allowed =
-                u16::from(variant == Some(Variant::Coopmat) && ["fast", "video", "photo"].contains(&model.name()));
+            let allowed = u16::from(
+                variant == Some(Variant::Coopmat) && ["fast", "video", "photo"].contains(&model.name()),
+            );
             assert!(error <= allowed, "{variant:?} is {error} out on {colour:?} with {model:?}");
         }
     }
