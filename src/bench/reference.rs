@@ -1,8 +1,8 @@
 //! The CPU's result, against which a benchmark's pixels are checked.
 
+use crate::Result;
 use crate::image::{Frame, Rect, Size};
-use crate::upscale::{Compiled, Output, Pass};
-use crate::{Control, Result};
+use crate::upscale::{Compiled, Pass};
 
 /// Some seconds of a CPU. The whole of a large model's picture would take it minutes.
 const MOST_MULTIPLY_ADDS: f64 = 1.2e12;
@@ -25,11 +25,8 @@ impl Reference {
         let far_corner = [picture.width(), picture.height()];
         let [width, height] = far_corner.map(|side| (f64::from(side) * share.min(1.0).sqrt()).ceil() as u32);
         let region = Rect::whole(picture.size()).part_about(far_corner, Size::new(width, height));
-        let place = region.scaled(on_cpu.model().scale());
-        let mut pixels = Frame::try_blank(place.size, picture.format())?;
-        let pass = Pass::new(on_cpu, picture.plane());
-        pass.run(region, Output::Host(&mut pixels.plane_mut()), &Control::default())?;
-        Ok(Self { place, pixels })
+        let pixels = Pass::new(on_cpu, picture.plane()).region_to_frame(region)?;
+        Ok(Self { place: region.scaled(on_cpu.model().scale()), pixels })
     }
 
     pub fn max_error(&self, result: &Frame) -> Result<u16> {

@@ -169,8 +169,12 @@ impl<'a> Pass<'a> {
     }
 
     pub fn to_frame(self) -> Result<Frame> {
+        self.region_to_frame(Rect::whole(self.picture.size))
+    }
+
+    pub fn region_to_frame(self, region: Rect) -> Result<Frame> {
         let mut result =
-            Frame::try_blank(self.picture.size.scaled(self.compiled.model().scale()), self.picture.format)?;
-        self.fill(&mut result.plane_mut(), &Control::default()).map(|_| result)
+            Frame::try_blank(region.size.scaled(self.compiled.model().scale()), self.picture.format)?;
+        self.run(region, Output::Host(&mut result.plane_mut()), &Control::default()).map(|_| result)
     }
 }

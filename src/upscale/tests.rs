@@ -296,9 +296,8 @@ fn a_tall_picture_streams_in_bands_within_little_memory_and_a_region_is_a_part_o
         backends.gpu.device.limit_memory(8 << 20);
         for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
             let region = Rect { x: 7, y: 201, size: Size::new(20, 230) };
-            let mut part = Frame::blank(region.size, frame.format());
             let pass = Pass { longest_side: Some(200), ..Pass::new(&compiled, frame.plane()) };
-            pass.run(region, super::Output::Host(&mut part.plane_mut()), &Default::default()).unwrap();
+            let part = pass.region_to_frame(region).unwrap();
             assert!(
                 part.max_difference(&expected.remapped(region.size, |x, y| (x + region.x, y + region.y)))
                     <= 1
