@@ -6,7 +6,7 @@ use image::{Rgb, RgbImage};
 
 use crate::common::catalogue::{response, serve, with_catalogue};
 use crate::common::{Workspace, models, photo};
-use crate::desktop::{Desktop, eventually, stand_in};
+use crate::desktop::{Control, Desktop, eventually, stand_in};
 
 const SETTINGS: &str = ".cache/config/vkupscale/settings.json";
 
@@ -162,7 +162,14 @@ fn a_cancel_leaves_no_result_and_a_pause_holds_the_rest() {
     let desktop = Desktop::open(&space, "clip.mkv -g cpu", &[]);
     desktop.click_each(&["Pause (Space)", "Upscale"]);
     wait_for_file(&space, "held");
-    desktop.click_each(&["Pause the queue", "Add files", "later.png", "Open"]);
+    let main_button_says = |text: &str| {
+        let is_it = |control: &Control| control.name == text && !control.enabled;
+        desktop.wait_until(text, |_| desktop.controls().iter().any(is_it));
+    };
+    main_button_says("Upscaling…");
+    desktop.click("Pause the queue");
+    main_button_says("Paused");
+    desktop.click_each(&["Add files", "later.png", "Open"]);
     desktop.wait_for_title("later.png");
     desktop.click_each(&["Upscale", "Cancel: clip.mkv"]);
     desktop.find("Retry: clip.mkv");
