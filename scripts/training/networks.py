@@ -20,8 +20,8 @@ DETAIL_GAIN = 4.0
 # Hidden filters are stored as multiples of this, which packs them a third smaller.
 WEIGHT_STEP = 2**-10
 
-# About what half-precision sums leave in the first features of a light, flat colour.
-ROUNDING_ERROR = 2e-3
+# About the most that half-precision sums leave in a flat colour's first features, and in its later ones.
+FIRST_ERROR, LATER_ERROR = 2e-3, 3e-4
 
 Layer = tuple[Tensor, Tensor]
 Parameters = dict[str, Tensor]
@@ -199,11 +199,17 @@ class Deep(nn.Module):
         _, *hidden, last = self.filters()
         # All of a filter's taps see the same features, so they act as their sum.
         matrices = [*torch.stack(hidden).sum((3, 4)), last.sum((2, 3))]
-        features = F.pad(ROUNDING_ERROR * torch.randn(63, self.width, device=last.device), (0, 0, 1, 0))
-        for matrix, slopes, biases in zip(matrices, self.slopes, self.used_biases(), strict=True):
-            active = F.prelu(features + biases, slopes)
-            features = F.linear(active - active[:1], matrix)  # The first row has no error.
-        return features.abs().mean() / ROUNDING_ERROR
+        # Errors of many sizes, since a network can learn to cancel just one. The first row has none.
+        shares = F.pad(torch.rand(2, 255, 1, device=last.device) ** 3, (0, 0, 1, 0))
+        noise = torch.randn(len(matrices), 256, self.width, device=last.device)
+        errors = [FIRST_ERROR * shares[0] * noise[0], *(LATER_ERROR * shares[1] * noise[1:])]
+        features = torch.zeros_like(noise[0])
+        for matrix, slopes, biases, error in zip(
+            matrices, self.slopes, self.used_biases(), errors, strict=True
+        ):
+            active = F.prelu(features + error + biases, slopes)
+            features = F.linear(active - active[:1], matrix)
+        return features.abs().mean() / FIRST_ERROR
 
     @torch.no_grad()
     def export(self, path: Path) -> None:

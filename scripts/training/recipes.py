@@ -19,6 +19,8 @@ class Round:
     extension: int = 0
     # In place of PSNR.
     perceptual: LossWeights | None = None
+    # The weight of `Deep.ripple` in the loss. Without it, half precision draws a faint grid on flat colours.
+    ripple: float = 0
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,12 @@ class Recipe:
     parent: str | None = None
 
 
-def polish(steps: int, batch: int) -> Round:
-    return Round(steps, batch, 4e-4, extension=10)
+def polish(steps: int, batch: int, ripple: float = 0) -> Round:
+    return Round(steps, batch, 4e-4, extension=10, ripple=ripple)
 
 
 def adversarial(steps: int, texture: float, weight: float) -> Round:
-    return Round(steps, 16, 1.5e-4, perceptual=LossWeights(0.5, texture, weight))
+    return Round(steps, 16, 1.5e-4, perceptual=LossWeights(0.5, texture, weight), ripple=0.01)
 
 
 def deep(channels: int, hidden_layers: int, has_biases: bool = True) -> Callable[[int], Deep]:
@@ -80,9 +82,13 @@ RECIPES = {
     "video-x2": VIDEO(2, first=Round(37_000, 64, 1.5e-3), begins_as="fast-x2"),
     "video-x3": VIDEO(3, first=Round(11_000, 64, 1.5e-3), begins_as="fast-x3"),
     "video-x4": VIDEO(4, first=Round(11_000, 64, 1.5e-3), begins_as="fast-x4"),
-    "quality-x3": QUALITY(3, first=Round(60_000, 40, 1.5e-3), second=polish(22_000, 40)),
-    "quality-x2": QUALITY(2, first=Round(22_000, 40, 1e-3), second=polish(6_000, 40), parent="quality-x3"),
-    "quality-x4": QUALITY(4, first=Round(26_000, 40, 1e-3), second=polish(10_000, 40), parent="quality-x3"),
+    "quality-x3": QUALITY(3, first=Round(60_000, 40, 1.5e-3), second=polish(22_000, 40, ripple=10)),
+    "quality-x2": QUALITY(
+        2, first=Round(22_000, 40, 1e-3), second=polish(6_000, 40, ripple=10), parent="quality-x3"
+    ),
+    "quality-x4": QUALITY(
+        4, first=Round(26_000, 40, 1e-3), second=polish(10_000, 40, ripple=10), parent="quality-x3"
+    ),
     "restore-x2": RESTORE(2, first=Round(20_000, 32, 2e-3), second=polish(5_000, 32)),
     "restore-x4": RESTORE(4, first=Round(10_000, 32, 1.2e-3), second=polish(3_000, 32), parent="restore-x2"),
     "photo-x4": INVENTIVE(

@@ -20,8 +20,6 @@ CHECKPOINTS = 10
 WARM_UP_STEPS = 300
 # A squared error too small to see. Without it, nearly flat crops would count for most.
 NEGLIGIBLE = 1e-4
-# A network that invents detail would otherwise make some out of rounding errors.
-RIPPLE_WEIGHT = 0.01
 
 
 class Run:
@@ -64,8 +62,13 @@ class Run:
         result, truth = self.result_and_truth(small, large)
         return -10 * ((result - truth).square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
 
+    def ripple_penalty(self) -> Tensor | float:
+        if self.round.ripple and isinstance(self.network, Deep):
+            return self.round.ripple * self.network.ripple()
+        return 0
+
     def learn(self) -> None:
-        loss = -self.psnr(*self.supply.next())
+        loss = self.ripple_penalty() - self.psnr(*self.supply.next())
         self.optimiser.step(torch.autograd.grad(loss * self.loss_scale, self.optimiser.parameters))
 
     @property
@@ -121,8 +124,7 @@ class AdversarialRun(Run):
 
     def learn(self) -> None:
         ours, theirs = self.loss(*self.result_and_truth(*self.supply.next()))
-        assert isinstance(self.network, Deep)
-        ours = ours + RIPPLE_WEIGHT * self.network.ripple()
+        ours = ours + self.ripple_penalty()
         own, others = self.optimiser.parameters, self.loss.optimiser.parameters
         gradients = torch.autograd.grad(ours * self.loss_scale + theirs, own + others)
         self.optimiser.step(gradients[: len(own)])

@@ -84,11 +84,13 @@ def test_quality_beats_bicubic_on_small_text(vkupscale, here, size):
 
 
 @pytest.mark.parametrize("scale", [2, 3, 4])
-@pytest.mark.parametrize("variant", ["auto", "blocked"])
-def test_quality_leaves_a_flat_colour_flat_in_half_precision(vkupscale, here, device, variant, scale):
-    Image.new("RGB", (4, 4), (200, 90, 30)).save("in.png")
+@pytest.mark.parametrize(
+    "variant, colour", [("auto", (200, 90, 30)), ("blocked", (200, 90, 30)), ("warp", (255, 255, 255))]
+)
+def test_quality_leaves_a_flat_colour_flat_in_half_precision(vkupscale, here, device, variant, colour, scale):
+    Image.new("RGB", (4, 4), colour).save("in.png")
     vkupscale("in.png", "-o", "out.png", "-n", "quality", "-s", scale, "-g", device, "--variant", variant)
-    assert Image.open("out.png").getcolors() == [((4 * scale) ** 2, (200, 90, 30))]
+    assert Image.open("out.png").getcolors() == [((4 * scale) ** 2, colour)]
 
 
 def test_restore_is_the_model_for_jpeg_and_cleans_it_at_its_own_size(vkupscale, tmp_path, data):
