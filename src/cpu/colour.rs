@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::features::{Features, View};
+use crate::host::vectorised;
 use crate::image::colour::Affine;
 use crate::image::resample::catmull_rom;
 use crate::image::{Area, PixelFormat};
@@ -151,7 +152,48 @@ pub(super) fn compose(
             for (x, pixel) in rgba.iter_mut().enumerate().take_while(|_| alpha.is_some()) {
                 pixel[3] = alpha.map_or(1.0, |alpha| bounded(luma(alpha.pixel(x, y)), near, [x, y], scale));
             }
-            format.pack_row(&rgba, row);
+            pack_row(&rgba, format, row);
         }
     });
+}
+
+fn pack_row(rgba: &[[f32; 4]], format: PixelFormat, row: &mut [u8]) {
+    /// Adding this leaves a whole number in a float's lowest bits. A cast would not be vectorised.
+    const UNITS: f32 = (1 << 23) as f32;
+    if format != PixelFormat::RGB8 {
+        return row
+            .chunks_exact_mut(format.bytes())
+            .zip(rgba)
+            .for_each(|(pixel, &rgba)| format.pack(rgba, pixel));
+    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for (pixel, rgba) in row.as_chunks_mut::<3>().0.iter_mut().zip(rgba) {
+                for (sample, value) in pixel.iter_mut().zip(rgba) {
+                    let level = (value * 255.0 + 0.5).floor();
+                    *sample = (if level > 0.0 { level.min(255.0) } else { 0.0 } + UNITS).to_bits() as u8;
+                }
+            }
+        },
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_is_rounded_as_each_pixel_would_be() {
+        let halves = (-3..515).map(|halves| halves as f32 / 510.0);
+        let values = halves.chain([f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e30]);
+        let rgba = Vec::from_iter(values.map(|value| [value.next_down(), value, value.next_up(), 1.0]));
+        let mut row = vec![0; 3 * rgba.len()];
+        pack_row(&rgba, PixelFormat::RGB8, &mut row);
+        for (found, &rgba) in row.chunks(3).zip(&rgba) {
+            let mut expected = [0; 3];
+            PixelFormat::RGB8.pack(rgba, &mut expected);
+            assert_eq!(found, expected, "{rgba:?}");
+        }
+    }
 }

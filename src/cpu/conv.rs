@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::features::{Features, Joined, Spare, View};
 use super::filters::Filters;
 use crate::Result;
+use crate::host::vectorised;
 use crate::image::{Area, Span};
 use crate::model::op::Conv;
 
@@ -48,11 +49,12 @@ impl PackedConv {
         spare: &mut Spare,
     ) -> Result<()> {
         let finish = |y: usize, row: &mut [f32]| {
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
-                    row.chunks_exact_mut(conv.outputs as usize)
-                        .for_each(|pixel| super::ops::activate(pixel, &conv.bias, &conv.activation));
+                    for pixel in row.chunks_exact_mut(conv.outputs as usize) {
+                        super::ops::activate(pixel, &conv.bias, &conv.activation);
+                    }
                     if let (Some(first), Some(last)) = (merged.first(), merged.last()) {
                         super::ops::merge(conv.merge, row, first.from(0, y), last.from(0, y));
                     }
@@ -109,15 +111,15 @@ impl Window<'_> {
                 let values = if area.is_empty() { zeros } else { part.view(area).from(0, 0) };
                 &values[..length * channels]
             };
+            if length * channels == mixed.len() {
+                // Nothing to join or pad, so the row need not be cut into pixels.
+                return set_sums(mixed, row(first), sign, row(second));
+            }
             let mut pairs = row(first).chunks_exact(channels).zip(row(second).chunks_exact(channels));
             for (index, pixel) in mixed.chunks_exact_mut(self.inputs).enumerate() {
                 let own = &mut pixel[offset..][..channels];
                 match if index < skipped { None } else { pairs.next() } {
-                    Some((first, second)) => own
-                        .iter_mut()
-                        .zip(first)
-                        .zip(second)
-                        .for_each(|((value, a), b)| *value = a + sign * b),
+                    Some((first, second)) => set_sums(own, first, sign, second),
                     None => own.fill(0.0),
                 }
             }
@@ -145,7 +147,7 @@ impl Scratch {
             .into_iter()
             .for_each(|row| row.resize(window.columns.length() as usize * window.inputs, 0.0));
         let mut pass = |index: usize, result: &mut [f32]| {
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || window.mix(MIXES[index], &mut self.mixed, &self.zeros),
             );
@@ -164,9 +166,14 @@ impl Scratch {
     }
 }
 
+#[inline(always)]
+fn set_sums(values: &mut [f32], first: &[f32], sign: f32, second: &[f32]) {
+    values.iter_mut().zip(first).zip(second).for_each(|((value, a), b)| *value = a + sign * b);
+}
+
 /// Adds `first + sign * second` to `values`, on the widest vectors.
 fn add_sums(values: &mut [f32], first: &[f32], sign: f32, second: &[f32]) {
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || values.iter_mut().zip(first).zip(second).for_each(|((value, a), b)| *value += a + sign * b),
     );

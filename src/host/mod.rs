@@ -35,6 +35,12 @@ pub(crate) fn may_block() -> bool {
     rayon::current_thread_index().is_none()
 }
 
+/// Compiles `work`, which must be `#[inline(always)]`, for the CPU's widest vectors. Without the bound
+/// here, a closure would be called through a shim that is not inlined, and get the narrowest.
+pub(crate) fn vectorised(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
+}
+
 /// Of timings, which a busy machine skews one way only.
 pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();

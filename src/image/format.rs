@@ -88,19 +88,6 @@ impl PixelFormat {
         }
     }
 
-    pub(crate) fn pack_row(self, rgba: &[[f32; 4]], row: &mut [u8]) {
-        if self == Self::RGB8 {
-            // The commonest case, which as a constant leaves `pack` no choices to make.
-            return row
-                .as_chunks_mut::<3>()
-                .0
-                .iter_mut()
-                .zip(rgba)
-                .for_each(|(pixel, &rgba)| Self::RGB8.pack(rgba, pixel));
-        }
-        row.chunks_exact_mut(self.bytes()).zip(rgba).for_each(|(pixel, &rgba)| self.pack(rgba, pixel));
-    }
-
     /// Rounds RGBA into one pixel. A grey format takes red.
     #[inline(always)]
     pub(crate) fn pack(self, rgba: [f32; 4], pixel: &mut [u8]) {
