@@ -80,24 +80,19 @@ impl Network {
             .clamp(1, rayon::current_num_threads())
     }
 
-    /// Takes `pieces` through the whole graph, and hands each result to `accept`. A result has its
+    /// Takes `pieces` through the whole graph, and hands their results to `accept`. A result has its
     /// picture's format, and no gaps between its rows.
     ///
     /// A thread that has a tile to itself waits for no other, and finds each layer in its own cache.
     /// Threads that are left without one help the others, row by row.
-    pub fn run(
-        &self,
-        pieces: &[Piece],
-        control: &Control,
-        mut accept: impl FnMut(&Piece, &[u8]),
-    ) -> Result<()> {
+    pub fn run(&self, pieces: &[Piece], control: &Control, accept: impl FnOnce(Vec<&[u8]>)) -> Result<()> {
         let mut workspaces: Vec<_> =
             pieces.iter().map(|_| lock(&self.workspaces).pop().unwrap_or_default()).collect();
         let work = workspaces.par_iter_mut().zip(pieces).with_max_len(1);
         work.try_for_each(|(workspace, piece)| {
             self.upscale(piece, &mut Store::default(), workspace, control)
         })?;
-        pieces.iter().zip(&workspaces).for_each(|(piece, workspace)| accept(piece, &workspace.pixels));
+        accept(workspaces.iter().map(|workspace| &workspace.pixels[..]).collect());
         lock(&self.workspaces).extend(workspaces);
         Ok(())
     }

@@ -36,7 +36,7 @@ pub(super) fn error_on_test_patch(network: &Network) -> Result<u16> {
     let (piece, size) = (whole(&frame, model), PATCH.scaled(model.scale()));
     let [mut expected, mut found] = [(); 2].map(|()| Frame::blank(size, frame.format()));
     cpu::Network::new(&model.graph)
-        .run(&[piece], &Control::default(), |_, pixels| expected.data_mut().copy_from_slice(pixels))?;
+        .run(&[piece], &Control::default(), |results| expected.data_mut().copy_from_slice(results[0]))?;
     network.download(
         Run { piece, store: &mut Store::default(), control: &Control::default(), pace: Pace::Batch },
         |y, rows, pitch| found.plane_mut().paste(Rect { y, ..Rect::whole(size) }, rows, pitch),

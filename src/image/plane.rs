@@ -113,6 +113,22 @@ impl<'a> PlaneMut<'a> {
             .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
     }
 
+    /// For tiles whose rows have no gaps. Each alone would be too small to share among the threads.
+    pub(crate) fn paste_all(&mut self, tiles: &[(Rect, &[u8])]) {
+        let bytes = self.format.bytes();
+        let rows_of = |place: &Rect| place.y as usize..(place.y + place.size.height) as usize;
+        let top = tiles.iter().map(|(place, _)| rows_of(place).start).min().unwrap_or(0);
+        let bottom = tiles.iter().map(|(place, _)| rows_of(place).end).max().unwrap_or(0);
+        let fewest_rows = BYTES_A_THREAD / self.stride + 1;
+        self.par_rows().enumerate().take(bottom).skip(top).with_min_len(fewest_rows).for_each(|(y, row)| {
+            for (place, pixels) in tiles.iter().filter(|(place, _)| rows_of(place).contains(&y)) {
+                let length = place.size.width as usize * bytes;
+                let source = &pixels[(y - place.y as usize) * length..][..length];
+                row[place.x as usize * bytes..][..length].copy_from_slice(source);
+            }
+        });
+    }
+
     /// The reverse of [`Plane::channel`].
     pub(crate) fn set_channel(&mut self, channel: usize, grey: Plane) {
         let (bytes, channels) = (self.format.depth.bytes(), self.format.channel_count());

@@ -25,9 +25,9 @@ pub(crate) enum Output<'a, 'b> {
 
 impl Output<'_, '_> {
     /// From the CPU, in rows without gaps.
-    pub(super) fn paste(&mut self, place: Rect, pixels: &[u8]) {
+    pub(super) fn paste(&mut self, tiles: &[(Rect, &[u8])]) {
         let Self::Host(result) = self else { unreachable!("only a GPU has resident images") };
-        result.paste(place, pixels, place.size.width as usize * result.format.bytes());
+        result.paste_all(tiles);
     }
 
     /// With as much of the result of `run` as `place` holds.
@@ -140,8 +140,9 @@ impl<'a> Pass<'a> {
         match self.compiled {
             Compiled::Cpu(network, _) => {
                 let pieces = Vec::from_iter(tiles.iter().map(|&tile| self.piece(tile)));
+                let places = pieces.iter().map(|piece| self.place(piece, region));
                 network
-                    .run(&pieces, control, |piece, pixels| output.paste(self.place(piece, region), pixels))
+                    .run(&pieces, control, |results| output.paste(&Vec::from_iter(places.zip(results))))
                     .map(|()| None)
             }
             Compiled::Gpu(network) => {

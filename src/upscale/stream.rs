@@ -96,7 +96,7 @@ impl Pass<'_> {
             let timing = match self.compiled {
                 Compiled::Cpu(network, _) => {
                     network.run_stage(&piece, &mut on_cpu, control, |pixels| {
-                        output.paste(self.place(&piece, region), pixels)
+                        output.paste(&[(self.place(&piece, region), pixels)])
                     })?;
                     on_cpu.release(spent);
                     None
