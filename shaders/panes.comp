@@ -1,5 +1,5 @@
 #version 460
-// Draws the picture into the window, straight from the upscaled pixels.
+// Draws the picture into the window, straight from the upscaled pixels, and fills the panels around it.
 //
 // This is not a fragment shader, because a data-centre GPU runs those on a sliver of its cores.
 //
@@ -30,10 +30,16 @@ layout(push_constant) uniform Scene {
     float checker_size;
     float difference_gain; // zero unless the difference is what is shown
     float background; // a grey
+    uint area[2]; // the corners of what the panels leave free, each as x | y << 16
+    uint panel_colour;
 };
 
 const uint OVERVIEW = 0, LEFT = 1, RIGHT = 2;
 const int MOST_TAPS = 6;
+
+vec2 corner(uint which) {
+    return vec2(area[which] & 0xffff, area[which] >> 16);
+}
 
 bool is_within(Layer layer, vec2 at) {
     return all(greaterThanEqual(at, layer.corner)) && all(lessThan(at, layer.corner + layer.extent));
@@ -73,7 +79,9 @@ void main() {
     const bool is_left = centre.x < divider;
     const vec2 at = (centre - (is_left ? origins[0] : origins[1])) / zoom;
     vec3 rgb = vec3(background);
-    if (is_within(layers[OVERVIEW], at)) {
+    if (any(lessThan(centre, corner(0))) || any(greaterThan(centre, corner(1)))) {
+        rgb = unpackUnorm4x8(panel_colour).rgb;
+    } else if (is_within(layers[OVERVIEW], at)) {
         if (difference_gain > 0) rgb = abs(side(LEFT, layers[LEFT], at) - side(RIGHT, layers[RIGHT], at)) * difference_gain;
         else rgb = is_left ? side(LEFT, layers[LEFT], at) : side(RIGHT, layers[RIGHT], at);
     }

@@ -12,6 +12,7 @@ layout(constant_id = 3) const bool FOR_ALPHA = false; // which goes through the 
 layout(constant_id = 4) const uint BLOCK_SIZE = 1;
 layout(constant_id = 5) const uint STORED_CHANNELS = 1;
 layout(constant_id = 6) const bool TAKES_ALPHA = false; // as its fourth channel
+layout(constant_id = 8) const bool FILLS_BYPASS = true;
 
 layout(binding = 0) readonly buffer Pixels { uint words[]; };
 layout(binding = 1) writeonly buffer Features { real features[]; };
@@ -40,7 +41,7 @@ void main() {
     if (!FOR_ALPHA) {
         if (CHANNELS >= 3) colour.yz = vec2(load(first + 1), load(first + 2));
         colour = transformed(to_model, colour);
-        bypass[pixel_index(whole(size), 0, at)] = vec4(colour.yz, alpha, 0);
+        if (FILLS_BYPASS) bypass[pixel_index(whole(size), 0, at)] = vec4(colour.yz, alpha, 0);
     }
     const vec4 values = RGB_MODEL ? vec4(colour, !TAKES_ALPHA ? 0 : CHANNELS % 2 == 0 ? alpha : 1) : vec4(colour.x, 0, 0, 0);
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {

@@ -100,7 +100,7 @@ impl App {
             last_input: Instant::now(),
             context: context.clone(),
             screen: Screen::new(device, painter)?,
-            interface: Interface { primitives: Vec::new(), pixels_per_point: 1.0, background: 0 },
+            interface: Interface { pixels_per_point: 1.0, ..Interface::default() },
         };
         app.add(config.inputs.clone());
         Ok(app)
@@ -205,7 +205,8 @@ impl App {
         self.screen.painter.update_textures(&mut output.textures_delta)?;
         let pixels_per_point = output.pixels_per_point;
         let primitives = self.context.tessellate(output.shapes, pixels_per_point);
-        self.interface = Interface { primitives, pixels_per_point, background: self.look.background() };
+        let (background, panel_colour) = self.look.backgrounds();
+        self.interface = Interface { primitives, pixels_per_point, background, panel_colour };
         self.wishes.platform = output.platform_output;
         if let Some((question, paths)) = answer {
             self.take_answer(question, paths);

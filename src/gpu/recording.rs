@@ -91,7 +91,7 @@ impl Recording {
                     }
                 };
                 if start == 0 {
-                    commands.barrier();
+                    // Whatever used `input` last ended with a barrier, or was waited for.
                     commands.copy_spans(
                         upload,
                         input,
@@ -102,7 +102,7 @@ impl Recording {
                 }
                 for (index, dispatch) in plan.dispatches.iter().enumerate().take(end).skip(start) {
                     commands.dispatch(pipelines[index], &descriptors, index, &dispatch.push, dispatch.groups);
-                    if plan.unawaited.binary_search(&index).is_err() {
+                    if index + 1 < plan.dispatches.len() && plan.unawaited.binary_search(&index).is_err() {
                         commands.compute_barrier();
                     }
                     mark(index + 1);

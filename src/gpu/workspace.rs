@@ -14,7 +14,7 @@ use super::vk::{Buffer, Commands, Memory};
 use super::{Gpu, ResidentImage, Weights};
 use crate::{Control, Result};
 
-/// A result comes down in parts of about this size.
+/// A result comes down in equal parts of about this size.
 const DOWNLOAD_BYTES: usize = 6 << 20;
 /// Enough for the planes of a video, or for the images that the window's two sides take turns with.
 const KEPT_RECORDINGS: usize = 8;
@@ -196,8 +196,9 @@ impl Workspace {
         control: &Control,
         mut accept: impl FnMut(u32, &[u8]),
     ) -> Result<()> {
-        let (total, part_bytes) =
-            (current(&mut self.recordings).output_bytes, DOWNLOAD_BYTES.next_multiple_of(pitch));
+        let total = current(&mut self.recordings).output_bytes;
+        let parts = ((total + DOWNLOAD_BYTES / 2) / DOWNLOAD_BYTES).max(1);
+        let part_bytes = total.div_ceil(parts).next_multiple_of(pitch);
         if grow(&mut self.download, gpu, total as u64, Memory::Host)? {
             self.recordings.iter_mut().for_each(|(_, recording)| recording.downloads.clear());
         }

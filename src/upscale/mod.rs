@@ -85,6 +85,8 @@ struct Cache {
     compiled: Mutex<HashMap<(u64, Depth, bool), Compiled>>,
     /// Held while compiling, so that threads do not all do the same.
     turn: Mutex<()>,
+    /// Every frame of a video needs one, twice.
+    chroma_filters: Mutex<HashMap<planar::FilterKey, Model>>,
 }
 
 impl Upscaler {

@@ -1,11 +1,15 @@
 //! Frames of video, plane by plane where the model allows.
 
 use super::Upscaler;
+use crate::host::lock;
 use crate::image::planar::PlanarFormat;
 use crate::image::resample::{self, Grid};
 use crate::image::{Channels, PixelFormat, Plane, PlaneMut, Size};
 use crate::model::{Resampler, filters};
 use crate::{Control, Edge, Error, Model, Result, Variant};
+
+/// A chroma filter's scale, and the bits of its anchors.
+pub(super) type FilterKey = (u32, [[u64; 2]; 2]);
 
 impl Upscaler {
     /// Like [`Self::run`], for a frame of video: Y, Cb and Cr, each a grey plane.
@@ -77,12 +81,18 @@ impl Upscaler {
         if !is_whole {
             return resample::regrid(plane, [small, large], Edge::Clamp, result, control);
         }
-        let filter = filters::sited_bicubic(scale, small.anchors, large.anchors);
+        let filter = self.chroma_filter(scale, small.anchors, large.anchors);
         self.device.surviving_a_loss(|| {
             let compile = |variant| self.compiled(&filter, variant, plane.format.depth);
             // With no GPU, or one that fails at it, the usual fallbacks serve.
             let compiled = compile(Some(Variant::Packed)).or_else(|_| compile(None))?;
             self.pass(&compiled, plane).fill(result, control).map(drop)
         })
+    }
+
+    fn chroma_filter(&self, scale: u32, from: [f64; 2], to: [f64; 2]) -> Model {
+        let key = (scale, [from, to].map(|anchors| anchors.map(f64::to_bits)));
+        let mut known = lock(&self.cache.chroma_filters);
+        known.entry(key).or_insert_with(|| filters::sited_bicubic(scale, from, to)).clone()
     }
 }

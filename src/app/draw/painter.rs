@@ -13,11 +13,14 @@ use crate::gpu::vk::{Buffer, Commands, LogicalDevice, Named, Recorder};
 use crate::{Error, Result};
 
 /// What egui wants drawn.
+#[derive(Default)]
 pub(crate) struct Interface {
     pub primitives: Vec<egui::ClippedPrimitive>,
     pub pixels_per_point: f32,
     /// The grey around the picture.
     pub background: u8,
+    /// Behind the controls.
+    pub panel_colour: egui::Color32,
 }
 
 pub(crate) struct Painter {

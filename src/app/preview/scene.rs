@@ -81,13 +81,16 @@ impl Screen {
             gain,
             f32::from(interface.background) / 255.0,
         ]);
+        let mut push = Vec::from_iter(push.into_iter().map(f32::to_bits));
+        push.extend([view.area.min, view.area.max].map(|corner| corner.x as u32 | (corner.y as u32) << 16));
+        push.push(u32::from_le_bytes(interface.panel_colour.to_array()));
 
         let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);
         let pipeline = self.pipelines.get([&program])?[0];
         let descriptors = Descriptors::new(&self.pipelines, &[buffers], None)?;
         let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
         self.painter.draw(target, backdrop, interface, |commands| {
-            commands.dispatch(pipeline, &descriptors, 0, bytemuck::cast_slice(&push), groups)
+            commands.dispatch(pipeline, &descriptors, 0, &push, groups)
         })
     }
 }

@@ -107,8 +107,10 @@ impl Look {
         });
     }
 
-    pub fn background(&self) -> u8 {
-        if self.context.theme() == egui::Theme::Dark { DARK.background } else { LIGHT.background }
+    /// The grey around the picture, and the panels' colour.
+    pub fn backgrounds(&self) -> (u8, Color32) {
+        let palette = if self.context.theme() == egui::Theme::Dark { &DARK } else { &LIGHT };
+        (palette.background, palette.panel)
     }
 }
 

@@ -16,7 +16,7 @@ mod transport;
 mod widgets;
 mod words;
 
-use egui::{Frame, Margin, Ui};
+use egui::{Frame, Margin, Ui, UiBuilder, UiStackInfo};
 
 pub(super) use inspector::Inspector;
 pub(super) use look::{Look, icon_pixels};
@@ -64,7 +64,9 @@ pub(super) fn show(
     thumbnails: &mut Thumbnails,
     actions: &mut Vec<Action>,
 ) {
-    let plain = Frame::new().fill(ui.visuals().panel_fill);
+    // The picture's shader fills the panels. egui must still know their colour, to fade what scrolls.
+    let filled = UiStackInfo::default().with_frame(Frame::new().fill(ui.visuals().panel_fill));
+    let (ui, plain) = (&mut ui.new_child(UiBuilder::new().ui_stack_info(filled)), Frame::new());
     let bar = plain.inner_margin(Margin::symmetric(10, 8));
     let side = |panel: egui::Panel, width| panel.exact_size(width).resizable(false).frame(plain);
     side(egui::Panel::left("sidebar"), 280.0).show(ui, |ui| sidebar::show(ui, state, status, actions));

@@ -18,7 +18,12 @@ fn words(transform: Affine) -> Vec<u32> {
     transform.rows().as_flattened().iter().map(|number| number.to_bits()).collect()
 }
 
-/// `bypass` receives each pixel's chroma and alpha, unless this is the pass `for_alpha`.
+/// [`compose`] reads chroma only where [`prepare`] stores it.
+fn chroma_bypasses(format: PixelFormat, is_rgb: bool) -> bool {
+    format.has_colour() && !is_rgb
+}
+
+/// `bypass` receives each pixel's chroma and alpha, if [`compose`] needs either and this is not the pass `for_alpha`.
 pub(crate) fn prepare(
     pixels: usize,
     format: PixelFormat,
@@ -29,12 +34,13 @@ pub(crate) fn prepare(
     let is_rgb = features.shape.channels >= 3;
     Dispatch {
         program: shader!("prepare", features.element).with(levels(format)).with(constants![
-                    RGB_MODEL: is_rgb,
-                    FOR_ALPHA: for_alpha,
-        TAKES_ALPHA: features.shape.channels == 4,
-                    BLOCK_SIZE: features.block_size,
-                    STORED_CHANNELS: features.stored_channels(),
-                ]),
+            RGB_MODEL: is_rgb,
+            FOR_ALPHA: for_alpha,
+            TAKES_ALPHA: features.shape.channels == 4,
+            FILLS_BYPASS: format.has_alpha() || chroma_bypasses(format, is_rgb),
+            BLOCK_SIZE: features.block_size,
+            STORED_CHANNELS: features.stored_channels(),
+        ]),
         bindings: vec![Binding::Buffer(pixels), features.into(), bypass.into()],
         push: [words(Affine::to_model(format, is_rgb)), features.geometry(&[])].concat(),
         groups: cover(features.size(), WORKGROUP),
@@ -58,13 +64,13 @@ pub(crate) fn compose(
     let (width, height) = (colour.size().width / scale, colour.size().height / scale);
     Dispatch {
         program: shader!("compose", colour.element).with(levels(to)).with(constants![
-                    RGB_MODEL: is_rgb,
-                    ADDS_CHROMA: from.has_colour() && !is_rgb,
-                    HAS_ALPHA: alpha.is_some(),
-        MAKES_ALPHA: colour.shape.channels == 4 && from.has_alpha(),
-                    BLOCK_SIZE: colour.block_size,
-                    SCALE: scale,
-                ]),
+            RGB_MODEL: is_rgb,
+            ADDS_CHROMA: chroma_bypasses(from, is_rgb),
+            HAS_ALPHA: alpha.is_some(),
+            MAKES_ALPHA: colour.shape.channels == 4 && from.has_alpha(),
+            BLOCK_SIZE: colour.block_size,
+            SCALE: scale,
+        ]),
         bindings: vec![colour.into(), alpha.unwrap_or(colour).into(), bypass.into(), Binding::Buffer(pixels)],
         push: [
             &words(Affine::from_model(from, to, is_rgb)),
