@@ -63,9 +63,10 @@ class Run:
         return -10 * ((result - truth).square().mean((1, 2, 3)) + NEGLIGIBLE).log10().mean()
 
     def ripple_penalty(self) -> Tensor | float:
-        if self.round.ripple and isinstance(self.network, Deep):
-            return self.round.ripple * self.network.ripple()
-        return 0
+        if not self.round.ripple:
+            return 0
+        assert isinstance(self.network, Deep)
+        return self.round.ripple * self.network.ripple()
 
     def learn(self) -> None:
         loss = self.ripple_penalty() - self.psnr(*self.supply.next())
