@@ -39,12 +39,11 @@ pub(crate) use workspace::Workspace;
 use crate::Result;
 use crate::host::{lock, may_block};
 use crate::image::Size;
+use crate::image::tile::Patch;
+use crate::model::graph::Graph;
 use caps::Caps;
 use thrift::Thrift;
 use vk::{LogicalDevice, Pipelines};
-
-/// While the device has one tile, the host copies another in and a third out.
-pub(crate) const TILES_IN_FLIGHT: usize = 3;
 
 /// An open GPU, with all that its networks share.
 pub(crate) struct Gpu {
@@ -52,6 +51,8 @@ pub(crate) struct Gpu {
     pub pipelines: Pipelines,
     pool: Mutex<Pool>,
     returned: Condvar,
+    /// Held while pixels cross to the device.
+    bus: Mutex<()>,
     /// Why each self-test that failed did so, by its name in the cache.
     failures: Mutex<HashMap<String, String>>,
     /// What a submission's usual length is divided by.
@@ -72,6 +73,7 @@ impl Gpu {
             device,
             pool: Mutex::new(Pool { idle: Vec::new(), lent: 0, thrift: Thrift::new() }),
             returned: Condvar::new(),
+            bus: Mutex::default(),
             failures: Mutex::default(),
             caution: if was_lost { 16.0 } else { 1.0 },
         }))
@@ -82,8 +84,9 @@ impl Gpu {
     }
 
     /// Waits until one is free. One that fails is not used again.
-    fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-        let must_wait = |pool: &mut Pool| pool.lent >= pool.thrift.tiles_at_once && may_block();
+    fn with_workspace<T>(&self, graph: &Graph, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        let most = plan::tiles_in_flight(graph);
+        let must_wait = |pool: &mut Pool| pool.lent >= most.min(pool.thrift.tiles_at_once) && may_block();
         let mut pool =
             self.returned.wait_while(lock(&self.pool), must_wait).unwrap_or_else(PoisonError::into_inner);
         pool.lent += 1;
@@ -97,6 +100,12 @@ impl Gpu {
         }
         self.returned.notify_one();
         outcome
+    }
+
+    /// One at a time. Side by side they would all arrive last, and the device would wait that long to begin.
+    fn upload(&self, patch: Patch, input: &mut [u8]) {
+        let _turn = may_block().then(|| lock(&self.bus));
+        patch.copy_to(input);
     }
 
     /// After running out of memory on `tile`. Returns whether another try is worth it.

@@ -162,8 +162,8 @@ impl Network {
             store.release(spent);
             provided.push((plan, strips));
         }
-        let fill_input = |input: &mut [u8]| turns[0].0.input(&self.model.graph).copy_to(input);
-        self.gpu.with_workspace(|workspace| {
+        let fill_input = |input: &mut [u8]| self.gpu.upload(turns[0].0.input(&self.model.graph), input);
+        self.gpu.with_workspace(&self.model.graph, |workspace| {
             let (work, start) =
                 (Vec::from_iter(provided.iter().flat_map(|(plan, _)| plan.work.clone())), Instant::now());
             let timing = workspace.run_once(&self.gpu, &provided, &self.weights, fill_input, control)?;
@@ -199,7 +199,7 @@ impl Network {
         submit: impl FnOnce(&mut Workspace) -> Result<()>,
     ) -> Result<Option<Timing>> {
         let (graph, task) = (&self.model.graph, self.task(&piece, output, pace));
-        self.gpu.with_workspace(|workspace| {
+        self.gpu.with_workspace(graph, |workspace| {
             let sources = Sources { weights: &self.weights, target, strips: &Strips::new() };
             if !workspace.select(task, sources) {
                 let plan = self.plan(task, store);
@@ -210,7 +210,7 @@ impl Network {
                     Sources { strips: &store.provide(&self.gpu, &plan.strips)?, ..sources },
                 )?;
             }
-            piece.input(graph).copy_to(workspace.input());
+            self.gpu.upload(piece.input(graph), workspace.input());
             let start = Instant::now();
             submit(workspace)?;
             let timing = workspace.timing()?;

@@ -1,7 +1,6 @@
 //! Using less memory after it has run out, and more again once things have gone well for a while.
 
-use super::TILES_IN_FLIGHT;
-use super::plan::SMALLEST_TILE;
+use super::plan::{MOST_TILES_IN_FLIGHT, SMALLEST_TILE};
 
 pub(super) struct Thrift {
     pub tiles_at_once: usize,
@@ -17,7 +16,7 @@ pub(super) struct Thrift {
 impl Thrift {
     pub fn new() -> Self {
         Self {
-            tiles_at_once: TILES_IN_FLIGHT,
+            tiles_at_once: MOST_TILES_IN_FLIGHT,
             tile_pixels: usize::MAX,
             largest_failure: 0,
             successes: 0,
@@ -44,12 +43,12 @@ impl Thrift {
     /// Returns whether it has relaxed.
     pub fn note_success(&mut self) -> bool {
         self.successes += 1;
-        if self.tiles_at_once == TILES_IN_FLIGHT || self.successes < self.patience {
+        if self.tiles_at_once == MOST_TILES_IN_FLIGHT || self.successes < self.patience {
             return false;
         }
         (self.successes, self.has_just_relaxed) = (0, true);
         match self.tile_pixels {
-            usize::MAX => self.tiles_at_once = TILES_IN_FLIGHT,
+            usize::MAX => self.tiles_at_once = MOST_TILES_IN_FLIGHT,
             pixels if 2 * pixels >= self.largest_failure => self.tile_pixels = usize::MAX,
             pixels => self.tile_pixels = 2 * pixels,
         }
@@ -81,7 +80,7 @@ mod tests {
         let mut thrift = Thrift::new();
         assert_eq!((failures(&mut thrift, 1, 1 << 17), thrift.tile_pixels), (4, 1 << 17));
         failures(&mut thrift, 16, usize::MAX);
-        assert_eq!((thrift.tile_pixels, thrift.tiles_at_once), (usize::MAX, TILES_IN_FLIGHT));
+        assert_eq!((thrift.tile_pixels, thrift.tiles_at_once), (usize::MAX, MOST_TILES_IN_FLIGHT));
         assert!(failures(&mut thrift, 10_000, 1 << 17) < 12);
     }
 }

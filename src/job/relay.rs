@@ -1,7 +1,7 @@
 //! A video's frames on their way: a thread reads, a few upscale in turn, and the caller writes.
 
 use std::ops::Range;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, channel, sync_channel};
 
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
@@ -21,8 +21,10 @@ pub(super) struct Read {
     pub notices: Vec<String>,
 }
 
+/// A frame, and room for its result. They are paired in order, so a later frame never takes the last room.
+type Assignment = (TimedFrame, Planes);
 /// The way to an upscaling thread. `None` ends it.
-type Inlet = SyncSender<Option<TimedFrame>>;
+type Inlet = SyncSender<Option<Assignment>>;
 
 impl Relay<'_> {
     /// Frames are dealt to the upscalers in turn and collected in the same order. Every channel is
@@ -33,33 +35,34 @@ impl Relay<'_> {
         wanted: &[Range<u64>],
         mut write: impl FnMut(u64, i64, &Planes) -> Result<()>,
     ) -> Result<Read> {
+        let (returns, spare) = channel();
+        // A result for each upscaler to fill, and one to be written meanwhile.
+        for _ in 0..=self.upscalers.len() {
+            drop(returns.send(self.to.layout.blank(self.to.size)?));
+        }
         std::thread::scope(|scope| {
             let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
             for upscaler in &self.upscalers {
-                let ((inlet, frames), (finished, outlet), (returns, spare)) =
-                    (sync_channel(1), sync_channel(1), sync_channel(2));
-                (0..2).try_for_each(|_| {
-                    self.to.layout.blank(self.to.size).map(|planes| drop(returns.send(planes)))
-                })?;
-                scope.spawn(move || self.upscale(upscaler, &frames, &spare, &finished));
+                let ((inlet, frames), (finished, outlet)) = (sync_channel(1), sync_channel(1));
+                scope.spawn(move || self.upscale(upscaler, &frames, &finished));
                 inlets.push(inlet);
-                outlets.push((outlet, returns));
+                outlets.push(outlet);
             }
             // Not scoped: a pipe that never delivers must not keep a failed run from ending.
             let (to_deal, readers_inlets) = (wanted.to_vec(), inlets.clone());
             let reader = std::thread::spawn(move || {
-                let read = deal(source, &to_deal, &readers_inlets);
+                let read = deal(source, &to_deal, &spare, &readers_inlets);
                 readers_inlets.iter().for_each(|inlet| drop(inlet.send(None)));
                 read
             });
             let mut turns = wanted.iter().cloned().flatten().zip(outlets.iter().cycle());
-            let written = turns.by_ref().map_while(|(index, (outlet, returns))| {
+            let written = turns.by_ref().map_while(|(index, outlet)| {
                 Some(self.receive(outlet)?.and_then(|TimedFrame { time, planes }| {
                     write(index, time, &planes).map(|()| drop(returns.send(planes)))
                 }))
             });
             let written = written.collect::<Result<()>>();
-            drop(outlets);
+            drop((outlets, returns));
             // A thread whose inlet is full wakes by itself, and finds its outlet gone.
             inlets.iter().for_each(|inlet| drop(inlet.try_send(None)));
             written.and_then(|()| reader.join().expect("reading does not panic"))
@@ -80,11 +83,10 @@ impl Relay<'_> {
     fn upscale(
         &self,
         upscaler: &Upscaler,
-        frames: &Receiver<Option<TimedFrame>>,
-        spare: &Receiver<Planes>,
+        frames: &Receiver<Option<Assignment>>,
         finished: &SyncSender<Result<TimedFrame>>,
     ) {
-        for (mut planes, frame) in spare.iter().zip(frames.iter().map_while(|frame| frame)) {
+        for (frame, mut planes) in frames.iter().map_while(|frame| frame) {
             let outcome = {
                 let input: Vec<_> = frame.planes.iter().map(Frame::plane).collect();
                 let mut output: Vec<_> = planes.iter_mut().map(Frame::plane_mut).collect();
@@ -104,13 +106,19 @@ impl Relay<'_> {
 }
 
 /// Frames are counted from the start, which is exact where seeking is not. Decoding is the quickest part.
-fn deal(mut source: Box<dyn FrameSource>, wanted: &[Range<u64>], inlets: &[Inlet]) -> Result<Read> {
-    let (mut frames, mut turns) = (0, inlets.iter().cycle());
+fn deal(
+    mut source: Box<dyn FrameSource>,
+    wanted: &[Range<u64>],
+    spare: &Receiver<Planes>,
+    inlets: &[Inlet],
+) -> Result<Read> {
+    let (mut frames, mut turns) = (0, inlets.iter().cycle().zip(spare));
     while wanted.last().is_some_and(|last| frames < last.end)
         && let Some(frame) = source.next()?
     {
         let is_wanted = wanted.iter().any(|range| range.contains(&frames));
-        if is_wanted && turns.next().is_none_or(|inlet| inlet.send(Some(frame)).is_err()) {
+        if is_wanted && turns.next().is_none_or(|(inlet, planes)| inlet.send(Some((frame, planes))).is_err())
+        {
             break;
         }
         frames += 1;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::budget::Budget;
 use super::relay::Relay;
 use super::{Job, Medium, Outcome, Steps};
-use crate::gpu::TILES_IN_FLIGHT;
+use crate::gpu::plan::{MOST_TILES_IN_FLIGHT, tiles_in_flight};
 use crate::image::Size;
 use crate::media::picture::Format;
 use crate::media::tool;
@@ -90,7 +90,7 @@ impl Job {
         self.output.prepare()?;
 
         let relay = Relay {
-            upscalers: self.frames_in_flight()?,
+            upscalers: self.frames_in_flight(&steps.passes)?,
             passes: &steps.passes,
             from: &from,
             to: &to,
@@ -117,9 +117,11 @@ impl Job {
     }
 
     /// An upscaler for each.
-    fn frames_in_flight(&self) -> Result<Vec<&Upscaler>> {
+    fn frames_in_flight(&self, passes: &[Model]) -> Result<Vec<&Upscaler>> {
+        let turns =
+            passes.iter().map(|model| tiles_in_flight(&model.graph)).fold(MOST_TILES_IN_FLIGHT, usize::min);
         let mut upscalers = Vec::new();
-        for turn in 0..TILES_IN_FLIGHT {
+        for turn in 0..turns {
             for upscaler in &self.upscalers {
                 // One frame keeps every core busy.
                 upscalers.extend((upscaler.device.gpu()?.is_some() || turn == 0).then_some(upscaler));

@@ -25,6 +25,7 @@ use schedule::Step;
 
 /// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
 pub(super) const SMALLEST_TILE: usize = 64;
+pub(crate) const MOST_TILES_IN_FLIGHT: usize = 4;
 
 /// Everything that decides a plan, apart from the graph, its schedule and the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -222,7 +223,13 @@ fn work(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
     a_pixel.saturating_mul(layout.footprint.computed[node + 1].size().area() as u64)
 }
 
-/// Whether a tile is within the device's limits and a third of `memory_bytes`, and none of its dispatches is
+/// While the device has one tile, the host copies another in and a third out. A fourth fills the gaps
+/// between quick tiles; an exact graph's are slow, and gain more from being large.
+pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
+    if graph.is_exact { MOST_TILES_IN_FLIGHT - 1 } else { MOST_TILES_IN_FLIGHT }
+}
+
+/// Whether a tile is within the device's limits and its share of `memory_bytes`, and none of its dispatches is
 /// too much for a submission.
 pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) -> bool {
     /// Finished pixels are also held on the host, twice. Cutting an exact graph's tile costs more.
@@ -248,7 +255,8 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) ->
     let work = dispatches.map(|works| works.iter().copied().fold(0, u64::saturating_add)).max().unwrap_or(0);
     sizes.map(|size| size.width.max(size.height)).max() <= Some(MAX_SIDE)
         && largest <= caps.max_buffer_bytes.min(memory_bytes / memory_share).min(1 << 31)
-        && [patch, composed, bypass].into_iter().fold(peak, u64::saturating_add) <= memory_bytes / 3
+        && [patch, composed, bypass].into_iter().fold(peak, u64::saturating_add)
+            <= memory_bytes / tiles_in_flight(graph) as u64
         && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES[usize::from(graph.is_exact)])
         && (work <= task.most_work || task.tile.area.size().area() <= SMALLEST_TILE)
 }

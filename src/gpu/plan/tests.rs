@@ -6,7 +6,7 @@ use crate::gpu::caps::{DeviceKind, MatrixShape, Vendor};
 use crate::image::tile::largest_tile;
 use crate::model::builder::Builder;
 use crate::testing::random_graph;
-use crate::{Model, Variant};
+use crate::{Channels, Depth, Model, Variant};
 
 fn task(graph: &Graph, variant: Variant, tile: Size) -> Task {
     Task::new(variant.into(), Tile::whole(graph, tile), PixelFormat::RGB8)
@@ -86,6 +86,23 @@ fn a_tile_that_fits_has_no_buffer_past_the_limit() {
     let plan = plan_of(Variant::Naive, tile, &caps).unwrap();
     assert!(plan.buffer_bytes.iter().all(|&bytes| bytes <= caps.max_buffer_bytes));
     assert!(tile.area() > 100_000, "{tile} is needlessly small");
+}
+
+#[test]
+fn all_the_tiles_in_flight_fit_in_memory_together() {
+    let (graph, caps) = (Model::bundled("fast", 3).unwrap().graph, Caps::large());
+    // Fused, and with the widest pixels, a tile is held back by its total and not by one tensor.
+    let (setup, widest) = (Variant::Fused.into(), PixelFormat::new(Channels::Rgba, Depth::Float));
+    let schedule = schedule::Candidates::new(&graph, setup, schedule::TYPICAL_TILE, &caps)
+        .unwrap()
+        .planned(&Variant::Fused.kernel().ablations[0]);
+    let task = |tile| Task::new(setup, Tile::whole(&graph, tile), widest);
+    for memory in (32..256).step_by(16).map(|mebibytes| mebibytes << 20) {
+        let tile =
+            largest_tile(Size::new(6000, 4000), |tile| fits(&graph, task(tile), &caps, memory)).unwrap();
+        let bytes: u64 = Plan::new(&graph, task(tile), &schedule, &[], &caps).buffer_bytes.iter().sum();
+        assert!(bytes * tiles_in_flight(&graph) as u64 <= memory, "{tile} in {memory} bytes");
+    }
 }
 
 /// Each with the setup that `auto` tries first for `fast` and for deeper models.
