@@ -28,11 +28,19 @@ pub(crate) struct Screen {
     pipelines: Pipelines,
     /// The window without its controls.
     backdrop: Option<(Size, Buffer)>,
+    /// The last frame's, to be written over.
+    descriptors: Option<Descriptors>,
 }
 
 impl Screen {
     pub fn new(device: &Arc<LogicalDevice>, painter: Painter) -> Result<Self> {
-        Ok(Self { painter, device: device.clone(), pipelines: Pipelines::new(device)?, backdrop: None })
+        Ok(Self {
+            painter,
+            device: device.clone(),
+            pipelines: Pipelines::new(device)?,
+            backdrop: None,
+            descriptors: None,
+        })
     }
 
     pub fn draw(
@@ -87,10 +95,11 @@ impl Screen {
 
         let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);
         let pipeline = self.pipelines.get([&program])?[0];
-        let descriptors = Descriptors::new(&self.pipelines, &[buffers], None)?;
+        let descriptors = Descriptors::new(&self.pipelines, &[buffers], self.descriptors.take())?;
+        let descriptors = self.descriptors.insert(descriptors);
         let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
         self.painter.draw(target, backdrop, interface, |commands| {
-            commands.dispatch(pipeline, &descriptors, 0, &push, groups)
+            commands.dispatch(pipeline, descriptors, 0, &push, groups)
         })
     }
 }
