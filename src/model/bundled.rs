@@ -25,10 +25,11 @@ static FILES: &[(&str, u32, &[u8])] = &[
 ];
 
 /// The fingerprints of the first weights of the models that have been retrained.
-const FIRST_FINGERPRINTS: [(&str, u32, u64); 6] = [
+const FIRST_FINGERPRINTS: [(&str, u32, u64); 7] = [
     ("quality", 2, 9509726085628090723),
     ("quality", 3, 2159634544564164058),
     ("quality", 4, 17603228503918439891),
+    ("art", 4, 3548038194285490860),
     ("video", 2, 1981127838860364956),
     ("video", 3, 7619653711596637838),
     ("video", 4, 10312999930844583141),
@@ -80,5 +81,26 @@ impl Model {
             .iter()
             .filter(move |entry| has_name(entry.0))
             .map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retraining_changes_no_fingerprint_that_a_stored_job_may_hold() {
+        let released = [
+            ("fast", &[14083674606522452308, 11977842569026725217, 8009293277125230920][..]),
+            ("quality", &[9509726085628090723, 2159634544564164058, 17603228503918439891]),
+            ("restore", &[8458841487512447750, 15720421658724882534]),
+            ("photo", &[14794429777634166910]),
+            ("art", &[3548038194285490860]),
+            ("video", &[1981127838860364956, 7619653711596637838, 10312999930844583141]),
+        ];
+        for (name, fingerprints) in released {
+            let found = Model::bundled_where(|own| own == name).map(|model| model.lasting_fingerprint());
+            assert_eq!(Vec::from_iter(found), fingerprints, "{name} belongs in FIRST_FINGERPRINTS");
+        }
     }
 }
