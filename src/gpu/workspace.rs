@@ -2,8 +2,6 @@
 //!
 //! Buffers only grow, so a picture of a new size costs a new recording and nothing more.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::kernel::Binding;
@@ -16,6 +14,8 @@ use crate::{Control, Result};
 
 /// A result comes down in equal parts of about this size.
 const DOWNLOAD_BYTES: usize = 6 << 20;
+/// The host has room for so many parts. Later ones take the place of earlier ones.
+const PARTS_AT_ONCE: usize = 8;
 /// Enough for the planes of a video, or for the images that the window's two sides take turns with.
 const KEPT_RECORDINGS: usize = 8;
 
@@ -199,25 +199,29 @@ impl Workspace {
         let total = current(&mut self.recordings).output_bytes;
         let parts = ((total + DOWNLOAD_BYTES / 2) / DOWNLOAD_BYTES).max(1);
         let part_bytes = total.div_ceil(parts).next_multiple_of(pitch);
-        if grow(&mut self.download, gpu, total as u64, Memory::Host)? {
+        if grow(&mut self.download, gpu, total.min(PARTS_AT_ONCE * part_bytes) as u64, Memory::Host)? {
             self.recordings.iter_mut().for_each(|(_, recording)| recording.downloads.clear());
         }
-        let span = |part: usize| part * part_bytes..total.min((part + 1) * part_bytes);
+        // A part's offsets in the output and on the host, and its length.
+        let span = |part: usize| {
+            [part * part_bytes, part % PARTS_AT_ONCE * part_bytes, part_bytes.min(total - part * part_bytes)]
+        };
         let (output, download) = (made(&self.buffers[Plan::OUTPUT]), made(&self.download));
         let (last, downloads) = current(&mut self.recordings).run_up_to_last(control)?;
-        for Range { start, end } in (downloads.len()..total.div_ceil(part_bytes)).map(span) {
+        for part in downloads.len()..total.div_ceil(part_bytes) {
             downloads.push_mut(self.spare.commands(gpu)?).record(|commands| {
-                commands.copy_spans(
-                    output,
-                    download,
-                    [[start, start, end - start].map(|bytes| bytes as u64)],
-                );
+                commands.copy_spans(output, download, [span(part).map(|bytes| bytes as u64)]);
                 commands.barrier();
             })?;
         }
-        Commands::run_in_turn(Some(last), downloads, |part| {
-            accept((span(part).start / pitch) as u32, &download.mapped()[span(part)])
-        })
+        let mut last = Some(last);
+        for (round, parts) in downloads.chunks_mut(PARTS_AT_ONCE).enumerate() {
+            Commands::run_in_turn(last.take(), parts, |part| {
+                let [start, on_host, length] = span(round * PARTS_AT_ONCE + part);
+                accept((start / pitch) as u32, &download.mapped()[on_host..][..length])
+            })?;
+        }
+        Ok(())
     }
 
     /// Runs the plan and leaves its output on the device.

@@ -7,8 +7,9 @@ use crate::gpu::plan::schedule::Step;
 use crate::gpu::{self, Tuning};
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::image::{Channels, Depth, Frame, PixelFormat, Size, resample};
 use crate::model::builder::Builder;
+use crate::model::filters;
 use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
 use crate::testing::{Backends, noise, on_cpu, oracle, random_graph, run};
 use crate::{Edge, Model, Variant};
@@ -102,6 +103,19 @@ fn floats_are_not_rounded() {
     for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
         assert!(values(whole(&compiled, &frame)).iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-5));
     }
+}
+
+#[test]
+fn a_result_comes_down_whole_when_the_host_has_room_for_only_a_part() {
+    let (backends, model) = (Backends::open(), filters::nearest(4));
+    // One tile, with 58 MB of result.
+    let frame = noise(Size::new(501, 600), PixelFormat::new(Channels::Rgb, Depth::Float), 5);
+    let compiled = backends.compile(&model, Variant::Packed.into());
+    let pass = Pass { pace: gpu::Pace::Unlimited, ..Pass::new(&compiled, frame.plane()) };
+    assert_eq!(pass.tile(frame.size(), false).unwrap(), frame.size());
+    let mut expected = Frame::blank(frame.size().scaled(4), frame.format());
+    resample::nearest(frame.plane(), &mut expected.plane_mut());
+    assert!(pass.to_frame().unwrap().data() == expected.data());
 }
 
 #[test]

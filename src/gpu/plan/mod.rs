@@ -232,7 +232,7 @@ pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
 /// Whether a tile is within the device's limits and its share of `memory_bytes`, and none of its dispatches is
 /// too much for a submission.
 pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) -> bool {
-    /// Finished pixels are also held on the host, twice. Cutting an exact graph's tile costs more.
+    /// Finished pixels are also held on the host. Cutting an exact graph's tile costs more.
     const MAX_OUTPUT_BYTES: [u64; 2] = [80 << 20, 512 << 20];
     /// Vulkan promises 65,535 workgroups along an axis, and some of ours are one pixel.
     const MAX_SIDE: u32 = 32_768;
