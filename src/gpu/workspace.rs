@@ -197,8 +197,8 @@ impl Workspace {
         mut accept: impl FnMut(u32, &[u8]),
     ) -> Result<()> {
         let total = current(&mut self.recordings).output_bytes;
-        let parts = ((total + DOWNLOAD_BYTES / 2) / DOWNLOAD_BYTES).max(1);
-        let part_bytes = total.div_ceil(parts).next_multiple_of(pitch);
+        let part_count = ((total + DOWNLOAD_BYTES / 2) / DOWNLOAD_BYTES).max(1);
+        let part_bytes = total.div_ceil(part_count).next_multiple_of(pitch);
         if grow(&mut self.download, gpu, total.min(PARTS_AT_ONCE * part_bytes) as u64, Memory::Host)? {
             self.recordings.iter_mut().for_each(|(_, recording)| recording.downloads.clear());
         }

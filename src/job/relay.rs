@@ -1,7 +1,7 @@
 //! A video's frames on their way: a thread reads, a few upscale in turn, and the caller writes.
 
 use std::ops::Range;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
@@ -24,11 +24,11 @@ pub(super) struct Read {
 /// A frame, and room for its result. They are paired in order, so a later frame never takes the last room.
 type Assignment = (TimedFrame, Planes);
 /// The way to an upscaling thread. `None` ends it.
-type Inlet = SyncSender<Option<Assignment>>;
+type Inlet = Sender<Option<Assignment>>;
 
 impl Relay<'_> {
-    /// Frames are dealt to the upscalers in turn and collected in the same order. Every channel is
-    /// short, so memory is constant. `write` is given each frame's index and time.
+    /// Frames are dealt to the upscalers in turn and collected in the same order. Each waits for
+    /// one of a few results to come free, so memory is constant. `write` is given each frame's index and time.
     pub fn run(
         &self,
         source: Box<dyn FrameSource>,
@@ -43,7 +43,7 @@ impl Relay<'_> {
         std::thread::scope(|scope| {
             let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
             for upscaler in &self.upscalers {
-                let ((inlet, frames), (finished, outlet)) = (sync_channel(1), sync_channel(1));
+                let ((inlet, frames), (finished, outlet)) = (channel(), channel());
                 scope.spawn(move || self.upscale(upscaler, &frames, &finished));
                 inlets.push(inlet);
                 outlets.push(outlet);
@@ -55,16 +55,15 @@ impl Relay<'_> {
                 readers_inlets.iter().for_each(|inlet| drop(inlet.send(None)));
                 read
             });
-            let mut turns = wanted.iter().cloned().flatten().zip(outlets.iter().cycle());
-            let written = turns.by_ref().map_while(|(index, outlet)| {
+            let turns = wanted.iter().cloned().flatten().zip(outlets.iter().cycle());
+            let written = turns.map_while(|(index, outlet)| {
                 Some(self.receive(outlet)?.and_then(|TimedFrame { time, planes }| {
                     write(index, time, &planes).map(|()| drop(returns.send(planes)))
                 }))
             });
             let written = written.collect::<Result<()>>();
             drop((outlets, returns));
-            // A thread whose inlet is full wakes by itself, and finds its outlet gone.
-            inlets.iter().for_each(|inlet| drop(inlet.try_send(None)));
+            inlets.iter().for_each(|inlet| drop(inlet.send(None)));
             written.and_then(|()| reader.join().expect("reading does not panic"))
         })
     }
@@ -84,7 +83,7 @@ impl Relay<'_> {
         &self,
         upscaler: &Upscaler,
         frames: &Receiver<Option<Assignment>>,
-        finished: &SyncSender<Result<TimedFrame>>,
+        finished: &Sender<Result<TimedFrame>>,
     ) {
         for (frame, mut planes) in frames.iter().map_while(|frame| frame) {
             let outcome = {

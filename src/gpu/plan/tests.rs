@@ -12,10 +12,13 @@ fn task(graph: &Graph, variant: Variant, tile: Size) -> Task {
     Task::new(variant.into(), Tile::whole(graph, tile), PixelFormat::RGB8)
 }
 
+fn planned(graph: &Graph, variant: Variant, tile: Size, caps: &Caps) -> Result<schedule::Schedule, String> {
+    Ok(schedule::Candidates::new(graph, variant.into(), tile, caps)?.planned(&variant.kernel().ablations[0]))
+}
+
 fn plan_of(variant: Variant, tile: Size, caps: &Caps) -> Result<Plan, String> {
     let graph = Model::bundled("fast", 3).unwrap().graph;
-    let schedule = schedule::Candidates::new(&graph, variant.into(), tile, caps)?
-        .planned(&variant.kernel().ablations[0]);
+    let schedule = planned(&graph, variant, tile, caps)?;
     Ok(Plan::new(&graph, task(&graph, variant, tile), &schedule, &[], caps))
 }
 
@@ -93,9 +96,7 @@ fn all_the_tiles_in_flight_fit_in_memory_together() {
     let (graph, caps) = (Model::bundled("fast", 3).unwrap().graph, Caps::large());
     // Fused, and with the widest pixels, a tile is held back by its total and not by one tensor.
     let (setup, widest) = (Variant::Fused.into(), PixelFormat::new(Channels::Rgba, Depth::Float));
-    let schedule = schedule::Candidates::new(&graph, setup, schedule::TYPICAL_TILE, &caps)
-        .unwrap()
-        .planned(&Variant::Fused.kernel().ablations[0]);
+    let schedule = planned(&graph, Variant::Fused, schedule::TYPICAL_TILE, &caps).unwrap();
     let task = |tile| Task::new(setup, Tile::whole(&graph, tile), widest);
     for memory in (32..256).step_by(16).map(|mebibytes| mebibytes << 20) {
         let tile =
