@@ -14,19 +14,26 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest on offer, so that the program runs with older C libraries.
-          - { system: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          # Its glibc is 2.28, so that the program runs on any Linux since 2018.
+          - { system: ubuntu-latest, target: x86_64-unknown-linux-gnu, container: "almalinux:8" }
           - { system: windows-latest, target: x86_64-pc-windows-msvc, flags: -C target-feature=+crt-static }
           - { system: macos-latest, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.system }}
+    container: ${{ matrix.container }}
     env:
       RUSTFLAGS: ${{ matrix.flags }}
     steps:
+      - name: Install what the container lacks
+        if: matrix.container
+        run: |
+          dnf install --assumeyes gcc git python3.12
+          ln --symbolic /usr/bin/python3.12 /usr/local/bin/python
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
+        if: ${{ !matrix.container }}
         with:
           python-version: "3.12"
-      - run: rustup update stable
+      - uses: dtolnay/rust-toolchain@stable
       - run: python scripts/release.py ${{ matrix.target }}
       - name: Upscale a picture
         run: target/${{ matrix.target }}/release/vkupscale assets/guitar.png -o target/guitar.png

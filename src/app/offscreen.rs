@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::Config;
+use super::engine::Engine;
 use super::settings::Settings;
 use super::shell::App;
 use super::state::{Message, Panel};
@@ -28,7 +29,7 @@ pub(crate) struct Pace {
 /// Plays the demo at `size` into a target of the upscaled size. Every frame counted was made,
 /// uploaded, upscaled for both sides and drawn with its controls. Also returns the last of them.
 pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
-    let adapter = config.device.pick(Adapter::all(&Instance::new(&[])?)?, |_| true)?;
+    let adapter = config.device.pick(Adapter::all(&Instance::new(&[])?)?)?;
     let device = LogicalDevice::open(&adapter, &[])?;
     let own_scale = config.model.as_ref().map_or(3, |(_, models)| models.default_scale());
     let scale = config.scale.map_or(own_scale, |scale| scale.ceil() as u32);
@@ -39,8 +40,14 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(Pace, Frame)> {
     }
     let target = Image::new(&device, size.scaled(scale))?;
     let context = egui::Context::default();
-    let mut app =
-        App::new(&config, Settings::default(), &context, &device, Painter::new(&device, None)?, size)?;
+    let mut app = App::new(
+        &config,
+        Settings::default(),
+        &context,
+        Engine::new(&device, None, &config),
+        Painter::new(&device, None)?,
+        size,
+    )?;
     (app.invites, app.state.panel) = (false, Some(Panel::Stages));
     let screen = egui::Rect::from_min_size(
         egui::Pos2::ZERO,

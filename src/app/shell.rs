@@ -1,7 +1,6 @@
 //! One frame of the application, from input to pixels. The window and the off-screen benchmark share it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::action::{Action, Effect};
@@ -19,7 +18,6 @@ use super::state::{Message, ModelsTab, State};
 use super::storage::{self, Writer};
 use super::thumbnails::Thumbnails;
 use super::{Config, ui};
-use crate::gpu::vk::LogicalDevice;
 use crate::image::Size;
 use crate::{Result, Variant};
 
@@ -74,13 +72,13 @@ impl App {
         config: &Config,
         settings: Settings,
         context: &egui::Context,
-        device: &Arc<LogicalDevice>,
+        engine: Engine,
         painter: Painter,
         demo_size: Size,
     ) -> Result<Self> {
-        let (engine, max_pixels) = (Engine::new(device, config), config.options.max_pixels);
+        let max_pixels = config.options.max_pixels;
         let mut app = Self {
-            state: State::new(config, settings, device.caps(), context),
+            state: State::new(config, settings, engine.caps(), context),
             preview: Preview::new(&engine, context)?,
             feed: Feed::new(demo_size, max_pixels, context),
             batch: Batch::new(config, &engine, context),
@@ -89,6 +87,7 @@ impl App {
             clipboard: Clipboard::default(),
             errands: Mailbox::new(context),
             errands_under_way: 0,
+            screen: Screen::new(&engine.window, painter)?,
             engine,
             max_pixels,
             wishes: Wishes::default(),
@@ -99,7 +98,6 @@ impl App {
             memory: None,
             last_input: Instant::now(),
             context: context.clone(),
-            screen: Screen::new(device, painter)?,
             interface: Interface { pixels_per_point: 1.0, ..Interface::default() },
         };
         app.add(config.inputs.clone());

@@ -11,6 +11,7 @@ use winit::keyboard::ModifiersState;
 use winit::window::{Fullscreen, Icon, Window, WindowAttributes, WindowId};
 
 use super::action::Effect;
+use super::engine::Engine;
 use super::settings::{SMALLEST_WINDOW, Settings};
 use super::shell::App;
 use super::state::Message;
@@ -81,6 +82,43 @@ fn attributes(events: &ActiveEventLoop, size: [u32; 2]) -> WindowAttributes {
     attributes
 }
 
+/// Opens a device that can draw in `window`. The chosen one is tried first, since results then never leave it.
+/// On a laptop only the other GPU may reach the screen, and then the chosen one's name is returned too.
+fn open_display(
+    window: &Arc<Window>,
+    choice: &DeviceChoice,
+) -> Result<(Arc<LogicalDevice>, Swapchain, Option<String>)> {
+    let advise = |error| Error::Device(format!("{error}. {}", advice::VULKAN));
+    let instance = Instance::new(&Surface::extensions(window)?)?;
+    let mut adapters = Adapter::all(&instance).map_err(advise)?;
+    let chosen = (*choice != DeviceChoice::Cpu).then(|| choice.pick(adapters.clone()));
+    let chosen = chosen.transpose().map_err(advise)?;
+    let is_chosen = |adapter: &Adapter| chosen.as_ref().is_some_and(|chosen| chosen.raw == adapter.raw);
+    adapters.sort_by_key(|adapter| (!is_chosen(adapter), adapter.caps.rank()));
+    let open = |adapter: &Adapter| {
+        let surface = Surface::new(&instance, window)?;
+        if !surface.suits(adapter) {
+            return Err(Error::Device(format!("{} cannot draw to this display", adapter.caps.name)));
+        }
+        let device = LogicalDevice::open(adapter, &[Swapchain::EXTENSION])?;
+        let mut swapchain = Swapchain::new(&device, surface)?;
+        // Some drivers claim a display, and fail only when they are asked for its images.
+        swapchain.rebuild(Size::new(window.inner_size().width, window.inner_size().height))?;
+        Ok((device, swapchain))
+    };
+    let mut first_failure = None;
+    for adapter in &adapters {
+        match open(adapter) {
+            Ok((device, swapchain)) => {
+                let other_gpu = chosen.as_ref().filter(|_| !is_chosen(adapter));
+                return Ok((device, swapchain, other_gpu.map(|chosen| chosen.caps.name.clone())));
+            }
+            Err(error) => drop(first_failure.get_or_insert(error)),
+        }
+    }
+    Err(advise(first_failure.unwrap_or(Error::Device("no Vulkan 1.2 device was found".into()))))
+}
+
 impl Open {
     fn new(events: &ActiveEventLoop, config: Config, context: &egui::Context) -> Result<Self> {
         let remembered = Settings::path().map_or(Ok(Settings::default()), |path| Settings::read(&path));
@@ -89,24 +127,16 @@ impl Open {
             .create_window(attributes(events, settings.window))
             .map_err(|error| Error::Device(format!("{error}: {NO_DISPLAY}")))?;
         let window = Arc::new(window);
-        let instance = Instance::new(&Surface::extensions(&window)?)?;
-        let advise = |error| Error::Device(format!("{error}. {}", advice::VULKAN));
-        let surface = Surface::new(&instance, &window)?;
-        let pick =
-            |choice: &DeviceChoice| choice.pick(Adapter::all(&instance)?, |adapter| surface.suits(adapter));
-        // Upscaling on the CPU leaves any device free to draw.
-        let any =
-            |error| if config.device == DeviceChoice::Cpu { pick(&DeviceChoice::Auto) } else { Err(error) };
-        let adapter = pick(&config.device).or_else(any).map_err(advise)?;
-        let device = LogicalDevice::open(&adapter, &[Swapchain::EXTENSION])?;
-        let swapchain = Swapchain::new(&device, surface)?;
+        let (device, swapchain, other_gpu) = open_display(&window, &config.device)?;
+        let adapter = &device.adapter;
         let demo_size = match (adapter.caps.kind, &config.device) {
             (DeviceKind::Software, DeviceChoice::Auto | DeviceChoice::Cpu) => Size::new(166, 112),
             (DeviceKind::Software, _) => Size::new(83, 56),
             _ => Size::new(332, 224),
         };
         let painter = Painter::new(&device, Some(&swapchain))?;
-        let mut app = App::new(&config, settings, context, &device, painter, demo_size)?;
+        let engine = Engine::new(&device, other_gpu, &config);
+        let mut app = App::new(&config, settings, context, engine, painter, demo_size)?;
         app.state.message =
             remembered.err().map(|error| Message::Problem(format!("The settings were reset. {error}")));
         app.remember();

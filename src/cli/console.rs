@@ -3,11 +3,14 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
 use crate::host::text::{is_command, printable};
 use crate::{Error, Result};
+
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Messages")]
@@ -30,7 +33,13 @@ impl Console {
         self.print(&text)
     }
 
+    /// Whether anything has gone to standard output, which holds only one JSON value.
+    pub fn has_printed(self) -> bool {
+        HAS_PRINTED.load(Ordering::Relaxed)
+    }
+
     pub fn print(self, text: &str) -> Result<()> {
+        HAS_PRINTED.store(true, Ordering::Relaxed);
         match stdout().write_all(text.as_bytes()) {
             // A reader such as `head` has all that it wants.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {

@@ -9,6 +9,7 @@ mod eval;
 mod exit;
 mod idle;
 mod models;
+mod numbers;
 mod report;
 mod shared;
 #[allow(unsafe_code)]
@@ -89,6 +90,7 @@ pub fn run_command_line() -> ExitCode {
 pub fn run_command_line_with(arguments: &[OsString]) -> u8 {
     let Arguments { command, upscale, console } = parse_arguments(arguments);
     start();
+    let is_upscaling = command.is_none();
     let outcome = match command {
         None => upscale::run(upscale, console),
         Some(command) => run(command, console).map(|()| 0),
@@ -98,6 +100,11 @@ pub fn run_command_line_with(arguments: &[OsString]) -> u8 {
     let status = outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(|error| {
         if !matches!(error, Error::Cancelled) {
             console.error(&error);
+        }
+        if !console.has_printed() {
+            let mut result = if is_upscaling { report::nothing_done() } else { serde_json::json!({}) };
+            result["error"] = error.to_string().into();
+            let _ = console.result(&result, |_| String::new());
         }
         exit_status(&error)
     });

@@ -39,7 +39,7 @@ struct Followed<'a> {
 }
 
 /// `docs/cli.md` defines the fields.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Summary {
     upscaled: usize,
     partial: usize,
@@ -50,6 +50,13 @@ struct Summary {
     passed_over: usize,
     files: Vec<File>,
     others: Vec<Other>,
+    /// Why the run as a whole failed.
+    error: Option<String>,
+}
+
+/// The JSON of a run that ended before it could report on any file.
+pub(super) fn nothing_done() -> serde_json::Value {
+    serde_json::json!(Summary::default())
 }
 
 /// What a folder held besides its inputs.
@@ -215,6 +222,7 @@ impl<'a> Reporter<'a> {
             passed_over: others.len(),
             files,
             others,
+            error: None,
         };
         for Other { path, reason } in &summary.others {
             self.console.detail(format_args!("{path} was passed over as {}", words_for(*reason)[0]));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Console;
+use super::numbers::parse_decimal;
 use super::values::VariantChoice;
 use crate::image::{Depth, Size};
 use crate::upscale::Compiled;
@@ -36,13 +37,11 @@ fn model_help() -> String {
 
 /// `4`, `4x`, `x4` or `400%`.
 fn parse_scale(text: &str) -> Result<f64, String> {
+    const EXPECTED: &str = "expected a number from 1 up, as 2, 2x or 200%";
     let (number, whole) =
         text.strip_suffix('%').map_or((text.trim_matches(['x', 'X', '×']), 1.0), |rest| (rest, 100.0));
-    let scale = number.trim().parse().map(|number: f64| number / whole);
-    scale
-        .ok()
-        .filter(|scale| scale.is_finite() && *scale >= 1.0)
-        .ok_or("expected a number from 1 up, as 2, 2x or 200%".into())
+    let scale = parse_decimal(number, EXPECTED)? / whole;
+    if scale >= 1.0 { Ok(scale) } else { Err(EXPECTED.into()) }
 }
 
 /// Where a name is no model's, says which are.
@@ -100,6 +99,7 @@ pub(super) struct MemoryArguments {
 }
 
 fn parse_bytes(text: &str) -> Result<u64, String> {
+    const EXPECTED: &str = "expected a size such as 2G or 512M";
     let text = text.to_uppercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let shift = match unit {
@@ -107,13 +107,8 @@ fn parse_bytes(text: &str) -> Result<u64, String> {
         "G" | "GB" | "GIB" => Some(30),
         _ => None,
     };
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(shift)
-        .map(|(number, shift)| (number * 2f64.powi(shift)) as u64);
-    bytes.filter(|&bytes| bytes > 0).ok_or("expected a size such as 2G or 512M".into())
+    let bytes = parse_decimal(number, EXPECTED)? * 2f64.powi(shift.ok_or(EXPECTED)?);
+    if bytes >= 1.0 { Ok(bytes as u64) } else { Err(EXPECTED.into()) }
 }
 
 impl MemoryArguments {

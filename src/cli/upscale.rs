@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 
+use super::numbers::parse_decimal;
 use super::report::{Event, Reporter};
 use super::shared::{MemoryArguments, ModelArguments, WritingArguments};
 use super::sizes::SizeArguments;
@@ -81,10 +82,9 @@ pub(super) struct Arguments {
 }
 
 fn parse_strength(text: &str) -> Result<f32, String> {
-    text.parse()
-        .ok()
-        .filter(|strength| (0.0..=1.0).contains(strength))
-        .ok_or("expected a number from 0 to 1".into())
+    const EXPECTED: &str = "expected a number from 0 to 1";
+    let strength = parse_decimal(text, EXPECTED)? as f32;
+    if (0.0..=1.0).contains(&strength) { Ok(strength) } else { Err(EXPECTED.into()) }
 }
 
 fn parse_shard(text: &str) -> Result<Shard, String> {

@@ -52,6 +52,8 @@ pub(crate) struct Caps {
     pub vendor: Vendor,
     /// Whether its driver only translates to another API, as Windows's for Direct3D 12 does.
     pub is_layered: bool,
+    /// Whether pipelines may be made on several threads at once. MoltenVK's translator is not safe for that.
+    pub compiles_in_parallel: bool,
     pub driver: String,
     /// Changes with the device and with the driver's version. Safe in a file name.
     pub identity: String,
@@ -111,6 +113,7 @@ impl Caps {
             kind: DeviceKind::Integrated,
             vendor: Vendor::Other,
             is_layered: false,
+            compiles_in_parallel: true,
             driver: String::new(),
             identity: String::new(),
             memory_bytes: 1 << 30,

@@ -39,26 +39,16 @@ impl DeviceChoice {
         }
         let adapters = Instance::new(&[]).and_then(|instance| Adapter::all(&instance));
         if *self == Self::Auto {
-            let best = adapters.and_then(|adapters| self.pick(adapters, |_| true)).ok();
+            let best = adapters.and_then(|adapters| self.pick(adapters)).ok();
             return Ok(best.filter(|adapter| adapter.caps.kind != DeviceKind::Software));
         }
-        self.pick(adapters?, |_| true).map(Some)
+        self.pick(adapters?).map(Some)
     }
 
-    /// Here `Auto` accepts software Vulkan if there is nothing better, and so does `Cpu`.
-    pub(crate) fn pick(
-        &self,
-        mut adapters: Vec<Adapter>,
-        can_draw: impl Fn(&Adapter) -> bool,
-    ) -> Result<Adapter> {
-        // An index counts every device, so only `Auto` may leave some out.
-        adapters.retain(|adapter| *self != Self::Auto || can_draw(adapter));
+    /// Here `Auto` accepts software Vulkan if there is nothing better, and `Cpu` accepts nothing else.
+    pub(crate) fn pick(&self, mut adapters: Vec<Adapter>) -> Result<Adapter> {
         let caps: Vec<&Caps> = adapters.iter().map(|adapter| &adapter.caps).collect();
-        let adapter = adapters.swap_remove(self.position(&caps)?);
-        if !can_draw(&adapter) {
-            return Err(Error::Device(format!("{} cannot draw to this display", adapter.caps.name)));
-        }
-        Ok(adapter)
+        Ok(adapters.swap_remove(self.position(&caps)?))
     }
 
     pub(crate) fn position(&self, devices: &[&Caps]) -> Result<usize> {

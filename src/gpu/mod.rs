@@ -23,6 +23,7 @@ mod weights;
 mod workspace;
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 pub use choice::DeviceChoice;
@@ -92,14 +93,16 @@ impl Gpu {
         pool.lent += 1;
         let mut workspace = pool.idle.pop().unwrap_or_default();
         drop(pool);
-        let outcome = work(&mut workspace);
+        // A panic must give the workspace back too, or later pictures would wait for it for ever.
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut workspace)));
         let mut pool = lock(&self.pool);
         pool.lent -= 1;
-        if outcome.is_ok() && pool.idle.len() + pool.lent < pool.thrift.tiles_at_once {
+        if matches!(outcome, Ok(Ok(_))) && pool.idle.len() + pool.lent < pool.thrift.tiles_at_once {
             pool.idle.push(workspace);
         }
+        drop(pool);
         self.returned.notify_one();
-        outcome
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// One at a time. Side by side they would all arrive last, and the device would wait that long to begin.
@@ -126,5 +129,18 @@ impl Gpu {
 
     fn most_tile_pixels(&self) -> usize {
         lock(&self.pool).thrift.tile_pixels
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_gives_its_workspace_back() {
+        let (gpu, model) = (crate::testing::Backends::open().gpu, crate::model::filters::identity());
+        let panicking = || gpu.with_workspace(&model.graph, |_| -> Result<()> { panic!("on purpose") });
+        assert!(catch_unwind(AssertUnwindSafe(panicking)).is_err());
+        assert_eq!(lock(&gpu.pool).lent, 0);
     }
 }

@@ -124,9 +124,10 @@ impl Recording {
     }
 
     pub fn run_all(recordings: &mut [Self], control: &Control) -> Result<()> {
-        Commands::run_while(recordings.iter_mut().flat_map(|recording| &mut recording.parts), || {
-            !control.is_cancelled()
-        })?;
+        Commands::run_until_cancelled(
+            recordings.iter_mut().flat_map(|recording| &mut recording.parts),
+            control,
+        )?;
         control.check()
     }
 
@@ -138,7 +139,7 @@ impl Recording {
     /// Runs all but the last submission, and returns that with the downloads.
     pub fn run_up_to_last(&mut self, control: &Control) -> Result<(&mut Commands, &mut Vec<Commands>)> {
         let (last, earlier) = self.parts.split_last_mut().expect("a plan has a submission");
-        Commands::run_while(earlier, || !control.is_cancelled())?;
+        Commands::run_until_cancelled(earlier, control)?;
         control.check().map(|()| (last, &mut self.downloads))
     }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Workspace {
 /// The ids of the weights and of any image that is written directly, and the task.
 type Key = (u64, Option<u64>, Task);
 
-/// What a plan binds besides the workspace's own buffers. All must outlive its runs.
+/// What a plan binds besides the workspace's own buffers.
 #[derive(Clone, Copy)]
 pub(super) struct Sources<'a> {
     pub weights: &'a Weights,
@@ -95,7 +95,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// One that runs `plan` and times each dispatch. `weights` must outlive its runs.
+    /// One that runs `plan` and times each dispatch.
     pub fn for_measuring(gpu: &Gpu, plan: &Plan, weights: &Weights) -> Result<Self> {
         let (mut workspace, sources) =
             (Self::default(), Sources { weights, target: None, strips: &Strips::new() });

@@ -1,14 +1,26 @@
 //! Host memory that may not be there. Running out must fail one file, not end the process.
 
+use super::cgroup;
 use crate::{Error, Result};
+
+/// Asking a control group takes a system call or two, which a video's many small frames should not pay.
+const FEWEST_BYTES_TO_ASK: usize = 8 << 20;
+
+fn check_limit(bytes: usize) -> Result<()> {
+    let is_over = bytes >= FEWEST_BYTES_TO_ASK && cgroup::room().is_some_and(|room| bytes as u64 > room);
+    if is_over { Err(shortage(bytes)) } else { Ok(()) }
+}
 
 /// For sizes that a file or a user chose. The system commits none of it until it is written.
 pub(crate) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
-    bytemuck::allocation::try_zeroed_vec(length).map_err(|()| shortage(length.saturating_mul(size_of::<T>())))
+    let bytes = length.saturating_mul(size_of::<T>());
+    check_limit(bytes)?;
+    bytemuck::allocation::try_zeroed_vec(length).map_err(|()| shortage(bytes))
 }
 
 /// Asks for `bytes` and gives them back, ahead of a library that would abort without them.
 pub(crate) fn check_room(bytes: usize) -> Result<()> {
+    check_limit(bytes)?;
     let mut trial = Vec::<u8>::new();
     trial.try_reserve_exact(bytes).map_err(|_| shortage(bytes))?;
     std::hint::black_box(trial);

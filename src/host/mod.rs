@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod cache;
+mod cgroup;
 mod control;
 pub(crate) mod memory;
 pub(crate) mod text;

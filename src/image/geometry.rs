@@ -44,7 +44,7 @@ impl std::str::FromStr for Size {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let side = |text: &str| text.parse().ok().filter(|side| (1..=16384).contains(side));
+        let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=16384).contains(side));
         text.split_once(['x', 'X', '×'])
             .and_then(|(width, height)| Some(Self::new(side(width)?, side(height)?)))
             .ok_or_else(|| "expected WIDTHxHEIGHT, each from 1 to 16384".into())

@@ -12,7 +12,7 @@ use crate::media::tool;
 use crate::model::catalogue::Listing;
 use crate::{Control, Error, Result};
 
-/// It comes with Windows, macOS and nearly every Linux, and knows their certificates and proxies.
+/// It comes with Windows, macOS and nearly every Linux, and knows their certificates.
 /// A TLS library of our own would need a C compiler to build.
 const CURL: &str = "curl";
 /// It follows redirections, and gives up after half a minute of silence.
@@ -46,6 +46,8 @@ fn fetch(listing: &Listing, control: &Control) -> io::Result<Vec<u8>> {
     let mut command = Command::new(CURL);
     command.args(CURL_FLAGS.split(' ')).arg(&listing.url).stdout(Stdio::piped()).stderr(Stdio::piped());
     tool::hide_console(&mut command);
+    #[cfg(any(windows, target_os = "macos"))]
+    command.envs(system_proxies(&listing.url));
     let mut curl =
         command.spawn().map_err(|error| io::Error::other(format!("downloading needs {CURL}: {error}")))?;
     let mut source = curl.stdout.take().expect("it is piped").take(listing.bytes.saturating_add(1));
@@ -73,6 +75,24 @@ fn fetch(listing: &Listing, control: &Control) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(String::from_utf8_lossy(&ending.stderr).trim()));
     }
     Ok(bytes)
+}
+
+/// The proxies in the system's settings, as the variables that curl reads. The user's own variables win.
+#[cfg(any(windows, target_os = "macos"))]
+fn system_proxies(url: &str) -> Vec<(String, String)> {
+    let is_set =
+        |name: &str| [name.into(), name.to_uppercase()].iter().any(|name| std::env::var_os(name).is_some());
+    let settings = proxy_cfg::get_proxy_config().ok().flatten();
+    let Some(settings) =
+        settings.filter(|settings| settings.use_proxy_for_address(url) && !is_set("all_proxy"))
+    else {
+        return Vec::new();
+    };
+    let variable = |scheme: &str| {
+        let proxy = settings.proxies.get(scheme).or(settings.proxies.get("*"))?;
+        Some((format!("{scheme}_proxy"), proxy.clone())).filter(|(name, _)| !is_set(name))
+    };
+    ["http", "https"].into_iter().filter_map(variable).collect()
 }
 
 fn verify(listing: &Listing, bytes: &[u8]) -> io::Result<()> {

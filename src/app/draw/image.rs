@@ -94,7 +94,7 @@ impl Image {
                 commands.raw,
                 self.raw,
                 Layout::TRANSFER_SRC_OPTIMAL,
-                buffer.raw,
+                commands.buffer(buffer),
                 &[region],
             )
         };
@@ -136,7 +136,7 @@ impl RenderTarget {
             );
             commands.device.cmd_copy_buffer_to_image(
                 commands.raw,
-                buffer.raw,
+                commands.buffer(buffer),
                 self.image,
                 layout,
                 &[whole_region(self.size, buffer)],

@@ -52,6 +52,7 @@ impl Surface {
         let supported = unsafe {
             self.functions.get_physical_device_surface_support(adapter.raw, adapter.queue_family, self.raw)
         };
+        let supported = fault::on_call("cannot-present", vk::Result::ERROR_SURFACE_LOST_KHR).and(supported);
         adapter.offers(khr::swapchain::NAME) && supported == Ok(true)
     }
 }
@@ -170,7 +171,8 @@ impl Swapchain {
         Ok(None)
     }
 
-    fn rebuild(&mut self, window_size: Size) -> Result<()> {
+    /// Makes the images afresh.
+    pub fn rebuild(&mut self, window_size: Size) -> Result<()> {
         self.release();
         if let Some(lost) = self.surface.take_if(|_| self.damage == Damage::Surface) {
             // A window may have only one surface at a time.

@@ -50,7 +50,8 @@ impl Canvas {
         recipe: &Recipe,
         control: &Control,
     ) -> Result<Rendering> {
-        let Some(model) = recipe.lone_pass().filter(|_| !self.engine.uses_cpu(recipe.variant)) else {
+        let is_in_place = self.engine.other_gpu.is_none() && !self.engine.uses_cpu(recipe.variant);
+        let Some(model) = recipe.lone_pass().filter(|_| is_in_place) else {
             return self.paint_through_host(frame, region, recipe, control);
         };
         let is_software = self.engine.caps().kind == DeviceKind::Software;
@@ -99,6 +100,7 @@ impl Canvas {
         let entry = known.unwrap_or_else(|| {
             let (device, variant) = match (self.engine.caps().kind, recipe.variant) {
                 _ if self.engine.uses_cpu(recipe.variant) => (Device::on_demand(DeviceChoice::Cpu), None),
+                (_, variant) if let Some((device, _)) = &self.engine.other_gpu => (device.clone(), variant),
                 // A CPU only emulates half precision and matrices, so there the plain kernel is quickest.
                 (DeviceKind::Software, None) => (self.device.clone(), Some(Variant::Packed)),
                 (_, variant) => (self.device.clone(), variant),

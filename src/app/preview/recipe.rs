@@ -4,8 +4,6 @@ use crate::image::{Area, Frame, PixelFormat, Rect, Size};
 use crate::model::{Compression, Resampler, filters};
 use crate::{Control, Model, ModelSet, OutputSize, Result, Upscaler, Variant};
 
-/// In input pixels. It covers all that a small model sees. What a large one sees beyond it hardly counts.
-const WIDEST_MARGIN: u32 = 24;
 /// What a bicubic resample sees.
 const RESAMPLING_MARGIN: u32 = 2;
 
@@ -79,11 +77,21 @@ impl Recipe {
         }
     }
 
+    /// All of the picture that the result of `region` depends on.
+    fn surroundings(&self, region: Rect) -> Area {
+        let (mut margin, mut period, mut scale) = (RESAMPLING_MARGIN, 1, 1);
+        for model in &self.passes {
+            margin += model.graph.halo().div_ceil(scale);
+            // A network with strides gives other pixels if its input starts off their grid.
+            period = num_integer::lcm(period, model.graph.multiple);
+            scale = scale.saturating_mul(model.scale());
+        }
+        Area::from(region).grown(margin.into()).divided(period).scaled(period)
+    }
+
     /// The result of `region` of `frame`.
     pub fn make(&self, upscaler: &Upscaler, frame: &Frame, region: Rect, control: &Control) -> Result<Frame> {
-        let halo: u32 = self.passes.iter().map(|model| model.graph.halo().min(WIDEST_MARGIN)).sum();
-        let margin = halo.min(WIDEST_MARGIN) + RESAMPLING_MARGIN;
-        let around = Area::from(region).grown(margin.into()).within(Rect::whole(frame.size()).into());
+        let around = self.surroundings(region).within(Rect::whole(frame.size()).into());
         let [x, y] = around.corner().map(|at| at as u32);
         let part = frame.plane().part(Rect { x, y, size: around.size() });
 
@@ -115,9 +123,13 @@ mod tests {
     #[test]
     fn a_part_is_that_part_of_the_whole() {
         let frame = noise(Size::new(90, 80), PixelFormat::RGB8, 1);
-        for (name, scale, strength) in
-            [("fast", 3.0, 0.5), ("restore", 3.0, 1.0), ("fast", 8.0, 1.0), ("nearest", 5.0, 1.0)]
-        {
+        for (name, scale, strength) in [
+            ("fast", 3.0, 0.5),
+            ("restore", 3.0, 1.0),
+            ("fast", 8.0, 1.0),
+            ("nearest", 5.0, 1.0),
+            ("photo", 4.0, 0.9),
+        ] {
             let models = ModelSet::built_in(name).unwrap();
             let recipe = Recipe {
                 strength,
@@ -131,7 +143,7 @@ mod tests {
             let mut whole = Frame::blank(recipe.sizes[1], frame.format());
             upscaler.run(frame.plane(), whole.plane_mut(), &Control::default()).unwrap();
 
-            let region = Rect { x: 40, y: 3, size: Size::new(11, 30) };
+            let region = Rect { x: 61, y: 3, size: Size::new(11, 30) };
             let expected =
                 for_display(whole.plane().part(region.scaled(scale as u32)).to_frame().unwrap()).unwrap();
             let part = recipe.make(&upscaler, &frame, region, &Control::default()).unwrap();

@@ -39,14 +39,7 @@ pub(super) fn show(ui: &mut Ui, state: &State, status: &Status, actions: &mut Ve
 
 fn pace(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) {
     let preview = status.preview;
-    line(
-        ui,
-        strong(if status.engine.uses_cpu(state.variants[RIGHT]) {
-            "The CPU"
-        } else {
-            &status.engine.caps().name
-        }),
-    );
+    line(ui, strong(status.engine.device_name(state.variants[RIGHT])));
     let recent = Vec::from_iter(preview.frame_times.iter().rev().take(30));
     let rate = 1e3 * recent.len() as f32 / recent.into_iter().sum::<f32>();
     let pace = match &preview.layers[RIGHT] {

@@ -182,6 +182,7 @@ fn read_caps(
         vendor,
         is_layered: properties12.driver_id == vk::DriverId::MESA_DOZEN
             || offers(extensions, msft::layered_driver::NAME),
+        compiles_in_parallel: properties12.driver_id != vk::DriverId::MOLTENVK,
         driver: format!(
             "{} {}",
             text(properties12.driver_name_as_c_str()),

@@ -6,6 +6,7 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationScheme};
 
+use super::liveness::Liveness;
 use super::{LogicalDevice, Named};
 use crate::Result;
 
@@ -22,12 +23,13 @@ pub(crate) enum Memory {
 
 pub(crate) struct Buffer {
     device: Arc<LogicalDevice>,
-    pub(crate) raw: vk::Buffer,
+    pub(super) raw: vk::Buffer,
     allocation: Allocation,
     pub(crate) bytes: u64,
     pub(crate) memory: Memory,
     /// What it counts against the device's limit.
     reserved: u64,
+    pub(super) liveness: Liveness,
 }
 
 impl Buffer {
@@ -53,6 +55,7 @@ impl Buffer {
                 bytes,
                 memory,
                 reserved: 0,
+                liveness: Liveness::default(),
             };
             if memory != Memory::Host {
                 device.reserve(bytes)?;
@@ -83,6 +86,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        self.liveness.end();
         if self.device.is_hung() {
             return;
         }

@@ -1,13 +1,16 @@
 //! Recording work, running it, and timing it.
 
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
 
+use super::liveness::{Liveness, Watch};
 use super::{Buffer, Descriptors, LogicalDevice, Named, Pipeline, check_validation, fault};
-use crate::Result;
 use crate::gpu::caps::DeviceKind;
+use crate::{Control, Error, Result};
 
 /// Submissions are sized to take under a second, so a GPU that is silent this long has hung.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -18,6 +21,8 @@ pub(crate) struct Commands {
     pub(crate) pool: vk::CommandPool,
     raw: vk::CommandBuffer,
     finished: vk::Fence,
+    /// Watches on the objects that the commands name. It is `None` until a recording is complete.
+    needs: Option<Vec<Watch>>,
 }
 
 impl Commands {
@@ -27,6 +32,7 @@ impl Commands {
             pool: Default::default(),
             raw: Default::default(),
             finished: Default::default(),
+            needs: None,
         };
         // SAFETY: plain creation on a live device.
         unsafe {
@@ -40,17 +46,32 @@ impl Commands {
         Ok(commands)
     }
 
-    /// Replaces what was recorded. All that `write` names must outlive every run.
+    /// Replaces what was recorded.
     pub fn record(&mut self, write: impl FnOnce(&Recorder)) -> Result<()> {
         self.device.check_responding()?;
+        self.needs = None;
         let device = &self.device.raw;
+        let recorder = Recorder { device, raw: self.raw, needs: RefCell::default() };
         // SAFETY: `run` waited, so the buffer is not in use.
         unsafe {
             device.reset_command_pool(self.pool, Default::default()).named("vkResetCommandPool")?;
             device.begin_command_buffer(self.raw, &Default::default()).named("vkBeginCommandBuffer")?;
-            write(&Recorder { device, raw: self.raw });
-            device.end_command_buffer(self.raw).named("vkEndCommandBuffer")
+            write(&recorder);
+            device.end_command_buffer(self.raw).named("vkEndCommandBuffer")?;
         }
+        let mut needs = recorder.needs.into_inner();
+        needs.sort_unstable_by_key(Watch::as_ptr);
+        needs.dedup_by_key(|watch| watch.as_ptr());
+        self.needs = Some(needs);
+        Ok(())
+    }
+
+    /// Keeps every object that the commands name from being freed, for as long as the result is held.
+    fn hold(&self) -> Result<Vec<Arc<()>>> {
+        let held = self.needs.as_ref().and_then(|needs| needs.iter().map(Watch::upgrade).collect());
+        held.ok_or_else(|| {
+            Error::Device("commands were run unrecorded, or after their buffers were freed".into())
+        })
     }
 
     /// Submits `first` and then this as one batch, and waits for them.
@@ -64,24 +85,30 @@ impl Commands {
         parts: &mut [Self],
         mut finished: impl FnMut(usize),
     ) -> Result<()> {
+        let _held = parts.iter().chain(first.as_deref()).map(Self::hold).collect::<Result<Vec<_>>>()?;
         let mut submitted = 0;
         let outcome = parts
             .iter()
             .try_for_each(|part| part.submit(first.take().as_deref()).inspect(|()| submitted += 1));
+        // Unwinding frees buffers, so a panic waits until the device has finished with them.
+        let mut told = Ok(());
         for (index, part) in parts[..submitted].iter().enumerate() {
             part.wait()?;
-            finished(index);
+            told = told.and_then(|()| catch_unwind(AssertUnwindSafe(|| finished(index))));
         }
+        told.unwrap_or_else(|panic| resume_unwind(panic));
         outcome.and_then(|()| check_validation())
     }
 
-    /// Runs `parts` one after another, with the next one queued, for as long as `goes_on`.
-    pub fn run_while<'a>(
+    /// Runs `parts` one after another, with the next one queued, until `control` is cancelled.
+    pub fn run_until_cancelled<'a>(
         parts: impl IntoIterator<Item = &'a mut Self>,
-        goes_on: impl Fn() -> bool,
+        control: &Control,
     ) -> Result<()> {
+        let parts = Vec::from_iter(parts);
+        let _held = parts.iter().map(|part| part.hold()).collect::<Result<Vec<_>>>()?;
         let (mut running, mut outcome) = (None::<&Self>, Ok(()));
-        for part in parts.into_iter().take_while(|_| goes_on()) {
+        for part in parts.into_iter().take_while(|_| !control.is_cancelled()) {
             outcome = part.submit(None);
             if outcome.is_err() {
                 break;
@@ -97,7 +124,7 @@ impl Commands {
         let buffers: Vec<_> = first.map(|first| first.raw).into_iter().chain([self.raw]).collect();
         let batch = vk::SubmitInfo::default().command_buffers(&buffers);
         let submitted = fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).and_then(|()| {
-            // SAFETY: the buffers are recorded, and the caller borrows them until it has waited.
+            // SAFETY: the caller borrows the buffers, and holds what they name, until it has waited.
             unsafe { self.device.raw.queue_submit(*self.device.queue(), &[batch], self.finished) }
         });
         self.device.watched(submitted, "vkQueueSubmit")
@@ -138,9 +165,16 @@ impl Drop for Commands {
 pub(crate) struct Recorder<'a> {
     pub(crate) device: &'a ash::Device,
     pub(crate) raw: vk::CommandBuffer,
+    needs: RefCell<Vec<Watch>>,
 }
 
 impl Recorder<'_> {
+    /// The handle of a buffer that a command is about to name.
+    pub fn buffer(&self, buffer: &Buffer) -> vk::Buffer {
+        self.needs.borrow_mut().push(buffer.liveness.watch());
+        buffer.raw
+    }
+
     /// Makes all earlier work on the queue visible to all later work, and to the host.
     pub fn barrier(&self) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
@@ -184,7 +218,7 @@ impl Recorder<'_> {
         };
         let regions: Vec<_> = spans.into_iter().map(region).collect();
         // SAFETY: the buffer is recording, and the regions were checked.
-        unsafe { self.device.cmd_copy_buffer(self.raw, source.raw, target.raw, &regions) };
+        unsafe { self.device.cmd_copy_buffer(self.raw, self.buffer(source), self.buffer(target), &regions) };
     }
 
     pub fn dispatch(
@@ -196,6 +230,11 @@ impl Recorder<'_> {
         [x, y]: [u32; 2],
     ) {
         let (point, stage) = (vk::PipelineBindPoint::COMPUTE, vk::ShaderStageFlags::COMPUTE);
+        let mut needs = self.needs.borrow_mut();
+        // Hundreds of dispatches share their descriptors, which need to be noted only once.
+        if !descriptors.needs.last().is_some_and(|sets| needs.iter().rev().any(|known| known.ptr_eq(sets))) {
+            needs.extend_from_slice(&descriptors.needs);
+        }
         // SAFETY: the buffer is recording, and the planner sized the set's buffers for this dispatch.
         unsafe {
             self.device.cmd_bind_pipeline(self.raw, point, pipeline.raw);
@@ -216,6 +255,7 @@ impl Recorder<'_> {
     pub fn timestamp(&self, timestamps: &Timestamps, index: usize) {
         let Some(pool) = timestamps.pool else { return };
         assert!(index < timestamps.count);
+        self.needs.borrow_mut().push(timestamps.liveness.watch());
         // SAFETY: the buffer is recording, and the query is reset before it is written.
         unsafe {
             if index == 0 {
@@ -236,6 +276,7 @@ pub(crate) struct Timestamps {
     device: Arc<LogicalDevice>,
     pool: Option<vk::QueryPool>,
     count: usize,
+    liveness: Liveness,
 }
 
 impl Timestamps {
@@ -244,7 +285,12 @@ impl Timestamps {
             vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count as u32);
         // SAFETY: plain creation on a live device.
         let pool = device.adapter.clock.map(|_| unsafe { device.raw.create_query_pool(&info, None) });
-        Ok(Self { device: device.clone(), pool: pool.transpose().named("vkCreateQueryPool")?, count })
+        Ok(Self {
+            device: device.clone(),
+            pool: pool.transpose().named("vkCreateQueryPool")?,
+            count,
+            liveness: Liveness::default(),
+        })
     }
 
     /// Milliseconds from the first timestamp to each, after a run; `None` if there is no clock.
@@ -263,10 +309,29 @@ impl Timestamps {
 
 impl Drop for Timestamps {
     fn drop(&mut self) {
+        self.liveness.end();
         if self.device.is_hung() {
             return;
         }
         // SAFETY: see the module's note on waiting.
         unsafe { self.device.raw.destroy_query_pool(self.pool.unwrap_or_default(), None) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::vk::Memory;
+
+    #[test]
+    fn commands_that_are_unrecorded_or_name_a_freed_buffer_are_refused() {
+        let device = &crate::testing::Backends::open().gpu.device.clone();
+        let [source, target] = [(); 2].map(|()| Buffer::new(device, 16, Memory::Host).unwrap());
+        let mut commands = Commands::new(device).unwrap();
+        assert!(commands.run(None).is_err());
+        commands.record(|commands| commands.copy_spans(&source, &target, [[0, 0, 16]])).unwrap();
+        commands.run(None).unwrap();
+        drop(source);
+        assert!(commands.run(None).is_err());
     }
 }

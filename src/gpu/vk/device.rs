@@ -14,6 +14,7 @@ use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
 
 use super::{Adapter, Named, fault};
 use crate::gpu::caps::Caps;
+use crate::host::lock;
 use crate::{Error, Result};
 
 static HAS_ANY_HUNG: AtomicBool = AtomicBool::new(false);
@@ -142,6 +143,12 @@ impl LogicalDevice {
 
     pub(crate) fn unreserve(&self, bytes: u64) {
         self.memory_used.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
+    /// Hold the result while making a pipeline. Where the driver needs it, all devices of the process take turns.
+    pub fn turn_to_compile(&self) -> Option<MutexGuard<'static, ()>> {
+        static TURN: Mutex<()> = Mutex::new(());
+        (!self.caps().compiles_in_parallel).then(|| lock(&TURN))
     }
 
     /// For work that was submitted and not seen to end. It may still be running, so from now on

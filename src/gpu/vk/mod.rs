@@ -2,7 +2,8 @@
 //!
 //! Nearly every call here is `unsafe` for one reason: Vulkan trusts that handles are alive, belong
 //! to the device they are used with, and are not in use by the GPU when freed. Ownership gives the
-//! first two. The third holds because [`Commands::run`] waits for its work before it returns. If
+//! first two. The third holds because [`Commands::run`] refuses to run if an object that it names
+//! is gone, keeps the others from being freed, and waits for its work before it returns. If
 //! that wait fails, the device counts as hung, and its objects are leaked instead of freed.
 
 mod adapter;
@@ -12,6 +13,7 @@ mod device;
 pub(crate) mod fault;
 mod instance;
 mod lavapipe;
+mod liveness;
 mod pipeline;
 
 pub(crate) use adapter::{Adapter, Unusable};

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use ash::{khr, vk};
 use rayon::prelude::*;
 
+use super::liveness::{Liveness, Watch};
 use super::{Buffer, LogicalDevice, Memory, Named, fault, lavapipe, text};
 use crate::Result;
 use crate::gpu::program::Program;
@@ -41,6 +42,7 @@ pub(crate) struct Pipelines {
     stored: CacheEntry,
     stored_bytes: AtomicUsize,
     built: Mutex<HashMap<Key, vk::Pipeline>>,
+    liveness: Liveness,
 }
 
 impl Pipelines {
@@ -60,6 +62,7 @@ impl Pipelines {
             stored,
             stored_bytes: contents.len().into(),
             built: Mutex::default(),
+            liveness: Liveness::default(),
         };
         let stage = vk::ShaderStageFlags::COMPUTE;
         let binding = vk::DescriptorSetLayoutBinding::default()
@@ -109,6 +112,7 @@ impl Pipelines {
 
     fn build(&self, &Program { ref shader, ref constants, subgroup }: &Program) -> Result<vk::Pipeline> {
         fault::on_pipeline(shader.name).named("vkCreateComputePipelines")?;
+        let _turn = self.device.turn_to_compile();
         let module = ShaderModule::new(&self.device, shader.spirv)?;
         let entry = |(index, &[id, _]): (u32, &[u32; 2])| vk::SpecializationMapEntry {
             constant_id: id,
@@ -137,6 +141,7 @@ impl Pipelines {
 
     /// Writes the cache to disk, if it has learnt anything.
     fn save(&self) {
+        let _turn = self.device.turn_to_compile();
         // SAFETY: the cache is alive.
         let contents = unsafe { self.device.raw.get_pipeline_cache_data(self.cache) }.unwrap_or_default();
         if self.stored_bytes.fetch_max(contents.len(), Ordering::Relaxed) < contents.len() {
@@ -179,6 +184,7 @@ impl Pipelines {
 
 impl Drop for Pipelines {
     fn drop(&mut self) {
+        self.liveness.end();
         if self.device.is_hung() {
             return;
         }
@@ -223,14 +229,21 @@ pub(crate) struct Descriptors {
     device: Arc<LogicalDevice>,
     pool: vk::DescriptorPool,
     pub(crate) sets: Vec<vk::DescriptorSet>,
+    liveness: Liveness,
+    /// Watches on each buffer in the sets, on the pipelines that take them, and last on the sets themselves.
+    pub(super) needs: Vec<Watch>,
 }
 
 impl Descriptors {
-    /// The buffers must outlive every use of the sets. `old` ones are written over if they are enough.
+    /// `old` ones are written over if they are enough.
     pub fn new(pipelines: &Pipelines, bindings: &[Vec<&Buffer>], old: Option<Self>) -> Result<Self> {
         let old = old.filter(|old| old.sets.len() >= bindings.len());
         let mut descriptors =
             old.map_or_else(|| Self::allocate(pipelines, bindings.len().next_power_of_two() as u32), Ok)?;
+        descriptors.liveness.end();
+        let bound = bindings.iter().flatten().map(|buffer| &buffer.liveness);
+        descriptors.needs =
+            bound.chain([&pipelines.liveness, &descriptors.liveness]).map(Liveness::watch).collect();
         for (set, buffers) in bindings.iter().enumerate() {
             descriptors.bind(set, buffers);
         }
@@ -250,7 +263,13 @@ impl Descriptors {
         unsafe {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
             let pool = device.raw.create_descriptor_pool(&info, None).named("vkCreateDescriptorPool")?;
-            let mut descriptors = Self { device: device.clone(), pool, sets: Vec::new() };
+            let mut descriptors = Self {
+                device: device.clone(),
+                pool,
+                sets: Vec::new(),
+                liveness: Liveness::default(),
+                needs: Vec::new(),
+            };
             let layouts = vec![pipelines.set_layout; count as usize];
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             descriptors.sets =
@@ -283,6 +302,7 @@ impl Descriptors {
 
 impl Drop for Descriptors {
     fn drop(&mut self) {
+        self.liveness.end();
         if self.device.is_hung() {
             return;
         }

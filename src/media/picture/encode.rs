@@ -152,6 +152,7 @@ impl PictureEncoder {
             match rows.next_band()? {
                 Some(band) if band.len() == length => break band,
                 Some(band) => {
+                    memory::check_room(length - gathered.capacity().min(length))?;
                     gathered
                         .try_reserve_exact(length - gathered.len())
                         .map_err(|_| memory::shortage(length))?;

@@ -7,8 +7,12 @@ use crate::model::builder::{Builder, Padding};
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::Activation;
 
-/// The levels that a model works in, if it takes a mean off them.
-const WHITE: f32 = 255.0;
+/// The value of white inside a model that takes a mean off its input: 255 or 1. Only that mean tells which.
+fn white(state: &State) -> Result<f32, String> {
+    let (gains, biases) = (state.values("sub_mean.weight")?, state.values("sub_mean.bias")?);
+    let red_mean = (biases[0] / gains[0]).abs();
+    Ok(if red_mean > 0.0 && red_mean <= 1.0 { 1.0 } else { 255.0 })
+}
 
 pub fn load(state: &State) -> Result<Graph, String> {
     let (colours, is_centred) = (state.filter_dims("tail.1")?[0], state.has_layer("sub_mean"));
@@ -16,7 +20,7 @@ pub fn load(state: &State) -> Result<Graph, String> {
     network.builder.set_border(Border::Reflect(1));
     let mut tip = Builder::INPUT;
     if is_centred {
-        tip = network.builder.affine(tip, &[WHITE], &[0.0])?;
+        tip = network.builder.affine(tip, &[white(state)?], &[0.0])?;
         tip = network.conv("sub_mean", tip)?;
     }
     let head = if state.has_layer("head.1") { "head.1" } else { "head.0" };
@@ -34,7 +38,7 @@ pub fn load(state: &State) -> Result<Graph, String> {
     tip = network.conv("tail.1", tip)?;
     if is_centred {
         tip = network.conv("add_mean", tip)?;
-        tip = network.builder.affine(tip, &[WHITE.recip()], &[0.0])?;
+        tip = network.builder.affine(tip, &[white(state)?.recip()], &[0.0])?;
     }
     network.builder.finish(tip)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use half::{bf16, f16};
-use pytorch_reader::{DType, PytorchReader};
+use pytorch_reader::{DType, PickleValue, PytorchReader};
 use safetensors::{Dtype, SafeTensors};
 
 use crate::model::builder::MAX_WEIGHTS;
@@ -24,6 +24,9 @@ const WRAPPERS: [&str; 11] = [
     "netG.",
     "net_g.",
 ];
+
+/// Keys that change a network by being there, whatever their values.
+const MARKS: [&str; 2] = ["pro", "no_norm"];
 
 pub struct Tensor {
     pub dims: Vec<usize>,
@@ -59,6 +62,18 @@ fn unwrapped<T>(mut entries: Vec<(String, T)>) -> Vec<(String, T)> {
     entries
 }
 
+/// The whole keys of the [`MARKS`] in `value`. They may be plain numbers, which the reader of tensors leaves out.
+fn marks(key: String, value: &PickleValue) -> Vec<String> {
+    match value {
+        PickleValue::Dict(entries) => {
+            let below = |name: &String| if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+            entries.iter().flat_map(|(name, value)| marks(below(name), value)).collect()
+        }
+        _ if key.rsplit('.').next().is_some_and(|name| MARKS.contains(&name)) => vec![key],
+        _ => Vec::new(),
+    }
+}
+
 /// Tensors of integers are counters or marks, whose values no family reads.
 fn decode(dims: &[usize], kind: Option<DType>, bytes: &[u8]) -> Tensor {
     fn all<const N: usize>(bytes: &[u8], value: fn([u8; N]) -> f32) -> Vec<f32> {
@@ -78,24 +93,22 @@ impl State {
     pub fn from_pickle(path: &Path) -> Result<Self, String> {
         let damaged =
             |error: &dyn std::error::Error| format!("not a PyTorch file, or a damaged one: {error}");
-        let tensors = unwrapped(
-            PytorchReader::new(path).map_err(|error| damaged(&error))?.into_tensors().into_iter().collect(),
-        );
+        let tensors = PytorchReader::new(path).map_err(|error| damaged(&error))?.into_tensors();
+        let mut entries = Vec::from_iter(tensors.into_iter().map(|(key, tensor)| (key, Some(tensor))));
+        let pickle = PytorchReader::read_pickle_data(path, None).map_err(|error| damaged(&error))?;
+        entries.extend(marks(String::new(), &pickle).into_iter().map(|key| (key, None)));
+        let entries = unwrapped(entries);
         // Tensors may share their storage or repeat it, so the file's size does not bound theirs.
-        if tensors.iter().map(|entry| entry.1.num_elements()).fold(0, usize::saturating_add) > MAX_WEIGHTS {
+        let sizes = entries.iter().flat_map(|entry| &entry.1).map(|tensor| tensor.num_elements());
+        if sizes.fold(0, usize::saturating_add) > MAX_WEIGHTS {
             return Err(format!("the model has more than {MAX_WEIGHTS} weights"));
         }
-        let read = |(key, tensor): (String, pytorch_reader::Tensor)| {
-            Ok((
-                key,
-                decode(
-                    tensor.shape(),
-                    Some(tensor.dtype()),
-                    &tensor.read().map_err(|error| damaged(&error))?,
-                ),
-            ))
+        let read = |(key, tensor): (String, Option<pytorch_reader::Tensor>)| {
+            let Some(tensor) = tensor else { return Ok((key, decode(&[], None, &[]))) };
+            let bytes = tensor.read().map_err(|error| damaged(&error))?;
+            Ok((key, decode(tensor.shape(), Some(tensor.dtype()), &bytes)))
         };
-        tensors.into_iter().map(read).collect()
+        entries.into_iter().map(read).collect()
     }
 
     pub fn from_safetensors(bytes: &[u8]) -> Result<Self, String> {
