@@ -46,7 +46,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     report.variants.iter().flat_map(|row| &row.compiler_report).for_each(|line| console.detail(line));
     console.result(&report, table)?;
     let Some(path) = arguments.chart else { return Ok(()) };
-    output::write_whole(&path, chart::svg(&report, &arguments.peer).as_bytes())
+    output::write_whole(&*path, chart::svg(&report, &arguments.peer).as_bytes())
         .map_err(|error| Error::file(&path, error))
 }
 

@@ -32,7 +32,6 @@ pub(super) fn notices(writing: WritingArguments, options: &JobOptions, items: &[
             writing.format.is_some_and(|choice| none(&|item| is_in(choice, item))),
             "-f does nothing here: it is for inputs of its kind whose output's name gives no format",
         ),
-        (options.strip && none(&|item| !writes_video(item)), "--strip does nothing here: it is for pictures"),
         (
             options.dpi.is_some() && none(&|item| !writes_video(item)),
             "--dpi does nothing here: it is for pictures",

@@ -66,8 +66,6 @@ struct Other {
     reason: Reason,
 }
 
-const DIFFERS: &str = "it is there already, but differs from the size asked for; --overwrite replaces it";
-
 #[derive(Default, Serialize)]
 struct File {
     input: String,
@@ -90,13 +88,10 @@ impl<'a> Reporter<'a> {
             listing.to_upscale().map(|item| Followed { item, share: 0.0, outcome: None }).collect();
         for item in items {
             match &item.fate {
-                Fate::Fail(error) => console.error(error),
-                Fate::Skip { differs: true } if items.len() == 1 || console.verbose => {
-                    console.notice(format_args!("{}: {DIFFERS}", item.output.path.display()))
-                }
-                Fate::Skip { .. } if items.len() == 1 => console
+                Fate::Fail(error) | Fate::Differs(error) => console.error(error),
+                Fate::Skip if items.len() == 1 => console
                     .notice(format_args!("{} exists; --overwrite replaces it", item.output.path.display())),
-                Fate::Skip { .. } | Fate::Upscale => {}
+                Fate::Skip | Fate::Upscale => {}
             }
         }
         // It draws only on a terminal.
@@ -170,8 +165,8 @@ impl<'a> Reporter<'a> {
             };
             let outcome = match &item.fate {
                 Fate::Upscale => outcomes.next().flatten(),
-                Fate::Fail(error) => Some(Err(error.clone())),
-                Fate::Skip { .. } => None,
+                Fate::Fail(error) | Fate::Differs(error) => Some(Err(error.clone())),
+                Fate::Skip => None,
             };
             files.push(match outcome {
                 Some(Ok(Outcome { width, height, model, device, variant, notices, frames, is_partial })) => {
@@ -193,20 +188,14 @@ impl<'a> Reporter<'a> {
                     worst = worst.max(exit_status(&error));
                     File { status: "failed", error: Some(error.to_string()), ..file }
                 }
-                None => match item.fate {
-                    Fate::Skip { differs } => File {
-                        status: "skipped",
-                        notices: differs.then(|| DIFFERS.into()).into_iter().collect(),
-                        ..file
-                    },
-                    _ => File { status: "not_started", ..file },
-                },
+                None if matches!(item.fate, Fate::Skip) => File { status: "skipped", ..file },
+                None => File { status: "not_started", ..file },
             });
         }
         let [upscaled, partial, skipped, failed, not_started] =
             ["upscaled", "partial", "skipped", "failed", "not_started"]
                 .map(|status| files.iter().filter(|file| file.status == status).count());
-        let differing = items.iter().filter(|item| matches!(item.fate, Fate::Skip { differs: true })).count();
+        let differing = items.iter().filter(|item| matches!(item.fate, Fate::Differs(_))).count();
         let other = |(path, reason): &(std::path::PathBuf, Reason)| Other {
             path: path.display().to_string(),
             reason: *reason,
@@ -250,11 +239,7 @@ impl Summary {
     fn lines(&self) -> Vec<String> {
         let mut counts = format!("{} upscaled", self.upscaled);
         for (count, what) in [
-            (self.skipped - self.differing, "skipped as already there"),
-            (
-                self.differing,
-                "skipped though they differ from the size asked for (--overwrite replaces them)",
-            ),
+            (self.skipped, "skipped as already there"),
             (self.not_started, "not started"),
             (self.failed, "failed:"),
         ] {

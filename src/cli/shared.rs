@@ -168,13 +168,13 @@ pub(super) struct WritingArguments {
     /// From 1 to 100, for JPEG, AVIF and WebP [default: 92, 80, and WebP with no loss]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
     pub quality: Option<u8>,
-    /// Leave out camera data and other tags, and convert the colours to those of ordinary screens (sRGB)
+    /// Leave out tags of place, time, people and devices, and convert a picture's colours to those of ordinary screens (sRGB)
     #[arg(long, help_heading = "Output")]
     pub strip: bool,
     /// Give each result its input's modification time
     #[arg(long, help_heading = "Output")]
     keep_dates: bool,
-    /// Replace results that are there already, instead of skipping them
+    /// Replace results that are there already, whatever they were made from
     #[arg(long, help_heading = "Output")]
     pub overwrite: bool,
     /// Refuse a picture or a result with more pixels than this

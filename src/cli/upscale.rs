@@ -124,7 +124,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         shard: arguments.shard.unwrap_or_default(),
     };
     let inputs = [&arguments.inputs[..], &arguments.input].concat();
-    let listing = naming.list(&inputs)?;
+    let mut listing = naming.list(&inputs)?;
     let (items, options) = (&listing.items, Arc::new(JobOptions { shard: listing.shard, ..options }));
     idle::notices(writing, &options, items).into_iter().for_each(|notice| console.notice(notice));
     if items.iter().any(|item| item.output.path == std::path::Path::new("-"))
@@ -147,6 +147,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     };
     let upscalers: Vec<_> =
         devices.into_iter().zip(arguments.tile.into_iter().cycle()).map(upscaler).collect();
+    listing.review(&upscalers[0], &options);
     let jobs: Vec<_> = listing.to_upscale().map(|item| Job::of_item(item, &upscalers, &options)).collect();
     let at_once =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));

@@ -64,6 +64,7 @@ impl ValueEnum for FormatChoice {
             Self::Picture(Format::Bmp),
             Self::Picture(Format::Tga),
             Self::Picture(Format::Dds),
+            Self::Picture(Format::Gif),
             Self::Video(Container::Matroska),
             Self::Video(Container::Mp4),
             Self::Video(Container::Mov),

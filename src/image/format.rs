@@ -17,7 +17,7 @@ pub enum Channels {
 }
 
 /// The size of one channel of one pixel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[non_exhaustive]
 pub enum Depth {
     /// One byte.

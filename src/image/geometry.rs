@@ -1,7 +1,7 @@
 //! Sizes and rectangles.
 
 /// A width and a height in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub(crate) struct Size {
     pub width: u32,
     pub height: u32,
@@ -52,7 +52,7 @@ impl std::str::FromStr for Size {
 }
 
 /// A rectangle of a picture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct Rect {
     pub x: u32,
     pub y: u32,

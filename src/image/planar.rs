@@ -14,7 +14,7 @@ pub(crate) type Planes = Vec<Frame>;
 /// Pixels across and down for each chroma sample. `None` for grey video.
 pub(crate) type Subsampling = Option<[u32; 2]>;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub(crate) struct PlaneLayout {
     pub subsampling: Subsampling,
     /// Where a chroma sample lies among its pixels, as a share of their width and height.

@@ -42,6 +42,12 @@ impl Turn {
         (if self.mirror_x { width - 1 - x } else { x }, if self.mirror_y { height - 1 - y } else { y })
     }
 
+    /// Where a point goes, with each coordinate as a share of its side.
+    pub fn of_point(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let (x, y) = (if self.mirror_x { 1.0 - x } else { x }, if self.mirror_y { 1.0 - y } else { y });
+        if self.swap { [y, x] } else { [x, y] }
+    }
+
     pub fn apply(self, picture: Plane) -> Result<Frame> {
         let size = picture.size;
         let mut turned = Frame::try_blank(if self.swap { size.transposed() } else { size }, picture.format)?;

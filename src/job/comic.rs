@@ -1,126 +1,124 @@
-//! A job whose input is a comic archive: its pages are upscaled, and all else is copied.
+//! A job whose result is a comic archive: its pages are upscaled, and all else is copied.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::book::{Book, Kind, Names};
 use super::budget::Budget;
 use super::{Job, Outcome};
-use crate::media::archive::{Archive, Entry};
+use crate::image::{PixelFormat, Size};
+use crate::media::archive::{self, Packed};
 use crate::media::output::Sink;
 use crate::media::picture::{self, Format, Picture};
 use crate::{Error, Result};
 
-const NO_PAGES: &str = "the archive holds no pictures";
-
-struct Page {
-    file: Vec<u8>,
-    format: Format,
-    /// Whether `format` is not the one that it had.
-    is_converted: bool,
-    outcome: Outcome,
+/// An entry of the new comic.
+struct Finished {
+    entry: Packed,
+    /// A page's format, if that is not the one that it had.
+    converted_to: Option<Format>,
+    /// `None` for what was copied.
+    outcome: Option<Outcome>,
 }
 
-/// Readers go by the name too.
-fn is_page(entry: &Entry) -> bool {
-    let name = String::from_utf8_lossy(&entry.name);
-    let own = name.rsplit(['/', '\\']).next().unwrap_or_default();
-    // macOS keeps a file's attributes in a twin whose name starts with "._".
-    !own.starts_with("._") && Format::of_name(Path::new(own)).is_some()
-}
-
-/// By its name, as readers sort them.
+/// The first by its name, as readers sort them.
 pub(crate) fn first_page(comic: &Path, max_pixels: u64) -> Result<Picture> {
-    let archive = Archive::open(comic)?;
-    let page = archive.entries.iter().filter(|entry| is_page(entry)).min_by_key(|entry| &entry.name);
-    let page = page.ok_or_else(|| Error::file(comic, NO_PAGES))?;
-    picture::decode(&archive.unpack(page)?, max_pixels)
-        .map_err(|cause| Error::file(&archive.name_of(page), cause))
+    let book = Book::open(comic)?;
+    let page = book.pages().min_by_key(|&index| &book.headers[index].name).expect("a book has a page");
+    picture::decode(&book.read(page)?, max_pixels).map_err(|cause| Error::file(&book.name_of(page), cause))
 }
 
-/// With `format`'s extension in place of its own, or after it where that name is `taken`.
-fn renamed(name: &[u8], format: Format, taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
-    let ending = format!(".{}", format.extension());
-    let stem = &name[..name.iter().rposition(|&byte| byte == b'.').unwrap_or(name.len())];
-    let longer = (1..).map(|times| [name, ending.repeat(times).as_bytes()].concat());
-    let mut names = [[stem, ending.as_bytes()].concat()].into_iter().chain(longer);
-    names.find(|new| new == name || taken.insert(new.clone())).expect("there is no end of them")
+pub(super) fn is_whole(comic: &Path) -> bool {
+    Book::open(comic).is_ok_and(|book| (0..book.headers.len()).all(|index| book.read(index).is_ok()))
 }
 
 impl Job {
     /// With no `format`, each page keeps its own.
     pub(super) fn comic(&self, format: Option<Format>, budget: &Budget) -> Result<Outcome> {
-        let archive = Archive::open(&self.input)?;
-        if !archive.entries.iter().any(is_page) {
-            return Err(Error::file(&self.input, NO_PAGES));
-        }
-        let mut taken = archive.entries.iter().map(|entry| entry.name.clone()).collect();
-        let (mut outcomes, mut done) = (Vec::new(), 0.0);
+        let book = match &self.loose_pages {
+            Some(pages) => Book::bind(&self.input, pages)?,
+            None => Book::open(&self.input)?,
+        };
+        let (count, mut names, mut outcomes) = (book.headers.len(), Names::of(&book.headers), Vec::new());
         let at_once = std::thread::available_parallelism().map_or(2, usize::from);
-        let batches = archive.entries.chunks(at_once).flat_map(|entries| {
-            let pages = std::thread::scope(|scope| {
-                let start = |entry| {
-                    is_page(entry).then(|| scope.spawn(|| self.page(&archive, entry, format, budget)))
-                };
-                let threads = Vec::from_iter(entries.iter().map(start));
+        let batches = (0..count).step_by(at_once).flat_map(|first| {
+            std::thread::scope(|scope| {
+                let (book, indices) = (&book, first..count.min(first + at_once));
+                let threads = Vec::from_iter(
+                    indices.map(|index| scope.spawn(move || self.entry(book, index, format, budget))),
+                );
                 Vec::from_iter(
-                    threads.into_iter().map(|thread| Some(thread?.join().expect("a page does not panic"))),
+                    threads.into_iter().map(|thread| thread.join().expect("a page does not panic")),
                 )
-            });
-            entries.iter().zip(pages)
+            })
         });
-        let entries = batches.map(|(entry, page)| {
-            done += 1.0;
-            self.control.report(done / archive.entries.len() as f64);
-            self.control.checkpoint()?;
-            let mut entry = entry.clone();
-            let Some(page) = page.transpose()? else {
-                return archive.unpack(&entry).map(|file| (entry, file));
-            };
-            if page.is_converted {
-                entry.name = renamed(&entry.name, page.format, &mut taken);
-            }
-            outcomes.push(page.outcome);
-            Ok((entry, page.file))
+        let entries = batches.zip(1..).map(|(finished, done)| {
+            self.control.report(f64::from(done) / count as f64);
+            let Finished { mut entry, converted_to, outcome } = self.control.checkpoint().and(finished)?;
+            converted_to.into_iter().for_each(|format| names.rename(&mut entry.header, format));
+            outcomes.extend(outcome);
+            Ok(entry)
         });
-        Sink::File(&self.output).fill(|output| archive.rewrite(entries, output))?;
-        Ok(summed_up(outcomes))
+        Sink::File(&self.output).fill(|output| archive::write(entries, &book.comment, output))?;
+        let mut outcome = summed_up(outcomes);
+        outcome.notices.extend((0..count).filter(|&index| book.kinds[index] == Kind::UnreadablePage).map(
+            |index| {
+                let name = String::from_utf8_lossy(&book.headers[index].name);
+                format!("{name} is in a format that is not read, so it was copied at its old size")
+            },
+        ));
+        Ok(outcome)
     }
 
-    fn page(
-        &self,
-        archive: &Archive,
-        entry: &Entry,
-        wanted: Option<Format>,
-        budget: &Budget,
-    ) -> Result<Page> {
-        let (bytes, mut file) = (archive.unpack(entry)?, Vec::new());
-        let name: PathBuf = archive.name_of(entry);
+    fn entry(&self, book: &Book, index: usize, wanted: Option<Format>, budget: &Budget) -> Result<Finished> {
+        let (header, bytes, name) = (book.headers[index].clone(), book.read(index)?, book.name_of(index));
+        if book.kinds[index] != Kind::Page {
+            return Ok(Finished { entry: Packed::new(header, bytes), converted_to: None, outcome: None });
+        }
         let job = Self {
             input: name.clone(),
             output: name.as_path().into(),
             control: self.control.silent(),
             ..self.clone()
         };
-        let (own, sink) = (Format::of_content(&bytes), Sink::Memory(&name, &mut file));
-        let (format, outcome) = match own {
-            // A still GIF goes this way too, so that it keeps its name.
-            Some(own)
-                if own == Format::Gif && wanted.is_none()
-                    || picture::is_animated(own, Cursor::new(&bytes)) =>
-            {
-                let format = wanted.filter(|format| format.holds_animation()).unwrap_or(own);
-                (format, job.animation(&bytes, format, budget, sink))
-            }
-            _ => {
-                let format = wanted.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png);
-                let share = job.claim(budget, own.zip(picture::size_stated_in(&bytes)), format)?;
-                let picture = picture::decode(&bytes, self.options.max_pixels)
-                    .map_err(|cause| Error::file(&name, cause))?;
-                (format, job.picture(picture, format, share, &mut Vec::new(), sink))
-            }
+        let (own, stated, mut file) =
+            (Format::of_content(&bytes), picture::size_stated_in(&bytes), Vec::new());
+        let is_animated = own.is_some_and(|own| picture::is_animated(own, Cursor::new(&bytes)));
+        let wanted = wanted.filter(|format| !is_animated || format.holds_animation());
+        let usual = wanted.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png);
+        let sink = Sink::Memory(&name, &mut file);
+        let (format, outcome) = if is_animated {
+            let format =
+                stated.map_or(usual, |size| self.format_with_room(usual, size, PixelFormat::RGBA8, false));
+            (format, job.animation(&bytes, format, budget, sink))
+        } else {
+            let roomiest =
+                stated.map_or(usual, |size| self.format_with_room(usual, size, PixelFormat::RGB8, false));
+            let share = job.claim(budget, own.zip(stated), roomiest)?;
+            let picture = picture::decode(&bytes, self.options.max_pixels)
+                .map_err(|cause| Error::file(&name, cause))?;
+            let format =
+                self.format_with_room(usual, picture.frame.size(), picture.frame.format(), picture.is_lossy);
+            (format, job.picture(picture, format, share, &mut Vec::new(), sink))
         };
-        Ok(Page { file, format, is_converted: own != Some(format), outcome: outcome? })
+        let mut outcome = outcome?;
+        outcome.notices.extend(
+            (format != usual)
+                .then(|| format!("{usual} cannot hold so large a picture, so it became {format}")),
+        );
+        Ok(Finished {
+            entry: Packed::new(header, file),
+            converted_to: Some(format).filter(|_| own != Some(format)),
+            outcome: Some(outcome),
+        })
+    }
+
+    /// `usual`, or another format if that cannot hold the result of a page of size `from`. Webtoons are that tall.
+    fn format_with_room(&self, usual: Format, from: Size, pixels: PixelFormat, is_lossy: bool) -> Format {
+        let jpeg = (is_lossy && !pixels.has_alpha()).then_some(Format::Jpeg);
+        let has_room = |format: &Format| format.check_size(self.output_size().size(from), pixels).is_ok();
+        [usual].into_iter().chain(jpeg).find(has_room).unwrap_or(Format::Png)
     }
 }
 

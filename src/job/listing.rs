@@ -2,17 +2,22 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::medium::{FormatChoice, Medium, size_of_file};
+use rayon::prelude::*;
+
+use super::book::{LoosePage, describes_comic};
+use super::existing::has_size_for;
+use super::medium::{FormatChoice, Medium};
 use super::names::{EXCERPT_MARK, Namer, without_detours};
 use super::scan::{Found, Reason, Scanner};
-use super::{JobOptions, OutputSize};
+use super::{Job, JobOptions, OutputSize};
 use crate::media::destination::{Destination, Inputs};
 use crate::media::numbered::Pattern;
-use crate::media::output;
 use crate::media::picture::Format;
 use crate::media::video::Container;
-use crate::{Error, Result, Shard};
+use crate::media::{archive, output};
+use crate::{Error, Result, Shard, Upscaler};
 
 pub(crate) struct Naming<'a> {
     pub output: Option<&'a Path>,
@@ -40,31 +45,61 @@ pub(crate) struct Item {
     pub output: Destination,
     pub medium: Medium,
     pub fate: Fate,
+    /// How many of the input's folders, from its own outwards, the output's folders stand for.
+    pub(super) mirrored_folders: usize,
+    pub(super) loose_pages: Option<Arc<[LoosePage]>>,
 }
 
 pub(crate) enum Fate {
     Upscale,
-    /// Its output is there already, though perhaps not at the size that was asked for.
-    Skip {
-        differs: bool,
-    },
+    /// A file has its output's name. After [`Listing::review`], that file is known to be its result.
+    Skip,
+    /// A file has its output's name, and is not its result.
+    Differs(Error),
     Fail(Error),
 }
 
 impl Item {
+    fn new(input: &Path, output: Destination, medium: Medium) -> Self {
+        Self {
+            input: input.into(),
+            fate: fate_of(&output),
+            output,
+            medium,
+            mirrored_folders: 0,
+            loose_pages: None,
+        }
+    }
+
     /// `format` is for an output whose name gives none.
     pub fn named(input: &Path, output: &Path, format: Option<FormatChoice>) -> Result<Self> {
-        let output = Destination::sparing(output, &Inputs::of([input]));
-        let medium = Medium::named(input, &output.path, output.is_stream(), format).map_err(|endings| {
-            Error::Usage(format!("{}: the name must end in {endings}", output.path.display()))
-        })?;
-        Ok(Self { input: input.into(), fate: fate_of(&output), output, medium })
+        let spared = Inputs::of([input]);
+        let is_stream = Destination::from(output).is_stream();
+        let medium = Medium::named(input, output, is_stream, format)?;
+        // A still picture is the first and only frame.
+        let numbered = Pattern::of(output)
+            .filter(|_| matches!(medium, Medium::Picture(_)))
+            .map(|pattern| pattern.name(1));
+        Ok(Self::new(input, Destination::sparing(numbered.as_deref().unwrap_or(output), &spared), medium))
     }
 }
 
 impl Listing {
     pub fn to_upscale(&self) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(|item| matches!(item.fate, Fate::Upscale))
+    }
+
+    /// Finds out which of the files that are there already are the results that `upscaler` would make.
+    pub fn review(&mut self, upscaler: &Upscaler, options: &Arc<JobOptions>) {
+        self.items.par_iter_mut().filter(|item| matches!(item.fate, Fate::Skip)).for_each(|item| {
+            match Job::of_item(item, std::slice::from_ref(upscaler), options).check_existing() {
+                Ok(()) => {}
+                Err(error) if matches!(&error, Error::File { path, .. } if *path == item.output.path) => {
+                    item.fate = Fate::Differs(error)
+                }
+                Err(error) => item.fate = Fate::Fail(error),
+            }
+        });
     }
 
     /// Deletes what killed runs left half written where these results go.
@@ -102,6 +137,13 @@ impl Naming<'_> {
         let is_one_file = matches!(arguments, [only] if !only.is_dir());
         let output =
             self.output.or((is_one_file && arguments[0] == Path::new("-")).then_some(Path::new("-")));
+        let is_comic = |path: &&Path| archive::has_comic_name(path) && !names_folder(path);
+        if let Some(comic) = output
+            .filter(is_comic)
+            .filter(|_| !arguments.iter().any(|path| archive::is_archive(path) || path == "-"))
+        {
+            return self.bound(arguments, comic);
+        }
         // Numbered pictures are several, so a name with no ending is a folder for them.
         let is_for_series =
             |path: &Path| Pattern::of(&arguments[0]).is_some() && path != "-" && path.extension().is_none();
@@ -121,7 +163,9 @@ impl Naming<'_> {
             *path == "-"
                 || path.is_file()
                 || !names_folder(path)
-                    && (Format::of_name(path).is_some() || Container::of_name(path).is_some())
+                    && (Format::of_name(path).is_some()
+                        || Container::of_name(path).is_some()
+                        || archive::has_comic_name(path))
         };
         if let Some(file) = output.filter(names_file) {
             return Err(Error::Usage(format!(
@@ -146,6 +190,27 @@ impl Naming<'_> {
         Namer::new(self.output, self.target, self.options.excerpt())
     }
 
+    /// All of the pictures that `arguments` stand for become one comic.
+    fn bound(&self, arguments: &[PathBuf], comic: &Path) -> Result<Listing> {
+        let (mut pages, mut passed_over) = (Vec::new(), Vec::new());
+        for found in (Naming { output: None, videos: false, ..*self }).find(arguments) {
+            let reason = found.passed_over.or(archive::is_archive(&found.path).then_some(Reason::Archive));
+            match (found.problem.clone(), reason) {
+                (Some(problem), _) => return Err(problem),
+                (_, Some(reason)) if !describes_comic(&found.path) => passed_over.push((found.path, reason)),
+                _ => pages.push(LoosePage::from(found)),
+            }
+        }
+        let output = Destination::sparing(comic, &Inputs::of(pages.iter().map(|page| page.path.as_path())));
+        let medium = Medium::Comic(self.format.and_then(FormatChoice::picture));
+        let item = Item { loose_pages: Some(pages.into()), ..Item::new(&arguments[0], output, medium) };
+        Ok(Listing {
+            items: Vec::from_iter(self.shard.takes(0).then_some(item)),
+            passed_over,
+            ..Listing::default()
+        })
+    }
+
     /// Each picture keeps its number.
     fn numbered(&self, inputs: &Pattern, outputs: &Pattern) -> Result<Listing> {
         let files = inputs.files()?;
@@ -153,25 +218,17 @@ impl Naming<'_> {
         let ours = files.iter().filter(|(_, file)| Found::named(file, None).belongs_to(self.shard));
         let items = ours.map(|(number, input)| {
             let Item { input, output, medium, .. } = Item::named(input, &outputs.name(*number), self.format)?;
-            let output = Destination::sparing(&output.path, &spared);
-            let fate = if output.check().is_ok() {
-                self.fate_in_a_series(&input, &output, medium)
-            } else {
-                fate_of(&output)
-            };
-            Ok(Item { fate, input, output, medium })
+            Ok(self.in_a_series(&input, Destination::sparing(&output.path, &spared), medium))
         });
         Ok(Listing { items: items.collect::<Result<_>>()?, ..Listing::default() })
     }
 
     /// What is there already is kept, so that the same command finishes an interrupted run.
-    fn fate_in_a_series(&self, input: &Path, output: &Destination, medium: Medium) -> Fate {
-        if self.overwrite || !output.path.is_file() || is_empty(&output.path) {
-            return fate_of(output);
-        }
-        let is_reshaped = matches!(medium, Medium::Video(_))
-            && (self.options.crop.is_some() || self.options.squares_pixels());
-        Fate::Skip { differs: !is_reshaped && has_size_for(&output.path, input, self.target) == Some(false) }
+    fn in_a_series(&self, input: &Path, output: Destination, medium: Medium) -> Item {
+        let is_kept =
+            !self.overwrite && output.path.is_file() && !is_empty(&output.path) && !output.is_input();
+        let item = Item::new(input, output, medium);
+        if is_kept { Item { fate: Fate::Skip, ..item } } else { item }
     }
 
     /// Gives each input a derived name, in their order.
@@ -185,12 +242,13 @@ impl Naming<'_> {
         let named = inputs.iter().zip(self.namer().names(&inputs)).filter(|((input, _), _)| is_ours(input));
         let items = named.map(|(&(input, medium), name)| {
             let output = Destination::sparing(name.as_deref().unwrap_or(Path::new("")), &spared);
+            let item = self.in_a_series(&input.path, output, medium);
             let fate = match (&input.problem, name) {
                 (Some(problem), _) => Fate::Fail(problem.clone()),
                 (_, None) => Fate::Fail(Error::file(&input.path, "its result would have another's name")),
-                _ => self.fate_in_a_series(&input.path, &output, medium),
+                _ => item.fate,
             };
-            Item { input: input.path.clone(), output, medium, fate }
+            Item { fate, mirrored_folders: input.depth(), ..item }
         });
         let others = found.iter().filter(|found| is_ours(found));
         Listing {
@@ -223,8 +281,12 @@ impl Naming<'_> {
             let sources = ends.find_map(|end| sources.get(&source[..end]))?;
             // Whatever lies where this run would write is taken for a result, unless it was named.
             let is_in_place = target == self.target && input.within.is_some();
-            let fits = |source: &&Path| has_size_for(&input.path, source, target) != Some(false);
-            Some(namer.stays_in_its_folder(input) && (is_in_place || sources.iter().any(fits)))
+            let fits = |source: &&Path| has_size_for(&input.path, source, target);
+            Some(if namer.stays_in_its_folder(input) {
+                is_in_place || sources.iter().any(|source| fits(source) != Some(false))
+            } else {
+                input.within.is_some() && sources.iter().any(|source| fits(source) == Some(true))
+            })
         };
         inputs().filter(|(_, input)| is_result(input) == Some(true)).map(|(index, _)| index).collect()
     }
@@ -232,17 +294,4 @@ impl Naming<'_> {
 
 fn fate_of(output: &Destination) -> Fate {
     output.check().map_or_else(|error| Fate::Fail(Error::file(&output.path, error)), |()| Fate::Upscale)
-}
-
-/// Whether `result` is as large as `target` makes `input`. `None` if the input cannot be measured.
-fn has_size_for(result: &Path, input: &Path, target: OutputSize) -> Option<bool> {
-    let (input, result) = (size_of_file(input)?, size_of_file(result));
-    // A tag may turn the input, and an encoder may need an even side.
-    let matches = |from| {
-        let wanted = target.size(from);
-        result.is_some_and(|size| {
-            size.width.abs_diff(wanted.width) <= 1 && size.height.abs_diff(wanted.height) <= 1
-        })
-    };
-    Some(matches(input) || matches(input.transposed()))
 }

@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use crate::Error;
 use crate::image::Size;
-use crate::media::archive;
 use crate::media::numbered::Pattern;
 use crate::media::picture::{self, Format};
 use crate::media::video::{self, Clip, Container};
+use crate::media::{archive, document};
 
 /// What `-f` asks for. Each kind of input heeds only its own kind.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +18,7 @@ pub(crate) enum FormatChoice {
 }
 
 impl FormatChoice {
-    fn picture(self) -> Option<Format> {
+    pub(super) fn picture(self) -> Option<Format> {
         if let Self::Picture(format) = self { Some(format) } else { None }
     }
 
@@ -52,12 +53,26 @@ impl Medium {
                     .filter(|_| own == Format::Gif)
                     .map_or(Self::Animation(format.unwrap_or(own)), Self::Video)
             }
-            own => Self::Picture(format.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png)),
+            own => Self::Picture(format.or(own.and_then(Format::for_result)).unwrap_or(Format::Png)),
         }
     }
 
-    /// For an output that was named, or else the endings that its name could have.
+    /// For an output that was named.
     pub fn named(
+        input: &Path,
+        output: &Path,
+        is_stream: bool,
+        choice: Option<FormatChoice>,
+    ) -> crate::Result<Self> {
+        if let Some(cause) = document::refusal_of_file(input) {
+            return Err(Error::file(input, cause));
+        }
+        Self::of_names(input, output, is_stream, choice)
+            .map_err(|endings| Error::Usage(format!("{}: the name must end in {endings}", output.display())))
+    }
+
+    /// Fails with the endings that the output's name could have.
+    fn of_names(
         input: &Path,
         output: &Path,
         is_stream: bool,
@@ -92,7 +107,7 @@ impl Medium {
                 Err(format!(".gif, .png, .webp, {}, since the input is animated", Container::EXTENSIONS))
             }
             _ if is_animated => Err(".gif, .png or .webp, since the input is animated".into()),
-            _ => Err(".png, .jpg, .webp, .avif, .tiff, .bmp, .tga or .dds".into()),
+            _ => Err(".png, .jpg, .webp, .avif, .tiff, .bmp, .tga, .dds or .gif".into()),
         }
     }
 

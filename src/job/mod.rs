@@ -1,12 +1,15 @@
 //! Files in, files out: one job, a queue of them, and the names that results take.
 
+mod book;
 mod budget;
 mod comic;
 mod download;
+mod existing;
 mod listing;
 mod medium;
 mod names;
 mod options;
+mod origin;
 mod picture;
 mod queue;
 mod relay;
@@ -31,8 +34,10 @@ use crate::host::memory;
 use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
 use crate::media::picture::is_animated_file;
+use crate::media::readers::Readers;
 use crate::model::Compression;
 use crate::{Control, Error, Model, ModelSet, Result, Upscaler, Variant};
+use book::LoosePage;
 use budget::Budget;
 
 /// What a finished job made.
@@ -65,6 +70,8 @@ pub struct Job {
     input: PathBuf,
     output: Destination,
     medium: Medium,
+    /// The pictures of a comic that is made from files, and not from another comic.
+    loose_pages: Option<Arc<[LoosePage]>>,
     options: Arc<JobOptions>,
     control: Control,
 }
@@ -85,8 +92,9 @@ impl Job {
     }
 
     pub(crate) fn of_item(item: &Item, upscalers: &[Upscaler], options: &Arc<JobOptions>) -> Self {
-        let Item { input, output, medium, .. } = item;
+        let Item { input, output, medium, loose_pages, mirrored_folders, .. } = item;
         let (input, mut output, options) = (input.clone(), output.clone(), options.clone());
+        output.mirrored = input.ancestors().skip(1).take(*mirrored_folders).map(Readers::of).collect();
         if options.keep_dates {
             output.modified = std::fs::metadata(&input).and_then(|file| file.modified()).ok();
         }
@@ -95,6 +103,7 @@ impl Job {
             input,
             output,
             medium: *medium,
+            loose_pages: loose_pages.clone(),
             options,
             control: Control::default(),
         }
@@ -113,14 +122,7 @@ impl Job {
     /// `band` is kept between pictures, because the system hands out fresh memory slowly.
     fn run_within(&self, budget: &Budget, band: &mut Vec<u8>) -> Result<Outcome> {
         self.control.checkpoint()?;
-        let outcome = match self.medium {
-            Medium::Picture(format) => self.picture_file(format, budget, band),
-            Medium::Animation(format) => self.animation_file(format, budget),
-            Medium::Comic(format) => self.comic(format, budget),
-            Medium::Frames(format) if is_animated_file(&self.input) => self.animation_frames(format, budget),
-            Medium::Frames(format) => self.alone(budget, || self.frames(format)),
-            Medium::Video(container) => self.alone(budget, || self.video(container)),
-        };
+        let outcome = self.with_origin().and_then(|job| job.upscale(budget, band));
         budget.trim(band);
         let outcome = outcome.map(|mut outcome| {
             outcome.notices.extend(self.upscalers.iter().flat_map(|upscaler| upscaler.device.take_notices()));
@@ -128,6 +130,29 @@ impl Job {
         });
         // Cancelling ends ffmpeg, whose last words are then beside the point.
         outcome.map_err(|error| self.control.check().err().unwrap_or(error.concerning(&self.input)))
+    }
+
+    /// This job, with an output that knows who may read the input and what that holds. The input is looked
+    /// at before it is upscaled, so that a result never passes for one of a later edit.
+    fn with_origin(&self) -> Result<Self> {
+        let (files, mut job) = (self.input_files(), self.clone());
+        // The pages' folders vanish into the comic, so they guard it too.
+        let folders = self.loose_pages.iter().flat_map(|pages| pages.iter().flat_map(LoosePage::folders));
+        let guards = files.iter().map(PathBuf::as_path).chain(folders).chain([&*self.input]);
+        job.output.input_readers = guards.map(Readers::of).fold(Readers::Everyone, Readers::and);
+        job.output.origin = self.origin(&files)?.map(Arc::new);
+        Ok(job)
+    }
+
+    fn upscale(&self, budget: &Budget, band: &mut Vec<u8>) -> Result<Outcome> {
+        match self.medium {
+            Medium::Picture(format) => self.picture_file(format, budget, band),
+            Medium::Animation(format) => self.animation_file(format, budget),
+            Medium::Comic(format) => self.comic(format, budget),
+            Medium::Frames(format) if is_animated_file(&self.input) => self.animation_frames(format, budget),
+            Medium::Frames(format) => self.alone(budget, || self.frames(format)),
+            Medium::Video(container) => self.alone(budget, || self.video(container)),
+        }
     }
 
     fn upscaler(&self) -> &Upscaler {
@@ -161,7 +186,7 @@ impl Job {
             );
             return Err(Error::file(&self.input, cause));
         }
-        Ok(Steps { size, passes, most_pixels })
+        Ok(Steps { size, models: models.clone(), passes, most_pixels })
     }
 
     /// Compiles the model, so that a device's refusal comes before any file is made.
@@ -184,6 +209,8 @@ impl Job {
 struct Steps {
     /// The result's.
     size: Size,
+    /// The set that `passes` are from.
+    models: ModelSet,
     passes: Vec<Model>,
     /// Of any picture on the way.
     most_pixels: usize,

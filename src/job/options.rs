@@ -17,7 +17,7 @@ pub struct JobOptions {
     pub quality: Option<u8>,
     /// The pixels an inch that a picture states. With `None` it prints as large as its input.
     pub dpi: Option<f64>,
-    /// Write no metadata, and convert the colours to sRGB.
+    /// Write no metadata, and convert a picture's colours to sRGB.
     pub strip: bool,
     /// Give the result its input's modification time.
     pub keep_dates: bool,
@@ -90,9 +90,16 @@ impl JobOptions {
         start.or(length).map(|_| Excerpt { start: start.unwrap_or(0), length })
     }
 
-    pub(super) fn reading(&self, is_steady: bool) -> Reading {
+    pub(super) fn reading(&self) -> Reading {
         let Self { deinterlace, ignore_damage, frame_rate, .. } = *self;
         let rate = frame_rate.map(|rate| nearest_ratio(rate.map(u64::from), 1 << 20));
-        Reading { deinterlace, ignore_damage, is_steady, excerpt: self.excerpt(), rate }
+        Reading {
+            deinterlace,
+            ignore_damage,
+            excerpt: self.excerpt(),
+            rate,
+            keeps_sizes: true,
+            ..Reading::default()
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A job whose input is a picture or an animation.
 
 use super::budget::{Budget, Share};
-use super::{Job, JobOptions, Outcome, Steps};
+use super::{Job, JobOptions, Outcome, OutputSize, Steps};
 use crate::host::memory;
 use crate::image::{Frame, PixelFormat, Size};
 use crate::media::output::Sink;
@@ -12,9 +12,29 @@ use crate::model::Compression;
 use crate::{Alpha, Error, Result};
 
 impl Job {
+    /// The size to make of a picture whose pixels are `aspect` times as wide as they are high. They become
+    /// square where the size is a box or a sheet, and where the result will not state their shape.
+    fn picture_size(&self, format: Format, from: Size, aspect: f64) -> OutputSize {
+        let (wanted, options) = (self.output_size(), &self.options);
+        let loses_shape = options.dpi.is_some() || options.strip || !format.holds_density();
+        if aspect == 1.0 || !(loses_shape || matches!(wanted, OutputSize::Fit(..) | OutputSize::Print(..))) {
+            return wanted;
+        }
+        let Size { width, height } = wanted
+            .size_for([f64::from(from.width) * aspect.max(1.0), f64::from(from.height) / aspect.min(1.0)]);
+        OutputSize::Exactly(width, height)
+    }
+
     /// Checks that the result can be made and stored.
-    fn admit(&self, format: Format, from: Size, pixels: PixelFormat, is_lossy: bool) -> Result<Steps> {
-        let wanted = self.output_size();
+    fn admit(
+        &self,
+        format: Format,
+        from: Size,
+        pixels: PixelFormat,
+        is_lossy: bool,
+        aspect: f64,
+    ) -> Result<Steps> {
+        let wanted = self.picture_size(format, from, aspect);
         format
             .check_size(wanted.size(from), pixels)
             .map_err(|cause| Error::file(&self.output.path, cause))?;
@@ -41,7 +61,7 @@ impl Job {
         format: Format,
     ) -> Result<Share<'a>> {
         let guess = stated.and_then(|(own, size)| {
-            let steps = self.admit(format, size, own.widest_pixels(), own.may_be_lossy()).ok()?;
+            let steps = self.admit(format, size, own.widest_pixels(), own.may_be_lossy(), 1.0).ok()?;
             Some(self.bytes_needed(format, size, own.widest_pixels(), &steps))
         });
         budget.claim(guess.unwrap_or(0), &self.control)
@@ -98,24 +118,44 @@ impl Job {
 
     pub(super) fn picture(
         &self,
-        picture: Picture,
+        mut picture: Picture,
         format: Format,
         mut share: Share,
         band: &mut Vec<u8>,
         sink: Sink,
     ) -> Result<Outcome> {
-        let Picture { frame, metadata, is_lossy, notices } = picture;
+        if picture.metadata.has_separate_channels() && self.upscaler().options.alpha != Alpha::Separate {
+            let mut job = self.clone();
+            job.upscalers[0].options.alpha = Alpha::Separate;
+            return job.picture(picture, format, share, band, sink);
+        }
+        let adds_no_colours =
+            self.upscaler().models.only_repeats_pixels() && self.upscaler().options.strength == 1.0;
+        let indexed = picture.indexed.take().filter(|_| adds_no_colours);
+        let Picture { frame, metadata, is_lossy, notices, .. } =
+            if adds_no_colours { picture } else { picture.with_grey_palette_as_grey()? };
         let (from, pixels) = (frame.size(), frame.format());
-        let steps = self.admit(format, from, pixels, is_lossy)?;
+        let steps = self.admit(format, from, pixels, is_lossy, metadata.pixel_aspect())?;
         share.shrink_to(self.bytes_needed(format, from, pixels, &steps));
 
         let outcome = self.outcome(&steps, pixels.depth)?;
         let encoder = self.encoder(format, pixels, metadata, [from, steps.size], is_lossy);
-        sink.fill(|output| {
-            encoder.encode(
+        sink.fill(|output| match indexed.filter(|indexed| encoder.takes_indexed(indexed)) {
+            Some(mut indexed) => {
+                let mut indices = Frame::try_blank(steps.size, indexed.indices.format())?;
+                self.upscaler().run_passes(
+                    &[],
+                    indexed.indices.plane(),
+                    &mut indices.plane_mut(),
+                    &self.control,
+                )?;
+                indexed.indices = indices;
+                encoder.encode_indexed(&indexed, output)
+            }
+            None => encoder.encode(
                 &mut *self.upscaler().rows(&steps.passes, frame, steps.size, band, &self.control)?,
                 output,
-            )
+            ),
         })?;
         Ok(Outcome { notices: [notices, encoder.notices].concat(), ..outcome })
     }
@@ -167,7 +207,13 @@ impl Job {
     ) -> Result<Outcome> {
         let animation = Animation::open(&self.input, bytes, self.options.max_pixels)?;
         let outline = animation.outline;
-        let steps = self.admit(format, outline.size, outline.pixels, outline.is_lossy)?;
+        let steps = self.admit(
+            format,
+            outline.size,
+            outline.pixels,
+            outline.is_lossy,
+            animation.metadata.pixel_aspect(),
+        )?;
         let needed = self.bytes_needed(format, outline.size, outline.pixels, &steps);
         let _share = budget.claim(needed, &self.control)?;
         memory::check_room(needed)?;

@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 
+use super::Steps;
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
-use crate::{Control, Error, Frame, Model, Result, Upscaler};
+use crate::{Control, Error, Frame, Result, Upscaler};
 
 pub(super) struct Relay<'a> {
     /// One for each frame in flight.
-    pub upscalers: Vec<&'a Upscaler>,
-    pub passes: &'a [Model],
+    pub upscalers: &'a [&'a Upscaler],
+    pub steps: &'a Steps,
     pub from: &'a Stream,
     pub to: &'a Stream,
     pub control: &'a Control,
@@ -42,7 +43,7 @@ impl Relay<'_> {
         }
         std::thread::scope(|scope| {
             let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
-            for upscaler in &self.upscalers {
+            for upscaler in self.upscalers {
                 let ((inlet, frames), (finished, outlet)) = (channel(), channel());
                 scope.spawn(move || self.upscale(upscaler, &frames, &finished));
                 inlets.push(inlet);
@@ -89,8 +90,11 @@ impl Relay<'_> {
             let outcome = {
                 let input: Vec<_> = frame.planes.iter().map(Frame::plane).collect();
                 let mut output: Vec<_> = planes.iter_mut().map(Frame::plane_mut).collect();
+                // A frame of another size than the first takes its own way to the result's.
+                let own = (input[0].size != self.from.size)
+                    .then(|| self.steps.models.passes(self.to.size.largest_ratio_to(input[0].size)));
                 upscaler.run_planes(
-                    self.passes,
+                    own.as_ref().unwrap_or(&self.steps.passes),
                     [self.from.format(), self.to.format()],
                     &input,
                     &mut output,

@@ -39,6 +39,11 @@ impl Found {
         Self { path: path.into(), within: None, problem, passed_over: None }
     }
 
+    /// How many folders it was found in: the one that was named, and those between.
+    pub fn depth(&self) -> usize {
+        self.within.as_ref().map_or(0, |within| 1 + within.components().count())
+    }
+
     /// It goes by the path below the named folder, and so holds on every machine, whatever other
     /// files come and go.
     pub fn belongs_to(&self, shard: Shard) -> bool {
@@ -103,7 +108,7 @@ impl Scanner {
     }
 
     fn folder(&mut self, folder: &Path, within: &Path) {
-        let paths = match files_in(folder, |path| !output::is_unfinished(path)) {
+        let paths = match files_in(folder, |path| !output::is_our_own(path)) {
             Ok(paths) => paths,
             Err(error) => return self.found.push(Found::named(folder, Some(error))),
         };

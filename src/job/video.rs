@@ -4,23 +4,30 @@ use std::ops::Range;
 
 use super::budget::Budget;
 use super::relay::Relay;
-use super::{Job, Medium, Outcome, Steps};
+use super::{Job, Medium, Outcome, OutputSize, Steps};
 use crate::gpu::plan::{MOST_TILES_IN_FLIGHT, tiles_in_flight};
 use crate::image::Size;
 use crate::media::picture::Format;
 use crate::media::tool;
-use crate::media::video::{self, Clip, Container, FrameSink, FrameWriter, Order, VideoEncoder, Y4mWriter};
+use crate::media::video::{
+    self, Clip, Container, FrameSink, FrameWriter, Mux, Order, Stream, Upscaling, VideoEncoder, Y4mWriter,
+};
 use crate::model::{Compression, Resampler};
-use crate::{Edge, Error, Model, Result, Shard, Upscaler};
+use crate::{Control, Edge, Error, Model, Result, Shard, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
 /// A disk that damages segments more often than this will not stop.
 const MOST_REPAIRS: usize = 2;
 
-/// A video that is ready to be upscaled.
+/// A video track that is ready to be upscaled.
 struct Work<'a> {
-    relay: Relay<'a>,
     clip: Clip,
+    steps: Steps,
+    /// The result's stream.
+    to: Stream,
+    /// One for each frame in flight.
+    upscalers: Vec<&'a Upscaler>,
+    control: Control,
     shard: Shard,
     notices: Vec<String>,
 }
@@ -39,77 +46,137 @@ impl Job {
                 "Y4M is not compressed, so it takes no encoder and no options for one".into(),
             ));
         }
-        self.convert(|work| {
-            let (destination, stream) = (&self.output, work.relay.to);
-            if container == Container::Y4m {
-                work.notices.extend(
-                    work.clip
-                        .has_more()
-                        .then(|| "Y4M holds only frames, so the other streams were left out".into()),
-                );
-                let mut writer = Y4mWriter::create(destination, stream)?;
+        if container == Container::Y4m {
+            return self.convert(|work| {
+                let mut writer = Y4mWriter::create(&self.output, &work.to)?;
                 let frames = work.pass(&[ALL_FRAMES], &mut writer)?;
-                return writer.finish().map(|()| frames);
-            }
-            let description = &self.describe(work.relay.passes);
-            let order =
-                Order { destination, container, stream, encoding, work: description, shard: work.shard };
-            let encoder = VideoEncoder::create(order, &mut work.clip, &self.control)?;
-            work.encode(encoder)
-        })
+                writer.finish().map(|()| frames)
+            });
+        }
+        if let Some(name) = encoding.misplaced_option(container) {
+            return Err(Error::Usage(format!(
+                "{name} is no option of a video encoder, and only those can be passed on"
+            )));
+        }
+        let first = self.open_clip()?;
+        let further = first.further_tracks(self.options.crop, self.options.max_pixels)?;
+        let count = 1.0 + further.len() as f64;
+        let works = [first].into_iter().chain(further).zip(0..).map(|(clip, number)| {
+            self.work(clip, self.control.part(f64::from(number) / count, f64::from(number + 1) / count))
+        });
+        let mut works = works.collect::<Result<Vec<_>>>()?;
+        let outcome = self.video_outcome(&works[0])?;
+
+        let encoders = works.iter_mut().map(|Work { clip, steps, to, shard, .. }| {
+            let (destination, upscaling) = (&self.output, &self.upscaling(&steps.passes));
+            VideoEncoder::create(
+                Order { destination, container, stream: to, encoding, upscaling, shard: *shard },
+                clip,
+                &self.control,
+            )
+        });
+        let mut encoders = encoders.collect::<Result<Vec<_>>>()?;
+        let mux = self
+            .options
+            .shard
+            .is_all()
+            .then(|| Mux::plan(&works[0].clip, &encoders, container, self.options.strip))
+            .transpose()?;
+        let frames = works
+            .iter_mut()
+            .zip(&mut encoders)
+            .map(|(work, encoder)| work.encode(encoder))
+            .collect::<Result<Vec<_>>>()?;
+        mux.iter().try_for_each(|mux| mux.join(&works[0].clip, &mut encoders, &frames))?;
+
+        let labelled = works.iter().zip(1..).flat_map(|(work, number)| {
+            work.notices.iter().map(move |notice| {
+                if number == 1 { notice.clone() } else { format!("in video {number}, {notice}") }
+            })
+        });
+        let notices = labelled.chain(mux.iter().flat_map(Mux::notices).cloned()).collect();
+        Ok(Outcome { frames: Some(frames[0]), notices, ..outcome })
     }
 
     /// As numbered pictures.
     pub(super) fn frames(&self, format: Format) -> Result<Outcome> {
         self.convert(|work| {
-            let mut writer = FrameWriter::create(&self.output, work.relay.to, self.picture_settings(format))?;
+            let mut writer = FrameWriter::create(&self.output, &work.to, self.picture_settings(format))?;
             let frames = work.pass(&[ALL_FRAMES], &mut writer)?;
             work.notices.extend(writer.finish());
             Ok(frames)
         })
     }
 
-    /// `write` returns how many frames it made.
+    /// For a result that holds nothing but the first video's frames. `write` returns how many it made.
     fn convert(&self, write: impl FnOnce(&mut Work) -> Result<u64>) -> Result<Outcome> {
-        let (options, shard) = (&self.options, self.options.shard);
-        let is_steady = self.medium == Medium::Video(Container::Y4m);
-        let mut clip = Clip::open(&self.input, options.reading(is_steady), options.max_pixels)?;
-        if !(shard.is_all() || self.medium.has_segments() && clip.is_file()) {
+        let mut work = self.work(self.open_clip()?, self.control.clone())?;
+        let kind = if self.medium == Medium::Video(Container::Y4m) { "Y4M holds" } else { "pictures hold" };
+        work.notices.extend(
+            work.clip.has_more().then(|| format!("{kind} only frames, so the other streams were left out")),
+        );
+        let outcome = self.video_outcome(&work)?;
+        Ok(Outcome { frames: Some(write(&mut work)?), notices: work.notices, ..outcome })
+    }
+
+    fn open_clip(&self) -> Result<Clip> {
+        let options = &self.options;
+        let mut clip = Clip::open(&self.input, options.reading(), options.max_pixels)?;
+        if !(options.shard.is_all() || self.medium.has_segments() && clip.is_file()) {
             return Err(Error::Usage(
                 "only a video from a file to a compressed one can be shared out".into(),
             ));
         }
         options.crop.map_or(Ok(()), |crop| clip.crop(crop))?;
-        let (from, mut notices) = (clip.stream.clone(), clip.notices.clone());
+        if self.medium == Medium::Video(Container::Y4m) {
+            clip.make_steady()?;
+        }
+        // Cancelling ends a search for bars as the video's end would.
+        self.control.check().map(|()| clip)
+    }
+
+    fn work(&self, clip: Clip, control: Control) -> Result<Work<'_>> {
+        let mut notices = clip.notices.clone();
         notices.extend(clip.hides_film().then(|| {
             "it looks like telecined film; --deinterlace film brings back the film's own frames".into()
         }));
         let steps = self.video_steps(&clip, &mut notices)?;
-        let to = options.output_stream(&clip, steps.size, self.medium, &mut notices);
-        let outcome = self.outcome(&steps, from.layout.depth)?;
-        self.output.prepare()?;
+        let to = self.options.output_stream(&clip, steps.size, self.medium, &mut notices);
+        let upscalers = self.frames_in_flight(&steps.passes)?;
+        Ok(Work { clip, steps, to, upscalers, control, shard: self.options.shard, notices })
+    }
 
-        let relay = Relay {
-            upscalers: self.frames_in_flight(&steps.passes)?,
-            passes: &steps.passes,
-            from: &from,
-            to: &to,
-            control: &self.control,
+    /// Also makes the output's folder, once the device has accepted the model.
+    fn video_outcome(&self, work: &Work) -> Result<Outcome> {
+        let (outcome, Size { width, height }) =
+            (self.outcome(&work.steps, work.to.layout.depth)?, work.to.size);
+        self.output.prepare()?;
+        Ok(Outcome { width, height, is_partial: !work.shard.is_all(), ..outcome })
+    }
+
+    /// The size that is asked of `clip`. A scale is of its first frame, but never shrinks a later one.
+    pub(super) fn clip_size(&self, clip: &Clip) -> OutputSize {
+        let target = match self.output_size() {
+            OutputSize::Scale(factor) => OutputSize::Scale(factor.max(factor.min(1.0) * clip.growth())),
+            target => target,
         };
-        let mut work = Work { relay, clip, shard, notices };
-        let (frames, Size { width, height }) = (Some(write(&mut work)?), to.size);
-        Ok(Outcome { width, height, frames, is_partial: !shard.is_all(), notices: work.notices, ..outcome })
+        self.options.video_size(target, &clip.stream)
     }
 
     /// An automatic choice leaves a job with the model that it was begun with.
     fn video_steps(&self, clip: &Clip, notices: &mut Vec<String>) -> Result<Steps> {
-        let wanted = self.options.video_size(self.output_size(), &clip.stream);
-        let steps = |compression| self.steps(clip.stream.size, wanted, compression);
+        notices.extend((clip.growth() > 1.0).then(|| {
+            format!(
+                "its frames grow to {:.1} times the first one's size; each was scaled from its own",
+                clip.growth()
+            )
+        }));
+        let steps = |compression| self.steps(clip.stream.size, self.clip_size(clip), compression);
         let usual = steps(Compression::Lossless)?;
         if !(self.upscaler().models.is_automatic && clip.is_lossy()) {
             return Ok(usual);
         }
-        if video::was_begun(&self.output, clip, &self.describe(&usual.passes)) {
+        if video::was_begun(&self.output, clip, &self.upscaling(&usual.passes)) {
             notices.push("an earlier run began it with the model fast, so that was kept".into());
             return Ok(usual);
         }
@@ -130,24 +197,21 @@ impl Job {
         Ok(upscalers)
     }
 
-    /// What changes how a frame looks. A stored job is known by this, so its spelling is fixed.
-    fn describe(&self, passes: &[Model]) -> String {
-        let (models, options) =
-            (Vec::from_iter(passes.iter().map(Model::lasting_fingerprint)), &self.upscaler().options);
-        let edge = match options.edge {
-            Edge::Clamp => "Clamp",
-            Edge::Wrap => "Wrap",
-        };
-        let mut work = format!("{models:?} {edge} {}", options.average_turns);
-        work.extend((options.strength < 1.0).then(|| format!(" strength {}", options.strength)));
-        work.extend((self.upscaler().models.resampler == Some(Resampler::Nearest)).then_some(" nearest"));
-        work
+    fn upscaling(&self, passes: &[Model]) -> Upscaling {
+        let Upscaler { options, models, .. } = self.upscaler();
+        Upscaling {
+            models: passes.iter().map(|model| model.fingerprint).collect(),
+            wraps: options.edge == Edge::Wrap,
+            averages_turns: options.average_turns,
+            strength: options.strength,
+            is_nearest: models.resampler == Some(Resampler::Nearest),
+        }
     }
 }
 
 impl Work<'_> {
     /// Returns how many frames the video has, or the shard.
-    fn encode(&mut self, mut encoder: VideoEncoder) -> Result<u64> {
+    fn encode(&mut self, encoder: &mut VideoEncoder) -> Result<u64> {
         let count = |ranges: &[Range<u64>]| ranges.iter().map(|range| range.end - range.start).sum::<u64>();
         let mut share =
             if self.shard.is_all() { ALL_FRAMES } else { self.shard.frames(self.clip.estimate_frames()) };
@@ -156,9 +220,9 @@ impl Work<'_> {
         self.notices.extend(
             (done > 0).then(|| format!("carried on after the {done} frames that an earlier run finished")),
         );
-        self.notices.extend(encoder.notices());
+        self.notices.append(&mut encoder.notices);
         if let Some(last) = wanted.last() {
-            let read = self.pass(&wanted, &mut encoder)?;
+            let read = self.pass(&wanted, encoder)?;
             share.end = if read < last.end { read } else { share.end };
         }
         for repairs in 0.. {
@@ -171,17 +235,15 @@ impl Work<'_> {
                 return Err(Error::file(&self.clip.path, damage));
             }
             self.notices.push(format!("{damage}, and were made again"));
-            self.pass(&lost, &mut encoder)?;
-        }
-        if self.shard.is_all() {
-            encoder.finish(&self.clip, share.end)?;
+            self.pass(&lost, encoder)?;
         }
         Ok(share.end.saturating_sub(share.start))
     }
 
     /// Upscales the `wanted` frames. Returns how many were read.
     fn pass(&mut self, wanted: &[Range<u64>], sink: &mut dyn FrameSink) -> Result<u64> {
-        let Self { relay, clip, shard, notices } = self;
+        let Self { clip, steps, to, upscalers, control, shard, notices } = self;
+        let relay = Relay { upscalers, steps, from: &clip.stream.clone(), to, control };
         let (span, mut written) = (clip.wanted_span(), 0);
         let read = relay.run(clip.frames()?, wanted, |index, time, planes| {
             written += 1;

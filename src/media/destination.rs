@@ -9,6 +9,9 @@ use std::time::SystemTime;
 use file_id::{FileId, get_file_id};
 use same_file::Handle;
 
+use super::readers::Readers;
+use super::record::{Origin, Record};
+
 const NEVER_REPLACED: &str = "an input is never replaced";
 
 /// Files by their identity, which no link, mount or spelling of a path can disguise.
@@ -46,6 +49,12 @@ pub(crate) struct Destination {
     pub path: PathBuf,
     /// The date that the file is given, if not today's.
     pub modified: Option<SystemTime>,
+    /// What the file's record is to say, if it gets one.
+    pub origin: Option<Arc<Origin>>,
+    /// Who may read the inputs that it is made from.
+    pub input_readers: Readers,
+    /// Who may read each of the input's folders that the output's mirror, from the innermost outwards.
+    pub mirrored: Vec<Readers>,
     inputs: Arc<Inputs>,
 }
 
@@ -57,7 +66,14 @@ impl From<&Path> for Destination {
 
 impl Destination {
     pub fn sparing(path: &Path, inputs: &Arc<Inputs>) -> Self {
-        Self { path: path.into(), modified: None, inputs: inputs.clone() }
+        Self {
+            path: path.into(),
+            modified: None,
+            origin: None,
+            input_readers: Readers::Everyone,
+            mirrored: Vec::new(),
+            inputs: inputs.clone(),
+        }
     }
 
     /// Another file of the same job.
@@ -68,6 +84,10 @@ impl Destination {
     /// Standard output, a pipe or a device, which are written directly.
     pub fn is_stream(&self) -> bool {
         self.path == Path::new("-") || self.path.exists() && !self.path.is_file()
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.inputs.include(&self.path)
     }
 
     /// A link stays a link, and what it points to is replaced.
@@ -83,34 +103,65 @@ impl Destination {
         match std::fs::symlink_metadata(&self.path) {
             _ if self.is_stream() => Ok(()),
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ if self.inputs.include(&self.path) => Err(io::Error::other(NEVER_REPLACED)),
+            _ if self.is_input() => Err(io::Error::other(NEVER_REPLACED)),
+            // Renaming would replace it all the same.
+            _ if std::fs::metadata(&self.path).is_ok_and(|file| file.permissions().readonly()) => {
+                Err(io::Error::other("it is write-protected, so it was not replaced"))
+            }
             _ => Ok(()),
         }
     }
 
-    /// Makes its folder, and checks it there.
+    /// Each of its folders that mirrors one of the input's, with who may read that.
+    fn mirrors(&self) -> Vec<(&Path, Readers)> {
+        self.path.ancestors().skip(1).zip(self.mirrored.iter().copied()).collect()
+    }
+
+    /// Makes its folders, and checks it there.
     pub fn prepare(&self) -> crate::Result<()> {
-        if let Some(folder) = self.path.parent().filter(|folder| *folder != Path::new("")) {
+        let is_named = |folder: &&Path| *folder != Path::new("");
+        if let Some(folder) = self.path.ancestors().nth(1 + self.mirrored.len()).filter(is_named) {
             std::fs::create_dir_all(folder).map_err(|error| crate::Error::file(folder, error))?;
+        }
+        for (folder, readers) in self.mirrors().into_iter().rev().filter(|mirror| is_named(&mirror.0)) {
+            readers.create_folder(folder).map_err(|error| crate::Error::file(folder, error))?;
         }
         self.check().map_err(|error| crate::Error::file(&self.path, error))
     }
 
-    /// Gives `finished` this name, and the permissions of any file that had it.
+    /// Who may read the file, and all that is made on the way to it. Its folders must exist.
+    pub fn readers(&self) -> Readers {
+        let (mut theirs, mut ours) = (Readers::Everyone, Readers::Everyone);
+        for (folder, readers) in self.mirrors() {
+            (theirs, ours) = (theirs.and(readers), ours.and(Readers::of(folder)));
+        }
+        // A folder that was there already may let in people whom the input's keeps out.
+        if ours.and(theirs) == ours { self.input_readers } else { self.input_readers.and(theirs) }
+    }
+
+    /// The same for a file that is not finished, which must also be as private as any that it will replace.
+    pub fn early_readers(&self) -> Readers {
+        self.readers().and(Readers::of(&self.path))
+    }
+
+    /// Gives `finished` this name and its record. It takes the permissions of any file that had the name,
+    /// as far as the input's allow.
     pub fn accept(&self, finished: &Path) -> io::Result<()> {
         self.check()?;
         let target = self.target()?;
         if let Some(time) = self.modified {
             std::fs::File::options().write(true).open(finished)?.set_modified(time)?;
         }
+        if let Some(origin) = &self.origin {
+            Record::attach(origin, finished, &target, self.early_readers())?;
+        }
+        #[cfg(unix)]
         if let Ok(replaced) = std::fs::metadata(&target) {
+            use std::os::unix::fs::{MetadataExt, chown};
             // Both fail where the file system has no such thing, and the first for most users.
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, chown};
-                let _ = chown(finished, Some(replaced.uid()), Some(replaced.gid()));
-            }
+            let _ = chown(finished, Some(replaced.uid()), Some(replaced.gid()));
             let _ = std::fs::set_permissions(finished, replaced.permissions());
+            self.readers().restrict(finished);
         }
         std::fs::rename(finished, target)
     }

@@ -14,6 +14,8 @@ use crate::Error;
 const PARTIAL_PREFIX: &str = ".vkupscale-";
 /// Of the folders that hold an unfinished video's segments.
 pub(crate) const SEGMENTS_PREFIX: &str = ".vkupscale-segments-";
+/// Of the files that hold results' records, where the file system has no attributes.
+pub(super) const RECORD_PREFIX: &str = ".vkupscale-record-";
 const PARTIAL_SUFFIX: &str = ".partial";
 
 /// Every partial file of this process. Dropping one deletes it.
@@ -34,10 +36,11 @@ pub(crate) fn is_partial(path: &Path) -> bool {
     name.is_some_and(|name| name.starts_with(PARTIAL_PREFIX) && name.ends_with(PARTIAL_SUFFIX))
 }
 
-/// A partial file, or a folder of segments.
-pub(crate) fn is_unfinished(path: &Path) -> bool {
+/// Whether it is one of our hidden files: a partial file, a folder of segments, or a record.
+pub(crate) fn is_our_own(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    is_partial(path) || name.starts_with(SEGMENTS_PREFIX.as_bytes())
+    is_partial(path)
+        || [SEGMENTS_PREFIX, RECORD_PREFIX].iter().any(|prefix| name.starts_with(prefix.as_bytes()))
 }
 
 /// Deletes what a killed process left half written. A live one holds its files locked.
@@ -73,8 +76,9 @@ impl Output {
         } else {
             let path = destination.target()?;
             let mut files = partial_files();
-            // Opened by hand, so that it gets ordinary permissions and errors name no temporary file.
-            let open = |path: &Path| File::options().write(true).create_new(true).open(path);
+            // It is opened by hand, so that it gets the result's permissions and errors name no temporary file.
+            let readers = destination.early_readers();
+            let open = |path: &Path| readers.create_file(path);
             let made = tempfile::Builder::new()
                 .prefix(PARTIAL_PREFIX)
                 .suffix(PARTIAL_SUFFIX)
@@ -168,8 +172,8 @@ impl Sink<'_> {
 }
 
 /// `bytes` may not be empty.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = Output::create(&path.into())?;
+pub(crate) fn write_whole(destination: impl Into<Destination>, bytes: &[u8]) -> io::Result<()> {
+    let mut file = Output::create(&destination.into())?;
     let _ = file.write_all(bytes); // Reported by `commit`.
     file.commit()
 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, TryRecvError, channel};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::thread::{JoinHandle, ThreadId};
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use crate::host::{advice, lock};
 
 /// Of a tool's complaints, the first few say the most.
 const KEPT_LINES: usize = 4;
+const OLDEST_FFMPEG: [u32; 2] = [5, 1];
 /// Each is printed when it happens, and not later as a count of repeats.
 pub(crate) const ERRORS: &str = "repeat+error";
 
@@ -49,10 +50,49 @@ pub(crate) fn kill_all() -> impl Sized {
     children
 }
 
+/// A package manager's launcher starts the real program as its own child, so the whole tree is ended.
 fn kill(child: &Mutex<Child>) {
     let mut child = lock(child);
-    let _ = child.kill();
-    let _ = child.wait();
+    // Once it has been waited for, its id may be another process's.
+    if matches!(child.try_wait(), Ok(None)) {
+        kill_tree(&child);
+        let _ = child.kill();
+        let _ = child.wait();
+    }
+}
+
+/// Each child leads a process group of its own.
+#[cfg(unix)]
+fn kill_tree(child: &Child) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+}
+
+#[cfg(not(unix))]
+fn kill_tree(child: &Child) {
+    let mut command = Command::new("taskkill");
+    hide_console(command.args(["/F", "/T", "/PID", &child.id().to_string()]));
+    let _ = command.output();
+}
+
+/// The installed ffmpeg's version, as `5.1.6-0+deb12u1`.
+pub(crate) fn ffmpeg_version() -> Option<&'static str> {
+    static VERSION: LazyLock<Option<String>> = LazyLock::new(|| {
+        let mut command = Command::new("ffmpeg");
+        hide_console(command.arg("-version"));
+        let about = String::from_utf8_lossy(&command.output().ok()?.stdout).into_owned();
+        about.strip_prefix("ffmpeg version ")?.split_whitespace().next().map(String::from)
+    });
+    VERSION.as_deref()
+}
+
+/// The installed ffmpeg's version, if that is older than we can work with. A build between releases states none.
+pub(crate) fn old_ffmpeg() -> Option<&'static str> {
+    ffmpeg_version().filter(|version| {
+        let mut numbers =
+            version.trim_start_matches('n').split(['.', '-']).map_while(|part| part.parse::<u32>().ok());
+        numbers.next().is_some_and(|major| [major, numbers.next().unwrap_or(0)] < OLDEST_FFMPEG)
+    })
 }
 
 pub(crate) fn is_installed(program: &str) -> bool {
@@ -117,7 +157,9 @@ pub(crate) fn tells_of_failed_write(complaints: &str) -> bool {
 pub(crate) struct Tool {
     name: String,
     child: Arc<Mutex<Child>>,
-    complaints: Option<JoinHandle<Vec<String>>>,
+    complaints: Arc<Mutex<Vec<String>>>,
+    /// The thread that reads its standard error.
+    listener: Option<JoinHandle<()>>,
 }
 
 impl Tool {
@@ -132,21 +174,25 @@ impl Tool {
     ) -> Result<Self, String> {
         let name = command.get_program().to_string_lossy().into_owned();
         hide_console(command);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
         let mut children = lock(&CHILDREN);
         let mut child = command.stderr(Stdio::piped()).spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound => format!("{name} was not found: video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with {}", advice::FFMPEG),
             _ => format!("{name} cannot be started: {error}"),
         })?;
         let errors = BufReader::new(child.stderr.take().expect("it is piped"));
-        let complaints = std::thread::spawn(move || {
+        let complaints = Arc::<Mutex<Vec<String>>>::default();
+        let heard = complaints.clone();
+        let listener = std::thread::spawn(move || {
             let lines = errors.split(b'\n').map_while(Result::ok);
-            let mut kept = Vec::new();
             for line in lines.filter_map(|line| listen(String::from_utf8_lossy(&line).trim().into())) {
                 // Such a prefix holds only a component's name and address.
                 let text = line
                     .rsplit_once(" @ ")
                     .and_then(|parts| parts.1.split_once("] "))
                     .map_or(&*line, |parts| parts.1);
+                let mut kept = lock(&heard);
                 let is_news =
                     !text.is_empty() && !is_chatter(text) && !kept.iter().any(|known| known == text);
                 // A failed write must be heard, however many lines came before it.
@@ -154,12 +200,11 @@ impl Tool {
                     kept.push(text.to_owned());
                 }
             }
-            kept
         });
         let child = Arc::new(Mutex::new(child));
         children.retain(|child| child.1.strong_count() > 0);
         children.push((std::thread::current().id(), Arc::downgrade(&child)));
-        Ok(Self { name, child, complaints: Some(complaints) })
+        Ok(Self { name, child, complaints, listener: Some(listener) })
     }
 
     pub(crate) fn stdin(&self) -> ChildStdin {
@@ -170,22 +215,25 @@ impl Tool {
         lock(&self.child).stdout.take().expect("it is piped, and taken once")
     }
 
-    /// Ends it early, and returns its complaints so far.
+    /// Ends it early, and returns its complaints so far. A process that escaped may hold its pipes, so this does not wait.
     pub(crate) fn stop(&mut self) -> Option<String> {
+        let complaints = self.take_complaints();
         kill(&self.child);
-        self.hear_out()
+        self.listener = None;
+        complaints
     }
 
-    /// Its standard error closes as it ends.
-    fn hear_out(&mut self) -> Option<String> {
-        let complaints = self.complaints.take()?.join().ok().filter(|lines| !lines.is_empty())?;
+    fn take_complaints(&self) -> Option<String> {
+        let complaints =
+            Some(std::mem::take(&mut *lock(&self.complaints))).filter(|lines| !lines.is_empty())?;
         Some(format!("{} says: {}", self.name, complaints.join("; ").trim_end_matches('.')))
     }
 
     /// Waits for its end. ffmpeg may end well after an error, so its complaints are returned even then.
     pub(crate) fn finish(&mut self) -> Result<Option<String>, String> {
-        // Waiting on the child itself would hold the lock.
-        let said = self.hear_out();
+        // Its standard error closes as it ends. Waiting on the child itself would hold the lock.
+        let _ = self.listener.take().map(JoinHandle::join);
+        let said = self.take_complaints();
         let status = loop {
             let ended = lock(&self.child).try_wait().map_err(|error| format!("{}: {error}", self.name))?;
             match ended {
@@ -195,6 +243,11 @@ impl Tool {
         };
         match said {
             said if status.success() => Ok(said),
+            _ if self.name == "ffmpeg"
+                && let Some(version) = old_ffmpeg() =>
+            {
+                Err(format!("video needs ffmpeg 5.1 or newer, and the one on the PATH is {version}"))
+            }
             Some(said) if status.code().is_some() => Err(said),
             said => Err(format!(
                 "{} ended with {status}{}",

@@ -167,6 +167,15 @@ impl ModelSet {
         }
     }
 
+    /// Tells sets apart in the records of results. It changes when any of their weights do.
+    pub(crate) fn fingerprint(&self) -> String {
+        let stand_ins =
+            [Compression::LossyPicture, Compression::LossyVideo].map(|kind| &self.suited_to(kind).scales);
+        let models = self.first.iter().chain(&self.scales).chain(stand_ins.into_iter().flatten());
+        let bytes = Vec::from_iter(models.flat_map(|model| model.fingerprint.to_le_bytes()));
+        format!("{:032x}", twox_hash::XxHash3_128::oneshot(&bytes))
+    }
+
     /// Those of a chain's last link, from the smallest scale. Never empty.
     pub fn models(&self) -> &[Model] {
         &self.scales
@@ -179,6 +188,10 @@ impl ModelSet {
 
     pub(crate) fn has_network(&self) -> bool {
         self.resampler.is_none() || !self.first.is_empty()
+    }
+
+    pub(crate) fn only_repeats_pixels(&self) -> bool {
+        self.resampler == Some(Resampler::Nearest) && self.first.is_empty()
     }
 
     fn earlier_scale(&self) -> u32 {

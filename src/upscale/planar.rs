@@ -4,7 +4,7 @@ use super::Upscaler;
 use crate::host::lock;
 use crate::image::planar::PlanarFormat;
 use crate::image::resample::{self, Grid};
-use crate::image::{Channels, PixelFormat, Plane, PlaneMut, Size};
+use crate::image::{Channels, Frame, PixelFormat, Plane, PlaneMut, Size};
 use crate::model::{Resampler, filters};
 use crate::{Control, Edge, Error, Model, Result, Variant};
 
@@ -52,7 +52,13 @@ impl Upscaler {
     ) -> Result<()> {
         if input.len() > 1 && passes.iter().any(|model| model.graph.is_rgb()) {
             let joined = from.join(input, control)?;
-            return to.split(&self.through(passes, joined.plane(), control)?, output, control);
+            let large = if self.models.resampler == Some(Resampler::Nearest) {
+                let mut large = Frame::try_blank(output[0].size, joined.format())?;
+                self.run_passes(passes, joined.plane(), &mut large.plane_mut(), control).map(|()| large)?
+            } else {
+                self.through(passes, joined.plane(), control)?
+            };
+            return to.split(&large, output, control);
         }
         self.run_passes(passes, input[0], &mut output[0], control)?;
         let grids = from.layout.grids(input[0].size).into_iter().zip(to.layout.grids(output[0].size));

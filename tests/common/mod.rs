@@ -105,6 +105,21 @@ impl Workspace {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    pub fn set_date(&self, name: &str, date: std::time::SystemTime) {
+        std::fs::File::options().write(true).open(self.path(name)).unwrap().set_modified(date).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn mode(&self, name: &str) -> u32 {
+        std::os::unix::fs::MetadataExt::mode(&self.path(name).metadata().unwrap()) & 0o777
+    }
+
+    #[cfg(unix)]
+    pub fn set_mode(&self, name: &str, mode: u32) {
+        std::fs::set_permissions(self.path(name), std::os::unix::fs::PermissionsExt::from_mode(mode))
+            .unwrap();
+    }
+
     pub fn save(&self, name: impl AsRef<Path>, picture: impl Into<DynamicImage>) {
         self.write(&name, []);
         picture.into().save(self.path(name)).unwrap();

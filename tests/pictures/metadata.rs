@@ -30,7 +30,7 @@ fn exif_of(file: &[u8]) -> impl Fn(Tag) -> Option<String> + use<> {
     move |tag| Some(exif.as_ref()?.get_field(tag, In::PRIMARY)?.display_value().to_string())
 }
 
-fn profile_of(file: &[u8]) -> Option<Vec<u8>> {
+pub fn profile_of(file: &[u8]) -> Option<Vec<u8>> {
     if file.starts_with(b"II") {
         return tiff::decoder::Decoder::new(Cursor::new(file))
             .unwrap()

@@ -59,7 +59,7 @@ fn a_result_too_large_for_its_format_is_refused_before_a_device_is_opened() {
     space.save("wide.png", image::GrayImage::new(5462, 1));
     expect(1, space.command("wide.png -o out.webp -g 0").envs(NO_DRIVER)).says("out.webp").says("16383");
     space.fail(1, "wide.png -o out.jpg -s 12").says("65500");
-    space.fail(2, "wide.png -o out.gif").says(".png");
+    space.fail(2, "wide.png -o out.jxl").says(".png");
 }
 
 #[test]

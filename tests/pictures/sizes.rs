@@ -9,6 +9,7 @@ fn a_box_a_sheet_and_a_percentage_give_their_sizes() {
     space.save("tall.png", photo(20, 30));
     for (flags, wide, tall, dpi) in [
         ("-s 4x", (120, 80), (80, 120), None),
+        ("-s 2,5", (75, 50), (50, 75), None),
         ("-s 200%", (60, 40), (40, 60), None),
         ("--fit 192x108", (162, 108), (72, 108), None),
         ("--fit 15x15", (15, 10), (10, 15), None),
@@ -26,6 +27,7 @@ fn a_box_a_sheet_and_a_percentage_give_their_sizes() {
         }
     }
     space.fail(2, "wide.png --print 15x10").says("its unit");
+    space.fail(2, "wide.png --print 1,200x800mm").says("1200 or 1.2");
     space.fail(2, "wide.png --fit 10x10 -s 2").says("cannot be used with");
 }
 
@@ -50,7 +52,7 @@ fn dates_are_kept_only_on_request() {
     let space = Workspace::new();
     let then = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
     space.save("in.png", photo(8, 8));
-    std::fs::File::options().write(true).open(space.path("in.png")).unwrap().set_modified(then).unwrap();
+    space.set_date("in.png", then);
     for (flag, is_kept) in [("--keep-dates", true), ("", false)] {
         space.run(&format!("in.png -o out.png {flag}"));
         assert_eq!(space.path("out.png").metadata().unwrap().modified().unwrap() == then, is_kept);

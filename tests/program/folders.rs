@@ -90,7 +90,7 @@ fn no_spelling_of_an_input_is_ever_replaced() {
 fn a_name_like_a_results_is_still_an_input_and_all_else_is_counted() {
     let space = with_pictures(&["in/page.png", "in/page_h1.png", "in/sub/b.png"]);
     assert_eq!(counts(&space.run("in/page.png in/page_h1.png -o named --json")), [2, 0, 0]);
-    ["in/film.mkv", "in/comic.cbz", "in/notes.txt"].iter().for_each(|name| space.write(name, "words"));
+    ["in/film.mkv", "in/comic.cbr", "in/notes.txt"].iter().for_each(|name| space.write(name, "words"));
     let outcome = space.run("in -o out --json");
     outcome.says("a video").says("an archive").says("a subfolder");
     assert_eq!((counts(&outcome), &outcome.json()["passed_over"]), ([2, 0, 0], &4.into()));
@@ -128,13 +128,20 @@ fn five_thousand_rivals_each_get_a_name() {
 }
 
 #[test]
-fn a_result_of_another_size_is_told_and_an_empty_one_is_made_again() {
-    let space = with_pictures(&["in/a.png", "in/b.png"]);
-    space.run("in -o out -s 2");
-    let outcome = space.run("in -o out -s 4 --json");
-    assert_eq!(outcome.says("differ").says("--overwrite").json()["differing"], 2);
-    space.write("out/a.png", "");
-    assert_eq!(counts(&space.run("in -o out -s 2 --json")), [1, 1, 0]);
+fn earlier_results_are_passed_over_wherever_the_new_ones_go() {
+    let space = with_pictures(&["in/a.png"]);
+    space.run("in");
+    assert_eq!(counts(space.run("in -o out --json").says("an earlier result")), [1, 0, 0]);
+}
+
+#[test]
+fn a_run_that_fails_as_a_whole_still_prints_json() {
+    let space = with_pictures(&["a.png"]);
+    let summary = space.fail(1, "a.png -n missing --json").json();
+    assert!(
+        summary["error"].as_str().unwrap().contains("missing") && summary["files"] == serde_json::json!([])
+    );
+    assert!(space.fail(1, "models missing --json").json()["error"].is_string());
 }
 
 #[test]

@@ -9,3 +9,6 @@ mod ending;
 mod faults;
 mod folders;
 mod models;
+#[cfg(unix)]
+mod privacy;
+mod reruns;

@@ -352,3 +352,21 @@ def test_a_damaged_file_is_refused_or_runs(vkupscale, tmp_path):
     done = vkupscale("models", "-m", "damaged", "--json")
     refused, loaded = done.stderr.count("damaged/"), done.stdout.count("damaged/")
     assert refused > 20 and loaded > 20 and refused + loaded >= 300
+
+
+@pytest.mark.parametrize(("name", "mark"), [("cugan-x3-pro", "pro"), ("span-no-norm", "no_norm")])
+def test_a_mark_counts_when_it_is_a_plain_number(ours, tmp_path, name, mark):
+    network, path, theirs = saved(name, tmp_path)
+    torch.save({"params": network.state_dict() | {mark: 1}}, path)
+    assert_same(ours, path, theirs, CPU, photograph())
+
+
+def test_rcan_with_a_range_of_one_is_known_by_its_mean(ours, tmp_path):
+    network = seeded("rcan")
+    network.rgb_range = 1
+    with torch.no_grad():
+        network.sub_mean.bias /= 255
+        network.add_mean.bias /= 255
+    torch.save(network.state_dict(), tmp_path / "model.pth")
+    with torch.no_grad():
+        assert_same(ours, "model.pth", lambda planes: network(torch.tensor(planes)[None])[0].numpy(), CPU, photograph())

@@ -147,6 +147,32 @@ def test_a_texture_keeps_its_compression_and_gains_mipmaps(vkupscale, mode, kind
     assert error(Image.open("second.dds"), Image.open("in.dds")) < 4
 
 
+def test_a_texture_of_two_channels_keeps_them_apart(vkupscale):
+    across = photo("L", (32, 16))
+    Image.merge("RGB", [across, across.point(lambda _: 128), across]).save("in.dds", pixel_format="BC5")
+    vkupscale("in.dds", "-s", 2)
+    assert Image.open("in_x2.dds").getextrema()[1] == (128, 128)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA"])
+def test_a_grey_texture_is_read_as_pillow_writes_it(vkupscale, mode):
+    photo(mode).save("in.dds")
+    vkupscale("in.dds", "-o", "out.png", *SAME_SIZE)
+    assert Image.open("out.png").mode == mode and error(Image.open("out.png"), photo(mode)) == 0
+
+
+def test_heic_goes_on_to_libheif_if_ffmpeg_is_too_old(vkupscale):
+    photo(size=(130, 70)).save("in.png")
+    run("heif-enc", "-q", 90, "in.png", "-o", "in.heic")
+    Path("bin").mkdir()
+    Path("bin/ffmpeg").write_text("#!/bin/sh\necho ffmpeg version 4.4.2 Copyright\n")
+    Path("bin/ffmpeg").chmod(0o755)
+    assert "4.4.2" in vkupscale("in.heic", *SAME_SIZE, status=1, PATH=os.path.abspath("bin")).stderr
+    Path("bin/heif-convert").symlink_to(shutil.which("heif-convert"))
+    vkupscale("in.heic", *SAME_SIZE, PATH=os.path.abspath("bin"))
+    assert error(Image.open("in_x1.png"), Image.open("in.png")) < 2
+
+
 def test_separate_channels_keep_the_colours_under_clear_pixels(vkupscale):
     photo("RGBA").save("packed.png")
     photo("RGBA").getchannel("G").save("green.png")

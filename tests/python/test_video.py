@@ -44,3 +44,13 @@ def test_the_cockatoo_keeps_its_frames_and_its_sound(vkupscale, tmp_path, data):
     assert packets(result, "a") == packets(clip, "a")
     video = ffprobe(result, "-show_streams")["streams"][0]
     assert (video["width"], video["height"], video["pix_fmt"]) == (2560, 1440, "yuv444p")
+
+
+def test_an_excerpt_of_an_old_x264_stream_has_the_frames_of_the_whole(vkupscale, tmp_path, data):
+    clip = data / "video" / "cockatoo.mp4"
+    vkupscale(clip, "-o", "out.y4m", "--start", 6, "--duration", 0.3, "-n", "nearest", "-s", 1)
+
+    def frames(path, *options):
+        return subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, *options, "-f", "rawvideo", "-"])
+
+    assert frames(tmp_path / "out.y4m") == frames(clip, "-ss", "6", "-t", "0.3")

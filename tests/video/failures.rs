@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::common::{Workspace, expect, max_difference};
 
 #[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < Duration::from_secs(60), "never: {what}");
@@ -17,7 +17,7 @@ fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 /// The ids and command lines of live processes that work in this test's folder.
-fn processes(space: &Workspace) -> Vec<(String, String)> {
+pub fn processes(space: &Workspace) -> Vec<(String, String)> {
     let entries = std::fs::read_dir("/proc").unwrap().flatten();
     let ours = entries.filter(|entry| {
         std::fs::read_link(entry.path().join("cwd")).is_ok_and(|folder| folder.starts_with(space.path("")))
@@ -34,7 +34,7 @@ fn signal(name: &str, id: &str) {
 }
 
 /// Long enough to be caught at work.
-fn with_long_clip() -> Workspace {
+pub fn with_long_clip() -> Workspace {
     let space = Workspace::new();
     space.clip(20.0, r"-f lavfi -i sine=d=20 -vf select=mod(n\,7) -fps_mode passthrough in.mp4");
     space
@@ -153,14 +153,14 @@ fn a_full_disk_or_a_closed_pipe_fails_the_job() {
     space.run("in.mp4 -o out.mp4 -s 2").says("carried on after the 514 frames");
 }
 
-fn segments(space: &Workspace, number: u32) -> Vec<String> {
+pub fn segments(space: &Workspace, number: u32) -> Vec<String> {
     space.files().into_iter().filter(|name| name.contains(&format!("segment-{number}-"))).collect()
 }
 
-const IN_SEGMENTS: &str = "in.mp4 -o out.mp4 -s 2 --segment-seconds 0";
+pub const IN_SEGMENTS: &str = "in.mp4 -o out.mp4 -s 2 --segment-seconds 0";
 
 /// Starts the job, and holds it still once it has finished a few segments.
-fn caught_at_work(space: &Workspace) -> Child {
+pub fn caught_at_work(space: &Workspace) -> Child {
     let child = start(space, IN_SEGMENTS);
     eventually("some segments are done", || !segments(space, 5).is_empty());
     signal("STOP", &child.id().to_string());
@@ -174,12 +174,12 @@ fn let_go(child: Child) -> (Option<i32>, String) {
 }
 
 #[track_caller]
-fn assert_whole(space: &Workspace) {
+pub fn assert_whole(space: &Workspace) {
     crate::tools::assert_same_times(&space.times("out.mp4", 'v'), &space.times("in.mp4", 'v'));
     assert!(max_difference(&space.thumbnails("out.mp4"), &space.thumbnails("in.mp4")) <= 4);
 }
 
-fn zero(space: &Workspace, file: &str) {
+pub fn zero(space: &Workspace, file: &str) {
     space.write(file, vec![0; space.read(file).len()]);
 }
 
@@ -212,52 +212,6 @@ fn a_mistyped_codec_costs_no_segments() {
     eventually("its children end", || processes(&space).is_empty());
     space.fail(1, &format!("{IN_SEGMENTS} --codec libx246")).says("libx246");
     space.run(IN_SEGMENTS).says("carried on");
-}
-
-#[test]
-fn a_job_of_the_first_release_is_carried_on() {
-    assert_carries_on_from_first_release("fast", 14083674606522452308);
-}
-
-#[test]
-fn a_job_is_carried_on_though_its_model_has_been_retrained() {
-    assert_carries_on_from_first_release("quality", 9509726085628090723);
-    assert_carries_on_from_first_release("video", 1981127838860364956);
-}
-
-fn assert_carries_on_from_first_release(model: &str, fingerprint: u64) {
-    let space = with_long_clip();
-    space.ffmpeg("-i in.mp4 -vf scale=128:72 -fps_mode passthrough -an large.mp4");
-    let (times, folder) = (space.times("in.mp4", 'v'), ".vkupscale-segments-f965402e1d86ee6f");
-    let mut listed = Vec::new();
-    for (index, times) in times.chunks(12).take(3).enumerate() {
-        let file = format!("segment-{index}-1");
-        space.write(format!("{folder}/{file}"), "");
-        space.ffmpeg(&format!(
-            "-i large.mp4 -vf trim=start_frame={}:end_frame={},setpts=PTS-STARTPTS,setparams=colorspace=smpte170m:range=tv \
-             -fps_mode passthrough -enc_time_base 1:15360 -crf 18 -colorspace smpte170m -color_range tv -f mp4 {folder}/{file}",
-            12 * index,
-            12 * index + 12
-        ));
-        let (bytes, times) = (
-            space.read(format!("{folder}/{file}")).len(),
-            [times[0], times[11]].map(|time| (time * 1e6).round() as i64),
-        );
-        listed.push(serde_json::json!({"file": file, "bytes": bytes, "frames": 12, "times": times}));
-    }
-    zero(&space, &format!("{folder}/segment-1-1"));
-    // As that release wrote it.
-    let about = space.path("in.mp4").metadata().unwrap();
-    let job = format!(
-        r#"{:?} [{fingerprint}] Clamp false Stream {{ size: Size {{ width: 128, height: 72 }}, layout: Layout {{ subsampling: Some([2, 2]), siting: [0.25, 0.5], depth: Eight }}, tags: Tags {{ matrix: "smpte170m", is_full_range: false, primaries: None, transfer: None, mastering: None, light_levels: None }}, pixel_aspect: [1, 1], rate: [30, 1], tick: [1, 15360] }} ["-c:v", "libx264", "-crf", "18", "-colorspace:v:0", "smpte170m", "-color_range:v:0", "tv"]"#,
-        (space.path("in.mp4").canonicalize().ok(), about.len(), about.modified().ok())
-    );
-    space.write(
-        format!("{folder}/segments.json"),
-        serde_json::json!({"job": job, "segments": listed}).to_string(),
-    );
-    space.run(&format!("in.mp4 -o out.mp4 -s 2 -n {model}")).says("carried on after the 24 frames");
-    assert_whole(&space);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Video through the real program and the real ffmpeg.
 
+mod cadence;
 mod colour;
 #[path = "../common/mod.rs"]
 mod common;
@@ -9,9 +10,14 @@ mod excerpts;
 mod failures;
 #[cfg(target_os = "linux")]
 mod hardware;
+#[cfg(target_os = "linux")]
+mod resuming;
 mod series;
+#[cfg(target_os = "linux")]
+mod setups;
 mod shape;
 mod shards;
 mod sources;
 mod streams;
 mod tools;
+mod tracks;

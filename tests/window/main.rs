@@ -184,6 +184,23 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
 }
 
 #[test]
+fn another_gpu_draws_where_the_chosen_one_cannot() {
+    let space = Workspace::new();
+    space.save("in.png", flat([200, 40, 90]));
+    // The loader takes one driver that is listed twice for two devices.
+    let listed = std::fs::read_dir("/usr/share/vulkan/icd.d").unwrap().map(|entry| entry.unwrap().path());
+    let lavapipe = listed.into_iter().find(|path| path.to_string_lossy().contains("lvp_icd")).unwrap();
+    let drivers = ["one.json", "two.json"].map(|name| {
+        space.write(name, std::fs::read(&lavapipe).unwrap());
+        space.path(name).display().to_string()
+    });
+    let variables = [("VK_DRIVER_FILES", &*drivers.join(":")), ("VKUPSCALE_FAULT", "cannot-present=1")];
+    let desktop = Desktop::open(&space, "in.png -g 0 --variant packed", &variables);
+    desktop.wait_until("the picture", |screen| count(screen, Rgb([200, 40, 90])) > 1000);
+    desktop.quit("q");
+}
+
+#[test]
 fn the_demo_keeps_moving_through_a_lost_surface_and_being_hidden() {
     let space = Workspace::new();
     let desktop = Desktop::open(&space, "", &[("VKUPSCALE_FAULT", "out-of-date=2,surface-lost=4")]);

@@ -181,7 +181,7 @@ impl Batch {
             let status = match (&step.item.fate, answer) {
                 (_, Answer::Cancel) => Status::Ready,
                 (Fate::Fail(error), _) => Status::Failed(error.clone()),
-                (Fate::Skip { .. }, Answer::Skip) => Status::Skipped(step.item.output.path),
+                (Fate::Skip, Answer::Skip) => Status::Skipped(step.item.output.path),
                 _ => {
                     let path = &step.item.output.path;
                     // One that has appeared since the question was put is not covered by the answer.

@@ -21,7 +21,7 @@ pub(super) struct Step {
 
 impl Step {
     pub fn would_replace(&self) -> bool {
-        matches!(self.item.fate, Fate::Skip { .. })
+        matches!(self.item.fate, Fate::Skip)
     }
 
     /// Takes the first of `NAME (2).EXT` and so on that is neither a file's nor `taken`.

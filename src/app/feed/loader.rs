@@ -25,7 +25,7 @@ pub(crate) fn read_for_display(path: &Path, max_pixels: u64) -> Result<(Frame, C
         picture::read(path, max_pixels)
     }?;
     let compression = if picture.is_lossy { Compression::LossyPicture } else { Compression::Lossless };
-    let frame = picture.into_srgb();
+    let frame = picture.with_grey_palette_as_grey()?.into_srgb();
     Ok((bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame), compression))
 }
 

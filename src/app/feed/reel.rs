@@ -113,7 +113,7 @@ impl Reel {
 fn open(path: &Path, Treatment { deinterlace, crop }: Treatment, max_pixels: u64) -> Result<Clip> {
     let mut clip = Clip::open(path, Reading { deinterlace, ..Reading::default() }, max_pixels)?;
     // A pipe cannot be searched for bars.
-    crop.filter(|_| clip.is_file()).map_or(Ok(()), |crop| clip.crop(crop))?;
+    crop.filter(|_| clip.is_file()).map_or(Ok(()), |crop| clip.crop_for_preview(crop))?;
     Ok(clip)
 }
 

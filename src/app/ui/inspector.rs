@@ -32,7 +32,7 @@ impl Inspector {
             pointer.map(|area| json!({"name": "Pointer", "area": area, "enabled": true}).to_string()),
         );
         let text = lines.join("\n");
-        if text != self.written && write_whole(&self.file, text.as_bytes()).is_ok() {
+        if text != self.written && write_whole(&*self.file, text.as_bytes()).is_ok() {
             self.written = text;
         }
     }

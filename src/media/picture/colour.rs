@@ -1,11 +1,16 @@
 //! Colour spaces. Pixels are upscaled in their own, and converted only if the output cannot name it.
 
 use moxcms::{
-    Chromaticity, CicpProfile, ColorPrimaries, ColorProfile, DataColorSpace, Layout, MatrixCoefficients,
+    Chromaticity, CicpProfile, ColorPrimaries, ColorProfile, DataColorSpace, Layout, LocalizableString,
+    MatrixCoefficients, ProfileText,
 };
 use rayon::prelude::*;
 
+use super::hdr;
 use crate::image::{Channels, Depth, Frame, PixelFormat};
+
+/// H.273's codes for sRGB's primaries and transfer.
+pub(super) const SRGB_CODES: [u8; 2] = [1, 13];
 
 /// With nothing set, sRGB. The fields are in the order in which PNG lets them override each other.
 #[derive(Clone, Default)]
@@ -26,21 +31,29 @@ impl ColourSpace {
 
     /// The file's own ICC profile, or one made from PNG's other ways of saying the same.
     pub fn as_icc(&self, pixels: PixelFormat) -> Option<Vec<u8>> {
-        self.icc.clone().or_else(|| self.profile(pixels)?.encode().ok())
+        self.icc.clone().or_else(|| completed(self.profile(pixels)?, self.white()).encode().ok())
+    }
+
+    fn white(&self) -> Chromaticity {
+        let stated = self
+            .chromaticities
+            .map(|own| Chromaticity::new(own.white.0.into_value(), own.white.1.into_value()));
+        self.cicp.map(|codes| white_of_primaries(codes[0])).or(stated).unwrap_or(Chromaticity::D65)
+    }
+
+    /// H.273's codes for the primaries and the transfer, if the pixels are HDR. A profile may state them too.
+    pub fn hdr_codes(&self) -> Option<[u8; 2]> {
+        let in_profile = || {
+            let codes = ColorProfile::new_from_slice(self.icc.as_ref()?).ok()?.cicp?;
+            Some([codes.color_primaries as u8, codes.transfer_characteristics as u8])
+        };
+        self.cicp.map(|codes| [codes[0], codes[1]]).or_else(in_profile).filter(|codes| hdr::is_hdr(codes[1]))
     }
 
     /// `None` for sRGB.
     fn profile(&self, pixels: PixelFormat) -> Option<ColorProfile> {
-        const SRGB_CODES: [u8; 2] = [1, 13];
         if let Some([primaries, transfer, ..]) = self.cicp.filter(|_| pixels.has_colour()) {
-            return ([primaries, transfer] != SRGB_CODES).then_some(ColorProfile::new_from_cicp(
-                CicpProfile {
-                    color_primaries: primaries.try_into().ok()?,
-                    transfer_characteristics: transfer.try_into().ok()?,
-                    matrix_coefficients: MatrixCoefficients::Identity,
-                    full_range: true,
-                },
-            ));
+            return profile_of_codes([primaries, transfer]).filter(|_| [primaries, transfer] != SRGB_CODES);
         }
         if let Some(icc) = &self.icc {
             return ColorProfile::new_from_slice(icc).ok();
@@ -76,11 +89,48 @@ impl ColourSpace {
     }
 }
 
+/// By H.273's code for the primaries.
+pub(super) fn white_of_primaries(code: u8) -> Chromaticity {
+    match code {
+        4 | 8 => Chromaticity::new(0.310, 0.316), // This is illuminant C.
+        11 => Chromaticity::new(0.314, 0.351),    // This is the cinema's white.
+        _ => Chromaticity::D65,
+    }
+}
+
+fn profile_of_codes([primaries, transfer]: [u8; 2]) -> Option<ColorProfile> {
+    let profile = ColorProfile::new_from_cicp(CicpProfile {
+        color_primaries: primaries.try_into().ok()?,
+        transfer_characteristics: transfer.try_into().ok()?,
+        matrix_coefficients: MatrixCoefficients::Identity,
+        full_range: true,
+    });
+    // Reserved and unspecified codes leave it without curves.
+    profile.red_trc.is_some().then_some(profile)
+}
+
+/// Adds the tags that ICC demands of every profile, without which strict readers drop it.
+fn completed(mut profile: ColorProfile, white: Chromaticity) -> ColorProfile {
+    let text = |words: &str| {
+        Some(ProfileText::Localizable(vec![LocalizableString::new("en".into(), "US".into(), words.into())]))
+    };
+    (profile.description, profile.copyright) = (text("Colour space of the original"), text("No copyright"));
+    // Version 4 has a display's white adapted to D50, which ICC states in these very figures.
+    let d50 = moxcms::Xyz::new(0.9642, 1.0, 0.8249);
+    (profile.white_point, profile.media_white_point) = (d50.to_xyzd(), Some(d50.to_xyzd()));
+    profile.chromatic_adaptation = Some(moxcms::adaption_matrix_d(white.to_xyz(), d50));
+    profile
+}
+
 /// Converts whole pixels in place.
 pub(super) type Conversion = Box<dyn Fn(&mut [u8]) + Sync>;
 
 /// `None` if the pixels are sRGB already, or their profile is one that no viewer could use either.
 pub(super) fn to_srgb(space: &ColourSpace, pixels: PixelFormat) -> Option<Conversion> {
+    if let Some([primaries, transfer]) = space.hdr_codes() {
+        let primaries = profile_of_codes([primaries, transfer]).unwrap_or_else(ColorProfile::new_srgb);
+        return Some(hdr::to_srgb(&primaries, transfer, pixels));
+    }
     let (source, mut target) = (space.profile(pixels)?, ColorProfile::new_srgb());
     if !pixels.has_colour() {
         let mut grey = ColorProfile::new_gray_with_gamma(2.2);

@@ -7,9 +7,39 @@ use dds::{ColorFormat, CompressionQuality, ImageView, ImageViewMut, Precision};
 
 use super::decode::{CUT_OFF, allocate, check_claim};
 use super::{Cause, Metadata, Picture};
-use crate::image::{Channels, Depth, PixelFormat, Size};
+use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+
+/// Where the header keeps its pixel format: flags, a four-letter code, the bits a pixel, and four masks.
+const PIXEL_FORMAT: std::ops::Range<usize> = 80..108;
+const LUMINANCE: u32 = 0x2_0000;
+const LUMINANCE_AND_ALPHA: u32 = LUMINANCE | 1;
+
+/// The usual way to state a grey texture's format, if it is one. Pillow writes masks that lie outside the pixel.
+fn usual_grey_format(bytes: &[u8]) -> Option<[u32; 7]> {
+    let words = bytes.get(PIXEL_FORMAT)?.as_chunks().0;
+    match [0, 2].map(|index| u32::from_le_bytes(words[index])) {
+        [LUMINANCE, 8] => Some([LUMINANCE, 0, 8, 0xff, 0, 0, 0]),
+        [LUMINANCE_AND_ALPHA, 16] => Some([LUMINANCE_AND_ALPHA, 0, 16, 0xff, 0, 0, 0xff00]),
+        _ => None,
+    }
+}
+
+/// Whether it holds two numbers a pixel, such as a normal's X and Y, and no colour.
+pub(super) fn has_two_channels(header: &Header) -> bool {
+    use dds::Format::*;
+    matches!(
+        dds::Format::from_header(header),
+        Ok(BC5_UNORM | BC5_SNORM | R8G8_UNORM | R8G8_SNORM | R16G16_UNORM | R16G16_SNORM)
+    )
+}
 
 pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let grey_format = usual_grey_format(bytes);
+    let mended = grey_format.map(|words| {
+        [&bytes[..PIXEL_FORMAT.start], words.map(u32::to_le_bytes).as_flattened(), &bytes[PIXEL_FORMAT.end..]]
+            .concat()
+    });
+    let bytes = mended.as_deref().unwrap_or(bytes);
     // Many writers get the count of mipmaps wrong.
     let options = dds::header::ParseOptions::new_permissive(Some(bytes.len() as u64));
     let mut decoder = dds::Decoder::new_with_options(bytes, &options)?;
@@ -37,6 +67,13 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     decoder.read_surface(
         ImageViewMut::new(frame.data_mut(), own_size, colour).ok_or("its size makes no sense")?,
     )?;
+    if grey_format.is_some_and(|words| words[0] == LUMINANCE_AND_ALPHA) {
+        // The decoder takes the two for red and green, and could only write them back as that.
+        let pixels =
+            frame.data().as_chunks::<3>().0.iter().flat_map(|&[grey, alpha, _]| [grey, alpha]).collect();
+        let format = PixelFormat::new(Channels::GreyAlpha, Depth::Eight);
+        return Ok(Picture::new(Frame::new(size.width, size.height, format, pixels)?, Metadata::default()));
+    }
     if frame.format() == PixelFormat::RGBA8 {
         frame = frame.without_alpha_if_all(u8::MAX);
     }

@@ -2,11 +2,10 @@
 
 use std::io::Cursor;
 
-use image::codecs::{bmp::BmpDecoder, gif::GifDecoder};
+use image::codecs::gif::GifDecoder;
 use image::{AnimationDecoder, ColorType, ImageDecoder};
 
-use super::metadata::{Density, INCHES_A_METRE, Metadata};
-use super::{Cause, Format, Picture, dds, heif, jpeg, jxl, png, tga, tiff, webp};
+use super::{Cause, Format, Indexed, Metadata, Picture, bmp, dds, heif, jpeg, jxl, png, tga, tiff, webp};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 
 /// The default limit on any picture, coming in or going out.
@@ -16,6 +15,7 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let format = match Format::of_content(bytes) {
         Some(format) => format,
         None if bytes.is_empty() => return Err("the file is empty".into()),
+        None if let Some(cause) = crate::media::document::refusal(bytes) => return Err(cause.into()),
         None => {
             return Err(
                 "not a PNG, JPEG, WebP, AVIF, JPEG XL, HEIC, TIFF, BMP, GIF, TGA or DDS picture".into()
@@ -27,7 +27,7 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         Format::Jpeg => jpeg::decode(bytes, max_pixels),
         Format::Tiff => tiff::decode(bytes, max_pixels),
         Format::Webp => webp::decode(bytes, max_pixels),
-        Format::Bmp => bmp(bytes, max_pixels),
+        Format::Bmp => bmp::decode(bytes, max_pixels),
         Format::Gif => gif(bytes, max_pixels),
         Format::Tga => tga::decode(bytes, max_pixels),
         Format::Avif | Format::Heic => heif::decode(bytes, max_pixels),
@@ -37,6 +37,9 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     picture.metadata.settle(picture.frame.format());
     if let Some(turn) = picture.metadata.take_orientation() {
         picture.frame = turn.apply(picture.frame.plane())?;
+        if let Some(indexed) = &mut picture.indexed {
+            indexed.indices = turn.apply(indexed.indices.plane())?;
+        }
     }
     Ok(picture)
 }
@@ -129,19 +132,6 @@ pub(super) fn with_image_crate(mut decoder: impl ImageDecoder, max_pixels: u64) 
     Ok(Picture::new(frame, metadata))
 }
 
-/// Where a BMP header keeps its two densities, in pixels a metre.
-pub(super) const BMP_DENSITY: std::ops::Range<usize> = 38..46;
-
-fn bmp(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
-    let mut picture = with_image_crate(BmpDecoder::new(Cursor::new(bytes))?, max_pixels)?;
-    if let Some(&[x, y]) = bytes.get(BMP_DENSITY).filter(|_| bytes[14] >= 40).map(|field| field.as_chunks().0)
-    {
-        picture.metadata.density =
-            Density::per_inch([x, y].map(|value| f64::from(i32::from_le_bytes(value)) / INCHES_A_METRE));
-    }
-    Ok(picture)
-}
-
 /// For decoders that fill the whole canvas before they find out how little the file holds.
 pub(super) fn check_canvas(size: Size, file_bytes: usize) -> Result<(), Cause> {
     const MOST_PIXELS_A_BYTE: usize = 4096;
@@ -161,5 +151,17 @@ fn gif(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     }
     // The decoder gives every GIF an alpha channel.
     picture.frame = picture.frame.without_alpha_if_all(u8::MAX);
-    Ok(picture)
+    Ok(Picture { has_palette: true, indexed: gif_indices(bytes, picture.frame.size()), ..picture })
+}
+
+/// `None` unless its frame fills the whole of `size`.
+fn gif_indices(bytes: &[u8], size: Size) -> Option<Indexed> {
+    let mut decoder = gif::Decoder::new(bytes).ok()?;
+    let frame = decoder.read_next_frame().ok()??.clone();
+    let alphas = frame
+        .transparent
+        .map(|clear| Vec::from_iter((0..=clear).map(|index| if index == clear { 0 } else { u8::MAX })));
+    let colours = frame.palette.as_deref().or(decoder.global_palette())?;
+    let fills = (frame.left, frame.top, u32::from(frame.width)) == (0, 0, size.width);
+    Indexed::new(size, frame.buffer.into(), colours, &alphas.unwrap_or_default()).filter(|_| fills)
 }

@@ -2,14 +2,12 @@
 
 use std::io::Write;
 
-use image::codecs::bmp::BmpEncoder;
-use image::{ExtendedColorType, ImageEncoder};
+use image::ExtendedColorType;
 use rayon::prelude::*;
 
 use super::colour::{self, ColourSpace, Conversion};
-use super::decode::BMP_DENSITY;
 use super::metadata::Density;
-use super::{Cause, Format, Metadata, dds, heif, jpeg, png, tga, tiff, webp};
+use super::{Cause, Format, Indexed, Metadata, animation, bmp, dds, heif, jpeg, png, tga, tiff, webp};
 use crate::Result;
 use crate::host::memory;
 use crate::image::{Channels, Depth, Frame, PixelFormat, Rows, Size};
@@ -67,7 +65,14 @@ impl PictureEncoder {
 
     fn fit_colours(&mut self) {
         let (format, pixels, colour) = (self.settings.format, self.stored, &mut self.metadata.colour);
-        if self.settings.strip || !format.holds_profile(pixels) {
+        let loses_profile = self.settings.strip || !format.holds_profile(pixels);
+        // Most viewers would show HDR nearly black by a profile that was made from its codes.
+        let needs_tone_mapping =
+            colour.hdr_codes().is_some() && (loses_profile || colour.cicp.is_some() && !format.holds_hdr());
+        if needs_tone_mapping {
+            self.conversion = colour::to_srgb(&std::mem::take(colour), pixels);
+            self.notices.push("the input is HDR, and was tone-mapped to sRGB; PNG and AVIF keep HDR".into());
+        } else if loses_profile {
             self.conversion = colour::to_srgb(&std::mem::take(colour), pixels);
             let notice = "the file holds no colour profile, so its colours were converted to sRGB";
             self.notices.extend(self.conversion.is_some().then(|| notice.into()));
@@ -96,6 +101,9 @@ impl PictureEncoder {
         } else if stored.has_alpha() && matches!(format, Format::Bmp | Format::Dds) {
             stored.channels = Channels::Rgba;
         }
+        if format == Format::Gif && stored.has_colour() {
+            self.notices.push("GIF holds 256 colours a frame, so the others were rounded".into());
+        }
     }
 
     fn fit_tags(&mut self) {
@@ -114,7 +122,7 @@ impl PictureEncoder {
             ("XMP data", metadata.xmp.take_if(|xmp| xmp.bytes().len() > xmp_room).is_some()),
             ("IPTC data", metadata.iptc.take_if(|iptc| iptc.len() > iptc_room).is_some()),
             ("PNG text", format != Format::Png && metadata.png_text.iter().any(|text| !text.is_routine())),
-            ("print size", dpi.is_some() && !format.holds_tags() && format != Format::Bmp),
+            ("print size", dpi.is_some() && !format.holds_density()),
         ];
         let names = left_out.into_iter().filter_map(|(name, is_left_out)| is_left_out.then_some(name));
         self.notices
@@ -140,7 +148,29 @@ impl PictureEncoder {
         frame.converted(self.stored)
     }
 
-    pub fn encode(&self, rows: &mut dyn Rows, mut output: impl Write) -> Result<(), Cause> {
+    /// Whether the file can hold `picture` as it is.
+    pub fn takes_indexed(&self, picture: &Indexed) -> bool {
+        let is_opaque = picture.palette.iter().all(|colour| colour[3] == u8::MAX);
+        self.conversion.is_none()
+            && (self.settings.format == Format::Png || self.settings.format == Format::Bmp && is_opaque)
+    }
+
+    pub fn encode_indexed(&self, picture: &Indexed, output: impl Write) -> Result<(), Cause> {
+        if self.settings.format == Format::Png {
+            return png::encode_indexed(picture, &self.metadata, output);
+        }
+        let (indices, palette) = (&picture.indices, Some(picture.colours()));
+        bmp::encode(
+            indices.data(),
+            indices.size(),
+            ExtendedColorType::L8,
+            palette.as_deref(),
+            &self.metadata,
+            output,
+        )
+    }
+
+    pub fn encode(&self, rows: &mut dyn Rows, output: impl Write) -> Result<(), Cause> {
         let PictureSettings { format, quality, has_separate_channels, .. } = self.settings;
         let (size, stored, metadata) = (rows.size(), self.stored, &self.metadata);
         let rows = &mut Fitted { rows, encoder: self, band: Vec::new() };
@@ -183,15 +213,12 @@ impl PictureEncoder {
                 let picture = Frame::new(size.width, size.height, stored, pixels.into())?;
                 heif::encode(picture, metadata, quality.unwrap_or(AVIF_QUALITY), output)?;
             }
-            Format::Bmp => {
-                let mut file = Vec::with_capacity(room + (1 << 11));
-                BmpEncoder::new(&mut file).write_image(pixels, size.width, size.height, colour)?;
-                if let Some(density) = metadata.density.filter(|density| density.is_per_inch) {
-                    file[BMP_DENSITY].copy_from_slice(density.metric().map(u32::to_le_bytes).as_flattened());
-                }
-                output.write_all(&file)?;
-            }
-            Format::Png | Format::Gif | Format::Jxl | Format::Heic => {
+            Format::Bmp => bmp::encode(pixels, size, colour, None, metadata, output)?,
+            Format::Gif => animation::write_still_gif(
+                Frame::new(size.width, size.height, stored, pixels.into())?,
+                output,
+            )?,
+            Format::Png | Format::Jxl | Format::Heic => {
                 return Err(format!("{format} cannot be written").into());
             }
         }

@@ -14,7 +14,6 @@ pub(crate) enum Format {
     Tiff,
     Bmp,
     Tga,
-    /// Written only for animations: 256 colours are too few for an upscaled picture.
     Gif,
     Avif,
     Dds,
@@ -112,7 +111,12 @@ impl Format {
     }
 
     pub fn is_writable(self) -> bool {
-        !matches!(self, Self::Gif | Self::Jxl | Self::Heic)
+        !matches!(self, Self::Jxl | Self::Heic)
+    }
+
+    /// This, if a still result keeps it unasked. GIF's 256 colours are too few for an upscaled picture.
+    pub fn for_result(self) -> Option<Self> {
+        (self.is_writable() && self != Self::Gif).then_some(self)
     }
 
     pub fn holds_animation(self) -> bool {
@@ -130,6 +134,16 @@ impl Format {
     /// More than eight bits a channel.
     pub(super) fn holds_depth(self) -> bool {
         matches!(self, Self::Png | Self::Tiff | Self::Avif | Self::Dds | Self::Jxl | Self::Heic)
+    }
+
+    /// Whether it can state H.273's codes for HDR, where viewers look for them.
+    pub(super) fn holds_hdr(self) -> bool {
+        matches!(self, Self::Png | Self::Avif)
+    }
+
+    /// Whether it can state a density, and with that the shape of a pixel.
+    pub fn holds_density(self) -> bool {
+        self.holds_tags() || self == Self::Bmp
     }
 
     /// EXIF and XMP.

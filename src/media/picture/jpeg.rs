@@ -8,18 +8,22 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::decode::{CUT_OFF, allocate};
+use super::decode::{CUT_OFF, allocate, check_canvas};
 use super::exif::Exif;
 use super::metadata::Density;
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture, colour, iptc};
-use crate::image::{Channels, Depth, PixelFormat, Size};
+use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 
 const JFIF: u8 = 0xe0;
 const APP1: u8 = 0xe1;
+const APP2: u8 = 0xe2;
 const APP13: u8 = 0xed;
 const ADOBE: u8 = 0xee;
 const END_OF_IMAGE: u8 = 0xd9;
+const SCAN: u8 = 0xda;
+const PROGRESSIVE_FRAMES: [u8; 2] = [0xc2, 0xca];
+const ARITHMETIC_FRAMES: [u8; 2] = [0xc9, 0xca];
 /// What fits in one segment, after its length and its name.
 pub(super) const MAX_EXIF_BYTES: usize = 65_527;
 pub(super) const MAX_XMP_BYTES: usize = 65_504;
@@ -31,35 +35,60 @@ const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
 /// A marker and its contents.
 type Segment<'a> = (u8, &'a [u8]);
 
-/// Also returns what follows the picture. `None` if the file ends before the picture does.
-fn segments(mut rest: &[u8]) -> Option<(Vec<Segment<'_>>, &[u8])> {
+/// Also returns what follows the picture's end mark, if it has one.
+fn segments(mut rest: &[u8]) -> (Vec<Segment<'_>>, Option<&[u8]>) {
     let mut segments = Vec::new();
-    loop {
+    let mut to_end = || loop {
         // Compressed data holds no marker, other than restarts.
         let at = rest
             .windows(2)
             .position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff))?;
         if rest[at + 1] == END_OF_IMAGE {
-            return Some((segments, &rest[at + 2..]));
+            return Some(&rest[at + 2..]);
         }
         let end = at + 2 + usize::from(u16::from_be_bytes(*rest[at + 2..].first_chunk()?));
         segments.push((rest[at + 1], rest.get(at + 4..end)?));
         rest = &rest[end..];
-    }
+    };
+    let trailer = to_end();
+    (segments, trailer)
 }
 
-pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
-    let (segments, trailer) = segments(bytes).ok_or(CUT_OFF)?;
-    let segment = |marker, name: &[u8]| {
-        segments.iter().find_map(|&(own, contents)| contents.strip_prefix(name).filter(|_| own == marker))
+pub(super) fn trailer(bytes: &[u8]) -> Option<&[u8]> {
+    segments(bytes).1
+}
+
+/// Whether it says that pictures of its own follow it, such as a preview or a gain map.
+pub(super) fn announces_more_pictures(bytes: &[u8]) -> bool {
+    segments(bytes).0.iter().any(|&(marker, contents)| marker == APP2 && contents.starts_with(b"MPF\0"))
+}
+
+/// Whether a progressive file's scans bring every coefficient to its last bit. Any other file has nothing to refine.
+fn has_all_scans(segments: &[Segment]) -> bool {
+    let Some(&(_, header)) = segments.iter().find(|segment| PROGRESSIVE_FRAMES.contains(&segment.0)) else {
+        return true;
     };
+    let finished = segments.iter().filter(|segment| segment.0 == SCAN).map(|scan| match *scan.1 {
+        [components, .., first, last, bits] if bits & 0x0f == 0 => {
+            usize::from(components) * (first..=last).len()
+        }
+        _ => 0,
+    });
+    header.get(5).is_some_and(|&components| finished.sum::<usize>() >= 64 * usize::from(components))
+}
+
+/// The pixels as grey, as RGB, or as inks in the sense that the file stores them, with any profile.
+type Samples = (Frame, Option<Vec<u8>>);
+
+/// The quick way, for nearly all files.
+fn decode_usual(bytes: &[u8], max_pixels: u64) -> Result<Samples, Cause> {
     // Harmless faults in the headers are common, but damaged pixels must not be passed off as grey.
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(false));
     decoder.decode_headers()?;
     let (space, channels) = match decoder.input_colorspace() {
         Some(ColorSpace::Luma) => (ColorSpace::Luma, Channels::Grey),
-        Some(ColorSpace::CMYK | ColorSpace::YCCK) => (ColorSpace::CMYK, Channels::Rgb),
+        Some(ColorSpace::CMYK | ColorSpace::YCCK) => (ColorSpace::CMYK, Channels::Rgba),
         _ => (ColorSpace::RGB, Channels::Rgb),
     };
     decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(space));
@@ -72,7 +101,45 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     if size.area() / 64 > bytes.len() * 8 {
         return Err(CUT_OFF.into());
     }
+    decoder.decode_into(frame.data_mut())?;
+    Ok((frame, decoder.icc_profile()))
+}
 
+/// This decoder knows arithmetic coding, and tells a missing end mark from missing pixels.
+fn decode_unusual(bytes: &[u8], max_pixels: u64) -> Result<Samples, Cause> {
+    let mut decoder = libjpeg_turbo_rs::Decoder::new(bytes)?;
+    let header = decoder.header();
+    let size = Size::new(header.width.into(), header.height.into());
+    let (layout, channels) = match header.components.len() {
+        1 => (Layout::Grayscale, Channels::Grey),
+        4 => (Layout::Cmyk, Channels::Rgba),
+        _ => (Layout::Rgb, Channels::Rgb),
+    };
+    check_canvas(size, bytes.len())?;
+    let format = allocate(size, PixelFormat::new(channels, Depth::Eight), max_pixels)?.format();
+    decoder.set_output_format(layout);
+    let decoded = decoder.decode_image()?;
+    Ok((Frame::new(size.width, size.height, format, decoded.data)?, decoded.icc_profile))
+}
+
+pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
+    let (segments, trailer) = segments(bytes);
+    let is_arithmetic = segments.iter().any(|segment| ARITHMETIC_FRAMES.contains(&segment.0));
+    let (mut frame, icc) = match trailer {
+        Some(_) if is_arithmetic => decode_unusual(bytes, max_pixels)?,
+        Some(_) => decode_usual(bytes, max_pixels)?,
+        // Arithmetic coding reads on past its data by design, so only the end mark shows that it is all there.
+        None if is_arithmetic || !has_all_scans(&segments) => return Err(CUT_OFF.into()),
+        None => {
+            // Decoders differ by a level or two, and the result must be the one that the whole file gives.
+            let ended = [bytes, &[0xff, END_OF_IMAGE]].concat();
+            decode_unusual(&ended, max_pixels).map_err(|_| CUT_OFF)?;
+            decode_usual(&ended, max_pixels)?
+        }
+    };
+    let segment = |marker, name: &[u8]| {
+        segments.iter().find_map(|&(own, contents)| contents.strip_prefix(name).filter(|_| own == marker))
+    };
     // Some editors add a block of their own, before or after the camera's.
     let blocks =
         segments.iter().filter(|segment| segment.0 == APP1).filter_map(|segment| Exif::new(segment.1.into()));
@@ -83,16 +150,15 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let iptc = iptc::from_resources(&Vec::from_iter(resources).concat());
     let mut metadata =
         Metadata { exif, xmp: segment(APP1, XMP).and_then(Xmp::new), iptc, ..Metadata::default() };
-    metadata.colour.icc = decoder.icc_profile();
-    if space == ColorSpace::CMYK {
-        let mut inks = decoder.decode()?;
+    metadata.colour.icc = icc;
+    if frame.format().channel_count() == 4 {
+        let mut inks = frame;
+        frame = Frame::try_blank(inks.size(), PixelFormat::RGB8)?;
         // Adobe's files, which nearly all are, count 0 as full ink.
         if segment(ADOBE, b"Adobe").is_some() {
-            inks.iter_mut().for_each(|ink| *ink = !*ink);
+            inks.data_mut().iter_mut().for_each(|ink| *ink = !*ink);
         }
-        colour::cmyk_to_rgb(&inks, metadata.colour.icc.take().as_deref(), &mut frame);
-    } else {
-        decoder.decode_into(frame.data_mut())?;
+        colour::cmyk_to_rgb(inks.data(), metadata.colour.icc.take().as_deref(), &mut frame);
     }
     if let Some(&[_, _, unit, x0, x1, y0, y1, ..]) = segment(JFIF, b"JFIF\0") {
         let to_inch = if unit == 2 { 2.54 } else { 1.0 };
@@ -103,8 +169,8 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     }
     let extended =
         segment(APP1, EXTENDED_XMP).map(|_| "the input's extended XMP, such as a depth map, was left out");
-    let notices = left_behind(trailer).chain(extended).map(String::from).collect();
-    Ok(Picture { frame, metadata, is_lossy: true, notices })
+    let notices = left_behind(trailer.unwrap_or_default()).chain(extended).map(String::from).collect();
+    Ok(Picture { is_lossy: true, notices, ..Picture::new(frame, metadata) })
 }
 
 /// Phones append more to a photograph.

@@ -2,13 +2,13 @@
 
 use jxl_oxide::{AllocTracker, AuxBoxData, ExtraChannelType, InitializeResult, JxlImage, JxlThreadPool};
 
+use super::colour::SRGB_CODES;
 use super::decode::{CUT_OFF, allocate, animated, check_canvas, check_claim};
 use super::exif::Exif;
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::{Channels, Depth, PixelFormat, Size};
 
-const SRGB_CODES: [u8; 2] = [1, 13];
 /// Far more than a sound file needs. A frame may claim to be larger than its picture.
 const MOST_BYTES_A_PIXEL: usize = 256;
 const LEAST_MEMORY: usize = 64 << 20;

@@ -63,24 +63,38 @@ impl Metadata {
 
     /// The turn that makes the pixels upright. From here on the metadata describes the turned ones.
     pub(super) fn take_orientation(&mut self) -> Option<Turn> {
-        let turn =
-            self.exif.as_ref().and_then(Exif::orientation).or_else(|| self.xmp.as_ref()?.orientation());
+        let turn = self.stated_turn()?;
         self.declare_upright();
-        if turn?.swaps_axes() {
+        if turn.swaps_axes() {
             self.density.iter_mut().for_each(|density| density.across_and_down.reverse());
         }
-        turn.filter(|&turn| turn != Turn::NONE)
+        Some(turn).filter(|&turn| turn != Turn::NONE)
+    }
+
+    fn stated_turn(&self) -> Option<Turn> {
+        self.exif.as_ref().and_then(Exif::orientation).or_else(|| self.xmp.as_ref()?.orientation())
     }
 
     /// For pixels that have been turned already.
     pub(super) fn declare_upright(&mut self) {
-        let is_turned = |turn: Option<Turn>| turn.is_some_and(|turn| turn != Turn::NONE);
-        if is_turned(
-            self.exif.as_ref().and_then(Exif::orientation).or_else(|| self.xmp.as_ref()?.orientation()),
-        ) {
+        if let Some(turn) = self.stated_turn().filter(|&turn| turn != Turn::NONE) {
             self.exif.iter_mut().for_each(Exif::make_upright);
+            self.xmp.iter_mut().for_each(|xmp| xmp.turn(turn));
         }
         self.xmp.iter_mut().for_each(Xmp::make_upright);
+    }
+
+    /// A pixel's width over its height. A fax's and some scanners' are far from square.
+    pub fn pixel_aspect(&self) -> f64 {
+        let aspect =
+            self.density.map_or(1.0, |Density { across_and_down: [across, down], .. }| down / across);
+        // Densities that are nearly equal were rounded, and ones that are very far apart are nonsense.
+        if (1.01..=8.0).contains(&aspect.max(aspect.recip())) { aspect } else { 1.0 }
+    }
+
+    /// Whether the channels are unrelated pictures, by the file's own account.
+    pub fn has_separate_channels(&self) -> bool {
+        self.texture.as_ref().is_some_and(super::dds::has_two_channels)
     }
 
     /// For the same picture at another size. With no `dpi`, it prints as large as before.
@@ -88,6 +102,12 @@ impl Metadata {
         if let Some(Density { across_and_down: [across, down], is_per_inch: true }) = &mut self.density {
             *across *= f64::from(to.width) / f64::from(from.width);
             *down *= f64::from(to.height) / f64::from(from.height);
+        } else {
+            // It states only a pixel's shape, which is square if the picture was stretched to that.
+            let stretch =
+                f64::from(to.width) * f64::from(from.height) / (f64::from(to.height) * f64::from(from.width));
+            let aspect = self.pixel_aspect();
+            self.density.take_if(|_| (stretch / aspect).ln().abs() < stretch.ln().abs());
         }
         self.density = dpi.and_then(|dpi| Density::per_inch([dpi; 2])).or(self.density);
         self.exif.iter_mut().for_each(|exif| exif.set_size(to, self.density));

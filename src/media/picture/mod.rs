@@ -1,19 +1,25 @@
 //! Picture files: their pixels, and all that says how the pixels should look.
 
 mod animation;
+mod bmp;
 mod colour;
 mod dds;
 mod decode;
 mod encode;
 mod exif;
 mod format;
+mod hdr;
 mod heif;
+mod indexed;
+mod integrity;
 mod iptc;
 mod jpeg;
 mod jxl;
 mod metadata;
 mod png;
+mod png_chunks;
 mod png_text;
+mod regions;
 mod series;
 mod tga;
 mod tiff;
@@ -26,11 +32,13 @@ pub(crate) use animation::{Animation, is_animated, is_animated_file};
 pub(crate) use decode::{MAX_PIXELS, check_claim, decode, keep_quiet_about_caught_panics};
 pub(crate) use encode::{PictureEncoder, PictureSettings};
 pub(crate) use format::{Format, is_picture, is_stand_in};
+pub(crate) use indexed::Indexed;
+pub(crate) use integrity::is_whole;
 pub(crate) use metadata::Metadata;
 pub(crate) use series::SeriesWriter;
 
 use super::Cause;
-use crate::image::{Frame, Size};
+use crate::image::{Channels, Frame, PixelFormat, Size};
 use crate::{Error, Result};
 
 /// A decoded file. Its pixels are upright.
@@ -38,13 +46,35 @@ pub(crate) struct Picture {
     pub frame: Frame,
     pub metadata: Metadata,
     pub is_lossy: bool,
+    has_palette: bool,
+    /// The same pixels as numbers in their palette, where the format's reader gives those.
+    pub indexed: Option<Indexed>,
     /// What the file held that is not here.
     pub notices: Vec<String>,
 }
 
 impl Picture {
     fn new(frame: Frame, metadata: Metadata) -> Self {
-        Self { frame, metadata, is_lossy: false, notices: Vec::new() }
+        Self { frame, metadata, is_lossy: false, has_palette: false, indexed: None, notices: Vec::new() }
+    }
+
+    /// A picture with a palette of greys becomes a grey one, so that no model can tint it.
+    pub fn with_grey_palette_as_grey(mut self) -> Result<Self> {
+        let format = self.frame.format();
+        let is_grey = |pixel: &[u8]| matches!(format.unpack(pixel), [red, green, blue, _] if red == green && green == blue);
+        if !(self.has_palette
+            && format.has_colour()
+            && self.frame.data().chunks_exact(format.bytes()).all(is_grey))
+        {
+            return Ok(self);
+        }
+        // A profile for RGB does not describe a grey picture.
+        if self.metadata.colour.icc.is_some() {
+            let convert = colour::to_srgb(&std::mem::take(&mut self.metadata.colour), format);
+            convert.iter().for_each(|convert| convert(self.frame.data_mut()));
+        }
+        let channels = if format.has_alpha() { Channels::GreyAlpha } else { Channels::Grey };
+        Ok(Self { frame: self.frame.converted(PixelFormat { channels, ..format })?, ..self })
     }
 
     /// The pixels as a display that assumes sRGB should get them.
@@ -64,9 +94,15 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
             if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
         // What is no picture may be huge or endless, so its start is judged first.
         let mut bytes = Vec::new();
-        source.by_ref().take(32).read_to_end(&mut bytes)?;
+        source.by_ref().take(super::document::START_BYTES).read_to_end(&mut bytes)?;
         if Format::of_content(&bytes).is_some() {
             source.read_to_end(&mut bytes)?;
+        }
+        if path == "-" && integrity::holds_another(&bytes) {
+            return Err(
+                "it holds several pictures, and only one can come this way; save them as files, or send Y4M"
+                    .into(),
+            );
         }
         decode(&bytes, max_pixels)
     };

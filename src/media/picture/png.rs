@@ -9,7 +9,7 @@ use super::colour::ColourSpace;
 use super::decode::{allocate, animated, check_claim};
 use super::exif::Exif;
 use super::metadata::{Density, INCHES_A_METRE};
-use super::{Cause, Metadata, Picture, png_text};
+use super::{Cause, Indexed, Metadata, Picture, png_chunks, png_text};
 use crate::image::{Channels, Depth, PixelFormat, Rows, Size};
 
 const CHANNELS: [(ColorType, Channels); 4] = [
@@ -28,10 +28,16 @@ pub(super) fn swap_bytes(samples: &mut [u8], depth: Depth) {
 
 pub(super) type Reader<'a> = png::Reader<Cursor<&'a [u8]>>;
 
-pub(super) fn open(bytes: &[u8], max_pixels: u64) -> Result<(Reader<'_>, Size, PixelFormat), Cause> {
+fn decoder(bytes: &[u8]) -> png::Decoder<Cursor<&[u8]>> {
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: 1 << 28 });
-    decoder.set_transformations(png::Transformations::EXPAND);
     decoder.set_ignore_text_chunk(true);
+    decoder
+}
+
+pub(super) fn open(bytes: &[u8], max_pixels: u64) -> Result<(Reader<'_>, Size, PixelFormat), Cause> {
+    png_chunks::check_frames(bytes)?;
+    let mut decoder = decoder(bytes);
+    decoder.set_transformations(png::Transformations::EXPAND);
     let size = decoder.read_header_info().map(|info| Size::new(info.width, info.height))?;
     check_claim(size, max_pixels)?;
     let reader = decoder.read_info()?;
@@ -55,7 +61,22 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     reader.next_frame(frame.data_mut())?;
     reader.finish()?; // EXIF may follow the pixels.
     swap_bytes(frame.data_mut(), format.depth);
-    Ok(Picture::new(frame, metadata(bytes, reader.info())))
+    let has_palette = reader.info().color_type == ColorType::Indexed;
+    let indexed = has_palette.then(|| indexed(bytes, size)).flatten();
+    Ok(Picture { has_palette, indexed, ..Picture::new(frame, metadata(bytes, reader.info())) })
+}
+
+fn indexed(bytes: &[u8], size: Size) -> Option<Indexed> {
+    let mut reader = decoder(bytes).read_info().ok()?;
+    let mut rows = crate::host::memory::zeroed(reader.output_buffer_size()?).ok()?;
+    let read = reader.next_frame(&mut rows).ok()?;
+    let bits = read.bit_depth as usize;
+    let index = |row: &[u8], x: usize| row[x * bits / 8] << (x * bits % 8) >> (8 - bits);
+    let indices = rows
+        .chunks_exact(read.line_size)
+        .flat_map(|row| (0..size.width as usize).map(move |x| index(row, x)));
+    let png::Info { palette, trns, .. } = reader.info();
+    Indexed::new(size, indices.collect(), palette.as_ref()?, trns.as_deref().unwrap_or_default())
 }
 
 pub(super) fn metadata(bytes: &[u8], info: &png::Info) -> Metadata {
@@ -89,19 +110,23 @@ fn from_metric(per_metre: f64) -> f64 {
     if (exact.round() * INCHES_A_METRE - per_metre).abs() < 1.0 { exact.round() } else { exact }
 }
 
-/// Writes all that comes before the pixels. An `animation` is a count of frames and one of plays.
-pub(super) fn begin<W: Write>(
-    size: Size,
-    format: PixelFormat,
-    metadata: &Metadata,
-    animation: Option<[u32; 2]>,
-    output: W,
-) -> Result<png::Writer<W>, Cause> {
-    let colour = &metadata.colour;
+/// The header's account of a picture's size and samples.
+pub(super) fn layout(size: Size, format: PixelFormat) -> png::Info<'static> {
     let mut info = png::Info::with_size(size.width, size.height);
     info.color_type =
         CHANNELS.iter().find(|pair| pair.1 == format.channels).expect("PNG holds every layout").0;
     info.bit_depth = if format.depth == Depth::Sixteen { BitDepth::Sixteen } else { BitDepth::Eight };
+    info
+}
+
+/// Writes all that comes before the pixels. An `animation` is a count of frames and one of plays.
+pub(super) fn begin<'a, W: Write>(
+    mut info: png::Info<'a>,
+    metadata: &'a Metadata,
+    animation: Option<[u32; 2]>,
+    output: W,
+) -> Result<png::Writer<W>, Cause> {
+    let colour = &metadata.colour;
     info.icc_profile = colour.icc.as_deref().map(Cow::from);
     info.srgb = colour.srgb.filter(|_| colour.icc.is_none());
     (info.source_gamma, info.source_chromaticities) = (colour.gamma, colour.chromaticities);
@@ -128,12 +153,26 @@ pub(super) fn begin<W: Write>(
 
 pub(super) fn encode(rows: &mut dyn Rows, metadata: &Metadata, output: impl Write) -> Result<(), Cause> {
     let format = rows.format();
-    let mut writer = begin(rows.size(), format, metadata, None, output)?;
+    let mut writer = begin(layout(rows.size(), format), metadata, None, output)?;
     let mut stream = writer.stream_writer_with_size(1 << 16)?;
     while let Some(band) = rows.next_band()? {
         swap_bytes(band, format.depth);
         stream.write_all(band)?;
     }
     stream.finish()?;
+    Ok(writer.finish()?)
+}
+
+pub(super) fn encode_indexed(
+    picture: &Indexed,
+    metadata: &Metadata,
+    output: impl Write,
+) -> Result<(), Cause> {
+    let mut info = layout(picture.indices.size(), picture.indices.format());
+    (info.color_type, info.palette) = (ColorType::Indexed, Some(picture.colours().concat().into()));
+    let last_clear = picture.palette.iter().rposition(|colour| colour[3] < u8::MAX);
+    info.trns = last_clear.map(|last| picture.palette[..=last].iter().map(|colour| colour[3]).collect());
+    let mut writer = begin(info, metadata, None, output)?;
+    writer.write_image_data(picture.indices.data())?;
     Ok(writer.finish()?)
 }

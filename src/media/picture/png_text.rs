@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use png::chunk::{self, ChunkType};
 
 use super::exif::Exif;
+use super::png_chunks::{Chunk, chunks};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, iptc};
 
@@ -52,18 +53,8 @@ impl TextChunk {
 }
 
 fn text_chunks(file: &[u8]) -> impl Iterator<Item = TextChunk> {
-    let mut rest = file.get(8..).unwrap_or_default();
-    let chunks = std::iter::from_fn(move || {
-        let (length, after) = rest.split_first_chunk()?;
-        let (kind, after) = after.split_first_chunk()?;
-        let (data, after) = after.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-        rest = after.get(4..)?;
-        Some((ChunkType(*kind), data))
-    });
-    chunks
-        .take_while(|(kind, _)| *kind != chunk::IEND)
-        .filter(|(kind, _)| [chunk::tEXt, chunk::zTXt, chunk::iTXt].contains(kind))
-        .map(|(kind, data)| TextChunk { kind, data: data.into() })
+    let is_text = |own: &Chunk| [chunk::tEXt, chunk::zTXt, chunk::iTXt].contains(&own.kind);
+    chunks(file).filter(is_text).map(|own| TextChunk { kind: own.kind, data: own.data.into() })
 }
 
 pub(super) fn read(file: &[u8], metadata: &mut Metadata) {

@@ -11,6 +11,7 @@ use super::{Cause, Picture};
 use crate::image::{PixelFormat, Size};
 
 const HEADER_BYTES: usize = 18;
+const HAS_PALETTE: usize = 1;
 const HEIGHT: std::ops::Range<usize> = 14..16;
 const DESCRIPTOR: usize = 17;
 
@@ -25,7 +26,7 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     if picture.frame.format() == PixelFormat::RGBA8 && bytes[DESCRIPTOR] & 0x0f == 0 {
         picture.frame = picture.frame.without_alpha_if_all(0);
     }
-    Ok(picture)
+    Ok(Picture { has_palette: bytes[HAS_PALETTE] == 1, ..picture })
 }
 
 /// A row at a time, because the encoder lets runs cross rows, which other readers refuse.

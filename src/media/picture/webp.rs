@@ -27,6 +27,7 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Decoder<'_>, Size, PixelFormat, Meta
     if bytes.len() as u64 + 1 < u64::from(claimed) + 8 {
         return Err(CUT_OFF.into());
     }
+    check_frames(bytes)?;
     let mut decoder = WebPDecoder::new(Cursor::new(bytes))?;
     let mut metadata = Metadata { exif: decoder.exif_metadata()?.and_then(Exif::new), ..Metadata::default() };
     metadata.xmp = decoder.xmp_metadata().ok().flatten().as_deref().and_then(Xmp::new);
@@ -34,6 +35,24 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Decoder<'_>, Size, PixelFormat, Meta
     let (width, height) = decoder.dimensions();
     let format = if decoder.has_alpha() { PixelFormat::RGBA8 } else { PixelFormat::RGB8 };
     Ok((decoder, Size::new(width, height), format, metadata))
+}
+
+/// The decoder passes over chunks that it does not know, and a frame whose name is damaged becomes one.
+fn check_frames(bytes: &[u8]) -> Result<(), Cause> {
+    /// A frame's place, size, delay and flags, which come before its own chunks.
+    const FRAME_HEADER_BYTES: usize = 16;
+    let mut rest = &bytes[HEADER_BYTES..];
+    while let Some((&[a, b, c, d, ref length @ ..], after)) = rest.split_first_chunk::<8>() {
+        let (contents, after) =
+            after.split_at((u32::from_le_bytes(*length) as usize).next_multiple_of(2).min(after.len()));
+        let inner = contents.get(FRAME_HEADER_BYTES..).unwrap_or_default();
+        let is_frame = [b"VP8 ", b"VP8L", b"ALPH"].iter().any(|name| inner.starts_with(*name));
+        if is_frame && [a, b, c, d] != *b"ANMF" {
+            return Err("it is damaged: one of its frames has lost its name".into());
+        }
+        rest = after;
+    }
+    Ok(())
 }
 
 pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {

@@ -11,7 +11,7 @@ use crate::image::turn::Turn;
 const TIFF: &str = "http://ns.adobe.com/tiff/1.0/";
 const EXIF: &str = "http://ns.adobe.com/exif/1.0/";
 const PANORAMA: &str = "http://ns.google.com/photos/1.0/panorama/";
-const DIMENSIONS: &str = "http://ns.adobe.com/xap/1.0/sType/Dimensions#";
+pub(super) const DIMENSIONS: &str = "http://ns.adobe.com/xap/1.0/sType/Dimensions#";
 const CAMERA: &str = "http://ns.google.com/photos/1.0/camera/";
 /// These point to more of the file: a clip, a gain map, or a second packet. Those are not carried over.
 const POINTERS: [&str; 3] = [
@@ -24,12 +24,15 @@ const POINTERS: [&str; 3] = [
 pub(super) struct Xmp(Vec<u8>);
 
 /// It is written as an attribute or as an element.
-struct Property<'a> {
-    namespace: &'a str,
-    name: &'a str,
-    whole: Range<usize>,
-    value: Option<(&'a str, Range<usize>)>,
+pub(super) struct Property<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub whole: Range<usize>,
+    pub value: Option<(&'a str, Range<usize>)>,
 }
+
+/// A part of a packet, and the text that takes its place.
+pub(super) type Edit = (Range<usize>, String);
 
 impl Xmp {
     pub fn new(packet: &[u8]) -> Option<Self> {
@@ -60,13 +63,13 @@ impl Xmp {
         }
     }
 
+    /// Moves its regions with the pixels.
+    pub fn turn(&mut self, turn: Turn) {
+        self.edit(|node| super::regions::turned(node, turn));
+    }
+
     /// Corrects all that is counted in pixels.
     pub fn resize(&mut self, from: Size, to: Size, density: Option<Density>) {
-        let Some(document) =
-            str::from_utf8(&self.0).ok().and_then(|text| roxmltree::Document::parse(text).ok())
-        else {
-            return;
-        };
         let edit = |property: Property| {
             let is_motion = ["MotionPhoto", "MicroVideo"].iter().any(|name| property.name.starts_with(name));
             if POINTERS.contains(&property.namespace) || property.namespace == CAMERA && is_motion {
@@ -75,7 +78,17 @@ impl Xmp {
             let (value, place) = property.value.clone()?;
             Some((place, corrected(&property, value, from, to, density)?))
         };
-        let mut edits = Vec::from_iter(document.descendants().flat_map(properties).filter_map(edit));
+        self.edit(|node| properties(node).filter_map(edit).collect());
+    }
+
+    /// A packet that is not well formed is left as it is.
+    fn edit(&mut self, edits_in: impl for<'a> Fn(roxmltree::Node<'a, 'a>) -> Vec<Edit>) {
+        let Some(document) =
+            str::from_utf8(&self.0).ok().and_then(|text| roxmltree::Document::parse(text).ok())
+        else {
+            return;
+        };
+        let mut edits = Vec::from_iter(document.descendants().flat_map(edits_in));
         edits.sort_by_key(|(place, _)| place.start);
         let (mut packet, mut done) = (Vec::new(), 0);
         for (place, text) in edits {
@@ -89,7 +102,7 @@ impl Xmp {
     }
 }
 
-fn properties<'a>(node: roxmltree::Node<'a, 'a>) -> impl Iterator<Item = Property<'a>> {
+pub(super) fn properties<'a>(node: roxmltree::Node<'a, 'a>) -> impl Iterator<Item = Property<'a>> {
     let text = node.first_child().filter(roxmltree::Node::is_text);
     let element = node.tag_name().namespace().map(|namespace| Property {
         namespace,

@@ -3,14 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::bars::Search;
+use super::cadence::{self, Steady};
 use super::crop::{self, Crop};
 use super::decoder::Decoder;
+use super::fields::Interlacing;
 use super::probe::Probe;
+use super::telecine::WithoutRepeats;
 use super::{
     Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, TimedFrame, container, ffprobe, fields, frames,
     y4m,
 };
-use crate::image::Rect;
+use crate::image::{Rect, Size};
 use crate::media::numbered::Pattern;
 use crate::{Error, Result};
 
@@ -18,7 +22,11 @@ use crate::{Error, Result};
 pub(crate) struct Reading {
     pub deinterlace: Deinterlace,
     pub ignore_damage: bool,
-    /// Repeat and drop frames to keep a steady rate.
+    /// The index of the video track to read, if not the first.
+    pub track: Option<usize>,
+    /// Whether frames that differ in size from the first come as they are.
+    pub keeps_sizes: bool,
+    /// Whether frames are repeated to keep a steady rate. [`Clip::make_steady`] sets it.
     pub is_steady: bool,
     pub excerpt: Option<Excerpt>,
     /// For numbered pictures, which have none of their own.
@@ -34,14 +42,14 @@ pub(crate) struct Clip {
     /// What reading it changes.
     pub notices: Vec<String>,
     pub(super) reading: Reading,
-    /// The part of each stored frame that `stream` holds, if not all.
-    pub(super) area: Option<Rect>,
+    /// The part of each frame that `stream` holds, if not all, with the size of the whole.
+    pub(super) area: Option<(Rect, Size)>,
     /// As they were when it was opened. A pipe has none.
     pub(super) files: Vec<FileVersion>,
     origin: Origin,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct FileVersion {
     pub path: PathBuf,
     id: file_id::FileId,
@@ -89,9 +97,51 @@ impl Clip {
     }
 
     pub fn crop(&mut self, crop: Crop) -> Result<()> {
-        self.area = crop::choose(self, crop)?;
-        self.stream.size = self.area.map_or(self.stream.size, |area| area.size);
+        self.crop_by(crop, Search::EveryFrame)
+    }
+
+    /// A preview cannot wait for a whole film to be searched, so it may miss a short scene that has no bars.
+    pub fn crop_for_preview(&mut self, crop: Crop) -> Result<()> {
+        self.crop_by(crop, Search::Samples)
+    }
+
+    fn crop_by(&mut self, crop: Crop, search: Search) -> Result<()> {
+        self.area = crop::choose(self, crop, search)?.map(|area| (area, self.stream.size));
+        if let Some((area, _)) = self.area {
+            self.stream.size = area.size;
+            let projection = self.stream.projection.take();
+            self.notices.extend(
+                projection.map(|_| "a cropped video covers no sphere, so its projection was left out".into()),
+            );
+        }
         Ok(())
+    }
+
+    /// Gives the stream a steady rate that has room for all of its frames.
+    pub fn make_steady(&mut self) -> Result<()> {
+        self.stream.rate = cadence::steady_rate(self)?;
+        self.reading.is_steady = self.probe().is_some();
+        Ok(())
+    }
+
+    /// How many times as wide and as high as the first its largest frames are.
+    pub fn growth(&self) -> f64 {
+        self.probe().map_or(1.0, |probe| probe.growth)
+    }
+
+    /// The file's other video tracks that have frames in the excerpt, read and cropped as this one is.
+    pub fn further_tracks(&self, crop: Option<Crop>, max_pixels: u64) -> Result<Vec<Self>> {
+        let (Some(probe), mut clips) = (self.probe(), Vec::new()) else { return Ok(Vec::new()) };
+        for track in probe.tracks.iter().filter(|track| track.index != probe.main && track.is_viewable()) {
+            let mut clip =
+                Self::open(&self.path, Reading { track: Some(track.index), ..self.reading }, max_pixels)?;
+            if clip.reading.excerpt.map_or(Ok(true), |excerpt| excerpt.has_frames(&mut clip))? {
+                let crop = crop.map(|crop| crop.on_another_size(probe.stream.size, clip.stream.size));
+                crop.map_or(Ok(()), |crop| clip.crop(crop))?;
+                clips.push(clip);
+            }
+        }
+        Ok(clips)
     }
 
     /// Whether it can be read more than once.
@@ -155,8 +205,10 @@ impl Clip {
         let by_time = self
             .wanted_span()
             .map(|[from, until]| (until - from) as f64 / SECOND as f64 * self.stream.frames_a_second());
-        by_time
-            .map_or_else(|| ffprobe::count_packets(&self.path).unwrap_or(0), |frames| frames.round() as u64)
+        by_time.map_or_else(
+            || ffprobe::count_packets(&self.path, 0).map_or(0, |count| count.0),
+            |frames| frames.round() as u64,
+        )
     }
 
     /// Those that were asked for: the excerpt's, cropped.
@@ -165,10 +217,18 @@ impl Clip {
             Some(excerpt) => excerpt.read(self)?,
             None => self.read(None)?,
         };
-        Ok(match self.area {
-            Some(area) => Box::new(crop::Cropped { source, area, layout: self.stream.layout }),
+        let source = match self.area {
+            Some((area, whole)) => {
+                Box::new(crop::Cropped { source, area, whole, layout: self.stream.layout })
+            }
             None => source,
-        })
+        };
+        if !self.reading.is_steady {
+            return Ok(source);
+        }
+        let [_, until] = self.reading.excerpt.unwrap_or_default().on_clock_from(self.start());
+        let end = self.probe().and_then(|probe| probe.end).map(|end| end.min(until));
+        Ok(Box::new(Steady::new(source, self.stream.rate, end)))
     }
 
     /// Frames from no later than the time `from`, and the first of them if that had to be read.
@@ -191,7 +251,15 @@ impl Clip {
     /// Whole frames from about the time `start`, or else from the first.
     pub fn read(&mut self, start: Option<i64>) -> Result<Box<dyn FrameSource>> {
         Ok(match &mut self.origin {
-            Origin::Ffmpeg(probe) => Box::new(Decoder::start(&self.path, probe, self.reading, start)?),
+            Origin::Ffmpeg(probe) => {
+                let decoder = Box::new(Decoder::start(&self.path, probe, self.reading, start)?);
+                match probe.interlacing {
+                    Some(Interlacing::Film(Some(rate))) => {
+                        Box::new(WithoutRepeats::new(decoder, rate, probe.is_telecined))
+                    }
+                    _ => decoder,
+                }
+            }
             Origin::Pictures(reader) => Box::new(reader.starting_at(start.unwrap_or(0))),
             Origin::Y4m(unused) => {
                 let mut reader = unused

@@ -4,6 +4,7 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use super::Stream;
+use crate::media::document;
 use crate::media::picture::{self, Format};
 
 /// Those that can be written.
@@ -49,12 +50,14 @@ impl Container {
         format!("{self:?}").to_lowercase()
     }
 
-    /// ffmpeg's options that keep `stream`'s 3D layout.
-    pub(super) fn stereo_options(self, stream: &Stream) -> Vec<String> {
+    /// ffmpeg's options that keep the 3D layout and the projection of `stream`, which is the output's stream `number`.
+    pub(super) fn view_options(self, stream: &Stream, number: usize) -> Vec<String> {
         match (self, stream.stereo) {
-            (Self::Mp4, Some(_)) => vec!["-strict".into(), "unofficial".into()],
+            (Self::Mp4, stereo) if stereo.is_some() || stream.projection.is_some() => {
+                vec!["-strict".into(), "unofficial".into()]
+            }
             (Self::Matroska | Self::Webm, Some(stereo)) => {
-                vec!["-metadata:s:0".into(), format!("stereo_mode={}", stereo.name)]
+                vec![format!("-metadata:s:{number}"), format!("stereo_mode={}", stereo.name)]
             }
             _ => Vec::new(),
         }
@@ -85,7 +88,10 @@ pub(super) fn is_y4m(path: &Path) -> bool {
 /// ffprobe is asked about whatever is not plainly a picture or a video.
 pub(crate) fn is_video(path: &Path) -> bool {
     looks_like_video(path)
-        || path.is_file() && !picture::is_picture(path) && super::ffprobe::finds_video(path)
+        || path.is_file()
+            && !picture::is_picture(path)
+            && document::refusal_of_file(path).is_none()
+            && super::ffprobe::finds_video(path)
 }
 
 /// By its first bytes, or else by its name.

@@ -1,17 +1,10 @@
-//! A part of a video in space, and finding its black bars.
+//! A part of a video in space.
 
-use super::{Clip, FrameSource, Stream, TimedFrame};
+use super::bars::{self, Search};
+use super::{Clip, FrameSource, TimedFrame};
 use crate::image::planar::PlaneLayout;
-use crate::image::{Frame, Rect, Size};
+use crate::image::{Rect, Size};
 use crate::{Error, Result};
-
-const SAMPLES: i64 = 12;
-/// Between samples, where the length is unknown.
-const FRAMES_APART: usize = 50;
-/// In 8-bit levels above black. Noise and ringing in a bar stay below it.
-const DARKEST_PICTURE: f32 = 16.0;
-/// A line is part of the picture if one in this many of its pixels is brighter than that.
-const FEWEST_BRIGHT: usize = 50;
 
 /// Which part of a video's frames to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,12 +16,33 @@ pub enum Crop {
     Area([u32; 4]),
 }
 
+impl Crop {
+    /// The same part of a picture that has the size `to`, and not `from`.
+    pub(super) fn on_another_size(self, from: Size, to: Size) -> Self {
+        let Self::Area([width, height, x, y]) = self else { return self };
+        let Rect { x, y, size } = on_another_size(Rect { x, y, size: Size::new(width, height) }, from, to);
+        Self::Area([size.width, size.height, x, y])
+    }
+}
+
+fn on_another_size(area: Rect, from: Size, to: Size) -> Rect {
+    let scaled =
+        |length: u32, from: u32, to: u32| (u64::from(length) * u64::from(to) / u64::from(from)) as u32;
+    let (across, down) =
+        (|length| scaled(length, from.width, to.width), |length| scaled(length, from.height, to.height));
+    Rect {
+        x: across(area.x),
+        y: down(area.y),
+        size: Size::new(across(area.size.width).max(1), down(area.size.height).max(1)),
+    }
+}
+
 /// `None` for the whole frame. It leaves a notice where the user could not know the answer.
-pub(super) fn choose(clip: &mut Clip, crop: Crop) -> Result<Option<Rect>> {
+pub(super) fn choose(clip: &mut Clip, crop: Crop, search: Search) -> Result<Option<Rect>> {
     let (whole, [across, down]) =
         (Rect::whole(clip.stream.size), clip.stream.layout.subsampling.unwrap_or([1, 1]));
     let area = match crop {
-        Crop::Auto => inside_bars(clip)?.unwrap_or(whole),
+        Crop::Auto => bars::inside(clip, search)?.unwrap_or(whole),
         Crop::Area([width, height, x, y]) => {
             let fits = |side: u32, offset: u32, room: u32| side > 0 && offset.saturating_add(side) <= room;
             if !(fits(width, x, whole.size.width) && fits(height, y, whole.size.height)) {
@@ -49,62 +63,18 @@ pub(super) fn choose(clip: &mut Clip, crop: Crop) -> Result<Option<Rect>> {
     Ok((area != whole).then_some(area))
 }
 
-/// By frames from all through the video, so that an excerpt is cropped as the whole will be.
-fn inside_bars(clip: &mut Clip) -> Result<Option<Rect>> {
-    if !clip.is_file() {
-        return Err(Error::file(&clip.path, "--crop auto reads a video twice, so it needs a file"));
-    }
-    let Size { width, height } = clip.stream.size;
-    let mut is_picture = [width, height].map(|side| vec![false; side as usize]);
-    // Damage is reported when the frames are read in earnest.
-    let frames = |mut source: Box<dyn FrameSource>| std::iter::from_fn(move || source.next().ok()?);
-    if let Some([start, end]) = clip.span.filter(|_| clip.probe().is_some()) {
-        for time in (0..SAMPLES).map(|sample| start + (end - start) * (2 * sample + 1) / (2 * SAMPLES)) {
-            let sample = frames(clip.read(Some(time))?).find(|frame| frame.time >= time);
-            sample.iter().for_each(|frame| mark(&frame.planes[0], &clip.stream, &mut is_picture));
-        }
-    }
-    if !is_picture[0].contains(&true) {
-        let count = clip.estimate_frames() as usize;
-        let samples = frames(clip.read(None)?).step_by((count / SAMPLES as usize).clamp(1, FRAMES_APART));
-        samples
-            .take(SAMPLES as usize)
-            .for_each(|frame| mark(&frame.planes[0], &clip.stream, &mut is_picture));
-    }
-    // Inwards to even places, unless there is no bar.
-    let [across, down] = is_picture.map(|lines| {
-        let first = lines.iter().position(|&line| line)?.next_multiple_of(2);
-        let end = lines.iter().rposition(|&line| line)? + 1;
-        let end = if end == lines.len() { end } else { end - end % 2 };
-        (first < end).then(|| (first as u32, (end - first) as u32))
-    });
-    Ok(across.zip(down).map(|((x, width), (y, height))| Rect { x, y, size: Size::new(width, height) }))
-}
-
-fn mark(luma: &Frame, stream: &Stream, is_picture: &mut [Vec<bool>; 2]) {
-    let (depth, width, height) = (stream.layout.depth, luma.width() as usize, luma.height() as usize);
-    let black = if stream.tags.is_full_range { 0.0 } else { 16.0 };
-    let limit = (black + DARKEST_PICTURE) / 255.0 * depth.full_scale();
-    let mut bright = [vec![0; width], vec![0; height]];
-    for index in (0..width * height).filter(|&index| depth.value(luma.data(), index) > limit) {
-        bright[0][index % width] += 1;
-        bright[1][index / width] += 1;
-    }
-    for ((lines, counts), length) in is_picture.iter_mut().zip(bright).zip([height, width]) {
-        lines.iter_mut().zip(counts).for_each(|(line, count)| *line |= count * FEWEST_BRIGHT > length);
-    }
-}
-
 pub(super) struct Cropped {
     pub source: Box<dyn FrameSource>,
     pub area: Rect,
+    /// The size of frame that `area` is stated for.
+    pub whole: Size,
     pub layout: PlaneLayout,
 }
 
 impl FrameSource for Cropped {
     fn next(&mut self) -> Result<Option<TimedFrame>> {
         let Some(TimedFrame { time, planes }) = self.source.next()? else { return Ok(None) };
-        let Rect { x, y, size } = self.area;
+        let Rect { x, y, size } = on_another_size(self.area, self.whole, planes[0].size());
         let parts = planes.iter().zip(self.layout.grids(size)).map(|(plane, grid)| {
             plane
                 .plane()

@@ -11,11 +11,14 @@ use super::filters::{self, Change};
 use super::probe::Probe;
 use super::tool::{self, Tool};
 use super::{FrameSource, Reading, SECOND, TimedFrame, cut_off, read_planes};
+use crate::image::Size;
 use crate::{Error, Result};
 
 enum Message {
     /// A frame's time, if it has one.
     Frame(Option<i64>),
+    /// The size of the frames from here on.
+    Size(Size),
     Change(Change),
 }
 
@@ -29,6 +32,7 @@ struct Run {
 pub(super) struct Decoder {
     request: Request,
     run: Run,
+    size: Size,
     last_time: Option<i64>,
     /// Added to ffmpeg's times.
     offset: i64,
@@ -54,6 +58,7 @@ impl Request {
         let mut command = tool::ffmpeg();
         command.args(self.mended_clock_start().is_none().then_some("-copyts"));
         if let Some(time) = self.start {
+            command.args(self.probe.options_for_seeking(&self.path));
             command.args(["-noaccurate_seek", "-seek_timestamp", "1", "-ss", &format!("{time}us")]);
         }
         if self.probe.format == "gif" {
@@ -65,6 +70,7 @@ impl Request {
         }
         command.args(["-map", &format!("0:{}", self.probe.main)]);
         command.args(["-vf", &filters::chain(&self.probe, self.reading, &self.met)]);
+        command.arg("-noautoscale");
         // A fine clock, so that close frames are not taken for one.
         command.args(["-fps_mode", "passthrough", "-enc_time_base", "1:1000000", "-f", "rawvideo", "pipe:1"]);
         command
@@ -77,6 +83,10 @@ impl Request {
         let listen = move |line: String| {
             if let Some(change) = Change::reported_in(&line) {
                 let _ = outbox.send(Message::Change(change));
+                return None;
+            }
+            if let Some(size) = filters::size_reported_in(&line) {
+                let _ = outbox.send(Message::Size(size));
                 return None;
             }
             let frame = line
@@ -103,7 +113,14 @@ impl Decoder {
     pub fn start(path: &Path, probe: &Arc<Probe>, reading: Reading, start: Option<i64>) -> Result<Self> {
         let request = Request { path: path.into(), probe: probe.clone(), reading, start, met: Vec::new() };
         let offset = request.mended_clock_start().unwrap_or(0);
-        Ok(Self { run: request.start()?, request, last_time: None, offset, repeats_until: None })
+        Ok(Self {
+            run: request.start()?,
+            request,
+            size: probe.stream.size,
+            last_time: None,
+            offset,
+            repeats_until: None,
+        })
     }
 
     /// Starts again with filters that mend `change`.
@@ -150,20 +167,29 @@ impl Decoder {
 
 impl FrameSource for Decoder {
     fn next(&mut self) -> Result<Option<TimedFrame>> {
-        let stream = &self.request.probe.stream;
-        let mut planes = stream.layout.blank(stream.size)?;
         loop {
-            let read = read_planes(&mut self.run.planes, &mut planes);
-            match read.as_ref().is_ok_and(|&is_read| is_read).then(|| self.run.messages.recv()) {
-                Some(Ok(Message::Change(change))) => self.restart(change)?,
-                Some(Ok(Message::Frame(stated))) => {
-                    let time = self.place_in_time(stated)?;
-                    self.repeats_until.take_if(|until| time > *until);
-                    if self.repeats_until.is_none() {
-                        return Ok(Some(TimedFrame { time, planes }));
-                    }
+            // ffmpeg tells of each frame before it writes it.
+            let stated = match self.run.messages.recv() {
+                Ok(Message::Frame(stated)) => stated,
+                Ok(Message::Size(size)) => {
+                    self.size = size;
+                    continue;
                 }
-                _ => return self.check_end(matches!(read, Ok(false))).map(|()| None),
+                Ok(Message::Change(change)) => {
+                    self.restart(change)?;
+                    continue;
+                }
+                Err(_) => return self.check_end(true).map(|()| None),
+            };
+            let mut planes = self.request.probe.stream.layout.blank(self.size)?;
+            match read_planes(&mut self.run.planes, &mut planes) {
+                Ok(true) => {}
+                read => return self.check_end(read.is_ok()).map(|()| None),
+            }
+            let time = self.place_in_time(stated)?;
+            self.repeats_until.take_if(|until| time > *until);
+            if self.repeats_until.is_none() {
+                return Ok(Some(TimedFrame { time, planes }));
             }
         }
     }

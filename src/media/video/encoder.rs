@@ -2,16 +2,16 @@
 
 use std::io::Write;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::ChildStdin;
 use std::time::{Duration, Instant};
 
-use super::mux::Mux;
-use super::parts::{self, Parts, Segment};
+use super::key::{Frames, Key, Upscaling, is_stored_as};
+use super::migration::{self, Migration};
+use super::parts::{self, Parts, Segment, StoredList};
 use super::tool::{self, Tool};
 use super::trial::EncoderCommand;
-use super::{Clip, Container, EncoderSettings, FrameSink, SECOND, Shard, Stream};
-use super::{ffprobe, job, matroska, migration, shard};
+use super::{Clip, Container, EncoderSettings, FrameSink, SECOND, Shard, Stream, matroska, shard};
 use crate::image::planar::Planes;
 use crate::media::destination::Destination;
 use crate::{Control, Error, Result};
@@ -22,14 +22,16 @@ const FEWEST_FRAMES: u64 = 12;
 pub(crate) struct VideoEncoder {
     /// Dropped first, so that nothing is writing when the folder goes.
     current: Option<Running>,
-    parts: Parts,
-    command: EncoderCommand,
-    mux: Mux,
-    destination: Destination,
-    segment_time: Duration,
-    shard_notices: Vec<String>,
+    pub(super) parts: Parts,
+    pub(super) command: EncoderCommand,
+    pub(super) destination: Destination,
+    /// The index of the input's track that it stands for, if that is not the first.
+    pub(super) track: Option<usize>,
     /// The user's own filters may drop frames on purpose.
-    keeps_every_frame: bool,
+    pub(super) keeps_every_frame: bool,
+    segment_time: Duration,
+    /// What became of earlier runs' work, and what the encoder ignores.
+    pub notices: Vec<String>,
 }
 
 struct Running {
@@ -45,61 +47,93 @@ pub(crate) struct Order<'a> {
     pub container: Container,
     pub stream: &'a Stream,
     pub encoding: &'a EncoderSettings,
-    /// Describes how the frames are made from the input's.
-    pub work: &'a str,
+    pub upscaling: &'a Upscaling,
     pub shard: Shard,
+}
+
+/// `None` for an input that cannot be known again, as a pipe cannot.
+fn frames_of(destination: &Destination, clip: &Clip, upscaling: &Upscaling) -> Option<Frames> {
+    Some(Frames::of(clip, &destination.origin.as_ref()?.input.digest, upscaling))
+}
+
+/// Whether segments that wait beside `destination`, a shard's among them, were made from `clip` by `upscaling`.
+pub(crate) fn was_begun(destination: &Destination, clip: &Clip, upscaling: &Upscaling) -> bool {
+    let (Ok(place), Some(frames)) = (destination.target(), frames_of(destination, clip, upscaling)) else {
+        return false;
+    };
+    let whole = parts::folder_for(&place, clip.reading.track);
+    let mut lists =
+        shard::folders_beside(&whole).into_iter().chain([whole]).flat_map(|folder| parts::lists_in(&folder));
+    lists.any(|list| {
+        is_stored_as(&frames, &list.json["key"]["frames"]) || migration::has_frames(&list.json, &frames)
+    })
 }
 
 impl VideoEncoder {
     pub fn create(order: Order, clip: &mut Clip, control: &Control) -> Result<Self> {
-        let Order { destination, container, stream, encoding, work, shard } = order;
-        let fail = |cause: String| Error::file(&destination.path, cause);
-        let folder_for = |place: PathBuf| {
-            if shard.is_all() { parts::folder_for(&place) } else { shard.folder_for(&place) }
-        };
-        let mut parts = destination
-            .target()
-            .map(folder_for)
-            .and_then(Parts::lock)
-            .map_err(|error| fail(error.to_string()))?;
+        let Order { destination, container, stream, encoding, upscaling, shard } = order;
+        let fail = |cause: &dyn std::fmt::Display| Error::file(&destination.path, cause);
+        let (track, readers) = (clip.reading.track, destination.early_readers());
+        let folder = destination.target().map(|place| shard.folder_beside(parts::folder_for(&place, track)));
+        let mut parts =
+            folder.and_then(|folder| Parts::lock(folder, readers)).map_err(|error| fail(&error))?;
 
-        let job_with = |encoding: &EncoderSettings| {
-            job::describe(clip, work, stream, &encoding.options(container, stream))
+        let (frames, lists) = (frames_of(destination, clip, upscaling), parts::lists_in(&parts.folder));
+        let key_with = |encoding: &EncoderSettings, is_shard: bool| {
+            let ffmpeg = is_shard.then(|| tool::ffmpeg_version().unwrap_or_default().into());
+            Some(Key {
+                frames: frames.clone()?,
+                stream: stream.clone(),
+                options: encoding.options(container, stream),
+                ffmpeg,
+            })
         };
         let plain = EncoderSettings { knows_hardware: false, ..encoding.clone() };
-        let was_begun_plain =
-            parts::stored_job(&parts.folder).is_some_and(|job| Some(job) == job_with(&plain));
+        let was_begun_plain = key_with(&plain, false).is_some_and(|key| {
+            lists.iter().any(|list| list.segments_of(&key).is_some() || migration::has_key(&list.json, &key))
+        });
         let encoding = if was_begun_plain { &plain } else { encoding };
-        let shards = shard::folders_beside(&parts.folder);
-        let is_shared = !shard.is_all() || !shards.is_empty() && clip.is_file();
-        let shared_job =
-            is_shared.then(|| job::describe_shard(clip, work, stream, &encoding.options(container, stream)));
-        let shared_job = shared_job.transpose().map_err(fail)?;
-        let job = if shard.is_all() { job_with(encoding) } else { shared_job.clone() };
 
         let tick = if container.counts_milliseconds() { [1, 1000] } else { stream.tick };
-        let scratch = parts.folder.join(parts.fresh_name("trial"));
+        let scratch = parts.fresh_file("trial").map_err(|error| fail(&error))?;
         let command = EncoderCommand::prove(Stream { tick, ..stream.clone() }, container, encoding, &scratch);
         let _ = std::fs::remove_file(scratch);
-        let command = command.map_err(fail)?;
+        let command = command.map_err(|cause| fail(&cause))?;
 
-        let finished = job.as_ref().and_then(|job| {
-            parts.stored(job).or_else(|| migration::adopt(&parts.folder, job, clip, &command))
-        });
+        let mut migration = Migration::new(clip, &command);
+        let mut take = |folder: &Path, list: &StoredList, key: &Option<Key>| {
+            let key = key.as_ref()?;
+            list.segments_of(key).or_else(|| migration.adopt(folder, &list.json, key))
+        };
+        let key = key_with(encoding, !shard.is_all());
+        let resumed = lists
+            .into_iter()
+            .find_map(|list| take(&parts.folder, &list, &key).map(|segments| (list, segments)));
         // Cancelling ends the checks above, and what they could not vouch for would be deleted.
         control.check()?;
-        parts.begin(job, finished.unwrap_or_default()).map_err(|error| fail(error.to_string()))?;
-        let gathered =
-            shared_job.map(|job| shard::gather(&mut parts, shards, &job)).transpose().map_err(fail)?;
+        let has_others = parts.begin(key, resumed).map_err(|error| fail(&error))?;
+        let mut notices = Vec::from_iter(has_others.then(|| {
+            "an earlier run's segments were made from another input or with other settings; they were not used, \
+             and were kept until this run had finished".into()
+        }));
+        let shards = shard::folders_beside(&parts.folder);
+        if !shards.is_empty() && frames.is_some() {
+            let key = key_with(encoding, true);
+            let gathered =
+                shard::gather(&mut parts, shards, readers, |folder, list| take(folder, list, &key));
+            notices.extend(gathered.map_err(|cause| fail(&cause))?);
+        }
+        drop(migration);
+        notices.extend(command.notices.iter().cloned());
         Ok(Self {
             current: None,
-            shard_notices: gathered.unwrap_or_default(),
-            mux: Mux::plan(clip, &command, container, &parts).map_err(fail)?,
             parts,
             command,
             destination: destination.clone(),
-            segment_time: Duration::from_secs(encoding.segment_seconds.into()),
+            track,
             keeps_every_frame: encoding.filters().is_none(),
+            segment_time: Duration::from_secs(encoding.segment_seconds.into()),
+            notices,
         })
     }
 
@@ -110,36 +144,7 @@ impl VideoEncoder {
         Ok(gaps.filter(|gap| !gap.is_empty()).collect())
     }
 
-    /// What the encoder ignores, and what becomes of the input's other streams.
-    pub fn notices(&self) -> Vec<String> {
-        [&self.shard_notices[..], &self.command.notices, &self.mux.notices].concat()
-    }
-
-    /// Joins the segments, when none is [`Self::missing`].
-    pub fn finish(mut self, clip: &Clip, frames: u64) -> Result<()> {
-        let whole = self.parts.folder.join(self.parts.fresh_name("whole"));
-        let joined = self.mux.run(&self.parts, &whole).and_then(|()| ffprobe::count_packets(&whole));
-        let checked =
-            clip.check_unchanged().and_then(|()| match joined.map_err(|cause| self.fail(cause))? {
-                held if held < frames && (self.keeps_every_frame || held == 0) => {
-                    Err(self.fail(format!("the joined file holds only {held} of the {frames} frames")))
-                }
-                _ => {
-                    let synced =
-                        std::fs::File::options().write(true).open(&whole).and_then(|file| file.sync_data());
-                    synced
-                        .and_then(|()| self.destination.accept(&whole))
-                        .map_err(|error| self.fail(error.to_string()))
-                }
-            });
-        if checked.is_ok() {
-            self.parts.discard();
-        }
-        let _ = std::fs::remove_file(whole);
-        checked
-    }
-
-    fn fail(&self, cause: String) -> Error {
+    pub(super) fn fail(&self, cause: String) -> Error {
         Error::file(&self.destination.path, cause)
     }
 
@@ -161,9 +166,10 @@ impl VideoEncoder {
         }
         let (time, mut header) = (self.settle(index, time), Vec::new());
         if self.current.is_none() {
-            let file = self.parts.fresh_name("segment");
-            let tool = Tool::start(&mut self.command.writing(&self.parts.folder.join(&file)))?;
-            let segment = Segment { file, crc32: 0, frames: index..index, times: [time; 2] };
+            let file = self.parts.fresh_file("segment").map_err(|error| error.to_string())?;
+            let tool = Tool::start(&mut self.command.writing(&file))?;
+            let segment =
+                Segment { file: parts::name_of(&file), crc32: 0, frames: index..index, times: [time; 2] };
             self.current = Some(Running { input: tool.stdin(), tool, segment, started: Instant::now() });
             header = matroska::header(&self.command.stream);
         }

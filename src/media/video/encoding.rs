@@ -1,8 +1,13 @@
 //! What the user asks of the encoder, as ffmpeg's options.
 
 use super::hardware::{self, HardwareEncoder};
-use super::{Container, Stream};
+use super::{Container, Stream, tool};
 use crate::image::Depth;
+
+/// ffmpeg's options for sound, subtitles, tags and timing. The encoder sees only frames, so they would do nothing.
+const NOT_FOR_THE_ENCODER: &str = "ab ac acodec af an aq ar atag attach channel_layout ch_layout disposition dn f \
+    filter_complex frames fs itsoffset lavfi map map_chapters map_metadata metadata sample_fmt scodec shortest sn ss \
+    t timecode to vframes vn";
 
 #[derive(Clone)]
 pub(crate) struct EncoderSettings {
@@ -19,6 +24,23 @@ impl EncoderSettings {
     /// Whether anything was asked of an encoder.
     pub fn is_set(&self) -> bool {
         self.codec.is_some() || self.crf.is_some() || !self.own_options.is_empty()
+    }
+
+    /// The name of the first of the user's options that is not for a video encoder.
+    pub fn misplaced_option(&self, container: Container) -> Option<&str> {
+        self.own_options.first()?;
+        let help = tool::run(tool::command("ffmpeg").args(["-h", &format!("muxer={}", container.muxer())]));
+        let help = String::from_utf8_lossy(&help.unwrap_or_default().0).into_owned();
+        let is_misplaced = |[option, value]: &&[String; 2]| {
+            let (name, streams) = option[1..].split_once(':').unwrap_or((&option[1..], "v"));
+            // Every MP4 gets its index first anyway.
+            let is_container_option =
+                help.contains(&format!("\n  -{name} ")) && value.trim_start_matches('+') != "faststart";
+            !streams.starts_with(['v', 'V', '0'])
+                || is_container_option
+                || NOT_FOR_THE_ENCODER.split_whitespace().any(|other| other == name)
+        };
+        self.own_options.iter().find(is_misplaced).map(|[option, _]| &option[1..])
     }
 
     pub(super) fn codec(&self, container: Container, stream: &Stream) -> &str {
@@ -80,7 +102,7 @@ impl EncoderSettings {
         if self.upload_filter(stream).is_some() && !self.sets_any("-vaapi_device -init_hw_device") {
             options.extend(["-init_hw_device", "vaapi"].map(String::from));
         }
-        options.extend([stream.tags.options(), self.own_options.clone()].concat().concat());
+        options.extend([stream.tags.options(0), self.own_options.clone()].concat().concat());
         options
     }
 }

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 /// Matroska's clock rounds by less.
 const ROUNDING: i64 = SECOND / 1000;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub(crate) struct Excerpt {
     /// Counted from the video's start, as a player does.
     pub start: i64,
@@ -20,10 +20,19 @@ impl Excerpt {
         [from, self.length.map_or(i64::MAX, |length| from.saturating_add(length))]
     }
 
+    pub(super) fn has_frames(self, clip: &mut Clip) -> Result<bool> {
+        let mut cut = self.cut(clip)?;
+        Ok(cut.first()?.is_some_and(|frame| frame.time < cut.until - ROUNDING))
+    }
+
     pub(super) fn read(self, clip: &mut Clip) -> Result<Box<dyn FrameSource>> {
+        Ok(Box::new(self.cut(clip)?))
+    }
+
+    fn cut(self, clip: &mut Clip) -> Result<Cut> {
         let [from, until] = self.on_clock_from(clip.start());
         let (source, ahead) = clip.read_from_before(from)?;
-        Ok(Box::new(Cut {
+        Ok(Cut {
             source,
             ahead,
             from,
@@ -31,7 +40,7 @@ impl Excerpt {
             frame_time: clip.stream.time_of(1),
             has_begun: false,
             too_late: Error::file(&clip.path, "it ends before the time that --start names"),
-        }))
+        })
     }
 }
 
@@ -50,27 +59,31 @@ impl Cut {
         self.ahead.take().map_or_else(|| self.source.next(), |frame| Ok(Some(frame)))
     }
 
-    fn first(&mut self) -> Result<TimedFrame> {
+    /// `None` if the video ends before the excerpt starts.
+    fn first(&mut self) -> Result<Option<TimedFrame>> {
         let mut earlier = None;
         loop {
-            let frame = self.take()?.ok_or_else(|| self.too_late.clone())?;
+            let Some(frame) = self.take()? else { return Ok(None) };
             if frame.time < self.from - ROUNDING {
                 earlier = Some(frame);
                 continue;
             }
             // A slide that has stood since earlier is part of it.
             let is_late = frame.time >= self.until.min(self.from + 2 * self.frame_time) - ROUNDING;
-            let Some(held) = earlier.filter(|_| is_late) else { return Ok(frame) };
+            let Some(held) = earlier.filter(|_| is_late) else { return Ok(Some(frame)) };
             self.ahead = Some(frame);
-            return Ok(TimedFrame { time: self.from, ..held });
+            return Ok(Some(TimedFrame { time: self.from, ..held }));
         }
     }
 }
 
 impl FrameSource for Cut {
     fn next(&mut self) -> Result<Option<TimedFrame>> {
-        let frame =
-            if std::mem::replace(&mut self.has_begun, true) { self.take()? } else { Some(self.first()?) };
+        let frame = if std::mem::replace(&mut self.has_begun, true) {
+            self.take()?
+        } else {
+            Some(self.first()?.ok_or_else(|| self.too_late.clone())?)
+        };
         match frame {
             Some(frame) if frame.time >= self.until - ROUNDING => self.stop().map(|()| None),
             frame => Ok(frame),

@@ -25,6 +25,7 @@ pub(super) struct Track {
     pub channels: u32,
     pub start_time: String,
     pub duration: String,
+    pub extradata_size: u32,
     pub nb_read_frames: String,
     pub nb_read_packets: String,
     pub sample_aspect_ratio: String,
@@ -40,6 +41,17 @@ pub(super) struct Track {
     pub side_data_list: Vec<Value>,
 }
 
+pub(super) fn tag<'a>(tags: &'a HashMap<String, String>, name: &str) -> Option<&'a str> {
+    tags.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
+impl Piece {
+    /// Whether an edit list cuts this packet out.
+    pub fn is_discarded(&self) -> bool {
+        self.flags.contains('D')
+    }
+}
+
 impl Track {
     pub fn is_cover(&self) -> bool {
         self.disposition.get("attached_pic") == Some(&1)
@@ -47,6 +59,23 @@ impl Track {
 
     pub fn is_video(&self) -> bool {
         self.codec_type == "video" && !self.is_cover()
+    }
+
+    /// How notices call it.
+    pub fn name(&self) -> String {
+        format!("stream {} ({} {})", self.index, self.codec_type, self.codec_name).replace(" )", ")")
+    }
+
+    /// Its Dolby Vision configuration, if it has one.
+    pub fn dolby_vision(&self) -> Option<&Value> {
+        self.side_data_list.iter().find(|entry| entry["dv_profile"].is_number())
+    }
+
+    /// Whether it is a video that can be shown by itself, and not an enhancement layer or an empty promise.
+    pub fn is_viewable(&self) -> bool {
+        self.is_video()
+            && !self.pix_fmt.is_empty()
+            && self.dolby_vision().is_none_or(|own| own["bl_present_flag"] != 0)
     }
 
     /// Codecs that can be either, such as H.264, nearly always are.
@@ -63,7 +92,7 @@ impl Track {
 
     /// Matroska's are in capitals.
     pub fn tag(&self, name: &str) -> Option<&str> {
-        self.tags.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        tag(&self.tags, name)
     }
 
     /// When its last frame ends, by its own account.
@@ -117,6 +146,7 @@ pub(super) struct Whole {
 #[serde(default)]
 pub(super) struct Piece {
     pub r#type: String,
+    pub stream_index: usize,
     pub flags: String,
     pub pts_time: String,
     dts_time: String,
@@ -127,6 +157,7 @@ pub(super) struct Piece {
     height: u32,
     pub sample_aspect_ratio: String,
     pub interlaced_frame: u8,
+    pub repeat_pict: i32,
     pub side_data_list: Vec<Value>,
 }
 
@@ -175,10 +206,11 @@ pub(super) fn finds_video(path: &Path) -> bool {
     })
 }
 
-/// In its first video stream, without decoding.
-pub(super) fn count_packets(path: &Path) -> Result<u64, String> {
-    let report = ask(path, &["-count_packets", "-select_streams", "v:0", "-show_streams"])?;
-    Ok(report.streams.first().and_then(|track| track.nb_read_packets.parse().ok()).unwrap_or(0))
+/// In the video stream with this number, without decoding. Also returns ffprobe's complaints.
+pub(super) fn count_packets(path: &Path, video: usize) -> Result<(u64, Option<String>), String> {
+    let (report, complaints) =
+        interrogate(path, &["-count_packets", "-select_streams", &format!("v:{video}"), "-show_streams"])?;
+    Ok((report.streams.first().and_then(|track| track.nb_read_packets.parse().ok()).unwrap_or(0), complaints))
 }
 
 /// In its first video stream. `None` unless all of it decodes without complaint.
@@ -188,16 +220,36 @@ pub(super) fn count_clean_frames(path: &Path) -> Option<u64> {
     report.streams.first().filter(|_| complaints.is_none())?.nb_read_frames.parse().ok()
 }
 
-/// Whether its key frames differ in shape. Only they are decoded.
-pub(super) fn changes_shape(path: &Path, track: usize) -> bool {
+/// The sizes and shapes of a track's key frames. Only they are decoded.
+fn key_frames(path: &Path, track: usize) -> Vec<Piece> {
     let entries = "frame=width,height,sample_aspect_ratio";
     let questions = ["-skip_frame", "nokey", "-select_streams", &track.to_string(), "-show_entries", entries];
+    ask(path, &questions).unwrap_or_default().frames
+}
+
+/// The size of a track's largest key frame, as it is stored.
+pub(super) fn largest_size(path: &Path, track: usize) -> Option<Size> {
+    key_frames(path, track)
+        .iter()
+        .map(|frame| Size::new(frame.width, frame.height))
+        .max_by_key(|size| size.area())
+}
+
+/// Whether its key frames differ in shape.
+pub(super) fn changes_shape(path: &Path, track: usize) -> bool {
     let shape = |frame: &Piece| {
         let [wide, high] = parse_ratio(&frame.sample_aspect_ratio).unwrap_or([1, 1]).map(f64::from);
         wide * f64::from(frame.width) / (high * f64::from(frame.height))
     };
-    let frames = ask(path, &questions).unwrap_or_default().frames;
-    frames.windows(2).any(|pair| (shape(&pair[0]) / shape(&pair[1]) - 1.0).abs() > SHAPE_TOLERANCE)
+    key_frames(path, track)
+        .windows(2)
+        .any(|pair| (shape(&pair[0]) / shape(&pair[1]) - 1.0).abs() > SHAPE_TOLERANCE)
+}
+
+/// The packets of the streams that `selection` names, in the order that they are stored. Nothing is decoded.
+pub(super) fn packets(path: &Path, selection: &str) -> Result<Vec<Piece>, String> {
+    let entries = "packet=stream_index,pts_time,duration_time,flags";
+    Ok(ask(path, &["-select_streams", selection, "-show_entries", entries])?.packets)
 }
 
 /// When the last packet of any stream ends.

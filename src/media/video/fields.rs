@@ -9,12 +9,13 @@ use super::{Ratio, SECOND, Stream, nearest_ratio, tool};
 const SURVEYED_FRAMES: &str = "120";
 const SURVEYED_WIDTH: usize = 128;
 /// Telecine makes five frames of four, and repeats a field in two of them.
-const CYCLE: usize = 5;
+pub(super) const CYCLE: usize = 5;
 /// A repeated field differs from the one before only by the codec's noise.
 const REPEAT_SHARE: f64 = 0.8;
 
 /// What becomes of a video's fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Deinterlace {
     /// Each field of a frame that is flagged as interlaced becomes a frame.
@@ -49,10 +50,15 @@ pub(super) fn flagged(track: &Track, first: &Piece, format: &str) -> Option<Inte
     }
 }
 
-/// The rate that telecine gives, if `stream` has that or twice that.
+/// The rate that telecine gives, or twice that, if `stream` has one of those.
 fn television_rate(stream: &Stream) -> Option<Ratio> {
-    let rate = stream.frames_a_second() / if stream.frames_a_second() > 45.0 { 2.0 } else { 1.0 };
-    (29.0..31.0).contains(&rate).then_some(if rate < 29.99 { [30_000, 1001] } else { [30, 1] })
+    let times = if stream.frames_a_second() > 45.0 { 2 } else { 1 };
+    let rate = stream.frames_a_second() / f64::from(times);
+    (29.0..31.0).contains(&rate).then_some(if rate < 29.99 {
+        [times * 30_000, 1001]
+    } else {
+        [times * 30, 1]
+    })
 }
 
 impl Deinterlace {
@@ -67,7 +73,9 @@ impl Deinterlace {
         let ([frames, seconds], [ticks, a_second]) = (stream.rate.map(u64::from), stream.tick.map(u64::from));
         (stream.rate, stream.tick) = match interlacing {
             Interlacing::Film(None) => (stream.rate, stream.tick),
-            Interlacing::Film(Some([frames, seconds])) => ([frames / 5 * 4, seconds], [1, 24_000]),
+            Interlacing::Film(Some([_, seconds])) => {
+                ([if seconds == 1 { 24 } else { 24_000 }, seconds], [1, 24_000])
+            }
             _ => {
                 (nearest_ratio([2 * frames, seconds], 1 << 30), nearest_ratio([ticks, 2 * a_second], 1 << 30))
             }
@@ -82,6 +90,7 @@ fn survey(path: &Path, probe: &Probe) -> Vec<Vec<u8>> {
     let skipped = probe.span.map(|[start, end]| (end - start) / 3).filter(|&time| time > 5 * SECOND);
     let height = probe.stream.size.height.max(1) as usize;
     let mut command = tool::ffmpeg();
+    command.args(skipped.iter().flat_map(|_| probe.options_for_seeking(path)));
     command.args(skipped.iter().flat_map(|time| ["-ss".into(), format!("{time}us")])).args(tool::input(path));
     command.args([
         "-map",

@@ -1,12 +1,17 @@
-//! The ffmpeg filters that bring every decoded frame to the stream's size and layout.
+//! The ffmpeg filters that bring every decoded frame to the stream's shape and layout.
 
 use super::ffprobe::SHAPE_TOLERANCE;
 use super::fields::Interlacing;
 use super::probe::Probe;
 use super::{Deinterlace, Reading, Stream};
+use crate::image::Size;
 
 /// The filter that prints times prints only frames that carry some metadata, so each is given this.
 pub(super) const MARK: &str = "vkupscale";
+
+/// A size is printed as one number, above any other that the filters print.
+const SIZE_MARK: u64 = 1 << 48;
+const SIZE_RADIX: u64 = 1 << 20;
 
 /// Frames that are still combed after their fields were matched are deinterlaced.
 const MATCHING: &str = "fieldmatch=combmatch=full,bwdif=mode=send_frame:deint=interlaced";
@@ -42,13 +47,11 @@ impl Change {
 /// Mends the changes that were `met`, and reports others. Mending is not free of side effects,
 /// so most videos are better off without it.
 pub(super) fn chain(probe: &Probe, reading: Reading, met: &[Change]) -> String {
-    let Stream { layout, rate: [frames, seconds], .. } = &probe.stream;
     let filters = [
         probe.is_bottom_first.then(|| "setfield=bff".into()),
         deinterlacer(probe, reading, met.contains(&Change::Interlaced)),
-        reading.is_steady.then(|| format!("fps={frames}/{seconds}")),
-        Some(scaler(probe, met.contains(&Change::Shape))),
-        Some(format!("format={},settb=AVTB", layout.name())),
+        Some(scaler(probe, reading, met.contains(&Change::Shape))),
+        Some(format!("format={},settb=AVTB", probe.stream.layout.name())),
         Some(format!("metadata=mode=delete,metadata=mode=add:key={MARK}:value=1")),
         Some(r"metadata=mode=print:direct=1:file='pipe\:2'".into()),
     ];
@@ -64,17 +67,29 @@ fn deinterlacer(probe: &Probe, reading: Reading, is_met: bool) -> Option<String>
         Some(Interlacing::Film(None)) => MATCHING.into(),
         // A DVD may only flag the repeats, so they are made real first.
         Some(Interlacing::Film(Some([frames, seconds]))) => {
-            format!("fps={frames}/{seconds},settb=AVTB,{MATCHING},decimate")
+            format!("fps={frames}/{seconds},settb=AVTB,{MATCHING}")
         }
         Some(Interlacing::Throughout) => "bwdif=mode=send_field:deint=all".into(),
         None if !is_met => format!("select='if(interlace_type,{},1)'", Change::Interlaced.report()),
-        None if !can_time_fields => "bwdif=mode=send_frame:deint=interlaced".into(),
+        None if !can_time_fields || reading.is_steady => "bwdif=mode=send_frame:deint=interlaced".into(),
         _ => "bwdif=mode=send_field:deint=interlaced".into(),
     })
 }
 
+/// An expression that prints a size, for [`size_reported_in`].
+fn report_size(width: &str, height: &str) -> String {
+    format!("0*print({SIZE_MARK}+{width}*{SIZE_RADIX}+{height},16)")
+}
+
+/// The size of the frames that follow.
+pub(super) fn size_reported_in(line: &str) -> Option<Size> {
+    let number =
+        line.strip_suffix(".000000")?.rsplit(' ').next()?.parse::<u64>().ok()?.checked_sub(SIZE_MARK)?;
+    Some(Size::new((number / SIZE_RADIX).try_into().ok()?, (number % SIZE_RADIX) as u32))
+}
+
 /// For most files this changes nothing.
-fn scaler(probe: &Probe, adds_bars: bool) -> String {
+fn scaler(probe: &Probe, reading: Reading, adds_bars: bool) -> String {
     let Stream { size, layout, tags, pixel_aspect: [wide, high], .. } = &probe.stream;
     let (width, height, range) = (size.width, size.height, tags.range());
     let colours = if probe.is_rgb { "out_color_matrix=bt709".into() } else { format!("in_range={range}") };
@@ -82,12 +97,20 @@ fn scaler(probe: &Probe, adds_bars: bool) -> String {
     let widening = format!("(dar*{height}*{high}/{width}/{wide})");
     if !adds_bars {
         let watch = format!("if(gt(abs({widening}-1),{SHAPE_TOLERANCE}),{})", Change::Shape.report());
-        return format!("scale=w='{width}+0*{watch}':h={height}:{options}");
+        let [width, height] = if reading.keeps_sizes {
+            ["iw", "ih"].map(String::from)
+        } else {
+            [width, height].map(|side| side.to_string())
+        };
+        return format!("scale=w='{width}+0*{watch}+{}':h={height}:{options}", report_size(&width, &height));
     }
+    // The largest frames must lose no detail between the bars.
+    let [width, height] = [width, height].map(|side| (f64::from(side) * probe.growth).round() as u32);
+    let report = report_size(&width.to_string(), &height.to_string());
     // `pad` takes only even sides.
     let [across, down] = [width, height].map(|side| side.div_ceil(2));
     format!(
-        "scale=w='2*ceil({across}*min(1,{widening})-0.5)':h='2*ceil({down}/max(1,{widening})-0.5)':{options},\
+        "scale=w='2*ceil({across}*min(1,{widening})-0.5)+{report}':h='2*ceil({down}/max(1,{widening})-0.5)':{options},\
          format={},pad=2*{across}:2*{down}:(ow-iw)/2:(oh-ih)/2:eval=frame,crop={width}:{height}:0:0:exact=1",
         layout.name()
     )

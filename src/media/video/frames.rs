@@ -37,6 +37,7 @@ impl Reader {
             rate: [frames, seconds],
             tick: [seconds, frames],
             stereo: None,
+            projection: None,
         };
         let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1);
         let notices = [

@@ -1,5 +1,6 @@
 //! Just enough Matroska to hand ffmpeg raw frames with their times, which Y4M cannot hold.
 
+use super::projection::{Projection, Surface};
 use super::{SECOND, Stream};
 use crate::image::Depth;
 
@@ -52,17 +53,37 @@ fn colour(stream: &Stream) -> Vec<u8> {
     parent(0x55b0, &children)
 }
 
+fn projection(Projection { surface, pose }: Projection, width: u32) -> Vec<u8> {
+    let (kind, numbers) = match surface {
+        Surface::Equirectangular(bounds) => (1, bounds.map(|share| (share * 2f64.powi(32)) as u32).to_vec()),
+        Surface::Cubemap(padding) => (2, vec![0, (padding * f64::from(width)).round() as u32]),
+    };
+    // The details are the body of an MP4 box, which starts with a version and flags.
+    let details = Vec::from_iter([0].into_iter().chain(numbers).flat_map(u32::to_be_bytes));
+    let angles = (0x7673..).zip(pose).map(|(id, degrees)| element(id, &degrees.to_be_bytes()));
+    parent(
+        0x7670,
+        &Vec::from_iter([number(0x7671, kind), element(0x7672, &details)].into_iter().chain(angles)),
+    )
+}
+
 /// All that comes before the first frame.
 pub(super) fn header(stream: &Stream) -> Vec<u8> {
     const UNKNOWN_LENGTH: u64 = (1 << 56) - 1;
     let (size, [frames, seconds]) = (stream.size, stream.rate.map(u64::from));
     let (width, height) = (number(0xb0, size.width.into()), number(0xba, size.height.into()));
     let stereo = stream.stereo.map(|stereo| number(0x53b8, stereo.code)).unwrap_or_default();
-    let video = parent(0xe0, &[width, height, element(0x2e_b524, &fourcc(stream)), colour(stream), stereo]);
+    let sphere = stream.projection.map(|own| projection(own, size.width)).unwrap_or_default();
+    let video =
+        parent(0xe0, &[width, height, element(0x2e_b524, &fourcc(stream)), colour(stream), stereo, sphere]);
     let (track_number, track_type) = (number(0xd7, 1), number(0x83, 1));
+    // A track that names no language is English.
+    let language = element(0x22_b59c, b"und");
     let frame_nanoseconds = number(0x23_e383, seconds * 1_000_000_000 / frames);
-    let track =
-        parent(0xae, &[track_number, track_type, element(0x86, b"V_UNCOMPRESSED"), frame_nanoseconds, video]);
+    let track = parent(
+        0xae,
+        &[track_number, track_type, element(0x86, b"V_UNCOMPRESSED"), language, frame_nanoseconds, video],
+    );
     let tick_nanoseconds = number(0x2a_d7b1, 1_000_000_000 / SECOND as u64);
     [
         parent(0x1a45_dfa3, &[element(0x4282, b"matroska")]),

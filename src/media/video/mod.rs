@@ -1,5 +1,7 @@
 //! Moving pictures: Y4M by our own code, and everything else through ffmpeg.
 
+mod bars;
+mod cadence;
 mod clip;
 mod container;
 mod crop;
@@ -13,14 +15,20 @@ mod fields;
 mod filters;
 mod frames;
 mod hardware;
-mod job;
+mod integrity;
+mod key;
+mod lifted;
 mod matroska;
+mod metadata;
 mod migration;
 mod mux;
 mod parts;
 mod probe;
+mod projection;
 mod shard;
 mod tags;
+mod telecine;
+mod tracks;
 mod trial;
 mod y4m;
 
@@ -29,12 +37,14 @@ use std::io::BufRead;
 pub(crate) use clip::{Clip, Reading};
 pub(crate) use container::{Container, is_video, looks_like_video};
 pub use crop::Crop;
-pub(crate) use encoder::{Order, VideoEncoder};
+pub(crate) use encoder::{Order, VideoEncoder, was_begun};
 pub(crate) use encoding::EncoderSettings;
 pub(crate) use excerpt::Excerpt;
 pub use fields::Deinterlace;
 pub(crate) use frames::Writer as FrameWriter;
-pub(crate) use job::was_begun;
+pub(crate) use integrity::is_whole;
+pub(crate) use key::Upscaling;
+pub(crate) use mux::Mux;
 pub use shard::Shard;
 pub(crate) use tags::Tags;
 pub(crate) use y4m::Writer as Y4mWriter;
@@ -50,8 +60,8 @@ pub(crate) const SECOND: i64 = 1_000_000;
 /// A numerator and a denominator, neither zero.
 pub(crate) type Ratio = [u32; 2];
 
-/// What is the same for every frame.
-#[derive(Clone, Debug)]
+/// What is the same for every frame, but for the size where [`Reading::keeps_sizes`] is set.
+#[derive(Clone, Debug, serde::Serialize)]
 pub(crate) struct Stream {
     pub size: Size,
     pub layout: PlaneLayout,
@@ -63,6 +73,7 @@ pub(crate) struct Stream {
     /// In seconds. Every timestamp is a whole number of these.
     pub tick: Ratio,
     pub stereo: Option<tags::Stereo>,
+    pub projection: Option<projection::Projection>,
 }
 
 impl Stream {

@@ -2,229 +2,100 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
-use super::ffprobe::Track;
-use super::parts::{Parts, Segment};
+use super::parts::{self, Segment};
 use super::probe::Probe;
-use super::trial::EncoderCommand;
-use super::{Clip, Container, Excerpt, SECOND, tool};
+use super::tracks::{Original, SideFile, TrackPlan};
+use super::{Clip, Container, Excerpt, SECOND, VideoEncoder, ffprobe, metadata, tool};
+use crate::Result;
 
 /// How long before an excerpt a subtitle may have begun that is still on show at its start.
 const LONGEST_SUBTITLE: i64 = 30 * SECOND;
 
-pub(super) struct Mux {
-    pub notices: Vec<String>,
+pub(crate) struct Mux {
     /// The original, if anything is taken from it.
     source: Option<(PathBuf, Arc<Probe>)>,
-    /// ffmpeg's output options. Input 0 is the segments, and input 1 the original.
-    options: Vec<OsString>,
-    /// The original's tracks that go straight into the output.
-    mapped: Vec<usize>,
-    /// The further inputs: tracks that were taken out for an excerpt, each with the original's time at its zero.
-    extracted: Vec<(PathBuf, i64)>,
+    tracks: TrackPlan,
     container: Container,
-    /// How many output streams the options have made.
-    streams: usize,
     ignores_damage: bool,
     excerpt: Option<Excerpt>,
     frame_time: i64,
 }
 
 impl Mux {
-    /// Made before any upscaling, so that nothing is found wanting at the end.
-    pub fn plan(
-        clip: &Clip,
-        encoder: &EncoderCommand,
-        container: Container,
-        parts: &Parts,
-    ) -> Result<Self, String> {
-        let path = std::path::absolute(&clip.path).map_err(|error| error.to_string())?;
-        let mut mux = Self {
-            notices: Vec::new(),
-            source: clip.probe().map(|probe| (path, probe.clone())),
-            options: Vec::new(),
-            mapped: Vec::new(),
-            extracted: Vec::new(),
-            container,
-            streams: 0,
-            ignores_damage: clip.reading.ignore_damage,
-            excerpt: clip.reading.excerpt,
-            frame_time: clip.stream.time_of(1),
-        };
-        match clip.probe() {
-            Some(probe) => mux.plan_tracks(clip, probe, parts)?,
-            None => mux.map("0:v", "copy"),
+    /// Made before any upscaling, so that nothing is found wanting at the end. There is an encoder for each
+    /// video track, and `clip` is the first track.
+    pub fn plan(clip: &Clip, encoders: &[VideoEncoder], container: Container, strips: bool) -> Result<Self> {
+        let fail = |cause| encoders[0].fail(cause);
+        let path = std::path::absolute(&clip.path).map_err(|error| fail(error.to_string()))?;
+        let (excerpt, mut flags, mut tracks) =
+            (clip.reading.excerpt, String::from("+faststart"), TrackPlan::frames_alone());
+        if let Some(probe) = clip.probe() {
+            let videos = &Vec::from_iter(encoders.iter().map(|encoder| encoder.track.unwrap_or(probe.main)));
+            let original = Original {
+                path: &path,
+                probe,
+                videos,
+                excerpt,
+                container,
+                strips,
+                parts: &encoders[0].parts,
+            };
+            tracks = TrackPlan::of(&original).map_err(fail)?;
+            let mut writes_keys = !strips && metadata::needs_keys(probe, container);
+            if writes_keys && probe.tracks.iter().any(|track| track.is_cover()) {
+                writes_keys = false;
+                tracks.notices.push("ffmpeg writes either a cover or a camera's own tags, so those were left out; .mkv keeps both".into());
+            }
+            flags.extend(writes_keys.then_some("+use_metadata_tags"));
+            tracks.add(metadata::options(probe, writes_keys, strips));
+            tracks.add(["-map_chapters", "1"]);
         }
-        mux.add(encoder.stored.options().concat());
+        for (number, VideoEncoder { command, .. }) in encoders.iter().enumerate() {
+            tracks.add(
+                [command.stored.options(number).concat(), container.view_options(&command.stream, number)]
+                    .concat(),
+            );
+        }
         if !container.counts_milliseconds() {
-            mux.add(["-movflags", "+faststart"]);
+            tracks.add(["-movflags", &flags]);
         }
-        mux.add(container.stereo_options(&encoder.stream));
-        Ok(mux)
+        Ok(Self {
+            source: clip.probe().map(|probe| (path, probe.clone())),
+            tracks,
+            container,
+            ignores_damage: clip.reading.ignore_damage,
+            excerpt,
+            frame_time: clip.stream.time_of(1),
+        })
     }
 
-    fn add(&mut self, options: impl IntoIterator<Item = impl Into<OsString>>) {
-        self.options.extend(options.into_iter().map(Into::into));
+    /// What becomes of the input's other streams.
+    pub fn notices(&self) -> &[String] {
+        &self.tracks.notices
     }
 
-    fn map(&mut self, stream: &str, codec: &str) {
-        self.add(["-map", stream, &format!("-c:{}", self.streams), codec]);
-        self.streams += 1;
-    }
-
-    fn plan_tracks(&mut self, clip: &Clip, probe: &Probe, parts: &Parts) -> Result<(), String> {
-        // The upscaled video comes first, where players look for it.
-        self.map("0:v", "copy");
-        self.add(["-disposition:0", "default", "-map_metadata", "1", "-map_chapters", "1"]);
-        self.copy_tags(0, probe.main_track(), &["language", "title"]);
-        // QuickTime's timecode track is written afresh from this tag.
-        if let Some(timecode) = probe
-            .tracks
-            .iter()
-            .find_map(|track| track.tag("timecode"))
-            .filter(|_| self.excerpt.is_none_or(|excerpt| excerpt.start == 0))
-        {
-            self.add(["-metadata:s:0", &format!("timecode={timecode}")]);
-        }
-        let is_attached = |track: &&Track| track.is_cover() && self.container == Container::Matroska;
-        let (covers, others): (Vec<_>, Vec<_>) =
-            probe.tracks.iter().filter(|track| track.index != probe.main).partition(is_attached);
-        for track in others {
-            let Track { index, codec_type: kind, codec_name: codec, .. } = track;
-            let name = format!("stream {index} ({kind} {codec})").replace(" )", ")");
-            // MP4 keeps its chapters in such a track, and they are carried over as chapters.
-            let holds_chapters = probe.has_chapters && codec == "bin_data";
-            match self.codecs_for(track).iter().find(|codec| self.can_hold(clip, track, codec, parts)) {
-                Some(&chosen) => {
-                    self.map_track(clip, probe, track, chosen, parts)?;
-                    self.notices
-                        .extend((chosen != "copy").then(|| format!("{name} was converted to {chosen}")));
-                }
-                None if holds_chapters || track.codec_tag_string == "tmcd" || codec == "dvd_nav_packet" => {}
-                None => {
-                    self.notices.push(format!("{name} was left out, since this container cannot hold it"))
-                }
-            }
-        }
-        covers.into_iter().try_for_each(|cover| self.attach(clip, cover, parts))
-    }
-
-    fn map_track(
-        &mut self,
-        clip: &Clip,
-        probe: &Probe,
-        track: &Track,
-        codec: &str,
-        parts: &Parts,
-    ) -> Result<(), String> {
-        let kind = track.codec_type.as_str();
-        // ffmpeg 5 loses the last of the subtitles that it both converts and cuts.
-        let is_apart = probe.needs_mending() || kind == "subtitle" && codec != "copy";
-        let (stream, last_codec) = match self.excerpt.filter(|_| is_apart) {
-            Some(excerpt) => {
-                let file = self.extract(clip, probe, excerpt, track, codec, parts)?;
-                self.extracted.push(file);
-                (format!("{}:{}?", 1 + self.extracted.len(), &kind[..1]), "copy")
-            }
-            None => {
-                self.mapped.push(track.index);
-                (format!("1:{}", track.index), codec)
-            }
+    /// Makes the output, when no segment is missing. `frames` counts each encoder's.
+    pub fn join(&self, clip: &Clip, encoders: &mut [VideoEncoder], frames: &[u64]) -> Result<()> {
+        let (first, fail) = (&encoders[0], |cause| encoders[0].fail(cause));
+        let whole = first.parts.fresh_file("whole").map_err(|error| fail(error.to_string()))?;
+        let joined = self.run(encoders, &whole).and_then(|()| check_frames(&whole, encoders, frames));
+        let accept = || {
+            std::fs::File::options()
+                .write(true)
+                .open(&whole)?
+                .sync_data()
+                .and_then(|()| first.destination.accept(&whole))
         };
-        self.add(
-            self.excerpt.map(|excerpt| cut_to(excerpt, self.streams, kind, last_codec)).into_iter().flatten(),
-        );
-        self.map(&stream, last_codec);
-        Ok(())
-    }
-
-    fn extract(
-        &self,
-        clip: &Clip,
-        probe: &Probe,
-        excerpt: Excerpt,
-        track: &Track,
-        codec: &str,
-        parts: &Parts,
-    ) -> Result<(PathBuf, i64), String> {
-        let (file, mut command) = (parts.folder.join(parts.fresh_name("track")), tool::ffmpeg());
-        command.args((!probe.needs_mending()).then_some("-copyts")).args(tool::input(&clip.path));
-        // A mended clock starts at zero. An offset on the input would be mended away, so the output is cut.
-        let (start, zero) =
-            if probe.needs_mending() { (0, probe.start + excerpt.start) } else { (probe.start, 0) };
-        let until = excerpt.length.map(|length| start + excerpt.start + length + SECOND);
-        if probe.needs_mending() {
-            command
-                .args(probe.clock_output(0, &[track.index], until))
-                .args(["-ss", &format!("{}us", excerpt.start)]);
-        }
-        command.args(until.iter().flat_map(|until| ["-to".into(), format!("{until}us")]));
-        command.args(["-map", &format!("0:{}", track.index), "-c", codec, "-map_chapters", "-1"]);
-        tool::run(command.args(["-f", &self.container.muxer()]).arg(tool::file(&file)))?;
-        Ok((file, zero))
-    }
-
-    fn copy_tags(&mut self, stream: usize, track: &Track, names: &[&str]) {
-        for (name, value) in names.iter().filter_map(|&name| Some((name, track.tags.get(name)?))) {
-            self.add([format!("-metadata:s:{stream}"), format!("{name}={value}")]);
-        }
-    }
-
-    /// The best first.
-    fn codecs_for(&self, track: &Track) -> &'static [&'static str] {
-        match (track.codec_type.as_str(), self.container) {
-            ("audio", Container::Webm) => &["copy", "libopus", "libvorbis"],
-            ("audio", Container::Matroska) => &["copy", "flac"],
-            ("audio", _) => &["copy", "aac"],
-            ("subtitle", Container::Webm) => &["copy", "webvtt"],
-            ("subtitle", Container::Matroska) => &["copy", "ass"],
-            ("subtitle", _) => &["copy", "mov_text"],
-            ("attachment", Container::Matroska) | ("video", _) => &["copy"],
-            _ => &[],
-        }
-    }
-
-    /// What a container takes varies with ffmpeg's version, so this tries a second of the track.
-    fn can_hold(&self, clip: &Clip, track: &Track, codec: &str, parts: &Parts) -> bool {
-        if track.codec_type == "attachment" {
-            return true;
-        }
-        let mut command = tool::ffmpeg();
-        command.args(tool::input(&clip.path)).args([
-            "-map",
-            &format!("0:{}", track.index),
-            "-c",
-            codec,
-            "-t",
-            "1",
-        ]);
-        command
-            .args(["-f", &self.container.muxer()])
-            .arg(tool::file(&parts.folder.join(parts.fresh_name("trial"))));
-        tool::run(&mut command).is_ok()
-    }
-
-    /// ffmpeg reads Matroska's cover pictures as streams, but would write those back as video tracks.
-    fn attach(&mut self, clip: &Clip, cover: &Track, parts: &Parts) -> Result<(), String> {
-        let file = tool::file(&parts.folder.join(format!("cover-{}", cover.index)));
-        let mut command = tool::ffmpeg();
-        command.args(tool::input(&clip.path)).args([
-            "-map",
-            &format!("0:{}", cover.index),
-            "-c",
-            "copy",
-            "-f",
-            "rawvideo",
-        ]);
-        tool::run(command.arg(&file))?;
-        let kind = if cover.codec_name == "mjpeg" { "jpeg" } else { &cover.codec_name };
-        let option = format!("-metadata:s:{}", self.streams);
-        self.add(["-attach".into(), file]);
-        self.add([&option, &format!("mimetype=image/{kind}"), &option, &format!("filename=cover.{kind}")]);
-        self.copy_tags(self.streams, cover, &["filename"]);
-        self.streams += 1;
-        Ok(())
+        // A change explains whatever else went wrong.
+        let accepted = clip
+            .check_unchanged()
+            .and(joined.map_err(fail))
+            .and_then(|()| accept().map_err(|error| fail(error.to_string())));
+        let _ = std::fs::remove_file(whole);
+        accepted.map(|()| encoders.iter_mut().for_each(|encoder| encoder.parts.discard()))
     }
 
     /// The moment of the original at which the output's clock starts, unless it keeps the original's.
@@ -235,30 +106,42 @@ impl Mux {
         Some(if first_frame - from <= 2 * self.frame_time { first_frame } else { from })
     }
 
-    /// `whole` is in the segments' folder.
-    pub fn run(&self, parts: &Parts, whole: &Path) -> Result<(), String> {
-        let (segments, list) = (parts.segments(), parts.fresh_name("list"));
-        std::fs::write(parts.folder.join(&list), concat_list(segments)).map_err(|error| error.to_string())?;
-
-        // The list's names are resolved as URLs, which a `#` or a `?` in the folder's name would upset.
-        let mut command = tool::ffmpeg();
-        let first = segments.first().map_or(0, |first| first.times[0]);
-        let zero = self.new_zero(first);
-        let start = first - zero.unwrap_or(0);
+    fn run(&self, encoders: &[VideoEncoder], whole: &Path) -> Result<(), String> {
+        let (segments, mut command) = (encoders[0].parts.segments(), tool::ffmpeg());
+        let zero = self.new_zero(segments.first().map_or(0, |first| first.times[0]));
         let length = self.excerpt.and_then(|excerpt| excerpt.length);
         let mends_clock =
             self.excerpt.is_none() && self.source.as_ref().is_some_and(|(_, probe)| probe.needs_mending());
+        let place = whole.ancestors().nth(2).expect("it lies in a folder of segments");
+        // The lists' names are resolved as URLs, which a `#` or a `?` in a folder's name would upset.
         // But Windows starts no program in a folder with a long path.
-        let list = if cfg!(windows) && parts.folder.as_os_str().len() > 240 {
-            tool::file(&parts.folder.join(list))
-        } else {
-            command.current_dir(&parts.folder);
-            list.into()
+        let is_in_place = !cfg!(windows) || place.as_os_str().len() <= 240;
+        if is_in_place {
+            command.current_dir(place);
+        }
+        let read_segments = |command: &mut Command, encoder: &VideoEncoder| {
+            let segments = encoder.parts.segments();
+            let list = encoder
+                .parts
+                .fresh_file("list")
+                .and_then(|list| std::fs::write(&list, concat_list(segments)).map(|()| list));
+            let list = list.map_err(|error| error.to_string())?;
+            let mut name = OsString::from(format!(
+                "{}/{}",
+                parts::name_of(&encoder.parts.folder),
+                parts::name_of(&list)
+            ));
+            if !is_in_place {
+                name = tool::file(&list);
+            }
+            let start = segments.first().map_or(0, |first| first.times[0]) - zero.unwrap_or(0);
+            let start = if self.excerpt.is_some() { start.max(0) } else { start };
+            command
+                .args(["-itsoffset", &format!("{start}us"), "-f", "concat", "-auto_convert", "0", "-i"])
+                .arg(name);
+            Ok::<_, String>(())
         };
-        command.args((!mends_clock).then_some("-copyts"));
-        command
-            .args(["-itsoffset", &format!("{start}us"), "-f", "concat", "-auto_convert", "0", "-i"])
-            .arg(list);
+        read_segments(command.args((!mends_clock).then_some("-copyts")), &encoders[0])?;
         if let Some((path, probe)) = &self.source {
             if let Some(zero) = zero.filter(|_| self.excerpt.is_some()) {
                 let skipped = zero - probe.start;
@@ -268,18 +151,19 @@ impl Mux {
                 command.args(["-itsoffset", &format!("{}us", -zero)]);
             }
             command.args(tool::input(path));
-            for (file, own_zero) in &self.extracted {
-                command
-                    .args(["-itsoffset", &format!("{}us", own_zero - zero.unwrap_or(0))])
-                    .args(tool::input(file));
+            encoders[1..].iter().try_for_each(|encoder| read_segments(&mut command, encoder))?;
+            for SideFile { path, zero: own_zero, start } in &self.tracks.side_files {
+                // While it mends a clock, ffmpeg moves every input to start at zero.
+                let offset = own_zero - zero.unwrap_or(0) + if mends_clock { *start } else { 0 };
+                command.args(["-itsoffset", &format!("{offset}us")]).args(tool::input(path));
             }
             if mends_clock {
-                command.args(probe.clock_output(1, &self.mapped, None));
+                command.args(probe.clock_output(1, &self.tracks.mapped, None));
             }
             command.args(hold_last_frame(probe, segments, zero.unwrap_or(0), length).into_iter().flatten());
             command.args(length.iter().flat_map(|length| ["-t".into(), format!("{length}us")]));
         }
-        command.args(&self.options).args(["-f", &self.container.muxer()]).arg(tool::file(whole));
+        command.args(&self.tracks.options).args(["-f", &self.container.muxer()]).arg(tool::file(whole));
         match tool::run(&mut command)?.1 {
             Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints),
             Some(complaints) if complaints.contains("Error ") && !self.ignores_damage => {
@@ -290,23 +174,14 @@ impl Mux {
     }
 }
 
-/// Options that rid output stream `stream` of what lies before zero, and of a subtitle's overhang.
-fn cut_to(excerpt: Excerpt, stream: usize, kind: &str, codec: &str) -> [String; 2] {
-    let end = excerpt.length.map_or(1e9, |length| length as f64 / SECOND as f64);
-    let at_zero = r"setts=pts=max(PTS\,0):dts=max(DTS\,0)";
-    let (option, value) = match (kind, codec) {
-        ("audio", "copy") => ("copypriorss", "0".into()),
-        ("audio", _) => ("filter", "atrim=start=0".into()),
-        ("subtitle", _) => (
-            "bsf",
-            format!(
-                r"noise=drop=lt(pts\,0)*lte(pts+duration\,0),{at_zero}:duration=min(PTS+DURATION\,{end}/TB)-max(PTS\,0)"
-            ),
-        ),
-        ("video", _) => ("bsf", at_zero.into()),
-        _ => ("copypriorss", "1".into()),
-    };
-    [format!("-{option}:{stream}"), value]
+fn check_frames(whole: &Path, encoders: &[VideoEncoder], frames: &[u64]) -> Result<(), String> {
+    for (number, (encoder, &frames)) in encoders.iter().zip(frames).enumerate() {
+        let (held, _) = ffprobe::count_packets(whole, number)?;
+        if held < frames && (encoder.keeps_every_frame || held == 0) {
+            return Err(format!("the joined file holds only {held} of the {frames} frames"));
+        }
+    }
+    Ok(())
 }
 
 /// Each segment's times start at zero, and its stated length puts the next in its place.

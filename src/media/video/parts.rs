@@ -1,17 +1,23 @@
 //! A job's finished segments, in a hidden folder beside its output, so that it can carry on later.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::key::{Key, is_stored_as};
+use crate::media::destination::Destination;
 use crate::media::output;
+use crate::media::readers::Readers;
 
-pub(super) const LIST: &str = "segments.json";
+/// The list of the job that is under way. Those of other jobs wait as `segments-1.json` and so on.
+const LIST: &str = "segments.json";
 const LOCK: &str = "lock";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Segment {
@@ -23,21 +29,35 @@ pub(super) struct Segment {
     pub times: [i64; 2],
 }
 
-#[derive(Serialize, Deserialize)]
-struct List {
-    version: u32,
-    /// All that decides what the segments hold.
-    job: String,
-    /// In order, perhaps with gaps.
-    finished: Vec<Segment>,
+/// A list of segments of any version, as it was found.
+pub(super) struct StoredList {
+    path: PathBuf,
+    pub json: Value,
+}
+
+impl StoredList {
+    /// Its segments, if it is of this version and has `key`.
+    pub fn segments_of(&self, key: &Key) -> Option<Vec<Segment>> {
+        let is_same = self.json["version"] == VERSION && is_stored_as(key, &self.json["key"]);
+        is_same.then(|| Vec::deserialize(&self.json["finished"]).ok())?
+    }
+
+    fn files(&self) -> impl Iterator<Item = &str> {
+        let segments =
+            ["finished", "segments"].into_iter().filter_map(|name| self.json[name].as_array()).flatten();
+        segments.filter_map(|segment| segment["file"].as_str())
+    }
 }
 
 pub(super) struct Parts {
     pub folder: PathBuf,
-    list: List,
+    /// Without a key, no later run can use the segments.
+    key: Option<Key>,
+    /// In order, perhaps with gaps.
+    finished: Vec<Segment>,
+    readers: Readers,
     lock: Option<File>,
-    /// Whether the folder outlives this.
-    is_kept: bool,
+    is_discarded: bool,
     names_given: std::cell::Cell<u64>,
 }
 
@@ -52,60 +72,78 @@ pub(super) fn checksum(file: &Path) -> io::Result<u32> {
     Ok(sum.finalize())
 }
 
-pub(super) fn folder_for(output: &Path) -> PathBuf {
+/// `track` is the index of a further video track.
+pub(super) fn folder_for(output: &Path, track: Option<usize>) -> PathBuf {
     let name = output.file_name().unwrap_or_default().as_encoded_bytes();
     let checksum = name.iter().fold(0u64, |sum, &byte| sum.wrapping_mul(0x100_0000_01b3) ^ u64::from(byte));
-    output.with_file_name(format!("{}{checksum:016x}", output::SEGMENTS_PREFIX))
+    let track = track.map_or(String::new(), |index| format!("-track{index}"));
+    output.with_file_name(format!("{}{checksum:016x}{track}", output::SEGMENTS_PREFIX))
 }
 
-/// From a list of any version.
-pub(super) fn stored_job(folder: &Path) -> Option<String> {
-    let list: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(LIST)).ok()?).ok()?;
-    list["job"].as_str().map(String::from)
+pub(super) fn lists_in(folder: &Path) -> Vec<StoredList> {
+    let paths = crate::host::files_in(folder, |path| path.extension().is_some_and(|own| own == "json"));
+    let read =
+        |path: PathBuf| Some(StoredList { json: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path });
+    paths.unwrap_or_default().into_iter().filter_map(read).collect()
 }
 
 impl Parts {
     /// Takes the folder for this process, and leaves what it holds as it is.
-    pub fn lock(folder: PathBuf) -> io::Result<Self> {
-        fs::create_dir_all(&folder)?;
-        let lock = File::create(folder.join(LOCK))?;
+    pub fn lock(folder: PathBuf, readers: Readers) -> io::Result<Self> {
+        readers.create_folder(&folder)?;
+        readers.restrict(&folder);
+        let lock_path = folder.join(LOCK);
+        let lock = readers.create_file(&lock_path).or_else(|_| File::create(&lock_path))?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
             return Err(io::Error::other("another vkupscale is writing it"));
         }
-        let list = List { version: VERSION, job: String::new(), finished: Vec::new() };
         Ok(Self {
-            is_kept: folder.join(LIST).exists(),
             folder,
-            list,
+            key: None,
+            finished: Vec::new(),
+            readers,
             lock: Some(lock),
+            is_discarded: false,
             names_given: 0.into(),
         })
     }
 
-    /// What an earlier run of the same `job` finished, if its list is of this version.
-    pub fn stored(&self, job: &str) -> Option<Vec<Segment>> {
-        let list: List = serde_json::from_slice(&fs::read(self.folder.join(LIST)).ok()?).ok()?;
-        (list.version == VERSION && list.job == job).then_some(list.finished)
-    }
-
-    /// Keeps `finished`, and deletes all else. With no `job`, nothing outlives this run.
-    pub fn begin(&mut self, job: Option<String>, finished: Vec<Segment>) -> io::Result<()> {
-        (self.list.job, self.list.finished) = (job.unwrap_or_default(), finished);
-        self.is_kept = !self.list.finished.is_empty();
-        for entry in fs::read_dir(&self.folder)?.flatten() {
-            let name = entry.file_name();
-            if name != LOCK
-                && (name != LIST || !self.is_kept)
-                && self.segments().iter().all(|segment| name != *segment.file)
-            {
-                let _ = fs::remove_file(entry.path());
-            }
+    /// Starts the job of `key`, with the segments of `resumed` if an earlier run left any. Other jobs' lists
+    /// are set aside with their segments, and the rest is deleted. Returns whether there are such lists.
+    pub fn begin(
+        &mut self,
+        key: Option<Key>,
+        resumed: Option<(StoredList, Vec<Segment>)>,
+    ) -> io::Result<bool> {
+        let (own_list, finished) = resumed.map(|(list, segments)| (list.path, segments)).unzip();
+        (self.key, self.finished) = (key, finished.unwrap_or_default());
+        let (list, mut others) = (self.folder.join(LIST), lists_in(&self.folder));
+        others.retain(|other| Some(&other.path) != own_list.as_ref());
+        if let Some(other) = others.iter_mut().find(|other| other.path == list) {
+            let mut names = (1..).map(|number| self.folder.join(format!("segments-{number}.json")));
+            other.path = names.find(|name| !name.exists()).expect("there is no end of them");
+            fs::rename(&list, &other.path)?;
         }
-        Ok(())
+        let mut kept = HashSet::from([self.folder.join(LOCK)]);
+        if !self.finished.is_empty() {
+            self.save()?;
+            kept.insert(list);
+        }
+        let segments = others
+            .iter()
+            .flat_map(StoredList::files)
+            .chain(self.finished.iter().map(|segment| &*segment.file));
+        kept.extend(
+            segments.map(|file| self.folder.join(file)).chain(others.iter().map(|other| other.path.clone())),
+        );
+        for path in fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path()) {
+            if kept.contains(&path) { self.readers.restrict(&path) } else { drop(fs::remove_file(path)) }
+        }
+        Ok(!others.is_empty())
     }
 
     pub fn segments(&self) -> &[Segment] {
-        &self.list.finished
+        &self.finished
     }
 
     /// Of a video's first `frames`, those that no segment holds. Damaged segments are forgotten.
@@ -113,19 +151,25 @@ impl Parts {
         let is_whole = |segment: &Segment| {
             checksum(&self.folder.join(&segment.file)).is_ok_and(|sum| sum == segment.crc32)
         };
-        self.list.finished.retain(|segment| segment.frames.end <= frames && is_whole(segment));
+        self.finished.retain(|segment| segment.frames.end <= frames && is_whole(segment));
         let starts = [0].into_iter().chain(self.segments().iter().map(|segment| segment.frames.end));
         let ends = self.segments().iter().map(|segment| segment.frames.start).chain([frames]);
         starts.zip(ends).map(|(start, end)| start..end).filter(|gap| !gap.is_empty()).collect()
     }
 
-    /// A name that no child of a killed run can still be writing to.
-    pub fn fresh_name(&self, purpose: &str) -> String {
+    /// Makes an empty file that has the result's readers, which it keeps when ffmpeg writes over it.
+    /// No child of a killed run can still be writing to its name.
+    pub fn fresh_file(&self, purpose: &str) -> io::Result<PathBuf> {
         loop {
             let serial = self.names_given.replace(self.names_given.get() + 1);
-            let name = format!("{purpose}-{}-{}-{serial}", self.segments().len(), std::process::id());
-            if !self.folder.join(&name).exists() {
-                return name;
+            let path = self.folder.join(format!(
+                "{purpose}-{}-{}-{serial}",
+                self.segments().len(),
+                std::process::id()
+            ));
+            match self.readers.create_file(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => return made.map(|_| path),
             }
         }
     }
@@ -145,27 +189,42 @@ impl Parts {
         if self.segments().iter().any(overlaps) || !theirs.is_file() {
             return Ok(());
         }
-        let file = self.fresh_name("segment");
-        fs::rename(theirs, self.folder.join(&file))?;
-        self.insert(Segment { file, ..segment })
+        let file = self.fresh_file("segment")?;
+        fs::rename(theirs, &file)?;
+        self.readers.restrict(&file);
+        self.insert(Segment { file: name_of(&file), ..segment })
     }
 
     fn insert(&mut self, segment: Segment) -> io::Result<()> {
         let place = self.segments().partition_point(|other| other.frames.start < segment.frames.start);
-        self.list.finished.insert(place, segment);
-        self.is_kept = !self.list.job.is_empty();
-        output::write_whole(&self.folder.join(LIST), serde_json::json!(self.list).to_string().as_bytes())
+        self.finished.insert(place, segment);
+        self.save()
     }
 
-    /// Lets the folder go when this is dropped.
-    pub fn discard(&mut self) {
-        self.is_kept = false;
+    fn save(&self) -> io::Result<()> {
+        let Some(key) = &self.key else { return Ok(()) };
+        let mut destination = Destination::from(&*self.folder.join(LIST));
+        destination.input_readers = self.readers;
+        output::write_whole(
+            destination,
+            json!({"version": VERSION, "key": key, "finished": self.finished}).to_string().as_bytes(),
+        )
     }
+
+    /// Lets the folder go when this is dropped, with the segments of any other jobs.
+    pub fn discard(&mut self) {
+        self.is_discarded = true;
+    }
+}
+
+/// How a list names a file in its folder.
+pub(super) fn name_of(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
 impl Drop for Parts {
     fn drop(&mut self) {
-        if !self.is_kept {
+        if self.is_discarded || lists_in(&self.folder).is_empty() {
             self.lock.take(); // Windows cannot delete an open file.
             let _ = fs::remove_dir_all(&self.folder);
         }

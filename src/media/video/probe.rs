@@ -1,13 +1,16 @@
 //! The stream that decoding a file will give, and what else the file holds.
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use super::ffprobe::{self, GIF_OPTIONS, Piece, PixelKind, Track, ask, parse_time};
 use super::fields::{self, Interlacing};
+use super::projection::Projection;
 use super::tags::Stereo;
-use super::{Deinterlace, Reading, SECOND, Stream, Tags, parse_ratio};
+use super::{Deinterlace, Reading, SECOND, Stream, Tags, parse_ratio, tool};
 use crate::image::planar::{self, PlaneLayout};
 use crate::image::{Depth, Size};
 use crate::{Error, Result};
@@ -31,16 +34,21 @@ pub(super) struct Probe {
     pub decoded_matrix: Option<String>,
     /// ffmpeg's name for the container.
     pub format: String,
-    /// The program that wrote it.
-    pub writer: String,
+    /// The tags of the whole file.
+    pub tags: HashMap<String, String>,
     /// `None` if it starts out progressive, or is to be taken as it is.
     pub interlacing: Option<Interlacing>,
     /// Whether its bottom field comes first, though no flag says so.
     pub is_bottom_first: bool,
+    /// Whether its flags or a look at its fields show telecine. Nobody has looked unless that is to be undone.
+    pub is_telecined: bool,
     /// Whether it starts between key frames, as a recording of a broadcast does.
     pub starts_mid_gop: bool,
     /// When its last frame ends, where the container says so exactly.
     pub end: Option<i64>,
+    /// How many times as wide and as high as the first its largest frames are. It is 1 unless someone has looked.
+    pub growth: f64,
+    x264_build: OnceLock<Option<u32>>,
 }
 
 impl Probe {
@@ -58,7 +66,9 @@ impl Probe {
         if report.streams.is_empty() {
             return Err("ffprobe finds no streams in it, so it is empty or cut off".into());
         }
-        let track = report.streams.iter().find(|track| track.is_video()).ok_or("it holds no video")?;
+        let is_meant =
+            |track: &&Track| track.is_video() && reading.track.is_none_or(|index| index == track.index);
+        let track = report.streams.iter().find(is_meant).ok_or("it holds no video")?;
         let kind = report.pixel_formats.iter().find(|kind| kind.name == track.pix_fmt);
         let kind = kind.ok_or(format!("ffmpeg cannot decode its video, which is {}", track.codec_name))?;
         // Interlacing and HDR are often told only inside the frames.
@@ -67,9 +77,10 @@ impl Probe {
             ["-show_frames", "-show_packets", "-select_streams", &index, "-read_intervals", "%+#4"];
         let (frames, packets): (Vec<_>, Vec<_>) =
             ask(path, &questions)?.packets_and_frames.into_iter().partition(|piece| piece.r#type == "frame");
+        let flags_repeats = frames.iter().any(|frame| frame.repeat_pict > 0);
         let first = frames.into_iter().next().unwrap_or_default();
 
-        let mut notices = Vec::new();
+        let mut notices = lost_in_frames(track, &first)?;
         let is_rgb = ["rgb", "palette"].iter().any(|flag| kind.flags.get(*flag) == Some(&1));
         let mut stream = Stream {
             size: track.size(),
@@ -79,6 +90,11 @@ impl Probe {
             rate: rate(track),
             tick: parse_ratio(&track.time_base).unwrap_or([1, 1000]),
             stereo: stereo(track, &first, &mut notices),
+            projection: Projection::of(track).unwrap_or_else(|kind| {
+                notices
+                    .push(format!("its projection ({kind}) cannot be written, so it plays as a flat video"));
+                None
+            }),
         };
         turn_upright(&mut stream, track);
         let format = report.format.format_name;
@@ -93,7 +109,6 @@ impl Probe {
 
         let start = parse_time(&report.format.start_time).unwrap_or(0);
         let states_end = ["gif", "matroska", "mov"].iter().any(|name| format.starts_with(name));
-        let writer = report.format.tags.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("encoder"));
         let span = parse_time(&report.format.duration).map(|duration| [start, start + duration.max(1)]);
         let has_start = reading.excerpt.is_some_and(|excerpt| excerpt.start > 0);
         let is_short = span.is_some_and(|[start, end]| end - start < ffprobe::LONGEST_GAP);
@@ -102,20 +117,30 @@ impl Probe {
             .flatten();
         let can_seek =
             has_start && jump.is_none() && span.is_some() && !["gif", "mpegvideo"].contains(&format.as_str());
+        // Browsers and video calls change the size as the connection allows. Few other files do, and looking is slow.
+        let may_grow = ["vp8", "vp9"].contains(&track.codec_name.as_str())
+            || format == "flv"
+            || format.starts_with("matroska") && span.is_none();
+        let largest =
+            (reading.keeps_sizes && may_grow).then(|| ffprobe::largest_size(path, track.index)).flatten();
+        let stored_area = Size::new(track.width, track.height).area().max(1);
         let mut probe = Self {
+            growth: largest.map_or(1.0, |size| (size.area() as f64 / stored_area as f64).sqrt().max(1.0)),
+            x264_build: OnceLock::new(),
             stream,
             start,
             span,
             can_seek,
             short_part: jump.filter(|jump| is_short && (SECOND..ffprobe::LONGEST_GAP).contains(jump)),
             is_bottom_first: false,
+            is_telecined: false,
             notices,
             main: track.index,
             has_chapters: !report.chapters.is_empty(),
             is_rgb,
             decoded_matrix: Some(first.color_space).filter(|name| !["", "unknown"].contains(&name.as_str())),
             format,
-            writer: writer.unwrap_or_default().1,
+            tags: report.format.tags,
             interlacing,
             starts_mid_gop: packets.first().is_some_and(|packet| !packet.flags.contains('K')),
             end: track.end().filter(|_| states_end && !reading.ignore_damage),
@@ -123,11 +148,35 @@ impl Probe {
         };
         probe.is_bottom_first =
             flagged.is_none() && interlacing.is_some() && fields::is_bottom_first(path, &probe);
+        probe.is_telecined =
+            reading.deinterlace == Deinterlace::Film && (flags_repeats || fields::is_telecined(path, &probe));
         Ok(probe)
+    }
+
+    /// Matroska's are in capitals.
+    pub fn tag(&self, name: &str) -> Option<&str> {
+        ffprobe::tag(&self.tags, name)
     }
 
     pub fn main_track(&self) -> &Track {
         self.tracks.iter().find(|track| track.index == self.main).expect("it is one of them")
+    }
+
+    /// The options that a decoder needs when it starts anywhere but at the beginning. Old versions of x264 had
+    /// faults that it makes up for, and only the first frame says which version it was.
+    pub fn options_for_seeking(&self, path: &Path) -> Vec<String> {
+        const MARK: &[u8] = b"x264 - core ";
+        let find = || {
+            let mut command = tool::ffmpeg();
+            command.args(tool::input(path)).args(["-map", &format!("0:{}", self.main)]);
+            let (first, _) =
+                tool::run(command.args(["-c", "copy", "-frames:v", "1", "-f", "data", "-"])).ok()?;
+            let rest = &first[memchr::memmem::find(&first, MARK)? + MARK.len()..];
+            str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+        };
+        let build =
+            self.x264_build.get_or_init(|| (self.main_track().codec_name == "h264").then(find).flatten());
+        build.iter().flat_map(|build| ["-x264_build".into(), build.to_string()]).collect()
     }
 
     /// Where its clock starts, if that is a broadcaster's, which starts anywhere and may start again.
@@ -162,6 +211,38 @@ impl Probe {
 
 pub(super) fn is_mpeg(format: &str) -> bool {
     format.starts_with("mpeg")
+}
+
+/// Notices for what travels inside the compressed frames, and is lost with them. Fails if the colours depend on it.
+fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<String>, String> {
+    let is_dolby_only = match track.dolby_vision() {
+        Some(configuration) => {
+            configuration["dv_bl_signal_compatibility_id"] == 0 && configuration["dv_profile"] != 7
+        }
+        None => ["dvh1", "dvhe"].contains(&track.codec_tag_string.as_str()),
+    };
+    if is_dolby_only {
+        let profile =
+            track.dolby_vision().map_or(5.into(), |configuration| configuration["dv_profile"].clone());
+        return Err(format!(
+            "it is Dolby Vision profile {profile}, whose colours are right only with Dolby's own data; convert it to HDR10 first"
+        ));
+    }
+    let holds = |name: &str| {
+        first
+            .side_data_list
+            .iter()
+            .any(|entry| entry["side_data_type"].as_str().is_some_and(|kind| kind.contains(name)))
+    };
+    let losses = [
+        (
+            track.dolby_vision().is_some() || holds("Dolby Vision"),
+            "its Dolby Vision data was left out, so it plays as its base layer",
+        ),
+        (holds("2094-40"), "its HDR10+ data was left out, so it plays as HDR10"),
+        (holds("Closed Captions"), "its closed captions were left out"),
+    ];
+    Ok(losses.into_iter().filter(|loss| loss.0).map(|loss| loss.1.into()).collect())
 }
 
 fn stereo(track: &Track, first: &Piece, notices: &mut Vec<String>) -> Option<Stereo> {

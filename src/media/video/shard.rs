@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::parts::{self, Parts};
+use super::parts::{self, Parts, Segment, StoredList};
+use crate::media::readers::Readers;
 
 /// One of several parts of a piece of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +39,13 @@ impl Shard {
         (of_whole * f64::from(self.count) - f64::from(self.number - 1)).clamp(0.0, 1.0)
     }
 
-    pub(super) fn folder_for(self, output: &Path) -> PathBuf {
-        parts::folder_for(output).with_added_extension(format!("{}of{}", self.number, self.count))
+    /// Where its segments wait, if those of the whole job wait in `folder`.
+    pub(super) fn folder_beside(self, folder: PathBuf) -> PathBuf {
+        if self.is_all() {
+            folder
+        } else {
+            folder.with_added_extension(format!("{}of{}", self.number, self.count))
+        }
     }
 }
 
@@ -55,17 +61,23 @@ pub(super) fn folders_beside(folder: &Path) -> Vec<PathBuf> {
     folder.parent().and_then(|place| crate::host::files_in(place, is_shard).ok()).unwrap_or_default()
 }
 
-/// Moves into `whole` what the shards in `folders` have made of `job`. Returns notices.
-pub(super) fn gather(whole: &mut Parts, folders: Vec<PathBuf>, job: &str) -> Result<Vec<String>, String> {
+/// Moves into `whole` the segments that `take` finds in the lists of the shards in `folders`. Returns notices.
+pub(super) fn gather(
+    whole: &mut Parts,
+    folders: Vec<PathBuf>,
+    readers: Readers,
+    mut take: impl FnMut(&Path, &StoredList) -> Option<Vec<Segment>>,
+) -> Result<Vec<String>, String> {
     let mut notices = Vec::new();
     for folder in folders {
         let name = folder.extension().unwrap_or_default().to_string_lossy().replace("of", "/");
         let fail = |error| format!("shard {name}: {error}");
-        let mut shard = Parts::lock(folder).map_err(fail)?;
-        if let Some(segments) = shard.stored(job) {
+        let mut shard = Parts::lock(folder, readers).map_err(fail)?;
+        let lists = parts::lists_in(&shard.folder);
+        if let Some(segments) = lists.iter().find_map(|list| take(&shard.folder, list)) {
             segments.into_iter().try_for_each(|segment| whole.adopt(&shard.folder, segment)).map_err(fail)?;
             shard.discard();
-        } else if parts::stored_job(&shard.folder).is_some() {
+        } else if !lists.is_empty() {
             let folder = shard.folder.display();
             notices.push(format!(
                 "shard {name} had another input, setting or ffmpeg, so it was left unused in {folder}"

@@ -7,7 +7,7 @@ use crate::image::colour::Ycbcr;
 pub(super) const RGB: &str = "gbr";
 
 /// How two eyes' views share a frame, as Matroska names and numbers it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub(crate) struct Stereo {
     pub(super) name: &'static str,
     pub(super) code: u64,
@@ -21,7 +21,7 @@ impl Stereo {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub(crate) struct Tags {
     pub(super) matrix: String,
     pub(super) is_full_range: bool,
@@ -87,8 +87,8 @@ impl Tags {
         if self.is_full_range { "pc" } else { "tv" }
     }
 
-    /// ffmpeg's options for the first video stream of an output.
-    pub(super) fn options(&self) -> Vec<[String; 2]> {
+    /// ffmpeg's options for the video stream of an output that has this number.
+    pub(super) fn options(&self, video: usize) -> Vec<[String; 2]> {
         // ffprobe prints two transfers under names that ffmpeg does not take.
         let transfer = self.transfer.as_deref().map(|name| match name {
             "bt470m" => "gamma22",
@@ -102,7 +102,7 @@ impl Tags {
             ("color_trc", transfer),
         ];
         tags.into_iter()
-            .filter_map(|(option, value)| Some([format!("-{option}:v:0"), value?.into()]))
+            .filter_map(|(option, value)| Some([format!("-{option}:v:{video}"), value?.into()]))
             .collect()
     }
 }

@@ -79,6 +79,9 @@ impl EncoderCommand {
         if self.stream.stereo.is_some() && result.stream.stereo.is_none() {
             self.notices.push("its 3D layout could not be stated; .mkv keeps it".into());
         }
+        if self.stream.projection.is_some() && result.stream.projection.is_none() {
+            self.notices.push("its 360° projection could not be stated; .mkv and .mp4 keep it".into());
+        }
     }
 
     /// Returns all that ffmpeg said.
@@ -115,9 +118,9 @@ impl EncoderCommand {
         command.args(["-enc_time_base", &format!("{ticks}:{a_second}")]);
         command.args(["-chroma_sample_location", self.stream.layout.siting_name()]).args(&self.options);
         if self.converts {
-            command.args(self.stored.options().concat());
+            command.args(self.stored.options(0).concat());
         }
-        command.args(self.container.stereo_options(&self.stream));
+        command.args(self.container.view_options(&self.stream, 0));
         command.args(["-vf", &self.filters(), "-f", &self.container.muxer()]).arg(tool::file(file));
         command
     }

@@ -76,6 +76,7 @@ fn parse_header(line: &str, reading: Reading) -> Result<Stream, String> {
         rate,
         tick: [rate[1], rate[0]],
         stereo: None,
+        projection: None,
     })
 }
 

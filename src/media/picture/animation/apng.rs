@@ -72,7 +72,7 @@ pub(super) fn write(
     output: impl Write,
 ) -> Result<(), Cause> {
     let Outline { size, pixels, frames: count, plays, .. } = outline;
-    let mut writer = png::begin(size, pixels, metadata, Some([count, plays]), output)?;
+    let mut writer = png::begin(png::layout(size, pixels), metadata, Some([count, plays]), output)?;
     for frame in frames {
         let (mut frame, mut delay) = frame?;
         if delay[0] > u16::MAX.into() {

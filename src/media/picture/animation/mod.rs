@@ -2,10 +2,13 @@
 
 mod apng;
 mod gif;
+mod gif_writer;
 mod webp;
 
 use std::io::{BufRead, BufReader, Seek, Write};
 use std::path::Path;
+
+pub(super) use gif::is_whole as is_whole_gif;
 
 use super::decode::{allocate, check_canvas, guarded};
 use super::{Cause, Format, Metadata, PictureEncoder, png};
@@ -95,16 +98,23 @@ impl<'a> Animation<'a> {
         output: impl Write,
     ) -> Result<(), Cause> {
         let outline = Outline { size, pixels: encoder.stored, ..self.outline };
+        let was_gif = self.format == Format::Gif;
         let frames: Frames = Box::new((0..outline.frames).map(|_| {
             let (frame, delay) = self.next_frame()?;
             Ok((encoder.fit(enlarge(frame)?)?, delay))
         }));
         match encoder.settings.format {
-            Format::Gif => gif::write(outline, frames, output),
+            Format::Gif => gif_writer::write(outline, frames, was_gif, output),
             Format::Png => apng::write(outline, &encoder.metadata, frames, output),
             _ => webp::write(outline, &encoder.metadata, encoder.settings.quality, frames, output),
         }
     }
+}
+
+pub(super) fn write_still_gif(frame: Frame, output: impl Write) -> Result<(), Cause> {
+    let outline =
+        Outline { size: frame.size(), pixels: frame.format(), frames: 1, plays: 1, is_lossy: false };
+    gif_writer::write(outline, Box::new(std::iter::once(Ok((frame, [0, 1])))), true, output)
 }
 
 /// Rounds each delay to whole ticks, so that the roundings do not add up.

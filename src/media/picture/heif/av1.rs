@@ -7,8 +7,11 @@ use crate::image::colour::Ycbcr;
 use crate::image::planar::{self, PlanarFormat, PlaneLayout};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::media::Cause;
+use crate::media::picture::colour::white_of_primaries;
 
 const RGB_MATRIX: u16 = 0;
+/// The matrix whose weights are the luminances of the picture's own primaries.
+const FROM_PRIMARIES: u16 = 12;
 
 pub(super) fn decode(tiles: &Tiles) -> Result<Vec<Frame>, Cause> {
     let decode = |item: &&gamut_isobmff::Item| {
@@ -89,8 +92,25 @@ fn to_frame(picture: &dav1d::Picture, tiles: &Tiles) -> Result<Frame, Cause> {
         4 => [3000, 1100],
         7 => [2120, 870],
         9 => Ycbcr::BT2020.shares,
+        FROM_PRIMARIES => {
+            let primaries =
+                tiles.colour.map_or(picture.color_primaries() as u16, |colour| colour.colour_primaries);
+            luma_shares(primaries).ok_or("its colour matrix depends on primaries that it does not state")?
+        }
         RGB_MATRIX | 2 | 5 | 6 => Ycbcr::BT601.shares,
         other => return Err(format!("its colour matrix, number {other}, is not supported").into()),
     };
     Ok(PlanarFormat { layout, coding: Ycbcr { shares, is_full_range } }.decode(&planes)?)
+}
+
+/// The shares of red and of blue in white's luminance, in ten-thousandths.
+fn luma_shares(code: u16) -> Option<[u16; 2]> {
+    let white = white_of_primaries(code.try_into().ok()?);
+    let code = moxcms::CicpColorPrimaries::try_from(u8::try_from(code).ok()?).ok()?;
+    let primaries = moxcms::ColorPrimaries::try_from(code).ok()?;
+    let (red, green, blue) = (primaries.red, primaries.green, primaries.blue);
+    // White is a mix of the three, in the ratio of the triangles that it makes with each pair of them.
+    let area = |[a, b, c]: [moxcms::Chromaticity; 3]| (b.x - a.x) * (c.y - a.y) - (c.x - a.x) * (b.y - a.y);
+    let shares = [area([white, green, blue]) * red.y, area([red, green, white]) * blue.y];
+    Some(shares.map(|share| (1e4 * share / (area([red, green, blue]) * white.y)).round() as u16))
 }

@@ -8,6 +8,7 @@ use gamut_isobmff::{Item, PropertyKind};
 use super::{DAMAGED, Tiles, properties};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::media::picture::png;
+use crate::media::readers::Readers;
 use crate::media::{Cause, tool};
 
 // Places in an `hvcC` record.
@@ -17,7 +18,8 @@ const LENGTH_BYTES: usize = 21;
 const ARRAYS: usize = 22;
 
 pub(super) fn has_ffmpeg() -> bool {
-    static IS_THERE: LazyLock<bool> = LazyLock::new(|| tool::is_installed("ffmpeg"));
+    static IS_THERE: LazyLock<bool> =
+        LazyLock::new(|| tool::is_installed("ffmpeg") && tool::old_ffmpeg().is_none());
     *IS_THERE
 }
 
@@ -109,15 +111,18 @@ pub(super) fn decode(tiles: &Tiles) -> Result<Vec<Frame>, Cause> {
 pub(super) fn through_libheif(bytes: &[u8], max_pixels: u64) -> Result<Frame, Cause> {
     let program =
         ["heif-dec", "heif-convert"].into_iter().find(|name| tool::is_installed(name)).ok_or_else(|| {
+            let old = tool::old_ffmpeg().map_or(String::new(), |version| format!(", and this ffmpeg is {version}"));
             format!(
-                "HEIC needs ffmpeg, or libheif's heif-dec, on the PATH. Install one with {}",
+                "HEIC needs ffmpeg 5.1 or newer, or libheif's heif-dec, on the PATH{old}. Install one with {}",
                 crate::host::advice::FFMPEG
             )
         })?;
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("in.heic"), bytes)?;
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path().join("private");
+    Readers::Owner.create_folder(&folder)?;
+    std::fs::write(folder.join("in.heic"), bytes)?;
     tool::run(Command::new(program).current_dir(&folder).args(["in.heic", "out.png"]).stdin(Stdio::null()))?;
-    let result = std::fs::read(folder.path().join("out.png"))
+    let result = std::fs::read(folder.join("out.png"))
         .map_err(|_| "it holds several pictures, which only ffmpeg can choose from")?;
     Ok(png::decode(&result, max_pixels)?.frame)
 }

@@ -69,11 +69,26 @@ struct File {
     max_pixels: u64,
 }
 
+/// Tiles that are alike may share their bytes. The reader lets items add up to the file's length at most,
+/// so such a file is read again with an empty box at its end.
+fn read_boxes(bytes: &[u8]) -> Result<IsoBmffImage, Cause> {
+    const ROOM_FOR_SHARED_TILES: u32 = 32 << 20;
+    match gamut_isobmff::read(bytes) {
+        // After any other fault, the new box could pass for the missing end of a file that is cut off.
+        Err(error) if error.to_string().contains("extents exceed") => {
+            let mut padded = [bytes, &ROOM_FOR_SHARED_TILES.to_be_bytes(), b"free"].concat();
+            padded.resize(bytes.len() + ROOM_FOR_SHARED_TILES as usize, 0);
+            Ok(gamut_isobmff::read(&padded)?)
+        }
+        read => Ok(read?),
+    }
+}
+
 pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     if bytes[8..].starts_with(b"avis") {
         return Err(animated());
     }
-    let boxes = gamut_isobmff::read(bytes).map_err(|error| format!("it is cut off or damaged ({error})"))?;
+    let boxes = read_boxes(bytes).map_err(|error| format!("it is cut off or damaged ({error})"))?;
     let file = File { boxes, bytes: bytes.len(), max_pixels };
     let primary = file.item(file.boxes.primary_item_id)?;
     file.check(size_of(primary)?)?;
@@ -90,7 +105,7 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         file.boxes.items.iter().any(is_gain_map).then(|| "the input's HDR gain map was left out".into());
     // Only RGB, which is matrix 0, can be stored without loss.
     let is_lossy = colour_of(primary).is_none_or(|colour| colour.matrix_coefficients != 0);
-    Ok(Picture { frame, metadata: file.metadata(primary), is_lossy, notices: Vec::from_iter(notice) })
+    Ok(Picture { is_lossy, notices: Vec::from_iter(notice), ..Picture::new(frame, file.metadata(primary)) })
 }
 
 impl File {
@@ -108,31 +123,45 @@ impl File {
     }
 
     fn with_alpha(&self, item: &Item) -> Result<Frame, Cause> {
-        let colour = self.pixels(item, false)?;
-        let is_alpha = |other: &&Item| role_of(other).is_some_and(|role| ALPHA_TYPES.contains(&role));
-        let Some(alpha) = self.referring_to(item, b"auxl").find(is_alpha) else { return Ok(colour) };
+        let (items, columns) = self.tiles_of(item)?;
+        let colour = self.pixels(item, items.clone(), columns, false)?;
         let (size, PixelFormat { depth, .. }) = (colour.size(), colour.format());
-        let alpha = self.pixels(alpha, true)?.converted(PixelFormat::new(Channels::Grey, depth))?;
+        let alpha = if let Some(alpha) = self.alpha_of(item) {
+            let (items, columns) = self.tiles_of(alpha)?;
+            self.pixels(alpha, items, columns, true)?
+        } else if let Some(alphas) = items.iter().map(|tile| self.alpha_of(tile)).collect() {
+            self.pixels(item, alphas, columns, true)?
+        } else {
+            return Ok(colour);
+        };
+        let alpha = alpha.converted(PixelFormat::new(Channels::Grey, depth))?;
         let channels = if colour.format().has_colour() { Channels::Rgba } else { Channels::GreyAlpha };
         let mut frame = colour.converted(PixelFormat::new(channels, depth))?;
         let last = frame.format().channel_count() - 1;
         frame.plane_mut().set_channel(last, resample::resized(&alpha, size, Edge::Clamp)?.plane());
-        if references(item, b"prem").next().is_some() {
+        if [item, items[0]].into_iter().any(|item| references(item, b"prem").next().is_some()) {
             frame.unpremultiply();
         }
         Ok(frame)
     }
 
-    /// Of one frame, or of a grid of them, as phones write.
-    fn pixels(&self, item: &Item, is_alpha: bool) -> Result<Frame, Cause> {
+    fn alpha_of<'a>(&'a self, item: &'a Item) -> Option<&'a Item> {
+        self.referring_to(item, b"auxl")
+            .find(|other| role_of(other).is_some_and(|role| ALPHA_TYPES.contains(&role)))
+    }
+
+    /// The frames of a grid, as phones write, and how many make a row. Any other item is a grid of one.
+    fn tiles_of<'a>(&'a self, item: &'a Item) -> Result<(Vec<&'a Item>, u32), Cause> {
+        if item.item_type != *b"grid" {
+            return Ok((vec![item], 1));
+        }
+        let items = references(item, b"dimg").map(|id| self.item(id)).collect::<Result<_, _>>()?;
+        Ok((items, ImageGrid::parse(&item.payload).map_err(|_| DAMAGED)?.columns.into()))
+    }
+
+    /// Lays `items` out in rows, and cuts the sheet to the size of `item`.
+    fn pixels(&self, item: &Item, items: Vec<&Item>, columns: u32, is_alpha: bool) -> Result<Frame, Cause> {
         let size = size_of(item)?;
-        let (items, columns) = match &item.item_type {
-            b"grid" => (
-                references(item, b"dimg").map(|id| self.item(id)).collect::<Result<_, _>>()?,
-                ImageGrid::parse(&item.payload).map_err(|_| DAMAGED)?.columns.into(),
-            ),
-            _ => (vec![item], 1u32),
-        };
         let first = *items.first().ok_or(DAMAGED)?;
         let (tile, rows) = (size_of(first)?, u32::try_from(items.len())? / columns);
         let whole = Size::new(tile.width.saturating_mul(columns), tile.height.saturating_mul(rows));

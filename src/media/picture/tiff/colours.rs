@@ -25,7 +25,7 @@ impl Meaning {
         Ok(match tags.get_tag_unsigned::<u16>(Tag::PhotometricInterpretation)? {
             kind @ (0 | 1) => Self::Grey { is_inverted: kind == 0 },
             2 => Self::Rgb,
-            3 => Self::Palette(tags.get_tag_u16_vec(Tag::ColorMap)?),
+            super::PALETTE => Self::Palette(tags.get_tag_u16_vec(Tag::ColorMap)?),
             5 => Self::Cmyk,
             6 if tags.find_tag_unsigned(Tag::Compression)? == Some(super::JPEG)
                 || tags.find_tag_unsigned_vec(Tag::ChromaSubsampling)? == Some(vec![1u16, 1]) =>

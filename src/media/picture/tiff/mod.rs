@@ -26,6 +26,7 @@ const STRAIGHT_ALPHA: u16 = 2;
 const XMP: Tag = Tag(Context::Tiff, 700);
 const IPTC: Tag = Tag(Context::Tiff, 33_723);
 const JPEG: u16 = 7;
+const PALETTE: u16 = 3;
 const REDUCED_COPY: u32 = 1;
 const DAMAGED: &str = "its tags and its pixels do not agree";
 
@@ -70,7 +71,8 @@ fn read(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     metadata.xmp = xmp.as_deref().and_then(Xmp::new);
     metadata.xmp.iter_mut().for_each(Xmp::make_upright);
     let is_lossy = tags.find_tag_unsigned(Own::Compression)? == Some(JPEG);
-    Ok(Picture { is_lossy, ..Picture::new(frame, metadata) })
+    let has_palette = tags.find_tag_unsigned(Own::PhotometricInterpretation)? == Some(PALETTE);
+    Ok(Picture { is_lossy, has_palette, ..Picture::new(frame, metadata) })
 }
 
 /// Photoshop calls IPTC's bytes long numbers.

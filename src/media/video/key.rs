@@ -1,0 +1,66 @@
+//! All that decides what a job's segments hold. Segments are carried on only under an equal key.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::clip::FileVersion;
+use super::{Clip, Deinterlace, Excerpt, Stream};
+use crate::image::Rect;
+
+/// How each frame is made from the input's.
+#[derive(Clone, Serialize)]
+pub(crate) struct Upscaling {
+    /// The fingerprints of the passes' weights.
+    pub models: Vec<u64>,
+    pub wraps: bool,
+    pub averages_turns: bool,
+    pub strength: f32,
+    /// Whether any resampling repeats pixels, and is not bicubic.
+    pub is_nearest: bool,
+}
+
+/// The frames that are read, and what is made of each.
+#[derive(Clone, Serialize)]
+pub(super) struct Frames {
+    /// The digest of the input's content.
+    pub input: String,
+    /// Lists of earlier versions know the input by these.
+    #[serde(skip)]
+    pub files: Vec<FileVersion>,
+    pub track: Option<usize>,
+    pub deinterlace: Deinterlace,
+    pub excerpt: Option<Excerpt>,
+    pub crop: Option<Rect>,
+    pub upscaling: Upscaling,
+}
+
+#[derive(Clone, Serialize)]
+pub(super) struct Key {
+    pub frames: Frames,
+    pub stream: Stream,
+    /// The encoder's options.
+    pub options: Vec<String>,
+    /// A shard's version of ffmpeg, since other machines may have others. It is `None` for a whole job.
+    pub ffmpeg: Option<String>,
+}
+
+impl Frames {
+    pub fn of(clip: &Clip, digest: &str, upscaling: &Upscaling) -> Self {
+        Self {
+            input: digest.into(),
+            files: clip.files.clone(),
+            track: clip.reading.track,
+            deinterlace: clip.reading.deinterlace,
+            excerpt: clip.reading.excerpt,
+            crop: clip.area.map(|(area, _)| area),
+            upscaling: upscaling.clone(),
+        }
+    }
+}
+
+/// Whether `stored` is how `own` reads after it has been written, which may move a number's last bit.
+pub(super) fn is_stored_as(own: &impl Serialize, stored: &Value) -> bool {
+    serde_json::to_value(own)
+        .and_then(|value| serde_json::from_str::<Value>(&value.to_string()))
+        .is_ok_and(|own| own == *stored)
+}

@@ -1,0 +1,137 @@
+//! Drops the frames that telecine repeated, once their fields have been matched.
+//!
+//! ffmpeg's `decimate` drops one frame of every five even where all five differ, as in titles made on video.
+
+use std::collections::VecDeque;
+
+use super::fields::CYCLE;
+use super::{FrameSource, Ratio, SECOND, TimedFrame};
+use crate::Result;
+use crate::image::Frame;
+
+const BLOCK_SIDE: usize = 32;
+/// All of these limits are mean differences in a block, in 8-bit levels. Below the first, nothing can be seen to move.
+const STILL: f32 = 1.0;
+/// A repeat differs by the codec's noise, which stays below this.
+const MOST_NOISE: f32 = 10.0;
+/// Up to this, a frame in the place of the last cycle's repeat is one too.
+const USUAL_NOISE: f32 = 6.0;
+/// A repeat differs by less than this share of what the frames that move do.
+const REPEAT_SHARE: f32 = 0.5;
+/// A cycle shows telecine by itself if its other frames differ by this much, and by four times what its repeats do.
+const PLAIN_MOTION: f32 = 2.0;
+
+pub(super) struct WithoutRepeats {
+    source: Box<dyn FrameSource>,
+    /// The length of a cycle, and how many frames of film it holds.
+    cycle_time: f64,
+    film_frames: usize,
+    ready: VecDeque<TimedFrame>,
+    last_luma: Option<Frame>,
+    /// Whether the video is known to be film here. Elsewhere a frame that hardly moves is no repeat.
+    is_in_film: bool,
+    /// Which frames of the last cycle looked like repeats, and whether they plainly were.
+    last_repeats: (Vec<usize>, bool),
+    has_ended: bool,
+}
+
+/// The mean difference in the block that differs most, so that a small thing which moves is seen.
+fn difference(earlier: &Frame, later: &Frame) -> f32 {
+    if earlier.size() != later.size() {
+        return f32::INFINITY;
+    }
+    let (depth, width, height) = (later.format().depth, later.width() as usize, later.height() as usize);
+    let columns = width.div_ceil(BLOCK_SIDE);
+    let mut sums = vec![0.0; columns * height.div_ceil(BLOCK_SIDE)];
+    for (y, x) in (0..height).flat_map(|y| (0..width).map(move |x| (y, x))) {
+        let [a, b] = [earlier, later].map(|frame| depth.value(frame.data(), y * width + x));
+        sums[y / BLOCK_SIDE * columns + x / BLOCK_SIDE] += (a - b).abs();
+    }
+    let block = (BLOCK_SIDE.min(width) * BLOCK_SIDE.min(height)) as f32;
+    sums.into_iter().fold(0.0, f32::max) / block * 255.0 / depth.full_scale()
+}
+
+impl WithoutRepeats {
+    /// `source` has the steady `rate`, which is about 30 or 60 frames a second.
+    pub fn new(source: Box<dyn FrameSource>, [frames, seconds]: Ratio, is_in_film: bool) -> Self {
+        let cycle_time = CYCLE as f64 * SECOND as f64 * f64::from(seconds) / f64::from(frames);
+        let film_frames = (24.0 * cycle_time / SECOND as f64).round() as usize;
+        Self {
+            source,
+            cycle_time,
+            film_frames,
+            ready: VecDeque::new(),
+            last_luma: None,
+            is_in_film,
+            last_repeats: Default::default(),
+            has_ended: false,
+        }
+    }
+
+    /// Which frames of a cycle to drop, by how much each differs from the one before.
+    fn repeats_among(&mut self, changes: &[f32]) -> Vec<usize> {
+        let (earlier, was_plain) = std::mem::take(&mut self.last_repeats);
+        if changes.len() < CYCLE {
+            // The video's end has cut it short, so only frames that were due to be repeats can be.
+            let is_repeat = |place: &usize| {
+                self.is_in_film && changes.get(*place).is_some_and(|&change| change < USUAL_NOISE)
+            };
+            return earlier.into_iter().filter(is_repeat).collect();
+        }
+        let mut places = Vec::from_iter(0..CYCLE);
+        places.sort_by(|&a, &b| changes[a].total_cmp(&changes[b]));
+        let count = CYCLE - self.film_frames;
+        let [noise, least_motion, motion] =
+            [count - 1, count, CYCLE - self.film_frames / 2].map(|rank| changes[places[rank]]);
+        places.truncate(count);
+        places.sort_unstable();
+        let is_plain = noise < MOST_NOISE && least_motion > PLAIN_MOTION.max(4.0 * noise);
+        let may_be_film = noise < STILL
+            || noise < (REPEAT_SHARE * motion).min(MOST_NOISE)
+            || noise < USUAL_NOISE && places == earlier;
+        self.is_in_film = may_be_film && self.is_in_film || is_plain && was_plain && places == earlier;
+        self.last_repeats = (places.clone(), is_plain);
+        if self.is_in_film { places } else { Vec::new() }
+    }
+
+    fn read_cycle(&mut self) -> Result<()> {
+        let (mut cycle, mut changes) = (Vec::new(), Vec::new());
+        while cycle.len() < CYCLE && !self.has_ended {
+            let Some(frame) = self.source.next()? else {
+                self.has_ended = true;
+                break;
+            };
+            let earlier = self.last_luma.replace(frame.planes[0].clone());
+            changes.push(earlier.map_or(f32::INFINITY, |earlier| difference(&earlier, &frame.planes[0])));
+            cycle.push(frame);
+        }
+        let Some(start) = cycle.first().map(|first| first.time) else { return Ok(()) };
+        let repeats = self.repeats_among(&changes);
+        let kept = cycle.into_iter().enumerate().filter(|(place, _)| !repeats.contains(place));
+        for (number, (_, mut frame)) in kept.enumerate() {
+            if self.is_in_film {
+                frame.time =
+                    start + (number as f64 * self.cycle_time / self.film_frames as f64).round() as i64;
+            }
+            self.ready.push_back(frame);
+        }
+        Ok(())
+    }
+}
+
+impl FrameSource for WithoutRepeats {
+    fn next(&mut self) -> Result<Option<TimedFrame>> {
+        if self.ready.is_empty() {
+            self.read_cycle()?;
+        }
+        Ok(self.ready.pop_front())
+    }
+
+    fn stop(&mut self) -> Result<()> {
+        self.source.stop()
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.source.notices()
+    }
+}
