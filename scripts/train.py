@@ -1,7 +1,7 @@
 """Trains vkupscale's models on a folder of pictures and writes them as ONNX files.
 
 Example: python scripts/train.py ~/Pictures fast-x3 --out weights
-Needs torch, torchvision, safetensors, onnx and pillow, and ffmpeg for `video`.
+Needs torch, torchvision, safetensors, onnx and pillow, and ffmpeg for `steady` and `video`.
 A CUDA GPU is far quicker than the CPU.
 """
 
@@ -16,7 +16,7 @@ import torch
 
 from training import pictures
 from training.drawings import fonts_in
-from training.networks import Deep, FourLayer, Parameters
+from training.networks import Parameters
 from training.recipes import RECIPES, Round
 from training.run import AdversarialRun, Run
 from training.supply import Stock
@@ -48,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
         "--polish", type=Path, metavar="FOLDER", help="only the second round, on the models here"
     )
     parser.add_argument(
-        "--features", type=Path, metavar="FILE", help="ResNet-18 as safetensors, for photo and art"
+        "--features", type=Path, metavar="FILE", help="ResNet-18 as safetensors, for natural, steady, photo and art"
     )
     arguments = parser.parse_args()
     for name in arguments.models:
@@ -83,12 +83,12 @@ def main() -> None:
     def first_round(name: str, start: Parameters | None) -> Run:
         recipe = RECIPES[name]
         if recipe.begins_as:
-            read = FourLayer.read if recipe.network is FourLayer else Deep.read
-            start = read(BUNDLED / f"{recipe.begins_as}.onnx")
+            start = recipe.network(recipe.scale).read(BUNDLED / f"{recipe.begins_as}.onnx")
         return start_run(name, recipe.first, start)
 
     def second_round(name: str, _: Parameters | None) -> Run:
-        start = Deep.read((arguments.polish or arguments.out) / f"{name}.onnx")
+        recipe = RECIPES[name]
+        start = recipe.network(recipe.scale).read((arguments.polish or arguments.out) / f"{name}.onnx")
         return start_run(name, second_rounds[name], start)
 
     if not arguments.polish:

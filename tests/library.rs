@@ -48,7 +48,7 @@ fn strided_planes_of_any_size_give_the_command_lines_pixels() {
     space.save("in.png", photo(20, 10));
     let source = photo(31, 10);
     for (width, height) in [(40, 20), (50, 33), (9, 7)] {
-        space.run(&format!("in.png -o out.png --width {width} --height {height} -g cpu"));
+        space.run(&format!("in.png -o out.png --width {width} --height {height} -n fast -g cpu"));
         for upscaler in upscalers(0) {
             let (stride, row) = (3 * width as usize + 5, 3 * width as usize);
             let mut pixels = vec![77; stride * height as usize];

@@ -54,8 +54,6 @@ class Upscaler:
             raise ValueError(f"a scale must be a number from 1 up, not {scale}")
         if not 0 <= strength <= 1:
             raise ValueError(f"a strength must be from 0 to 1, not {strength}")
-        if model == "auto" and variant != "auto":
-            model = "fast"  # The one that every variant can run.
         self._native = _native.Upscaler(model, model_dir, str(device), variant, strength)
         self._scale = self._native.own_scale if scale is None else scale
         self._results = Recycler()

@@ -35,6 +35,9 @@ def upscale(
     if kind.sample_type == vs.INTEGER and kind.bits_per_sample > 16:
         raise ValueError(f"a clip must have 8 to 16 bits or floats, not {kind.name}")
     upscaler = Upscaler(model, scale, device, variant, strength=strength, model_dir=model_dir)
+    if model == "auto" and variant == "auto":
+        for_video = "video" if upscaler.device == "cpu" else "steady"
+        upscaler = Upscaler(for_video, scale, device, strength=strength, model_dir=model_dir)
     width, height = upscaler.size_of_result(clip.width, clip.height)
     width, height = width + -width % (1 << kind.subsampling_w), height + -height % (1 << kind.subsampling_h)
     core = vs.core.core

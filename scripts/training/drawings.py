@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 # Everything is drawn this much too large and shrunk, so that its edges are antialiased.
 ZOOM = 3
 LETTERS = string.ascii_lowercase * 3 + string.ascii_uppercase + string.digits + ".,:!?'()" + " " * 16
+FIGURES = string.digits * 3 + ".,:-/%" + " " * 6
 
 Colour = tuple[int, int, int]
 
@@ -43,7 +44,7 @@ def text(side: int, fonts: list[Path], rng: random.Random) -> Image.Image:
     page, size = Image.new("RGB", (side, side), paper), rng.randint(14, 56) * ZOOM
     font, weight = any_font(fonts, size, rng), rng.choice((0, 0, 1, size // 30))
     for y in range(-rng.randrange(size), side, size * 5 // 4):
-        line = "".join(rng.choices(LETTERS, k=3 * side // size))
+        line = "".join(rng.choices(rng.choice((LETTERS, LETTERS, FIGURES)), k=3 * side // size))
         ImageDraw.Draw(page).text((-rng.randrange(size), y), line, ink, font, stroke_width=weight)
     return page
 

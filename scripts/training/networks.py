@@ -1,4 +1,4 @@
-"""The networks.
+"""The networks that are plain stacks of layers.
 
 A network predicts only the detail to add to the nearest input pixel. Its first filters sum to
 zero, so every flat colour gives the same features, and what those would add is subtracted from
@@ -79,6 +79,9 @@ class FourLayer(nn.Module):
         weights[-1] *= 0.1
         self.weights = nn.ParameterList(weights)
         self.biases = nn.ParameterList(torch.zeros(o) for o, _, _ in shapes[:-1])
+
+    def hidden(self) -> list[Tensor]:
+        return list(self.weights)[1:-1]
 
     def begin_with(self, start: Parameters) -> None:
         self.load_state_dict(start, strict=False)
@@ -166,6 +169,9 @@ class Deep(nn.Module):
         self.weights = nn.ParameterList(weights)
         self.slopes = nn.Parameter(torch.full((hidden_layers + 1, self.width), 0.25))
         self.biases = nn.Parameter(torch.zeros_like(self.slopes), requires_grad=has_biases)
+
+    def hidden(self) -> list[Tensor]:
+        return list(self.weights)[1:-1]
 
     def begin_with(self, start: Parameters) -> None:
         """A network of half the depth gets a layer that changes nothing before each of its later ones."""

@@ -5,6 +5,7 @@ from pathlib import Path
 import onnx
 import torch
 from onnx import helper, numpy_helper
+from onnx.external_data_helper import set_external_data
 from torch import Tensor
 
 
@@ -28,6 +29,15 @@ class OnnxGraph:
             return name
         self.nodes.append(helper.make_node("Cast", [name], [f"{name}_float"], to=onnx.TensorProto.FLOAT))
         return f"{name}_float"
+
+    def share_constants(self, file: Path) -> None:
+        """Moves the filters so far into `file`, where other graphs that begin alike find them too."""
+        content = bytearray()
+        for constant in (constant for constant in self.constants if len(constant.dims) == 4):
+            set_external_data(constant, file.name, len(content), len(constant.raw_data))
+            content += constant.raw_data
+            constant.ClearField("raw_data")
+        file.write_bytes(content)
 
     def add(self, operator: str, *others: str, **attributes: int | str | list[int]) -> None:
         name = f"{operator.lower()}{len(self.nodes)}"
@@ -55,7 +65,7 @@ class OnnxGraph:
         ends = [picture("input")], [picture("output")]
         graph = helper.make_graph(self.nodes, path.stem, *ends, self.constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
-        onnx.checker.check_model(model, full_check=True)
         partial = path.with_suffix(".partial")
         partial.write_bytes(model.SerializeToString())
+        onnx.checker.check_model(partial, full_check=True)
         partial.replace(path)

@@ -91,14 +91,19 @@ class Bank:
     small: Tensor
     large: Tensor
 
-    def views(self, count: int, side: int) -> tuple[Tensor, Tensor]:
-        """Squares of `side` small pixels: shifted, flipped and turned."""
+    def views(self, count: int, side: int, together: int = 1) -> tuple[Tensor, Tensor]:
+        """Squares of `side` small pixels: shifted, flipped and turned.
+
+        They come in runs of `together`, which are neighbours in the bank and are treated alike.
+        """
         device = self.small.device
 
         def pick(choices: int) -> Tensor:
-            return torch.randint(choices, (count, 1, 1, 1), device=device)
+            picks = torch.randint(choices, (count // together, 1, 1, 1, 1), device=device)
+            return picks.expand(-1, together, 1, 1, 1).flatten(0, 1)
 
-        which, turned = pick(len(self.small)), pick(2) == 0
+        place_in_run = torch.arange(count, device=device).view(-1, 1, 1, 1) % together
+        which, turned = pick(len(self.small) // together) * together + place_in_run, pick(2) == 0
         axes = [(pick(self.small.shape[2] - side + 1), pick(2) == 0) for _ in "xy"]
 
         def take(bank: Tensor, scale: int) -> Tensor:

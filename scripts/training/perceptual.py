@@ -27,6 +27,12 @@ class LossWeights:
     # Of features averaged over a patch. It asks for as much detail as the truth has, wherever that lies.
     texture: float
     adversarial: float
+    # Of the angles between vectors of features, at full and at half size. Faint texture counts as much as strong.
+    angles: float = 0
+    # Of the root mean square error at half size, which the input could have told.
+    fidelity: float = 0
+    # Of the error's change from one frame to the next. A batch then holds neighbouring frames in turn.
+    steadiness: float = 0
 
 
 def half_precision(pictures: Tensor) -> torch.autocast:
@@ -122,6 +128,13 @@ def tint(result: Tensor, truth: Tensor) -> Tensor:
     return ((error - luma(error)).abs() * torch.where(is_grey, GREY_WEIGHT, COLOUR_WEIGHT)).mean()
 
 
+def angles(ours: list[Tensor], real: list[Tensor]) -> Tensor:
+    def unit(maps: Tensor) -> Tensor:
+        return maps * (maps.float().square().sum(1, keepdim=True) + 1e-3).rsqrt()
+
+    return mean_of([(unit(a) - unit(b)).square().sum(1) for a, b in zip(ours, real, strict=True)])
+
+
 class PerceptualLoss:
     def __init__(self, weights: LossWeights, features: Features, rate: Tensor) -> None:
         self.weights, self.features = weights, features
@@ -146,6 +159,14 @@ class PerceptualLoss:
             + self.weights.texture * mean_of([error.abs() for error in patches])
             + self.weights.adversarial * mean_of([F.softplus(-said) for said in judge(held, result, ours)])
         )
+        halved, halved_truth = F.avg_pool2d(result, 2), F.avg_pool2d(truth, 2)
+        loss += self.weights.fidelity * ((halved - halved_truth).square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
+        if self.weights.angles:
+            at_half_size = angles(self.features(halved), self.features(halved_truth))
+            loss += self.weights.angles * (angles(ours, real) + at_half_size) / 2
+        if self.weights.steadiness:
+            error = halved - halved_truth
+            loss += self.weights.steadiness * (error[::2] - error[1::2]).abs().mean()
         on_ours = judge(filters, result.detach(), [maps.detach() for maps in ours])
         on_real = judge(filters, truth, real)
         mistakes = [F.softplus(a) + F.softplus(-b) for a, b in zip(on_ours, on_real, strict=True)]

@@ -4,10 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from .damage import Damage, any_filter, bicubic, passed_around, saved_once, screenshot, unharmed
+from .coding import COLLECTED, STREAMED, Footage
+from .damage import Damage, any_filter, as_found, bicubic, passed_around, saved_once, screenshot, unharmed
 from .networks import Deep, FourLayer
 from .perceptual import LossWeights
 from .pictures import Material
+from .unet import UNet
+
+Network = FourLayer | Deep | UNet
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,13 @@ class Round:
     perceptual: LossWeights | None = None
     # The weight of `Deep.ripple` in the loss. Without it, half precision draws a faint grid on flat colours.
     ripple: float = 0
+    # The share of the first round's weights in an adversarial round's result. It trades grain for PSNR.
+    restraint: float = 0
 
 
 @dataclass(frozen=True)
 class Recipe:
-    network: Callable[[int], FourLayer | Deep]
+    network: Callable[[int], Network]
     scale: int
     side: int  # of an input square
     first: Round
@@ -40,8 +46,8 @@ class Recipe:
     # The share of each batch that is rendered at both sizes, and not shrunk.
     rendered: float = 0
     rendered_damage: Damage = unharmed
-    # How many pairs to make with video encoders, and to learn from in place of fresh ones.
-    coded_pairs: int = 0
+    # Pairs to make with video encoders, and to learn from in place of fresh ones.
+    footage: Footage | None = None
     # A bundled model whose weights are the starting point.
     begins_as: str | None = None
     # A model of the same run whose layers, all but the last, are the starting point.
@@ -63,7 +69,7 @@ def deep(channels: int, hidden_layers: int, has_biases: bool = True) -> Callable
 # The most layers that stay within 650,000 multiply-adds a pixel at every scale; twice that for `photo`.
 QUALITY = partial(Recipe, deep(1, 17), side=46, damage=any_filter, rendered=0.15)
 RESTORE = partial(Recipe, deep(3, 16, has_biases=False), side=48, damage=saved_once)
-VIDEO = partial(Recipe, FourLayer, side=48, material=Material(mosaics=1), coded_pairs=80_000, rendered=0.03)
+VIDEO = partial(Recipe, FourLayer, side=48, material=Material(mosaics=1), footage=Footage(80_000, STREAMED), rendered=0.03)
 INVENTIVE = partial(
     Recipe,
     scale=4,
@@ -76,6 +82,29 @@ INVENTIVE = partial(
 )
 
 RECIPES = {
+    "natural": Recipe(
+        partial(UNet, blocks=(3, 3, 5, 3, 6)),
+        scale=4,
+        side=60,
+        first=Round(53_500, 32, 8e-4),
+        second=Round(12_100, 16, 2e-4, perceptual=LossWeights(0.35, 0.45, 0.02, angles=1, fidelity=1.5), restraint=0.1),
+        material=Material(256, mosaics=1.5, collages=0.1, drawings=0.3, panels=0.2),
+        damage=as_found,
+        shuffled=0.2,
+        grey=0.06,
+        sharpening=0.2,
+        rendered=0.03,
+        rendered_damage=screenshot,
+    ),
+    "steady": Recipe(
+        partial(UNet, blocks=(2, 2, 3, 2, 3)),
+        scale=4,
+        side=48,
+        first=Round(23_800, 48, 8e-4),
+        second=Round(2_240, 24, 2e-4, perceptual=LossWeights(0.3, 0.2, 0.004, angles=0.3, steadiness=1)),
+        material=Material(256, mosaics=1, collages=0.1, drawings=0.15, panels=0.2),
+        footage=Footage(140_000, COLLECTED, grainy=0.1),
+    ),
     "fast-x2": Recipe(FourLayer, 2, 72, Round(90_000, 36, 3e-3)),
     "fast-x3": Recipe(FourLayer, 3, 60, Round(60_000, 48, 3e-3)),
     "fast-x4": Recipe(FourLayer, 4, 46, Round(60_000, 72, 3e-3)),

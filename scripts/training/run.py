@@ -13,11 +13,13 @@ from . import pairs
 from .networks import Deep, Parameters
 from .optimiser import Optimiser
 from .perceptual import Features, PerceptualLoss
-from .recipes import Recipe, Round
+from .recipes import Network, Recipe, Round
 from .supply import Stock, Supply
+from .unet import UNet
 
 CHECKPOINTS = 10
 WARM_UP_STEPS = 300
+BATCHES_TO_FIT = 8
 # A squared error too small to see. Without it, nearly flat crops would count for most.
 NEGLIGIBLE = 1e-4
 
@@ -36,7 +38,7 @@ class Run:
         if start:
             self.network.begin_with(start)
         self.rate = torch.zeros((), device=device)
-        hidden = list(self.network.weights)[1:-1]
+        hidden = self.network.hidden()
         learned = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         others: list[Tensor] = [parameter for parameter in learned if all(parameter is not h for h in hidden)]
         self.optimiser = Optimiser(hidden, others, self.rate)
@@ -48,6 +50,7 @@ class Run:
 
     def parameters(self) -> Parameters:
         """All but the last layer, whose shape depends on the scale."""
+        assert not isinstance(self.network, UNet)
         last = f"weights.{len(self.network.weights) - 1}"
         return {name: value for name, value in self.network.state_dict().items() if name != last}
 
@@ -55,6 +58,8 @@ class Run:
         network, extension = self.network, self.round.extension
         result = pairs.as_corners(network, small, extension, network.scale) if extension else network(small)
         truth = F.pad(large, [-network.lost_border * network.scale] * 4)
+        if isinstance(network, UNet):  # Its smaller scales are fitted to results that are not clamped.
+            return result, truth
         # Overshooting pure black or white costs nothing, since the output is clamped.
         return torch.where(result.clamp(0, 1) == truth, truth, result), truth
 
@@ -105,7 +110,12 @@ class Run:
     def keep(self, score: float) -> None:
         if score > self.best:
             self.best = score
-            copy.deepcopy(self.network).cpu().export(self.file)
+            self.export(self.network)
+
+    def export(self, network: Network) -> None:
+        if isinstance(network, UNet):
+            network.fit_smaller_scales([self.supply.next()[0] for _ in range(BATCHES_TO_FIT)])
+        copy.deepcopy(network).cpu().export(self.file)
 
 
 class AdversarialRun(Run):
@@ -121,7 +131,7 @@ class AdversarialRun(Run):
         assert round.perceptual
         samples = torch.cat([self.supply.next()[1] for _ in range(3)])
         self.loss = PerceptualLoss(round.perceptual, Features(features, samples), self.rate)
-        self.mean = copy.deepcopy(self.network)
+        self.mean, self.first = copy.deepcopy(self.network), copy.deepcopy(self.network)
 
     def learn(self) -> None:
         ours, theirs = self.loss(*self.result_and_truth(*self.supply.next()))
@@ -139,7 +149,10 @@ class AdversarialRun(Run):
 
     def keep(self, score: float) -> None:
         """Whatever the score, since PSNR falls as detail is invented."""
-        copy.deepcopy(self.mean).cpu().export(self.file)
+        result = copy.deepcopy(self.mean)
+        for own, first in zip(result.parameters(), self.first.parameters(), strict=True):
+            own.lerp_(first, self.round.restraint)
+        self.export(result)
 
 
 def as_cuda_graph(step: Callable[[], None], stream: torch.cuda.Stream) -> Callable[[], None]:

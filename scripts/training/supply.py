@@ -29,15 +29,16 @@ class Stock:
 
 
 class CodedPairs:
-    def __init__(self, recipe: Recipe, stock: Stock, needed: int) -> None:
-        self.side = recipe.side
-        self.bank = coded_pairs(stock.crops, recipe.scale, min(recipe.coded_pairs, needed))
-        self.held_out = coded_pairs(
-            stock.held_out, recipe.scale, len(self.bank.small) // HELD_OUT_EVERY
-        ).views(len(stock.held_out) * VIEWS_A_HELD_OUT_CROP, self.side)
+    def __init__(self, recipe: Recipe, round: Round, stock: Stock, channels: int) -> None:
+        assert recipe.footage
+        self.side, self.together = recipe.side, 2 if round.perceptual and round.perceptual.steadiness else 1
+        settings = recipe.footage, recipe.scale, channels
+        self.bank = coded_pairs(stock.crops, *settings, min(recipe.footage.pairs, round.steps * round.batch))
+        held_out = coded_pairs(stock.held_out, *settings, len(self.bank.small) // HELD_OUT_EVERY)
+        self.held_out = held_out.views(len(stock.held_out) * VIEWS_A_HELD_OUT_CROP, self.side)
 
     def next(self, count: int) -> Pairs:
-        return self.bank.views(count, self.side)
+        return self.bank.views(count, self.side, self.together)
 
 
 class FreshPairs:
@@ -71,8 +72,8 @@ class Supply:
         self.rendered_count = math.ceil(round.batch * recipe.rendered)
         self.shrunk_count = round.batch - self.rendered_count
         self.shrunk = (
-            CodedPairs(recipe, stock, round.steps * self.shrunk_count)
-            if recipe.coded_pairs
+            CodedPairs(recipe, round, stock, channels)
+            if recipe.footage
             else FreshPairs(recipe, stock, channels)
         )
         count = min(MOST_RENDERED_PAIRS, round.steps * self.rendered_count)

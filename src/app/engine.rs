@@ -74,11 +74,10 @@ impl Engine {
     }
 
     /// As the command line would make it.
-    pub fn upscaler(&self, mut models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
+    pub fn upscaler(&self, models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
         let has_network = models.has_network();
         let variant = variant.filter(|_| has_network);
         let device = if has_network { self.device(variant) } else { Device::on_demand(DeviceChoice::Cpu) };
-        models.is_automatic &= variant.is_none();
         Upscaler::on(&device, models, Options { variant, strength, ..Options::default() })
     }
 }

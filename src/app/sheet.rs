@@ -42,11 +42,11 @@ impl Sheet {
         };
         let (outbox, control, folder) =
             (sheet.made.outbox(), sheet.control.clone(), state.shelf.folder.clone());
-        let device = engine.device(None);
+        let (device, has_gpu) = (engine.device(None), state.has_gpu);
         std::thread::spawn(move || {
             for (key, models) in offers.into_iter().take_while(|_| !control.is_cancelled()) {
                 let crop = models.map_or_else(|| ModelSet::find(&key, &folder), Ok).and_then(|models| {
-                    let recipe = Recipe::new(&models, subject.compression, subject.frame.size(), target);
+                    let recipe = Recipe::new(subject.suited(&models, has_gpu), subject.frame.size(), target);
                     recipe.make(
                         &Upscaler::on(&device, models, Default::default()),
                         &subject.frame,

@@ -69,7 +69,7 @@ impl Shelf {
             if let Some(purpose) = purpose {
                 offer.models = ModelSet::built_in(&name);
                 offer.purpose = match name.as_str() {
-                    "auto" => "Picks a model to suit each file".into(),
+                    "auto" => "Picks the best model for a picture or a video".into(),
                     "bicubic" => "A smooth enlargement that adds nothing".into(),
                     _ => format!("For {purpose}"),
                 };

@@ -77,8 +77,10 @@ impl App {
         demo_size: Size,
     ) -> Result<Self> {
         let max_pixels = config.options.max_pixels;
+        let mut state = State::new(config, settings, engine.caps(), context);
+        state.has_gpu = !engine.uses_cpu(None);
         let mut app = Self {
-            state: State::new(config, settings, engine.caps(), context),
+            state,
             preview: Preview::new(&engine, context)?,
             feed: Feed::new(demo_size, max_pixels, context),
             batch: Batch::new(config, &engine, context),

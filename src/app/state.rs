@@ -16,7 +16,6 @@ use super::storage::StoredPath;
 use crate::gpu::caps::Caps;
 use crate::gpu::check_support;
 use crate::job::FormatChoice;
-use crate::model::Compression;
 use crate::{Error, ModelSet, OutputSize, Variant};
 
 const USUAL_REFERENCE: &str = "bicubic";
@@ -56,6 +55,8 @@ pub(super) struct State {
     /// Whether the window closes as soon as the queue is done.
     pub is_closing: bool,
     pub message: Option<Message>,
+    /// Whether a GPU upscales, which decides what `auto` is for a clip.
+    pub has_gpu: bool,
     /// From the command line.
     flags: Order,
     caps: Caps,
@@ -89,6 +90,7 @@ impl State {
             shelf,
             view: View::new(),
             subject: None,
+            has_gpu: true,
             reference: USUAL_REFERENCE.into(),
             variants: [None, config.variant],
             panel: config.variant.map(|_| Panel::Stages),
@@ -149,8 +151,9 @@ impl State {
     pub fn recipe_with(&self, side: usize, variant: Option<Variant>) -> Option<Recipe> {
         let subject = self.subject.as_ref()?;
         // As on the command line, `auto` keeps to the model that every variant can run.
-        let compression = if variant.is_some() { Compression::Lossless } else { subject.compression };
-        let recipe = Recipe::new(self.models(side)?, compression, subject.frame.size(), self.target()?);
+        let models = self.models(side)?;
+        let models = if variant.is_some() { models.plainest() } else { subject.suited(models, self.has_gpu) };
+        let recipe = Recipe::new(models, subject.frame.size(), self.target()?);
         let strength = if side == RIGHT { self.settings.choices.strength } else { 1.0 };
         Some(Recipe { variant: variant.filter(|_| !recipe.passes.is_empty()), strength, ..recipe })
     }
@@ -246,12 +249,7 @@ mod tests {
         let caps = Caps { matrix: None, mixed_matrix: None, ..Caps::large() };
         let mut state = State::new(&Config::default(), Settings::default(), &caps, &egui::Context::default());
         let frame = Frame::blank(Size::new(40, 30), PixelFormat::RGB8).into();
-        state.subject = Some(Subject {
-            path: Some("a.jpg".into()),
-            frame,
-            compression: Compression::LossyPicture,
-            clip: None,
-        });
+        state.subject = Some(Subject { path: Some("a.jpg".into()), frame, clip: None });
         state
     }
 
@@ -269,7 +267,7 @@ mod tests {
     #[test]
     fn digits_switch_the_right_side_unless_the_device_cannot() {
         let mut state = without_matrices();
-        assert_eq!(state.recipe(RIGHT).unwrap().name(), "photo");
+        assert_eq!(state.recipe(RIGHT).unwrap().name(), "natural");
         press(&mut state, Key::Num3);
         assert_eq!(state.variants, [None, Some(Variant::Fp16)]);
         assert_eq!(state.recipe(RIGHT).unwrap().name(), "fast");

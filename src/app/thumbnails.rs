@@ -71,7 +71,7 @@ fn make(path: &Path, is_video: bool, max_pixels: u64) -> Result<Frame> {
     if !path.is_file() {
         return Err(Error::file(path, "a pipe can be read only once"));
     }
-    let frame = if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)?.0 };
+    let frame = if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)? };
     let (whole, side) = (Rect::whole(frame.size()), frame.width().min(frame.height()));
     let square = frame.plane().part(whole.part_about(whole.centre(), Size::new(side, side))).to_frame()?;
     for_display(square.shrunk(side / SIDE))

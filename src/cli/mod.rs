@@ -7,6 +7,7 @@ mod download;
 mod eval;
 #[allow(unsafe_code)]
 mod exit;
+mod forecast;
 mod idle;
 mod models;
 mod numbers;

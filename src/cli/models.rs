@@ -100,7 +100,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
                 files.par_iter().map(|path| Model::load(path).map(|model| Entry::new(&model))).collect();
             let found =
                 loaded.into_iter().filter_map(|entry| entry.inspect_err(|error| console.notice(error)).ok());
-            Model::bundled_where(|_| true).map(|model| Entry::new(&model)).chain(found).collect()
+            Model::bundled_where(|_| true).iter().map(Entry::new).chain(found).collect()
         }
     };
     console.result(&entries, |entries| {

@@ -6,6 +6,7 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use super::forecast::Forecast;
 use super::{Console, exit_status};
 use crate::job::{Fate, Item, Listing, Reason};
 use crate::{Device, Error, Outcome, Progress, Result};
@@ -26,6 +27,8 @@ pub(super) struct Reporter<'a> {
     bar: ProgressBar,
     /// The device that `auto` chose, until it has been looked at.
     automatic: Option<Device>,
+    forecast: Forecast,
+    start: Instant,
     first_frame_at: Instant,
     /// A device's failure reaches every thread, but is told once.
     told: HashSet<String>,
@@ -82,7 +85,12 @@ struct File {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn start(console: Console, listing: &'a Listing, automatic: Option<Device>) -> Self {
+    pub fn start(
+        console: Console,
+        listing: &'a Listing,
+        automatic: Option<Device>,
+        forecast: Forecast,
+    ) -> Self {
         let items = &listing.items;
         let jobs: Vec<_> =
             listing.to_upscale().map(|item| Followed { item, share: 0.0, outcome: None }).collect();
@@ -104,7 +112,17 @@ impl<'a> Reporter<'a> {
             ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left{msg}")
                 .expect("the template is valid"),
         );
-        Self { console, listing, jobs, bar, automatic, first_frame_at: Instant::now(), told: HashSet::new() }
+        Self {
+            console,
+            listing,
+            jobs,
+            bar,
+            automatic,
+            forecast,
+            start: Instant::now(),
+            first_frame_at: Instant::now(),
+            told: HashSet::new(),
+        }
     }
 
     pub fn hear(&mut self, event: Event) {
@@ -131,6 +149,10 @@ impl<'a> Reporter<'a> {
         let done = &mut self.jobs[job].share;
         self.bar.inc(((share - *done) * STEPS_A_PICTURE).round() as u64);
         *done = share.max(*done);
+        let of_all = self.bar.position() as f64 / (self.jobs.len() as f64 * STEPS_A_PICTURE);
+        if let Some(notice) = self.forecast.hear(self.start.elapsed(), of_all) {
+            self.bar.suspend(|| self.console.notice(notice));
+        }
     }
 
     fn tell(&mut self, item: &Item, outcome: &Result<Outcome>) {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 
+use super::forecast::Forecast;
 use super::numbers::parse_decimal;
 use super::report::{Event, Reporter};
 use super::shared::{MemoryArguments, ModelArguments, WritingArguments};
@@ -151,7 +152,9 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let jobs: Vec<_> = listing.to_upscale().map(|item| Job::of_item(item, &upscalers, &options)).collect();
     let at_once =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
-    let mut reporter = Reporter::start(console, &listing, is_automatic.then(|| upscalers[0].device.clone()));
+    let forecast = Forecast::new(&upscalers, listing.to_upscale());
+    let mut reporter =
+        Reporter::start(console, &listing, is_automatic.then(|| upscalers[0].device.clone()), forecast);
     if let ([_, .., last], None) = (&inputs[..], &arguments.output)
         && !last.exists()
     {

@@ -233,7 +233,8 @@ impl Naming<'_> {
 
     /// Gives each input a derived name, in their order.
     pub fn name(&self, found: &[Found]) -> Listing {
-        let is_spared = |found: &&Found| found.within.is_none() || found.passed_over.is_none();
+        let is_spared =
+            |found: &&Found| found.passed_over.is_none() || found.within.is_none() && self.overwrite;
         let spared = Inputs::of(found.iter().filter(is_spared).map(|found| found.path.as_path()));
         let is_ours = |found: &Found| found.belongs_to(self.shard);
 

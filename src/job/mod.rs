@@ -35,7 +35,6 @@ use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
 use crate::media::picture::is_animated_file;
 use crate::media::readers::Readers;
-use crate::model::Compression;
 use crate::{Control, Error, Model, ModelSet, Result, Upscaler, Variant};
 use book::LoosePage;
 use budget::Budget;
@@ -164,12 +163,11 @@ impl Job {
     }
 
     /// The way from `from` to `wanted`. An automatic choice never makes a job fail, so it gives way to
-    /// the usual model where its larger steps pass a limit.
-    fn steps(&self, from: Size, wanted: OutputSize, compression: Compression) -> Result<Steps> {
-        let models = &self.upscaler().models;
+    /// `fast` where its larger steps pass a limit.
+    fn steps(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Steps> {
         let fits = |steps: &Steps| memory::check_room(steps.most_pixels.saturating_mul(8)).is_ok();
-        let suited = self.steps_by(models.suited_to(compression), from, wanted);
-        suited.ok().filter(fits).map_or_else(|| self.steps_by(models, from, wanted), Ok)
+        let own = self.steps_by(models, from, wanted).ok().filter(fits);
+        own.map_or_else(|| self.steps_by(self.upscaler().models.plainest(), from, wanted), Ok)
     }
 
     fn steps_by(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Steps> {
@@ -190,7 +188,7 @@ impl Job {
     }
 
     /// Compiles the model, so that a device's refusal comes before any file is made.
-    fn outcome(&self, Steps { size, passes, .. }: &Steps, depth: Depth) -> Result<Outcome> {
+    fn outcome(&self, Steps { size, models, passes, .. }: &Steps, depth: Depth) -> Result<Outcome> {
         let variant = self.upscaler().variant(passes, depth)?;
         let is_on_cpu = variant.is_none() && !passes.is_empty();
         Ok(Outcome {
@@ -198,7 +196,7 @@ impl Job {
             height: size.height,
             frames: None,
             is_partial: false,
-            model: self.upscaler().models.name_of(passes),
+            model: models.name_of(passes),
             variant,
             device: if is_on_cpu { "cpu" } else { self.upscaler().device_name() }.into(),
             notices: Vec::new(),

@@ -41,7 +41,7 @@ impl Job {
     pub(super) fn settings(&self) -> Map<String, Value> {
         let (options, upscaler) = (&self.options, self.upscaler());
         let common = json!({
-            "model": upscaler.models.fingerprint(),
+            "model": upscaler.models.fingerprint(matches!(self.medium, Medium::Video(_))),
             "size": self.output_size().label(),
             "strength": (upscaler.options.strength < 1.0).then(|| upscaler.options.strength.to_string()),
             "edge": (upscaler.options.edge == Edge::Wrap).then_some("wrap"),

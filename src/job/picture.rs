@@ -8,7 +8,6 @@ use crate::media::output::Sink;
 use crate::media::picture::{
     self, Animation, Format, Metadata, Picture, PictureEncoder, PictureSettings, SeriesWriter,
 };
-use crate::model::Compression;
 use crate::{Alpha, Error, Result};
 
 impl Job {
@@ -26,19 +25,12 @@ impl Job {
     }
 
     /// Checks that the result can be made and stored.
-    fn admit(
-        &self,
-        format: Format,
-        from: Size,
-        pixels: PixelFormat,
-        is_lossy: bool,
-        aspect: f64,
-    ) -> Result<Steps> {
+    fn admit(&self, format: Format, from: Size, pixels: PixelFormat, aspect: f64) -> Result<Steps> {
         let wanted = self.picture_size(format, from, aspect);
         format
             .check_size(wanted.size(from), pixels)
             .map_err(|cause| Error::file(&self.output.path, cause))?;
-        self.steps(from, wanted, if is_lossy { Compression::LossyPicture } else { Compression::Lossless })
+        self.steps(&self.upscaler().models, from, wanted)
     }
 
     /// The most that a picture holds at once, from its file to its result's.
@@ -61,7 +53,7 @@ impl Job {
         format: Format,
     ) -> Result<Share<'a>> {
         let guess = stated.and_then(|(own, size)| {
-            let steps = self.admit(format, size, own.widest_pixels(), own.may_be_lossy(), 1.0).ok()?;
+            let steps = self.admit(format, size, own.widest_pixels(), 1.0).ok()?;
             Some(self.bytes_needed(format, size, own.widest_pixels(), &steps))
         });
         budget.claim(guess.unwrap_or(0), &self.control)
@@ -135,7 +127,7 @@ impl Job {
         let Picture { frame, metadata, is_lossy, notices, .. } =
             if adds_no_colours { picture } else { picture.with_grey_palette_as_grey()? };
         let (from, pixels) = (frame.size(), frame.format());
-        let steps = self.admit(format, from, pixels, is_lossy, metadata.pixel_aspect())?;
+        let steps = self.admit(format, from, pixels, metadata.pixel_aspect())?;
         share.shrink_to(self.bytes_needed(format, from, pixels, &steps));
 
         let outcome = self.outcome(&steps, pixels.depth)?;
@@ -207,13 +199,7 @@ impl Job {
     ) -> Result<Outcome> {
         let animation = Animation::open(&self.input, bytes, self.options.max_pixels)?;
         let outline = animation.outline;
-        let steps = self.admit(
-            format,
-            outline.size,
-            outline.pixels,
-            outline.is_lossy,
-            animation.metadata.pixel_aspect(),
-        )?;
+        let steps = self.admit(format, outline.size, outline.pixels, animation.metadata.pixel_aspect())?;
         let needed = self.bytes_needed(format, outline.size, outline.pixels, &steps);
         let _share = budget.claim(needed, &self.control)?;
         memory::check_room(needed)?;

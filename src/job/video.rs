@@ -12,7 +12,7 @@ use crate::media::tool;
 use crate::media::video::{
     self, Clip, Container, FrameSink, FrameWriter, Mux, Order, Stream, Upscaling, VideoEncoder, Y4mWriter,
 };
-use crate::model::{Compression, Resampler};
+use crate::model::Resampler;
 use crate::{Control, Edge, Error, Model, Result, Shard, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
@@ -171,16 +171,29 @@ impl Job {
                 clip.growth()
             )
         }));
-        let steps = |compression| self.steps(clip.stream.size, self.clip_size(clip), compression);
-        let usual = steps(Compression::Lossless)?;
-        if !(self.upscaler().models.is_automatic && clip.is_lossy()) {
-            return Ok(usual);
+        let (models, mut has_gpu) = (&self.upscaler().models, false);
+        for upscaler in self.upscalers.iter().filter(|_| models.is_automatic) {
+            has_gpu |= upscaler.device.gpu()?.is_some();
         }
-        if video::was_begun(&self.output, clip, &self.upscaling(&usual.passes)) {
-            notices.push("an earlier run began it with the model fast, so that was kept".into());
-            return Ok(usual);
+        let steps = |models| self.steps(models, clip.stream.size, self.clip_size(clip));
+        let choices = models.for_video(has_gpu);
+        let best = steps(choices[0])?;
+        let was_begun = |steps: &Steps| video::was_begun(&self.output, clip, &self.upscaling(&steps.passes));
+        if !models.is_automatic || best.passes.is_empty() {
+            return Ok(best);
         }
-        steps(Compression::LossyVideo)
+        let mut others = choices[1..].iter().filter_map(|models| steps(models).ok());
+        if let Some(begun) = others.find(was_begun).filter(|_| !was_begun(&best)) {
+            let name = begun.models.name_of(&begun.passes);
+            notices.push(format!("an earlier run began it with the model {name}, so that was kept"));
+            return Ok(begun);
+        }
+        notices.extend(
+            (!has_gpu).then(|| {
+                "on the CPU the model is video; -n steady looks better, at ten times the work".into()
+            }),
+        );
+        Ok(best)
     }
 
     /// An upscaler for each.

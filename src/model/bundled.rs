@@ -2,35 +2,41 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::Model;
-use super::import::onnx;
-use crate::host::cache::hash;
+use super::import::onnx::{self, External};
 use crate::{Error, Result};
 
-/// Name, scale and file. They are ordinary ONNX files, so any other runtime can check us.
-static FILES: &[(&str, u32, &[u8])] = &[
-    ("fast", 2, include_bytes!("../../weights/fast-x2.onnx")),
-    ("fast", 3, include_bytes!("../../weights/fast-x3.onnx")),
-    ("fast", 4, include_bytes!("../../weights/fast-x4.onnx")),
-    ("quality", 2, include_bytes!("../../weights/quality-x2.onnx")),
-    ("quality", 3, include_bytes!("../../weights/quality-x3.onnx")),
-    ("quality", 4, include_bytes!("../../weights/quality-x4.onnx")),
-    ("restore", 2, include_bytes!("../../weights/restore-x2.onnx")),
-    ("restore", 4, include_bytes!("../../weights/restore-x4.onnx")),
-    ("photo", 4, include_bytes!("../../weights/photo-x4.onnx")),
-    ("art", 4, include_bytes!("../../weights/art-x4.onnx")),
-    ("video", 2, include_bytes!("../../weights/video-x2.onnx")),
-    ("video", 3, include_bytes!("../../weights/video-x3.onnx")),
-    ("video", 4, include_bytes!("../../weights/video-x4.onnx")),
-];
+/// An ordinary ONNX file, so that any other runtime can check us.
+struct File {
+    name: &'static str,
+    scale: u32,
+    bytes: &'static [u8],
+    /// The weights that it shares with the model's other scales.
+    shared: &'static [u8],
+}
+
+fn files() -> impl Iterator<Item = File> {
+    let packages = [
+        (vkupscale_weights_natural::MODELS, vkupscale_weights_natural::SHARED),
+        (vkupscale_weights_steady::MODELS, vkupscale_weights_steady::SHARED),
+        (vkupscale_weights::MODELS, &[]),
+    ];
+    packages.into_iter().flat_map(|(models, shared)| {
+        models.iter().map(move |&(name, scale, bytes)| File { name, scale, bytes, shared })
+    })
+}
 
 /// Every name that needs no file.
-pub(super) const PURPOSES: [(&str, &str); 9] = [
-    ("auto", "photo or video where the input is compressed, else fast"),
-    ("fast", "clean pictures and video, and machines with no GPU"),
-    ("quality", "clean photographs and drawings, at ten times the work"),
+pub(super) const PURPOSES: [(&str, &str); 11] = [
+    ("auto", "natural for pictures; for video, steady on a GPU and video on the CPU"),
+    ("natural", "any picture: keeps real detail, and cleans noise and compression"),
+    ("steady", "any video: cleans it, and adds no flicker"),
+    ("fast", "clean pictures and video, at a seventeenth of natural's work"),
+    ("quality", "clean photographs and drawings, with nothing invented"),
     ("restore", "compressed, noisy or soft pictures, with nothing invented"),
-    ("photo", "compressed photographs, as most JPEGs are; invents detail"),
+    ("photo", "badly compressed photographs; smooths them and invents detail"),
     ("art", "anime, comics and drawings; invents detail"),
     ("video", "compressed video, at the speed of fast"),
     ("nearest", "pixel art: each pixel becomes a block"),
@@ -47,22 +53,21 @@ pub(crate) fn guide() -> String {
 }
 
 impl Model {
-    /// One of the models inside the program: `"fast"`, `"quality"` or `"video"` at scale 2, 3 or 4,
-    /// `"restore"` at 2 or 4, or `"photo"` or `"art"` at 4.
+    /// One of the models inside the program: `"natural"`, `"steady"`, `"fast"`, `"quality"` or `"video"`
+    /// at scale 2, 3 or 4, `"restore"` at 2 or 4, or `"photo"` or `"art"` at 4.
     pub fn bundled(name: &str, scale: u32) -> Result<Self> {
-        let found = FILES.iter().find(|entry| (entry.0, entry.1) == (name, scale));
-        let (_, _, bytes) = found.ok_or_else(|| {
+        let file = files().find(|file| (file.name, file.scale) == (name, scale)).ok_or_else(|| {
             Error::Usage(format!("no bundled model is called {name} and has scale {scale}"))
         })?;
-        let graph = onnx::load(bytes).map_err(|cause| Error::file(Path::new(name), cause))?;
-        Ok(Self::from_graph(name, graph, hash(bytes)))
+        let (graph, fingerprint) = onnx::load_from(file.bytes, External::Bytes(file.shared))
+            .map_err(|cause| Error::file(Path::new(name), cause))?;
+        Ok(Self::from_graph(name, graph, fingerprint))
     }
 
-    pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
-        FILES
-            .iter()
-            .filter(move |entry| has_name(entry.0))
-            .map(|&(name, scale, _)| Self::bundled(name, scale).expect("the bundled models load"))
+    pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> Vec<Self> {
+        let wanted = Vec::from_iter(files().filter(|file| has_name(file.name)));
+        let load = |file: &File| Self::bundled(file.name, file.scale).expect("the bundled models load");
+        wanted.par_iter().map(load).collect()
     }
 }
 
@@ -81,7 +86,7 @@ mod tests {
             ("video", &[9482616417583936681, 15432570565027744192, 4496116941758812137]),
         ];
         for (name, fingerprints) in released {
-            let found = Model::bundled_where(|own| own == name).map(|model| model.fingerprint);
+            let found = Model::bundled_where(|own| own == name).into_iter().map(|model| model.fingerprint);
             assert_eq!(Vec::from_iter(found), fingerprints, "new weights need a new name, not {name}");
         }
     }

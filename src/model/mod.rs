@@ -24,7 +24,7 @@ use crate::{Error, Result};
 use graph::Graph;
 use import::pytorch::{self, state::State};
 use import::{ncnn, onnx};
-pub(crate) use set::{Compression, Resampler};
+pub(crate) use set::Resampler;
 pub use set::{ModelInfo, ModelSet};
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -69,8 +69,9 @@ impl Model {
             } else if has_extension(path, "safetensors") {
                 State::from_safetensors(&bytes).and_then(|state| pytorch::load(&state))
             } else {
-                onnx::load_from(&bytes, path.parent()).map(|(graph, external)| {
-                    fingerprint = external.map_or(fingerprint, |external| hash((fingerprint, external)));
+                let beside = onnx::External::Folder(path.parent().unwrap_or(path));
+                onnx::load_from(&bytes, beside).map(|(graph, with_external)| {
+                    fingerprint = with_external;
                     graph
                 })
             };

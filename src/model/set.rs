@@ -10,13 +10,12 @@ const DEFAULT_SCALE: u32 = 3;
 /// Any other built-in name yields to a file of that name in the model folder, which may be older.
 const RESERVED_NAMES: [&str; 3] = ["fast", "quality", "restore"];
 
-/// What an input has been through.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Compression {
-    Lossless,
-    LossyPicture,
-    LossyVideo,
-}
+/// These leave a picture so clean and sharp that `fast` does as well with it as they would.
+const FOLLOWED_BY_FAST: [&str; 2] = ["natural", "steady"];
+
+static FAST: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("fast"));
+static STEADY: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("steady"));
+static VIDEO: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("video"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Resampler {
@@ -32,7 +31,9 @@ pub struct ModelSet {
     scales: Vec<Model>,
     /// If set, it does the work of `scales`, at any size and with no network.
     pub(crate) resampler: Option<Resampler>,
-    /// Whether other models stand in for these where an input is compressed.
+    /// Whether `fast` makes the passes beyond the largest scale.
+    is_followed_by_fast: bool,
+    /// Whether other models stand in for these, for video and for a named variant.
     pub(crate) is_automatic: bool,
 }
 
@@ -71,11 +72,14 @@ fn load_named(name: &Path, folder: &Path) -> Result<Vec<Model>> {
 
 impl ModelSet {
     fn of(scales: Vec<Model>) -> Self {
-        Self { first: Vec::new(), scales, resampler: None, is_automatic: false }
+        Self { first: Vec::new(), scales, resampler: None, is_followed_by_fast: false, is_automatic: false }
     }
 
     fn bundled(name: &str) -> Self {
-        Self::of(Model::bundled_where(|own| own == name).collect())
+        Self {
+            is_followed_by_fast: FOLLOWED_BY_FAST.contains(&name),
+            ..Self::of(Model::bundled_where(|own| own == name))
+        }
     }
 
     pub(crate) fn built_in(name: &str) -> Option<Self> {
@@ -84,7 +88,7 @@ impl ModelSet {
             ..Self::of((2..=4).map(filter).collect())
         };
         Some(match name {
-            "auto" => Self { is_automatic: true, ..Self::bundled("fast") },
+            "auto" => Self { is_automatic: true, ..Self::bundled("natural") },
             "nearest" => resampling(Resampler::Nearest, filters::nearest),
             "bicubic" => resampling(Resampler::Bicubic, filters::bicubic),
             _ => Self::bundled(name),
@@ -95,8 +99,8 @@ impl ModelSet {
     /// `name` is a bundled model's, a file's path, or `NAME` or `NAME-xSCALE` in `folder`, among the
     /// downloaded models, or among an installed Upscayl's. `A,B` is model A and then model B.
     ///
-    /// `nearest` and `bicubic` use no network. Under `auto` a job chooses by how its file
-    /// was compressed, and pixels in memory get `fast`.
+    /// `nearest` and `bicubic` use no network. `auto` is `natural`, except that a job on a video gets `steady`
+    /// on a GPU and `video` on the CPU, and that a named variant gets `fast`.
     pub fn find(name: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Self> {
         let (name, folder) = (name.as_ref(), folder.as_ref());
         let mut scales = Vec::new();
@@ -157,21 +161,24 @@ impl ModelSet {
         Self { first: [&self.first, &self.scales[..1], &next.first].concat(), is_automatic: false, ..next }
     }
 
-    pub(crate) fn suited_to(&self, compression: Compression) -> &Self {
-        static FOR_PICTURES: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("photo"));
-        static FOR_VIDEO: LazyLock<ModelSet> = LazyLock::new(|| ModelSet::bundled("video"));
-        match compression {
-            Compression::LossyPicture if self.is_automatic => &FOR_PICTURES,
-            Compression::LossyVideo if self.is_automatic => &FOR_VIDEO,
-            _ => self,
+    /// The models for a video, best first. Any but the first is for a job that was begun with it.
+    pub(crate) fn for_video(&self, has_gpu: bool) -> Vec<&Self> {
+        match (self.is_automatic, has_gpu) {
+            (false, _) => vec![self],
+            (true, true) => vec![&STEADY, &VIDEO, &FAST],
+            (true, false) => vec![&VIDEO, &STEADY, &FAST],
         }
     }
 
+    /// What `auto` gives way to where it cannot run: every variant takes `fast`, and its passes are the smallest.
+    pub(crate) fn plainest(&self) -> &Self {
+        if self.is_automatic { &FAST } else { self }
+    }
+
     /// Tells sets apart in the records of results. It changes when any of their weights do.
-    pub(crate) fn fingerprint(&self) -> String {
-        let stand_ins =
-            [Compression::LossyPicture, Compression::LossyVideo].map(|kind| &self.suited_to(kind).scales);
-        let models = self.first.iter().chain(&self.scales).chain(stand_ins.into_iter().flatten());
+    pub(crate) fn fingerprint(&self, is_for_video: bool) -> String {
+        let sets = if is_for_video { self.for_video(true) } else { vec![self] };
+        let models = sets.into_iter().flat_map(|set| set.first.iter().chain(&set.scales));
         let bytes = Vec::from_iter(models.flat_map(|model| model.fingerprint.to_le_bytes()));
         format!("{:032x}", twox_hash::XxHash3_128::oneshot(&bytes))
     }
@@ -242,6 +249,9 @@ impl ModelSet {
         if factor <= largest || largest == 1.0 {
             return vec![self.nearest(factor).clone()];
         }
+        if self.is_followed_by_fast {
+            return [vec![self.nearest(factor).clone()], FAST.own_passes(factor / largest)].concat();
+        }
         let starting_with = |first: &Model| {
             [vec![first.clone()], self.own_passes(factor / f64::from(first.scale()))].concat()
         };
@@ -284,5 +294,17 @@ mod tests {
         }
         assert_eq!(scales(&[3], 10.0), [3, 3, 3]);
         assert_eq!([0.5, 2.0].map(|factor| scales(&[1], factor)), [[1], [1]]);
+    }
+
+    #[test]
+    fn beyond_four_times_the_default_leaves_the_rest_to_fast() {
+        let auto = ModelSet::built_in("auto").unwrap();
+        for (factor, expected) in
+            [(2.5, "natural3"), (4.0, "natural4"), (5.0, "natural4 fast2"), (20.0, "natural4 fast2 fast3")]
+        {
+            let passes =
+                auto.passes(factor).into_iter().map(|model| format!("{}{}", model.name(), model.scale()));
+            assert_eq!(Vec::from_iter(passes).join(" "), expected);
+        }
     }
 }

@@ -97,9 +97,10 @@ impl Upscaler {
 
     /// On a device that is open already. A model is compiled when a picture first needs it.
     pub fn on(device: &Device, models: impl Into<ModelSet>, options: Options) -> Self {
+        let models = models.into();
         Self {
             device: device.clone(),
-            models: models.into(),
+            models: if options.variant.is_some() { models.plainest().clone() } else { models },
             options,
             pace: Pace::Batch,
             cache: Arc::default(),

@@ -73,7 +73,7 @@ fn a_letter_f_comes_out_upright_from_every_orientation() {
         imageops::rotate90(&upright),
     ];
     space.save("upright.png", upright);
-    space.run("upright.png -o expected.png");
+    space.run("upright.png -o expected.png -n fast");
     for (orientation, picture) in (1..).zip(stored) {
         let mut file = Vec::new();
         let mut encoder = jpeg_encoder::Encoder::new(&mut file, 100);

@@ -23,7 +23,7 @@ fn every_format_is_read_by_content_whatever_its_name() {
     let space = Workspace::new();
     let picture = RgbImage::from_fn(21, 10, |x, y| Rgb([12 * x as u8, 25 * y as u8, 90]));
     space.save("plain.png", picture.clone());
-    space.run("plain.png -o expected.png");
+    space.run("plain.png -o expected.png -n fast");
     let expected = space.open("expected.png").into_rgb8();
     for extension in EXTENSIONS.into_iter().chain(["gif"]) {
         space.save(format!("in.{extension}"), picture.clone());
@@ -33,7 +33,7 @@ fn every_format_is_read_by_content_whatever_its_name() {
         assert!(max_difference(space.open("out.PNG").as_bytes(), &expected) <= tolerance, "{extension}");
     }
     for extension in EXTENSIONS {
-        space.run(&format!("plain.png -f {extension}"));
+        space.run(&format!("plain.png -f {extension} -n fast"));
         let tolerance = if extension == "jpg" { 12 } else { 0 };
         assert!(
             max_difference(space.open(format!("plain_x3.{extension}")).as_bytes(), &expected) <= tolerance,
@@ -143,9 +143,9 @@ fn grey_stays_grey() {
         space.run(&format!("grey.png -o out.{extension}"));
         assert_eq!(space.open(format!("out.{extension}")).color(), ColorType::L8);
     }
-    space.run("alpha.png -o alpha.tiff");
-    space.run("alpha.png -s 9 -o direct.png");
-    space.run("alpha.tiff -o through.png");
+    space.run("alpha.png -o alpha.tiff -n fast");
+    space.run("alpha.png -s 9 -o direct.png -n fast");
+    space.run("alpha.tiff -o through.png -n fast");
     assert_eq!(space.open("direct.png").color(), ColorType::La8);
     assert_eq!(space.open("through.png"), space.open("direct.png"));
 }
@@ -200,12 +200,13 @@ fn a_wrapped_texture_is_a_piece_of_its_own_repetition() {
     let space = Workspace::new();
     let texture = photo(20, 16);
     space.save("one.png", texture.clone());
-    space.save("nine.png", RgbImage::from_fn(60, 48, |x, y| texture[(x % 20, y % 16)]));
-    for scale in [3.0, 2.5] {
-        space.run(&format!("one.png -o one_large.png --edge wrap -s {scale}"));
-        space.run(&format!("nine.png -o nine_large.png -s {scale}"));
+    // The middle one of eleven by thirteen is further from the borders than the default model sees.
+    space.save("many.png", RgbImage::from_fn(220, 208, |x, y| texture[(x % 20, y % 16)]));
+    for (model, scale) in [("auto", 3.0), ("fast", 3.0), ("fast", 2.5)] {
+        space.run(&format!("one.png -o one_large.png --edge wrap -s {scale} -n {model}"));
+        space.run(&format!("many.png -o many_large.png -s {scale} -n {model}"));
         let (width, height) = ((20.0 * scale) as u32, (16.0 * scale) as u32);
-        let middle = space.open("nine_large.png").crop_imm(width, height, width, height);
+        let middle = space.open("many_large.png").crop_imm(5 * width, 6 * height, width, height);
         assert!(max_difference(space.open("one_large.png").as_bytes(), middle.as_bytes()) <= 1);
     }
 }
@@ -224,7 +225,7 @@ fn any_scale_gives_the_exact_size_and_the_same_picture() {
         ("--height 100", "h100", (137, 100)),
         ("--width 90 --height 90", "w90h90", (90, 90)),
     ] {
-        space.run(&format!("in.png {flags}"));
+        space.run(&format!("in.png {flags} -n fast"));
         let result = space.open(format!("in_{name}.png")).into_rgb8();
         assert_eq!(result.dimensions(), size);
         let back = imageops::resize(&result, 41, 30, imageops::CatmullRom);

@@ -1,7 +1,7 @@
 //! Which model a file gets, and how much of it.
 
 use crate::common::{self, Workspace, max_difference, photo};
-use image::{Rgba, RgbaImage};
+use image::{DynamicImage, Rgb, RgbImage, Rgba, RgbaImage};
 
 fn models(outcome: &common::Outcome) -> Vec<String> {
     let files = outcome.json()["files"].as_array().unwrap().clone();
@@ -9,28 +9,74 @@ fn models(outcome: &common::Outcome) -> Vec<String> {
 }
 
 #[test]
-fn the_default_goes_by_how_a_picture_was_compressed_and_says_so() {
+fn the_same_pixels_give_the_same_result_from_any_container() {
     let space = Workspace::new();
-    for name in ["a.jpg", "b.png", "c.webp"] {
-        space.save(format!("in/{name}"), photo(20, 12));
-    }
-    space.write("in/d.png", space.read("in/a.jpg"));
-    let outcome = space.run("in -o out --json");
-    assert_eq!(models(&outcome), ["photo", "fast", "fast", "photo"]);
-    outcome.says("model fast for 2, photo for 2");
+    space.save("in/a.jpg", photo(20, 12));
+    space.run("in/a.jpg -o in/b.png -n nearest -s 1");
+    space.save("in/c.webp", space.open("in/b.png"));
+    let outcome = space.run("in -o out -f png --json");
+    assert_eq!(models(&outcome), ["natural"; 3]);
+    space.run("in/b.png -o named.png -n natural");
+    ["a", "b", "c"]
+        .iter()
+        .for_each(|name| assert!(space.open(format!("out/{name}.png")) == space.open("named.png")));
 
-    space.run("in/a.jpg").says("wrote in/a_x3.jpg (60x36, model photo)");
-    space.run("in/a.jpg -o named.jpg -n photo -s 3");
-    assert_eq!(space.read("in/a_x3.jpg"), space.read("named.jpg"));
-    space.run(&format!("in/a.jpg -o named.jpg --variant packed -g {}", common::device())).says("model fast");
+    space.run("in/a.jpg").says("wrote in/a_x3.jpg (60x36, model natural)");
+    space.run("in/a.jpg -s 6").says("(120x72, model natural,fast)");
+    for model in ["", "-n auto"] {
+        space
+            .run(&format!("in/a.jpg -o named.jpg {model} --variant packed -g {}", common::device()))
+            .says("model fast");
+    }
+}
+
+#[test]
+fn a_video_gets_steady_on_a_gpu_and_the_quick_model_on_the_cpu() {
+    let space = Workspace::new();
+    space.write("in.y4m", [&b"YUV4MPEG2 W8 H8 F25:1 C420jpeg\nFRAME\n"[..], &photo(8, 4)].concat());
+    space
+        .run("in.y4m -o cpu.y4m -g cpu")
+        .says("on the CPU the model is video; -n steady")
+        .says("model video)");
+    space.run("in.y4m -o named.y4m -g cpu -n steady");
+    space.run(&format!("in.y4m -o gpu.y4m -g {}", common::device())).says("model steady)");
+    assert!(max_difference(&space.read("gpu.y4m"), &space.read("named.y4m")) <= 2);
 }
 
 #[test]
 fn the_default_fails_on_no_size_that_fast_can_make() {
     let space = Workspace::new();
     space.save("a.jpg", photo(20, 12));
-    space.fail(1, "a.jpg -n photo -s 3 --max-pixels 2160");
-    space.run("a.jpg --max-pixels 2160").says("(60x36, model fast)");
+    space.fail(1, "a.jpg -n natural -s 6 --max-pixels 8640");
+    space.run("a.jpg -s 6 --max-pixels 8640").says("(120x72, model fast)");
+}
+
+#[test]
+fn the_defaults_leave_flat_colours_flat_and_grey_grey() {
+    let space = Workspace::new();
+    space.save("flat.png", RgbImage::from_pixel(21, 18, Rgb([200, 90, 31])));
+    space.save("grey.png", DynamicImage::from(photo(30, 21)).grayscale().into_rgb8());
+    for flags in ["-n natural -s 2", "-n natural -s 3", "-n natural -s 4", "-n steady -s 2", "-n steady -s 4"]
+    {
+        space.run(&format!("flat.png grey.png -o out --overwrite {flags}"));
+        assert!(
+            space.open("out/flat.png").into_rgb8().pixels().all(|pixel| pixel.0 == [200, 90, 31]),
+            "{flags}"
+        );
+        assert!(
+            space.open("out/grey.png").into_rgb8().pixels().all(|pixel| pixel.0 == [pixel[0]; 3]),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn the_defaults_tiles_leave_no_seams() {
+    let space = Workspace::new();
+    space.save("a.png", photo(131, 70));
+    space.run("a.png -o whole.png -s 2");
+    space.run("a.png -o tiled.png -s 2 -t 48");
+    assert!(max_difference(space.open("whole.png").as_bytes(), space.open("tiled.png").as_bytes()) <= 1);
 }
 
 #[test]
@@ -91,7 +137,7 @@ fn a_file_in_the_model_folder_keeps_a_name_that_was_built_in_later() {
         );
         space.run(&format!("a.png -o b.png -n {name}")).says(&format!("(16x16, model {name})"));
     }
-    space.run("a.png -o b.png").says("(24x24, model fast)");
+    space.run("a.png -o b.png").says("(24x24, model natural)");
 }
 
 #[test]

@@ -64,14 +64,14 @@ fn wrong_usage_and_impossible_requests_have_their_own_statuses() {
 #[test]
 fn each_variant_runs_or_is_refused_just_as_devices_says() {
     let space = with_photo();
-    space.run("in.png -o cpu.png -g cpu");
+    space.run("in.png -o cpu.png -n fast -g cpu");
     let devices = space.run("devices --json").json();
     let is_ours =
         |entry: &&serde_json::Value| entry["name"].as_str().unwrap().to_lowercase().contains(&device());
     let entry = devices.as_array().unwrap().iter().find(is_ours).unwrap();
     let variants = entry["variants"].as_array().unwrap();
     let command = |variant: &serde_json::Value| {
-        format!("in.png -o out.png -v -g {} --variant {}", entry["index"], variant.as_str().unwrap())
+        format!("in.png -o out.png -n fast -v -g {} --variant {}", entry["index"], variant.as_str().unwrap())
     };
     for refusal in entry["unsupported"].as_array().unwrap() {
         space.fail(3, &command(&refusal["variant"])).says(refusal["reason"].as_str().unwrap());

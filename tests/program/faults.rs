@@ -5,13 +5,16 @@ use crate::common::{Outcome, Workspace, device, expect, max_difference, photo};
 fn with_photo() -> Workspace {
     let space = Workspace::new();
     space.save("in.png", photo(40, 32));
-    space.run("in.png -o cpu.png -g cpu");
+    space.run("in.png -o cpu.png -n fast -g cpu");
     space
 }
 
 #[track_caller]
 fn run_with(space: &Workspace, fault: &str, status: i32, arguments: &str) -> Outcome {
-    expect(status, space.command(&format!("{arguments} -g {}", device())).env("VKUPSCALE_FAULT", fault))
+    expect(
+        status,
+        space.command(&format!("{arguments} -n fast -g {}", device())).env("VKUPSCALE_FAULT", fault),
+    )
 }
 
 #[track_caller]
@@ -35,7 +38,7 @@ fn auto_goes_on_to_the_next_variant_and_in_the_end_to_the_cpu() {
 fn a_video_falls_back_with_its_chroma() {
     let space = Workspace::new();
     space.write("in.y4m", [&b"YUV4MPEG2 W8 H8 F25:1 C420jpeg\nFRAME\n"[..], &photo(8, 4)].concat());
-    space.run("in.y4m -o cpu.y4m -g cpu");
+    space.run("in.y4m -o cpu.y4m -n fast -g cpu");
     run_with(&space, "broken-from-stage=1", 0, "in.y4m -o out.y4m").says("the CPU was used");
     assert_eq!(space.read("out.y4m"), space.read("cpu.y4m"));
 }
@@ -73,7 +76,7 @@ fn a_second_loss_ends_the_run_with_no_output_for_that_picture() {
 fn a_very_slow_device_gets_only_short_submissions() {
     let space = Workspace::new();
     space.save("in.png", photo(150, 120));
-    space.run("in.png -o cpu.png -g cpu");
+    space.run("in.png -o cpu.png -n fast -g cpu");
     // The picture takes five seconds at this speed.
     run_with(&space, "multiply-adds-a-ms=200000", 0, "in.png -o out.png --variant packed");
     assert_is_right(&space, "out.png");

@@ -81,7 +81,7 @@ fn a_chain_is_one_model_after_another_and_a_cleaner_keeps_the_size() {
     space.write("a,b.safetensors", esrgan(1));
     space.run("in.png -n clean -g cpu");
     assert_eq!(space.open("in_x1.png").width(), 21);
-    space.run("in_x1.png -s 2 -g cpu -o steps.png");
+    space.run("in_x1.png -n fast -s 2 -g cpu -o steps.png");
     space.run("in.png -n models/clean.safetensors,fast -s 2 -g cpu -o chain.png");
     assert_eq!(space.read("chain.png"), space.read("steps.png"));
     for (models, scale) in [("clean,fast", 3), ("fast,clean", 2), ("clean,clean", 1), ("a,b.safetensors", 2)]

@@ -365,8 +365,9 @@ def test_rcan_with_a_range_of_one_is_known_by_its_mean(ours, tmp_path):
     network = seeded("rcan")
     network.rgb_range = 1
     with torch.no_grad():
-        network.sub_mean.bias /= 255
-        network.add_mean.bias /= 255
+        for layer in network.modules():
+            if getattr(layer, "bias", None) is not None:
+                layer.bias /= 255
     torch.save(network.state_dict(), tmp_path / "model.pth")
     with torch.no_grad():
         assert_same(ours, "model.pth", lambda planes: network(torch.tensor(planes)[None])[0].numpy(), CPU, photograph())

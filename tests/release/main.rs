@@ -34,7 +34,9 @@ fn its_command_lines_give_the_same_pixels() {
         } else {
             2
         }) {
-            space.run(&format!("{line} {on}"));
+            // This is the changelog's step for keeping the old default.
+            let model = if line.contains("-n ") { "" } else { "-n fast" };
+            space.run(&format!("{line} {model} {on}"));
             let [ours, released]: [Vec<u8>; 2] = [space.path(output), stored(output)].map(samples);
             if line.contains("quality") {
                 // Its weights have been retrained. Bicubic is 9 levels away on average.

@@ -17,12 +17,12 @@ fn y4m_gets_a_rate_with_room_for_every_frame() {
     for input in ["in.mp4", "in.mkv"] {
         space.counting_clip(
             4,
-            &format!(r"-an -vf select=lt(n\,20)+not(mod(n\,16)) -fps_mode passthrough {input}"),
+            &format!(r"-an -vf select=lt(n\,20)+not(mod(n\,14)) -fps_mode passthrough {input}"),
         );
         space.run(&format!("{input} -o out.y4m {AS_IT_IS}"));
-        assert_eq!(distinct(&space, "out.y4m").len(), 25);
+        assert_eq!(distinct(&space, "out.y4m").len(), 26);
         assert!(max_difference(&distinct(&space, "out.y4m"), &distinct(&space, input)) <= 1);
-        assert_eq!(space.times("out.y4m", 'v').len(), 97);
+        assert_eq!(space.times("out.y4m", 'v').len(), 99);
     }
 }
 

@@ -8,7 +8,7 @@ fn a_season_is_done_and_carried_on_like_a_folder_of_pictures() {
     space.save("in/cover.png", photo(8, 8));
     space.write("in/extras/._e1.mkv", "attributes");
     ["in/e1.mkv", "in/e2.avi", "in/extras/e1.mkv"].iter().for_each(|name| space.clip(0.2, name));
-    space.run("in -o out").says("--videos takes them");
+    space.run("in -o out --keep-dates").says("--videos takes them");
     space.write("in/e3.mkv", &space.read("in/e1.mkv")[..100]);
     let arguments = "in -r -o out --videos -f mp4 --keep-dates";
     crate::common::expect(1, &mut space.command(arguments))
@@ -75,13 +75,13 @@ fn frames_become_frames_as_pictures_do() {
 }
 
 #[test]
-fn the_default_model_goes_by_the_codec() {
+fn the_default_model_is_the_same_whatever_the_codec() {
     let space = Workspace::new();
-    for (arguments, model) in [("lossy.mkv", "video"), ("-c:v ffv1 whole.mkv", "fast"), ("raw.y4m", "fast")] {
+    for arguments in ["lossy.mkv", "-c:v ffv1 whole.mkv", "raw.y4m"] {
         space.clip(0.1, arguments);
         let input = arguments.rsplit(' ').next().unwrap();
-        space.run(&format!("{input} -o auto.y4m")).says(&format!("model {model}"));
-        space.run(&format!("{input} -o named.y4m -n {model}"));
+        space.run(&format!("{input} -o auto.y4m -g cpu")).says("model video)");
+        space.run(&format!("{input} -o named.y4m -n video -g cpu"));
         assert_eq!(space.read("auto.y4m"), space.read("named.y4m"));
     }
 }

@@ -11,22 +11,20 @@ use crate::image::Frame;
 use crate::image::bleed::bleed;
 use crate::job::first_page;
 use crate::media::{archive, picture};
-use crate::model::Compression;
 use crate::{Edge, Result};
 
 /// How long a changing file must be left alone before it is read.
 const SETTLING_TIME: Duration = Duration::from_millis(120);
 
 /// In sRGB. A comic shows its first page.
-pub(crate) fn read_for_display(path: &Path, max_pixels: u64) -> Result<(Frame, Compression)> {
+pub(crate) fn read_for_display(path: &Path, max_pixels: u64) -> Result<Frame> {
     let picture = if archive::is_archive(path) {
         first_page(path, max_pixels)
     } else {
         picture::read(path, max_pixels)
     }?;
-    let compression = if picture.is_lossy { Compression::LossyPicture } else { Compression::Lossless };
     let frame = picture.with_grey_palette_as_grey()?.into_srgb();
-    Ok((bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame), compression))
+    Ok(bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame))
 }
 
 enum Order {
@@ -37,7 +35,7 @@ enum Order {
 
 pub(super) struct Loader {
     orders: Sender<Order>,
-    pub loaded: Mailbox<(PathBuf, Result<(Frame, Compression)>)>,
+    pub loaded: Mailbox<(PathBuf, Result<Frame>)>,
 }
 
 impl Loader {

@@ -14,8 +14,8 @@ pub(super) use neighbours::Neighbours;
 pub(super) use player::{Player, Transport};
 pub(super) use reel::{About, Treatment};
 
+use crate::ModelSet;
 use crate::image::{Frame, Size};
-use crate::model::Compression;
 use crate::{Error, Result};
 use demo::Demo;
 use loader::Loader;
@@ -26,11 +26,15 @@ pub(super) struct Subject {
     /// `None` for the demo.
     pub path: Option<PathBuf>,
     pub frame: Arc<Frame>,
-    pub compression: Compression,
     pub clip: Option<Arc<About>>,
 }
 
 impl Subject {
+    /// What a job on it would make of `models`.
+    pub fn suited<'a>(&self, models: &'a ModelSet, has_gpu: bool) -> &'a ModelSet {
+        if self.clip.is_some() { models.for_video(has_gpu)[0] } else { models }
+    }
+
     pub fn is_moving(&self) -> bool {
         self.path.is_none() || self.clip.is_some()
     }
@@ -116,8 +120,8 @@ impl Feed {
         let (was_loading, mut has_reloaded) = (self.is_loading, false);
         while let Some((path, loaded)) = self.loader.loaded.take() {
             if self.player.is_none() && self.wanted.as_ref() == Some(&path) {
-                let (frame, compression) = loaded.map_err(|error| self.give_up(error))?;
-                self.show(Subject { path: Some(path), frame: frame.into(), compression, clip: None });
+                let frame = loaded.map_err(|error| self.give_up(error))?;
+                self.show(Subject { path: Some(path), frame: frame.into(), clip: None });
                 has_reloaded = true;
             }
         }
@@ -125,14 +129,13 @@ impl Feed {
             let due =
                 player.advance(is_paused).and_then(|()| if is_busy { Ok(None) } else { player.take_frame() });
             let (path, clip) = (Some(player.path.clone()), player.about.clone());
-            if let Some((frame, about)) = due.map_err(|error| self.give_up(error))?.zip(clip.as_ref()) {
-                self.show(Subject { path, frame: frame.into(), compression: about.compression, clip });
+            if let Some(frame) = due.map_err(|error| self.give_up(error))?.filter(|_| clip.is_some()) {
+                self.show(Subject { path, frame: frame.into(), clip });
             }
         } else if let Some(demo) =
             self.demo.as_ref().filter(|_| !is_busy && (!is_paused || self.subject.is_none()))
         {
-            let compression = Compression::Lossless;
-            self.subject = Some(Subject { path: None, frame: demo.frame(), compression, clip: None });
+            self.subject = Some(Subject { path: None, frame: demo.frame(), clip: None });
         }
         Ok(has_reloaded || was_loading && !self.is_loading)
     }

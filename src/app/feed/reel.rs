@@ -6,7 +6,6 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
 use crate::image::Frame;
 use crate::media::video::{Clip, Reading, Stream, TimedFrame};
-use crate::model::Compression;
 use crate::{Control, Crop, Deinterlace, Error, Result};
 
 const FRAMES_AHEAD: usize = 4;
@@ -25,7 +24,6 @@ pub(crate) struct About {
     pub span: Option<[i64; 2]>,
     pub has_sound: bool,
     pub hides_film: bool,
-    pub compression: Compression,
     /// What a result's sides are rounded up to.
     pub side_steps: [u32; 2],
 }
@@ -37,7 +35,6 @@ impl About {
             span: clip.span.filter(|_| clip.is_file()),
             has_sound: clip.has_sound(),
             hides_film: clip.hides_film(),
-            compression: if clip.is_lossy() { Compression::LossyVideo } else { Compression::Lossless },
             side_steps: if clip.is_rgb() { [2, 2] } else { clip.stream.layout.subsampling.unwrap_or([1, 1]) },
         }
     }

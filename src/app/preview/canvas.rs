@@ -127,7 +127,6 @@ mod tests {
     use crate::OutputSize;
     use crate::gpu::vk::{Buffer, Commands, Memory, Recorder};
     use crate::image::PixelFormat;
-    use crate::model::Compression;
     use crate::model::filters::bicubic;
     use crate::testing::{device, noise, on_cpu};
 
@@ -137,8 +136,7 @@ mod tests {
         let engine = Engine::for_tests(&device);
         let mut frame = noise(Size::new(64, 64), PixelFormat::RGBA8, 1);
         frame.data_mut().iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
-        let recipe =
-            Recipe::new(&model.clone().into(), Compression::Lossless, frame.size(), OutputSize::Scale(2.0));
+        let recipe = Recipe::new(&model.clone().into(), frame.size(), OutputSize::Scale(2.0));
         for route in [Canvas::paint, Canvas::paint_through_host] {
             let mut canvas = Canvas::new(&engine, &device);
             let painted =

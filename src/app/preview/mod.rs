@@ -231,18 +231,16 @@ impl Preview {
 mod tests {
     use super::*;
     use crate::image::PixelFormat;
-    use crate::model::Compression;
     use crate::testing::{device, noise};
     use crate::{ModelSet, OutputSize};
 
     #[test]
     fn a_side_shows_only_what_it_is_named_for() {
         let frame = Arc::new(noise(Size::new(9, 7), PixelFormat::RGB8, 1));
-        let subject =
-            Subject { path: Some("a.png".into()), frame, compression: Compression::Lossless, clip: None };
+        let subject = Subject { path: Some("a.png".into()), frame, clip: None };
         let recipe = |name| {
             let models = ModelSet::built_in(name).unwrap();
-            Some(Recipe::new(&models, subject.compression, subject.frame.size(), OutputSize::Scale(2.0)))
+            Some(Recipe::new(&models, subject.frame.size(), OutputSize::Scale(2.0)))
         };
         let mut preview = Preview::new(&Engine::for_tests(&device()), &egui::Context::default()).unwrap();
         preview.show(&subject, ["bicubic", "fast"].map(recipe), &View::new(), false);

@@ -1,7 +1,7 @@
 //! How one side of the comparison is made, and making a part of it in host memory.
 
 use crate::image::{Area, Frame, PixelFormat, Rect, Size};
-use crate::model::{Compression, Resampler, filters};
+use crate::model::{Resampler, filters};
 use crate::{Control, Model, ModelSet, OutputSize, Result, Upscaler, Variant};
 
 /// What a bicubic resample sees.
@@ -22,8 +22,8 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     /// What a job would do.
-    pub fn new(models: &ModelSet, compression: Compression, from: Size, target: OutputSize) -> Self {
-        let models = models.suited_to(compression).clone();
+    pub fn new(models: &ModelSet, from: Size, target: OutputSize) -> Self {
+        let models = models.clone();
         let passes = models.passes(target.factor(from));
         Self { models, passes, variant: None, strength: 1.0, sizes: [from, target.size(from)] }
     }
@@ -131,10 +131,7 @@ mod tests {
             ("photo", 4.0, 0.9),
         ] {
             let models = ModelSet::built_in(name).unwrap();
-            let recipe = Recipe {
-                strength,
-                ..Recipe::new(&models, Compression::Lossless, frame.size(), OutputSize::Scale(scale))
-            };
+            let recipe = Recipe { strength, ..Recipe::new(&models, frame.size(), OutputSize::Scale(scale)) };
             let upscaler = Upscaler::on(
                 &Device::on_demand(DeviceChoice::Cpu),
                 models,

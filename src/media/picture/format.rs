@@ -127,10 +127,6 @@ impl Format {
         matches!(self, Self::Jpeg | Self::Webp | Self::Avif)
     }
 
-    pub fn may_be_lossy(self) -> bool {
-        !matches!(self, Self::Png | Self::Bmp | Self::Tga | Self::Gif | Self::Dds)
-    }
-
     /// More than eight bits a channel.
     pub(super) fn holds_depth(self) -> bool {
         matches!(self, Self::Png | Self::Tiff | Self::Avif | Self::Dds | Self::Jxl | Self::Heic)

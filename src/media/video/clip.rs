@@ -161,14 +161,6 @@ impl Clip {
         self.probe().is_some_and(|probe| probe.tracks.iter().any(|track| track.codec_type == "audio"))
     }
 
-    pub fn is_lossy(&self) -> bool {
-        match &self.origin {
-            Origin::Y4m(_) => false,
-            Origin::Ffmpeg(probe) => probe.main_track().is_lossy(),
-            Origin::Pictures(reader) => reader.is_lossy,
-        }
-    }
-
     /// Whether it holds anything but its frames.
     pub fn has_more(&self) -> bool {
         self.probe().is_some_and(|probe| probe.tracks.len() > 1)

@@ -78,13 +78,6 @@ impl Track {
             && self.dolby_vision().is_none_or(|own| own["bl_present_flag"] != 0)
     }
 
-    /// Codecs that can be either, such as H.264, nearly always are.
-    pub fn is_lossy(&self) -> bool {
-        const LOSSLESS: &str = "apng bmp camstudio dpx ffv1 ffvhuff flashsv fraps gif huffyuv lagarith magicyuv png \
-                                qtrle r210 rawvideo tiff tscc utvideo v210 v410 zmbv";
-        !LOSSLESS.split_whitespace().any(|name| name == self.codec_name)
-    }
-
     /// A broadcast may list sound that it never carries.
     pub fn is_sound(&self) -> bool {
         self.codec_type == "audio" && self.channels > 0

@@ -17,7 +17,6 @@ const USUAL_RATE: Ratio = [25, 1];
 pub(super) struct Reader {
     pub files: Arc<[PathBuf]>,
     pub stream: Stream,
-    pub is_lossy: bool,
     max_pixels: u64,
     next: usize,
 }
@@ -47,7 +46,7 @@ impl Reader {
             }),
             pixels.has_alpha().then(|| "any transparency was dropped".into()),
         ];
-        let reader = Self { files: files.into(), stream, is_lossy: first.is_lossy, max_pixels, next: 0 };
+        let reader = Self { files: files.into(), stream, max_pixels, next: 0 };
         Ok((reader, notices.into_iter().flatten().collect()))
     }
 

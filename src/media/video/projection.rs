@@ -28,6 +28,12 @@ impl Projection {
         let number = |name: &str| entry[name].as_f64().unwrap_or(0.0);
         let bounds = |names: [&str; 2], side: u32| {
             let pixels = names.map(number);
+            // ffprobe rounds the first bound up and the second down, so equal ones come out unequal.
+            let pixels = if (pixels[0] - pixels[1]).abs() <= 2.0 {
+                [pixels[0].midpoint(pixels[1]); 2]
+            } else {
+                pixels
+            };
             pixels.map(|bound| bound / (f64::from(side) + pixels[0] + pixels[1]))
         };
         let surface = match entry["projection"].as_str().unwrap_or_default() {

@@ -30,9 +30,44 @@ pub(super) struct WithoutRepeats {
     last_luma: Option<Frame>,
     /// Whether the video is known to be film here. Elsewhere a frame that hardly moves is no repeat.
     is_in_film: bool,
-    /// Which frames of the last cycle looked like repeats, and whether they plainly were.
-    last_repeats: (Vec<usize>, bool),
+    last_repeats: Repeats,
+    /// It is read early, because two cycles in a row must agree before either is taken for film.
+    next_cycle: Option<Cycle>,
     has_ended: bool,
+}
+
+#[derive(Default)]
+struct Cycle {
+    frames: Vec<TimedFrame>,
+    /// How much each differs from the one before.
+    changes: Vec<f32>,
+}
+
+/// The frames of a cycle that differ least from the ones before them.
+#[derive(Clone, Default)]
+struct Repeats {
+    places: Vec<usize>,
+    /// The most that they differ.
+    noise: f32,
+    /// What a typical one of the others does.
+    motion: f32,
+    are_plain: bool,
+}
+
+impl Cycle {
+    /// `None` if the video's end has cut it short.
+    fn repeats(&self, film_frames: usize) -> Option<Repeats> {
+        let changes = self.changes.get(..CYCLE)?;
+        let mut places = Vec::from_iter(0..CYCLE);
+        places.sort_by(|&a, &b| changes[a].total_cmp(&changes[b]));
+        let count = CYCLE - film_frames;
+        let [noise, least_motion, motion] =
+            [count - 1, count, CYCLE - film_frames / 2].map(|rank| changes[places[rank]]);
+        places.truncate(count);
+        places.sort_unstable();
+        let are_plain = noise < MOST_NOISE && least_motion > PLAIN_MOTION.max(4.0 * noise);
+        Some(Repeats { places, noise, motion, are_plain })
+    }
 }
 
 /// The mean difference in the block that differs most, so that a small thing which moves is seen.
@@ -64,50 +99,55 @@ impl WithoutRepeats {
             last_luma: None,
             is_in_film,
             last_repeats: Default::default(),
+            next_cycle: None,
             has_ended: false,
         }
     }
 
-    /// Which frames of a cycle to drop, by how much each differs from the one before.
-    fn repeats_among(&mut self, changes: &[f32]) -> Vec<usize> {
-        let (earlier, was_plain) = std::mem::take(&mut self.last_repeats);
-        if changes.len() < CYCLE {
-            // The video's end has cut it short, so only frames that were due to be repeats can be.
+    /// Which frames of `cycle` to drop.
+    fn repeats_in(&mut self, cycle: &Cycle, next: &Cycle) -> Vec<usize> {
+        let earlier = std::mem::take(&mut self.last_repeats);
+        let Some(own) = cycle.repeats(self.film_frames) else {
+            // In the last few frames, only those that were due to be repeats can be.
             let is_repeat = |place: &usize| {
-                self.is_in_film && changes.get(*place).is_some_and(|&change| change < USUAL_NOISE)
+                self.is_in_film && cycle.changes.get(*place).is_some_and(|&change| change < USUAL_NOISE)
             };
-            return earlier.into_iter().filter(is_repeat).collect();
-        }
-        let mut places = Vec::from_iter(0..CYCLE);
-        places.sort_by(|&a, &b| changes[a].total_cmp(&changes[b]));
-        let count = CYCLE - self.film_frames;
-        let [noise, least_motion, motion] =
-            [count - 1, count, CYCLE - self.film_frames / 2].map(|rank| changes[places[rank]]);
-        places.truncate(count);
-        places.sort_unstable();
-        let is_plain = noise < MOST_NOISE && least_motion > PLAIN_MOTION.max(4.0 * noise);
-        let may_be_film = noise < STILL
-            || noise < (REPEAT_SHARE * motion).min(MOST_NOISE)
-            || noise < USUAL_NOISE && places == earlier;
-        self.is_in_film = may_be_film && self.is_in_film || is_plain && was_plain && places == earlier;
-        self.last_repeats = (places.clone(), is_plain);
-        if self.is_in_film { places } else { Vec::new() }
+            return earlier.places.into_iter().filter(is_repeat).collect();
+        };
+        let may_be_film = own.noise < STILL
+            || own.noise < (REPEAT_SHARE * own.motion).min(MOST_NOISE)
+            || own.noise < USUAL_NOISE && own.places == earlier.places;
+        let confirms = |other: &Repeats| own.are_plain && other.are_plain && own.places == other.places;
+        self.is_in_film = may_be_film && self.is_in_film
+            || confirms(&earlier)
+            || next.repeats(self.film_frames).as_ref().is_some_and(confirms);
+        self.last_repeats = own.clone();
+        if self.is_in_film { own.places } else { Vec::new() }
     }
 
-    fn read_cycle(&mut self) -> Result<()> {
-        let (mut cycle, mut changes) = (Vec::new(), Vec::new());
-        while cycle.len() < CYCLE && !self.has_ended {
+    fn read_cycle(&mut self) -> Result<Cycle> {
+        let mut cycle = Cycle::default();
+        while cycle.frames.len() < CYCLE && !self.has_ended {
             let Some(frame) = self.source.next()? else {
                 self.has_ended = true;
                 break;
             };
             let earlier = self.last_luma.replace(frame.planes[0].clone());
-            changes.push(earlier.map_or(f32::INFINITY, |earlier| difference(&earlier, &frame.planes[0])));
-            cycle.push(frame);
+            cycle
+                .changes
+                .push(earlier.map_or(f32::INFINITY, |earlier| difference(&earlier, &frame.planes[0])));
+            cycle.frames.push(frame);
         }
-        let Some(start) = cycle.first().map(|first| first.time) else { return Ok(()) };
-        let repeats = self.repeats_among(&changes);
-        let kept = cycle.into_iter().enumerate().filter(|(place, _)| !repeats.contains(place));
+        Ok(cycle)
+    }
+
+    fn release_cycle(&mut self) -> Result<()> {
+        let cycle = self.next_cycle.take().map_or_else(|| self.read_cycle(), Ok)?;
+        let next = self.read_cycle()?;
+        let repeats = self.repeats_in(&cycle, &next);
+        self.next_cycle = Some(next);
+        let Some(start) = cycle.frames.first().map(|first| first.time) else { return Ok(()) };
+        let kept = cycle.frames.into_iter().enumerate().filter(|(place, _)| !repeats.contains(place));
         for (number, (_, mut frame)) in kept.enumerate() {
             if self.is_in_film {
                 frame.time =
@@ -122,7 +162,7 @@ impl WithoutRepeats {
 impl FrameSource for WithoutRepeats {
     fn next(&mut self) -> Result<Option<TimedFrame>> {
         if self.ready.is_empty() {
-            self.read_cycle()?;
+            self.release_cycle()?;
         }
         Ok(self.ready.pop_front())
     }

@@ -48,27 +48,26 @@ pub(super) fn write(
         let repeats = outline.plays.checked_sub(1).and_then(|repeats| repeats.try_into().ok());
         encoder.set_repeat(repeats.map_or(gif::Repeat::Infinite, gif::Repeat::Finite))?;
     }
-    let (mut screen, mut waiting) = (Screen::new(outline.size), None::<(Vec<Pixel>, u32)>);
-    for (frame, number) in frames.zip(1..) {
+    let (mut screen, mut waiting) = (Screen::new(outline.size), Vec::<(Vec<Pixel>, u32)>::new());
+    let is_short = |delay: u32| delay < SHORTEST_DELAY && !keeps_delays;
+    for frame in frames {
         let (frame, stated) = frame?;
         let delay = if stated[0] == 0 && !keeps_delays { FALLBACK_DELAY } else { hundredths(stated) };
-        let is_short = |delay: u32| delay < SHORTEST_DELAY && !keeps_delays;
-        match &mut waiting {
+        match waiting.last_mut() {
             // A frame that would be too short lasts through the next one's time too.
-            Some((_, shown)) if is_short(*shown) || is_short(delay) && number == outline.frames => {
-                *shown += delay
-            }
-            _ => {
-                let next = pixels_of(frame)?;
-                if let Some((pixels, shown)) = waiting.take() {
-                    encoder.write_frame(&screen.paint(&pixels, Some(&next), shown))?;
-                }
-                waiting = Some((next, delay));
-            }
+            Some((_, shown)) if is_short(*shown) => *shown += delay,
+            _ => waiting.push((pixels_of(frame)?, delay)),
+        }
+        if let [(pixels, shown), (next, next_shown)] = &waiting[..]
+            && !is_short(*next_shown)
+        {
+            encoder.write_frame(&screen.paint(pixels, Some(next), *shown))?;
+            waiting.remove(0);
         }
     }
-    if let Some((pixels, shown)) = waiting {
-        encoder.write_frame(&screen.paint(&pixels, None, shown))?;
+    // A second frame that still waits is too short, and gives its time to the first.
+    if let Some((pixels, _)) = waiting.first() {
+        encoder.write_frame(&screen.paint(pixels, None, waiting.iter().map(|frame| frame.1).sum()))?;
     }
     Ok(encoder.into_inner().map(drop)?)
 }

@@ -12,16 +12,17 @@ mod parts;
 pub(super) mod proto;
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::rc::Rc;
 
 use prost::Message;
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 
 use super::idiom::Idiom;
+use crate::host::cache::hash;
 use crate::model::builder::{Builder, MAX_NODES};
 use crate::model::graph::{Graph, ValueId};
 use constant::Constant;
+pub use external::External;
 
 const DAMAGED: &str = "not an ONNX model, or a damaged one";
 /// Height and width, where the file leaves them open. Larger than any halo takes away.
@@ -50,19 +51,21 @@ enum Value {
     Absent,
 }
 
-/// Also returns a hash of any weights that the model keeps in other files, which must lie in `folder`.
-pub fn load_from(bytes: &[u8], folder: Option<&Path>) -> Result<(Graph, Option<u64>), String> {
+/// Also returns a hash of the file, and of any weights that it keeps elsewhere.
+pub fn load_from(bytes: &[u8], external: External) -> Result<(Graph, u64), String> {
     // An empty message takes two bytes in the file and hundreds in memory.
     if count_messages(bytes, 8) > 64 * MAX_NODES {
         return Err(format!("it has far more than the {MAX_NODES} operations that are supported"));
     }
     let mut graph = proto::Model::decode(bytes).ok().and_then(|model| model.graph).ok_or(DAMAGED)?;
-    let external = external::read_in(&mut graph.initializers, folder)?;
-    Ok((lower(&graph)?, external))
+    let external = external::read_in(&mut graph.initializers, external)?;
+    let own = hash(bytes);
+    Ok((lower(&graph)?, external.map_or(own, |external| hash((own, external)))))
 }
 
+#[cfg(test)]
 pub fn load(bytes: &[u8]) -> Result<Graph, String> {
-    load_from(bytes, None).map(|loaded| loaded.0)
+    load_from(bytes, External::Bytes(&[])).map(|loaded| loaded.0)
 }
 
 fn lower(graph: &proto::Graph) -> Result<Graph, String> {
