@@ -83,15 +83,20 @@ def as_jpeg(picture: Image.Image, quality: int) -> Image.Image:
 
 def main() -> None:
     circuit, guitar = (Image.open(ROOT / "assets" / name) for name in ("circuit.png", "guitar.png"))
-    save_sheet("before-after.png", [as_jpeg(circuit.resize((128, 128), BICUBIC), 60)], ["bicubic", "auto"], 3)
+    save_sheet(
+        "before-after.png", [as_jpeg(circuit.resize((128, 128), BICUBIC), 60)], ["bicubic", "natural"], 3
+    )
     small = [picture.resize((112, 112), BICUBIC) for picture in (guitar, text(224), line_art(224), circuit)]
     small[-1] = as_jpeg(small[-1], 25)
-    save_sheet("models.png", small, ["bicubic", "fast", "quality", "restore"], 2)
+    save_sheet("models.png", small, ["bicubic", "natural", "fast", "quality", "restore"], 2)
     photo_peer, art_peer = sys.argv[2:]
     photographs = [as_jpeg(picture.resize((72, 72), BICUBIC), 70) for picture in (guitar, circuit)]
-    save_sheet("photo.png", photographs, ["bicubic", "photo", photo_peer], 4)
+    save_sheet("photo.png", photographs, ["bicubic", "natural", "photo", photo_peer], 4)
     save_sheet(
-        "art.png", [as_jpeg(draw(72), 70) for draw in (line_art, screentone)], ["bicubic", "art", art_peer], 4
+        "art.png",
+        [as_jpeg(draw(72), 70) for draw in (line_art, screentone)],
+        ["bicubic", "natural", "art", art_peer],
+        4,
     )
 
 

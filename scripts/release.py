@@ -15,7 +15,14 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = ["vkupscale", "vkupscale-window"]
-DOCUMENTS = ["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE", "weights/README.md", "assets/README.md"]
+DOCUMENTS = [
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE-MIT",
+    "LICENSE-APACHE",
+    "weights/README.md",
+    "assets/README.md",
+]
 # As they lie below a prefix such as ~/.local.
 DESKTOP_FILES = {
     "assets/vkupscale.desktop": "share/applications/vkupscale.desktop",

@@ -48,7 +48,10 @@ def parse_arguments() -> argparse.Namespace:
         "--polish", type=Path, metavar="FOLDER", help="only the second round, on the models here"
     )
     parser.add_argument(
-        "--features", type=Path, metavar="FILE", help="ResNet-18 as safetensors, for natural, steady, photo and art"
+        "--features",
+        type=Path,
+        metavar="FILE",
+        help="ResNet-18 as safetensors, for natural, steady, photo and art",
     )
     arguments = parser.parse_args()
     for name in arguments.models:

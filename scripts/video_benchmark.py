@@ -35,10 +35,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the vkupscale program")
     parser.add_argument("--frames", type=int, default=300, help="of the shorter clip")
+    parser.add_argument("-n", "--model", default="fast")
     arguments, passed_on = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         clip = Path(folder, "clip.y4m")
-        command = [arguments.binary, "-q", clip, "-o", os.devnull, *passed_on]
+        command = [arguments.binary, "-q", clip, "-o", os.devnull, "-n", arguments.model, *passed_on]
         save_clip(clip, 1)
         measure(*command)  # Compiles the kernels.
         for frames in (arguments.frames, 10 * arguments.frames):

@@ -72,7 +72,7 @@ COLLECTED = (
 
 
 def filmed(crops: Tensor) -> Tensor:
-    """Frames shaped [frame, crop, channel, y, x]. Each crop drifts and turns, as under a camera in the hand."""
+    """Shaped [frame, crop, channel, y, x]. Each crop drifts and turns, as under a camera in the hand."""
     count, device = len(crops), crops.device
 
     def spread(*shape: int) -> Tensor:
@@ -115,7 +115,9 @@ def coded(frames: Tensor, encoder: Encoder, rng: random.Random) -> Tensor:
     return samples[:, : side**2].reshape(frames.shape) if is_luma else samples.movedim(3, 1)
 
 
-def clip(crops: Tensor, footage: Footage, scale: int, channels: int, rng: random.Random) -> tuple[Tensor, Tensor]:
+def clip(
+    crops: Tensor, footage: Footage, scale: int, channels: int, rng: random.Random
+) -> tuple[Tensor, Tensor]:
     """Small and large crops from one clip, as bytes. Each is followed by the same crop a frame later."""
     side, views = CROP // scale, pairs.random_views(crops, ACROSS**2, CROP, shuffled=0.3)
     if channels == 1:

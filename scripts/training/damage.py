@@ -46,7 +46,9 @@ def grain(side: int, most_levels: float, device: torch.device) -> Step:
         blur = choose(clumping, len(pictures))
         white = torch.lerp(torch.randn_like(pictures[:, :1]), torch.randn_like(pictures), colour**2)
         by_tone = 1 + (2 * slope - 1) * (pictures - 0.5)
-        return to_levels(pictures + blur @ white @ blur.mT * by_tone * (0.2 + 0.8 * amount) * most_levels / 255)
+        return to_levels(
+            pictures + blur @ white @ blur.mT * by_tone * (0.2 + 0.8 * amount) * most_levels / 255
+        )
 
     return add
 
@@ -131,7 +133,7 @@ def passed_around(large: int, small: int, device: torch.device) -> Step:
 
 
 def as_found(large: int, small: int, device: torch.device) -> Step:
-    """From spotless to ruined. Over half are only shrunk or saved once, or real texture would pass for noise."""
+    """From spotless to ruined. Half are only shrunk or saved once, or real texture would pass for noise."""
     once, by_larger, by_smaller = generations(large, small, device)
     jpeg = Jpeg(small, [*range(24, 30), *USUAL_QUALITIES], device)
     crisp = in_turn(resized(large, small, 0.3, device), sometimes(0.72, jpeg))

@@ -27,7 +27,7 @@ class LossWeights:
     # Of features averaged over a patch. It asks for as much detail as the truth has, wherever that lies.
     texture: float
     adversarial: float
-    # Of the angles between vectors of features, at full and at half size. Faint texture counts as much as strong.
+    # Of the angles between feature vectors, at full and half size, where faint texture counts like strong.
     angles: float = 0
     # Of the root mean square error at half size, which the input could have told.
     fidelity: float = 0
@@ -160,7 +160,9 @@ class PerceptualLoss:
             + self.weights.adversarial * mean_of([F.softplus(-said) for said in judge(held, result, ours)])
         )
         halved, halved_truth = F.avg_pool2d(result, 2), F.avg_pool2d(truth, 2)
-        loss += self.weights.fidelity * ((halved - halved_truth).square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
+        loss += (
+            self.weights.fidelity * ((halved - halved_truth).square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
+        )
         if self.weights.angles:
             at_half_size = angles(self.features(halved), self.features(halved_truth))
             loss += self.weights.angles * (angles(ours, real) + at_half_size) / 2

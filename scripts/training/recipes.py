@@ -69,7 +69,9 @@ def deep(channels: int, hidden_layers: int, has_biases: bool = True) -> Callable
 # The most layers that stay within 650,000 multiply-adds a pixel at every scale; twice that for `photo`.
 QUALITY = partial(Recipe, deep(1, 17), side=46, damage=any_filter, rendered=0.15)
 RESTORE = partial(Recipe, deep(3, 16, has_biases=False), side=48, damage=saved_once)
-VIDEO = partial(Recipe, FourLayer, side=48, material=Material(mosaics=1), footage=Footage(80_000, STREAMED), rendered=0.03)
+VIDEO = partial(
+    Recipe, FourLayer, side=48, material=Material(mosaics=1), footage=Footage(80_000, STREAMED), rendered=0.03
+)
 INVENTIVE = partial(
     Recipe,
     scale=4,
@@ -87,7 +89,9 @@ RECIPES = {
         scale=4,
         side=60,
         first=Round(53_500, 32, 8e-4),
-        second=Round(12_100, 16, 2e-4, perceptual=LossWeights(0.35, 0.45, 0.02, angles=1, fidelity=1.5), restraint=0.1),
+        second=Round(
+            12_100, 16, 2e-4, perceptual=LossWeights(0.35, 0.45, 0.02, angles=1, fidelity=1.5), restraint=0.1
+        ),
         material=Material(256, mosaics=1.5, collages=0.1, drawings=0.3, panels=0.2),
         damage=as_found,
         shuffled=0.2,

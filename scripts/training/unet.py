@@ -151,7 +151,8 @@ class UNet(nn.Module):
     def fit_smaller_scales(self, batches: list[Tensor]) -> None:
         """By least squares, so that each gives what shrinking the largest result would."""
         side, inside = batches[0].shape[2], (..., slice(2, -2), slice(2, -2))
-        products, moments = 0.0, dict.fromkeys(SMALLER_SCALES, 0.0)
+        products = batches[0].new_zeros(())
+        moments = dict.fromkeys(SMALLER_SCALES, products)
         for small in batches:
             taps = F.unfold(self.features(small).float(), 3, padding=1).unflatten(2, (side, side))
             taps, large = taps[inside].transpose(0, 1).flatten(1).double(), self.enlarge(small)
@@ -183,7 +184,9 @@ class UNet(nn.Module):
 
     def read(self, path: Path) -> Parameters:
         """The parameters that `export` wrote."""
-        *_, last = weights = [w for w in read_constants(path.with_stem(f"{path.stem}-x{SCALE}")) if w.ndim == 4]
+        *_, last = weights = [
+            w for w in read_constants(path.with_stem(f"{path.stem}-x{SCALE}")) if w.ndim == 4
+        ]
         brightness = last[: SCALE**2] * DETAIL_GAIN
         colour = (last * DETAIL_GAIN - brightness.repeat(3, 1, 1, 1))[:, :COLOUR_FEATURES]
         names = ["first", *(f"body.{name}" for name in in_running_order(self.body))]

@@ -216,8 +216,11 @@ impl App {
     }
 
     fn is_paused(&self) -> bool {
-        let is_unwatched = self.invites && self.feed.is_demo() && self.last_input.elapsed() > DEMO_TIME;
-        self.state.is_paused || self.state.models_tab.is_some() || is_unwatched
+        // The CPU would need all of its cores to move the demo jerkily.
+        let is_on_cpu = !self.state.has_gpu && self.state.variants == [None; 2];
+        let demo_rests =
+            self.invites && self.feed.is_demo() && (is_on_cpu || self.last_input.elapsed() > DEMO_TIME);
+        self.state.is_paused || self.state.models_tab.is_some() || demo_rests
     }
 
     fn is_live(&self) -> bool {

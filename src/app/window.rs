@@ -23,6 +23,8 @@ use crate::host::advice;
 use crate::image::Size;
 use crate::{DeviceChoice, Error, Result};
 
+/// At three times this size, the demo fills a new window pixel for pixel.
+const DEMO_SIZE: Size = Size::new(333, 225);
 const NO_DISPLAY: &str = "the window needs an X11 or Wayland display. Run it on a desktop, or install xvfb and use \
                           `xvfb-run`. X11 also needs libxkbcommon-x11-0, libxcursor1 and libxi6";
 
@@ -130,9 +132,9 @@ impl Open {
         let (device, swapchain, other_gpu) = open_display(&window, &config.device)?;
         let adapter = &device.adapter;
         let demo_size = match (adapter.caps.kind, &config.device) {
-            (DeviceKind::Software, DeviceChoice::Auto | DeviceChoice::Cpu) => Size::new(166, 112),
-            (DeviceKind::Software, _) => Size::new(83, 56),
-            _ => Size::new(332, 224),
+            (DeviceKind::Software, DeviceChoice::Auto | DeviceChoice::Cpu) => DEMO_SIZE,
+            (DeviceKind::Software, _) => Size::new(DEMO_SIZE.width / 4, DEMO_SIZE.height / 4),
+            _ => DEMO_SIZE.scaled(window.scale_factor().ceil() as u32),
         };
         let painter = Painter::new(&device, Some(&swapchain))?;
         let engine = Engine::new(&device, other_gpu, &config);

@@ -10,6 +10,20 @@ pub(crate) fn decode(sample: &[u8]) -> Frame {
     Frame::new(pixels.width(), pixels.height(), PixelFormat::RGB8, pixels.into_raw()).expect("they are whole")
 }
 
+/// Shrunk and compressed, as on a web page, so that there is plenty for a model to mend.
+#[cfg(feature = "viewer")]
+pub(crate) fn as_thumbnail(sample: &[u8]) -> Frame {
+    const SIDE: u32 = 112;
+    const QUALITY: u8 = 55;
+    let picture = image::load_from_memory(sample).expect("the bundled samples are valid");
+    let mut file = Vec::new();
+    picture
+        .resize(SIDE, SIDE, image::imageops::CatmullRom)
+        .write_with_encoder(image::codecs::jpeg::JpegEncoder::new_with_quality(&mut file, QUALITY))
+        .expect("JPEG holds them");
+    decode(&file)
+}
+
 /// The guitar, mirrored until it covers `size`.
 pub(crate) fn sample_picture(size: Size) -> Frame {
     let sample = decode(GUITAR);

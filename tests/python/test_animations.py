@@ -64,7 +64,9 @@ def test_what_stands_still_in_a_gif_keeps_its_colours(vkupscale, ground):
     frames = [photo().convert("RGBA") for _ in range(5)]
     for index, frame in enumerate(frames):
         frame.paste((0, 0, 0, ground), (0, 0, 64, 16))
-        frame.paste(photo(size=(12, 12)).rotate(70 * index).point(lambda level: level * 5 % 256), (10 * index, 2))
+        frame.paste(
+            photo(size=(12, 12)).rotate(70 * index).point(lambda level: level * 5 % 256), (10 * index, 2)
+        )
     frames[0].save("in.png", save_all=True, append_images=frames[1:], duration=50)
     vkupscale("in.png", "-f", "gif", "-s", 2)
     results = shown("in_x2.gif")[0]
@@ -92,7 +94,9 @@ def test_an_animation_that_has_lost_a_frame_is_refused(vkupscale):
     }
     for frames in (1, 2):
         control = b"acTL" + struct.pack(">II", frames, 0)
-        damaged[f"{frames}.png"] = png[:count] + control + struct.pack(">I", zlib.crc32(control)) + png[count + 16 :]
+        damaged[f"{frames}.png"] = (
+            png[:count] + control + struct.pack(">I", zlib.crc32(control)) + png[count + 16 :]
+        )
     for name, file in damaged.items():
         Path(name).write_bytes(file)
         assert "damaged" in vkupscale(name, *DOUBLED, status=1).stderr, name

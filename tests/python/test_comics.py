@@ -94,7 +94,9 @@ def unicode_path(stored, name):
 
 def test_entries_keep_all_that_readers_decode_their_names_by(vkupscale):
     with zipfile.ZipFile("in.cbz", "w") as archive:
-        for index, name in enumerate(["Astérix/", "第1話\\1.png", "./Café//2.png", "unflagged-??.png", "X.png", "a.txt"]):
+        for index, name in enumerate(
+            ["Astérix/", "第1話\\1.png", "./Café//2.png", "unflagged-??.png", "X.png", "a.txt"]
+        ):
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.comment, entry.external_attr = 3 * (index % 2), b"note", 0o100600 << 16
             entry.extra = unicode_path(name, "頁.png") if name == "X.png" else b""
@@ -110,11 +112,18 @@ def test_entries_keep_all_that_readers_decode_their_names_by(vkupscale):
 
 
 def test_pages_are_known_by_their_content_and_one_that_is_not_read_is_told(vkupscale):
-    pack("in.cbz", {"001": page("jpeg"), "002.jpg ": page("png"), "003": page("jpeg2000"), "004.ppm": page("ppm")})
+    pack(
+        "in.cbz",
+        {"001": page("jpeg"), "002.jpg ": page("png"), "003": page("jpeg2000"), "004.ppm": page("ppm")},
+    )
     said = vkupscale("in.cbz", *DOUBLED).stderr
     result = zipfile.ZipFile("in_x2.cbz")
     assert {name: Image.open(result.open(name)).width for name in result.namelist()} == {
-        "001": 128, "002.jpg ": 128, "003": 64, "004.ppm": 64}
+        "001": 128,
+        "002.jpg ": 128,
+        "003": 64,
+        "004.ppm": 64,
+    }
     assert "003 is in a format" in said and "004.ppm is in a format" in said
 
 
@@ -127,7 +136,10 @@ def test_a_page_too_tall_for_its_format_takes_another(vkupscale):
     assert "cannot hold" in vkupscale("in.cbz", *DOUBLED).stderr
     result = zipfile.ZipFile("in_x2.cbz")
     assert {name: Image.open(result.open(name)).height for name in result.namelist()} == {
-        "1.jpg": 18000, "2.png": 18000, "3.webp": 96}
+        "1.jpg": 18000,
+        "2.png": 18000,
+        "3.webp": 96,
+    }
 
 
 def test_a_broken_comic_in_a_folder_fails(vkupscale):
@@ -149,7 +161,12 @@ def test_pages_of_one_name_get_short_names_of_their_own(vkupscale):
 
 
 def test_a_folder_of_pages_becomes_a_comic(vkupscale):
-    files = {"1.png": page("png"), "ComicInfo.xml": b"<ComicInfo/>", "Thumbs.db": b"x", "第2話/1.jpg": page("jpeg")}
+    files = {
+        "1.png": page("png"),
+        "ComicInfo.xml": b"<ComicInfo/>",
+        "Thumbs.db": b"x",
+        "第2話/1.jpg": page("jpeg"),
+    }
     for name, contents in files.items():
         Path("pages", name).parent.mkdir(parents=True, exist_ok=True)
         Path("pages", name).write_bytes(contents)

@@ -370,4 +370,10 @@ def test_rcan_with_a_range_of_one_is_known_by_its_mean(ours, tmp_path):
                 layer.bias /= 255
     torch.save(network.state_dict(), tmp_path / "model.pth")
     with torch.no_grad():
-        assert_same(ours, "model.pth", lambda planes: network(torch.tensor(planes)[None])[0].numpy(), CPU, photograph())
+        assert_same(
+            ours,
+            "model.pth",
+            lambda planes: network(torch.tensor(planes)[None])[0].numpy(),
+            CPU,
+            photograph(),
+        )

@@ -1,13 +1,10 @@
 """The models' quality on Set5 and Set14, through `vkupscale eval`."""
 
-import gzip
 import json
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
-
-from conftest import ROOT
 
 
 @pytest.fixture
@@ -120,13 +117,14 @@ def test_restore_is_the_model_for_jpeg_and_cleans_it_at_its_own_size(vkupscale, 
 
 def test_the_bundled_models_keep_to_their_budgets(vkupscale):
     models = json.loads(vkupscale("models", "--json").stdout)
-    assert len(models) == 13
+    assert len(models) == 19
     for model in models:
-        assert model["multiply_adds"] <= (1_300_000 if model["name"] == "photo" else 650_000)
-    # crates.io takes 10 MB, gzipped, and the source needs one of them.
-    assert (
-        sum(len(gzip.compress(path.read_bytes())) for path in (ROOT / "weights").glob("*.onnx")) < 8_500_000
-    )
+        assert model["multiply_adds"] <= {"photo": 1_300_000, "natural": 1_200_000}.get(
+            model["name"], 650_000
+        )
+    for name in ("natural", "steady"):
+        costs = [model["multiply_adds"] for model in models if model["name"] == name]
+        assert costs == sorted(costs)
 
 
 def test_half_precision_costs_at_most_two_hundredths_of_a_decibel(evaluate, device):

@@ -8,7 +8,15 @@ import pytest
 from PIL import Image
 
 BUNDLED = [(name, scale) for name in ("fast", "quality", "video") for scale in (2, 3, 4)]
-BUNDLED += [("restore", 2), ("restore", 4), ("photo", 4), ("art", 4)]
+BUNDLED += [
+    ("restore", 2),
+    ("restore", 4),
+    ("photo", 4),
+    ("art", 4),
+    ("natural", 3),
+    ("natural", 4),
+    ("steady", 2),
+]
 LARGE = [("spanx2_ch48.safetensors", 2), ("x4plus-anime-legacy.pth", 4)]
 
 

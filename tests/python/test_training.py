@@ -15,6 +15,7 @@ from PIL import Image
 from conftest import ROOT
 from training.jpeg import Jpeg
 from training.networks import Deep
+from training.pairs import resizing_matrix
 from training.recipes import RECIPES
 from training.rendered import rendered_pairs
 
@@ -57,6 +58,32 @@ def test_the_adversarial_recipes_keep_to_their_budgets_and_leave_flat_colours_fl
         assert 0.9 * budget < model["multiply_adds"] <= budget
         vkupscale("flat.png", "-o", f"{name}.png", "-n", name, "-g", "cpu")
         assert Image.open(tmp_path / f"{name}.png").getcolors() == [(32 * 32, (200, 90, 30))]
+
+
+def test_the_defaults_are_made_from_nothing_in_the_shapes_that_are_bundled(vkupscale, tmp_path, data):
+    (tmp_path / "in").mkdir()
+    for path in sorted((data / "train-large" / "photo").iterdir())[:2]:
+        shutil.copy(path, tmp_path / "in")
+    features = ["--features", data / "train-large" / "resnet18.safetensors"]
+    train(tmp_path / "in", tmp_path / "models", "natural", "steady", "--batch", "2", *features)
+    models = json.loads(vkupscale("models", "--json").stdout)
+    bundled = {f"{model['name']}-x{model['scale']}": model["layers"] for model in models if not model["file"]}
+    trained = {model["name"]: model["layers"] for model in models if model["file"]}
+    assert len(trained) == 6 and trained.items() <= bundled.items()
+
+
+def test_a_bundled_default_is_read_back_as_other_runtimes_run_it():
+    path, picture = ROOT / "weights" / "natural" / "natural.onnx", as_tensor(guitar(24))
+    network = RECIPES["natural"].network(4).requires_grad_(False)
+    network.begin_with(network.read(path))
+    for scale, most_levels in [(4, 0.01), (3, 1), (2, 1)]:
+        session = onnxruntime.InferenceSession(path.with_stem(f"natural-x{scale}"))
+        shrink = resizing_matrix(96, 24 * scale)
+        error = (
+            torch.tensor(session.run(None, {"input": picture.numpy()})[0])
+            - shrink @ network(picture) @ shrink.T
+        )
+        assert error.abs().mean() < most_levels / 255
 
 
 def test_a_deeper_network_begins_with_the_pixels_of_the_one_it_grew_from():

@@ -96,7 +96,7 @@ def test_a_file_keeps_its_metadata_and_so_does_an_image(command, photo):
     Image.fromarray(photo).save("in.jpg", icc_profile=profile, exif=exif, dpi=(100, 100))
     command("in.jpg -o expected.jpg -s 2 --quality 80 -g cpu")
     saved = vkupscale.upscale_file(Path("in.jpg"), "out.jpg", scale=2, quality=80, device="cpu")
-    assert saved == vkupscale.Saved(64, 48, None, "photo")
+    assert saved == vkupscale.Saved(64, 48, None, "natural")
     assert Path("out.jpg").read_bytes() == Path("expected.jpg").read_bytes()
     for image in Image.open("out.jpg"), vkupscale.Upscaler(scale=2, device="cpu")(Image.open("in.jpg")):
         assert (image.info["icc_profile"], image.getexif()[0x013B]) == (profile, "An artist")

@@ -120,3 +120,11 @@ def test_sides_suit_the_subsampling_and_what_cannot_be_done_is_refused(photo):
         upscale(clip.std.SetFieldBased(2), device="cpu").get_frame(0)
     with pytest.raises(ValueError, match="one size"):
         upscale(core.std.Splice([clip, clip.std.Crop(2)], mismatch=True))
+
+
+def test_auto_is_the_model_that_a_video_file_gets(photo):
+    clip = moving(photo, vs.YUV420P8)
+    for name, own in [("ours", upscale(clip, device="cpu")), ("named", upscale(clip, "video", device="cpu"))]:
+        with open(f"{name}.y4m", "wb") as file:
+            own.output(file, y4m=True)
+    assert Path("ours.y4m").read_bytes() == Path("named.y4m").read_bytes()

@@ -203,7 +203,7 @@ fn another_gpu_draws_where_the_chosen_one_cannot() {
 #[test]
 fn the_demo_keeps_moving_through_a_lost_surface_and_being_hidden() {
     let space = Workspace::new();
-    let desktop = Desktop::open(&space, "", &[("VKUPSCALE_FAULT", "out-of-date=2,surface-lost=4")]);
+    let desktop = Desktop::open(&space, "-n fast", &[("VKUPSCALE_FAULT", "out-of-date=2,surface-lost=4")]);
     let row = |screen: &RgbImage| (700..1200).map(|x| *screen.get_pixel(x, 150)).collect::<Vec<_>>();
     let wait_for_movement = || {
         let before = row(&desktop.screenshot());

@@ -1,4 +1,4 @@
-//! What plays when no file is given: the bundled samples, drifting.
+//! What plays when no file is given: the bundled samples as small JPEGs, drifting.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -35,7 +35,7 @@ struct Scenery {
 
 impl Scenery {
     fn new(size: Size) -> Self {
-        let samples = [samples::GUITAR, samples::CIRCUIT].map(samples::decode);
+        let samples = [samples::GUITAR, samples::CIRCUIT].map(samples::as_thumbnail);
         let side = samples[0].width();
         // Wider than a frame, so that most of a frame's row is one copy.
         let mut sheet = Frame::blank(
