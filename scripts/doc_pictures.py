@@ -84,7 +84,7 @@ def as_jpeg(picture: Image.Image, quality: int) -> Image.Image:
 def main() -> None:
     circuit, guitar = (Image.open(ROOT / "assets" / name) for name in ("circuit.png", "guitar.png"))
     save_sheet(
-        "before-after.png", [as_jpeg(circuit.resize((128, 128), BICUBIC), 60)], ["bicubic", "natural"], 3
+        "before-after.png", [as_jpeg(circuit.resize((128, 128), BICUBIC), 75)], ["bicubic", "natural"], 3
     )
     small = [picture.resize((112, 112), BICUBIC) for picture in (guitar, text(224), line_art(224), circuit)]
     small[-1] = as_jpeg(small[-1], 25)

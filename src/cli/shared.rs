@@ -62,7 +62,7 @@ impl ModelArguments {
     /// `usual` is the name when none was given.
     pub fn family(&self, usual: &str, console: Console) -> Result<ModelSet> {
         let name = self.model.as_deref().unwrap_or(usual.as_ref());
-        let built_in = ModelSet::built_in(usual).filter(|_| self.model.is_none());
+        let built_in = self.model.is_none().then(|| ModelSet::built_in(usual)).flatten();
         let family = built_in.map_or_else(|| find_models(name, self.folder(), console), Ok)?;
         if let Some(folder) = self.model_dir.as_ref().filter(|folder| !folder.is_dir()) {
             let (folder, model) = (folder.display(), name.display());

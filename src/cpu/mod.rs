@@ -44,6 +44,15 @@ struct Workspace {
     largest: Option<f32>,
 }
 
+/// About the most memory that `graph` takes for a picture of `size`. Spare buffers double what is alive, and
+/// a picture that is streamed keeps as much again in strips. A graph that is padded once takes little.
+pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
+    const ALIVE_AT_ONCE: usize = 3;
+    let widest = graph.shapes.iter().map(|shape| shape.values() as usize).max().filter(|_| graph.is_exact);
+    let alive = size.area().saturating_mul(ALIVE_AT_ONCE * widest.unwrap_or(0));
+    2 * alive.min(2 * VALUES_AT_ONCE) * size_of::<f32>()
+}
+
 impl Network {
     pub fn new(graph: &Arc<Graph>) -> Self {
         let pack =
