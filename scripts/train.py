@@ -15,6 +15,7 @@ from pathlib import Path
 import torch
 
 from training import pictures
+from training.calming import CalmingRun
 from training.drawings import fonts_in
 from training.networks import Parameters
 from training.recipes import RECIPES, Round
@@ -45,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--batch", type=int, help="default: the recipe's own")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--polish", type=Path, metavar="FOLDER", help="only the second round, on the models here"
+        "--polish", type=Path, metavar="FOLDER", help="only the later rounds, on the models here"
     )
     parser.add_argument(
         "--features",
@@ -76,29 +77,38 @@ def main() -> None:
         crops, held_out = pictures.load(arguments.pictures, material, arguments.seed)
         return Stock(crops.to(device), held_out.to(device), fonts_in(arguments.pictures))
 
+    def as_asked(round: Round) -> Round:
+        return replace(round, steps=arguments.steps or round.steps, batch=arguments.batch or round.batch)
+
     def start_run(name: str, round: Round, start: Parameters | None) -> Run:
-        recipe, file = RECIPES[name], arguments.out / f"{name}.onnx"
-        round = replace(round, steps=arguments.steps or round.steps, batch=arguments.batch or round.batch)
+        recipe = RECIPES[name]
+        settings = recipe, as_asked(round), stock(recipe.material), arguments.out / f"{name}.onnx"
         if start and round.perceptual:
-            return AdversarialRun(recipe, round, stock(recipe.material), file, start, arguments.features)
-        return Run(recipe, round, stock(recipe.material), file, start)
+            return AdversarialRun(*settings, start, arguments.features)
+        return CalmingRun(*settings, start) if start and round is recipe.calming else Run(*settings, start)
+
+    def read(name: str, file: Path) -> Parameters:
+        return RECIPES[name].network(RECIPES[name].scale).read(file)
 
     def first_round(name: str, start: Parameters | None) -> Run:
         recipe = RECIPES[name]
         if recipe.begins_as:
-            start = recipe.network(recipe.scale).read(BUNDLED / f"{recipe.begins_as}.onnx")
+            start = read(name, BUNDLED / f"{recipe.begins_as}.onnx")
         return start_run(name, recipe.first, start)
 
-    def second_round(name: str, _: Parameters | None) -> Run:
-        recipe = RECIPES[name]
-        start = recipe.network(recipe.scale).read((arguments.polish or arguments.out) / f"{name}.onnx")
-        return start_run(name, second_rounds[name], start)
+    def later_rounds(rounds: dict[str, Round], folder: Path) -> None:
+        def start(name: str, _: Parameters | None) -> Run:
+            return start_run(name, rounds[name], read(name, folder / f"{name}.onnx"))
+
+        train(dict.fromkeys(rounds), start)
 
     if not arguments.polish:
         wanted = {*arguments.models, *(RECIPES[name].parent for name in arguments.models)}
         train({name: recipe.parent for name, recipe in RECIPES.items() if name in wanted}, first_round)
-    second_rounds = {name: round for name in arguments.models if (round := RECIPES[name].second)}
-    train(dict.fromkeys(second_rounds), second_round)
+    recipes = {name: RECIPES[name] for name in arguments.models}
+    seconds = {name: recipe.second for name, recipe in recipes.items() if recipe.second}
+    later_rounds(seconds, arguments.polish or arguments.out)
+    later_rounds({name: recipe.calming for name, recipe in recipes.items() if recipe.calming}, arguments.out)
 
 
 if __name__ == "__main__":

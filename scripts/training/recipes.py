@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from PIL.Image import Resampling
+
 from .coding import COLLECTED, STREAMED, Footage
 from .damage import Damage, any_filter, as_found, bicubic, passed_around, saved_once, screenshot, unharmed
 from .networks import Deep, FourLayer
@@ -36,6 +38,7 @@ class Recipe:
     side: int  # of an input square
     first: Round
     second: Round | None = None
+    calming: Round | None = None
     material: Material = Material()
     damage: Damage = bicubic
     # The shares of pictures that have their channels shuffled, and that are made grey.
@@ -85,13 +88,14 @@ INVENTIVE = partial(
 
 RECIPES = {
     "natural": Recipe(
-        partial(UNet, blocks=(3, 3, 5, 3, 6)),
+        partial(UNet, blocks=(3, 3, 5, 3, 6), shrinking=Resampling.LANCZOS),
         scale=4,
         side=60,
         first=Round(53_500, 32, 8e-4),
         second=Round(
             12_100, 16, 2e-4, perceptual=LossWeights(0.35, 0.45, 0.02, angles=1, fidelity=1.5), restraint=0.1
         ),
+        calming=Round(400, 6, 8e-5),
         material=Material(256, mosaics=1.5, collages=0.1, drawings=0.3, panels=0.2),
         damage=as_found,
         shuffled=0.2,
@@ -101,7 +105,8 @@ RECIPES = {
         rendered_damage=screenshot,
     ),
     "steady": Recipe(
-        partial(UNet, blocks=(2, 2, 3, 2, 3)),
+        # A softer filter than Lanczos leaves less to flicker.
+        partial(UNet, blocks=(2, 2, 3, 2, 3), shrinking=Resampling.BICUBIC),
         scale=4,
         side=48,
         first=Round(23_800, 48, 8e-4),

@@ -115,10 +115,10 @@ class UNet(nn.Module):
     lost_border = 0
     channels = 3
 
-    def __init__(self, scale: int, blocks: Sequence[int]) -> None:
+    def __init__(self, scale: int, blocks: Sequence[int], shrinking: Resampling) -> None:
         super().__init__()
         assert scale == SCALE
-        self.scale, width = scale, WIDTHS[0]
+        self.scale, self.shrinking, width = scale, shrinking, WIDTHS[0]
         self.differences = nn.Buffer(difference_filters(), persistent=False)
         self.first = filters(width, len(self.differences), gain=1)
         self.brightness = filters(scale**2, width, gain=0.05)
@@ -158,7 +158,7 @@ class UNet(nn.Module):
             taps, large = taps[inside].transpose(0, 1).flatten(1).double(), self.enlarge(small)
             products = products + taps @ taps.T
             for scale in moments:
-                shrink = resizing_matrix(SCALE * side, scale * side, Resampling.BICUBIC).to(large)
+                shrink = resizing_matrix(SCALE * side, scale * side, self.shrinking).to(large)
                 wanted = F.pixel_unshuffle(shrink @ large @ shrink.T, scale)
                 detail = DETAIL_GAIN * (wanted - small.repeat_interleave(scale**2, 1))
                 moments[scale] = moments[scale] + taps @ detail[inside].transpose(0, 1).flatten(1).double().T

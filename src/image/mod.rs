@@ -11,6 +11,7 @@ pub(crate) mod planar;
 mod plane;
 pub(crate) mod resample;
 pub(crate) mod samples;
+pub(crate) mod stillness;
 pub(crate) mod tile;
 pub(crate) mod turn;
 

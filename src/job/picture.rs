@@ -3,6 +3,7 @@
 use super::budget::{Budget, Share};
 use super::{Job, JobOptions, Outcome, OutputSize, Steps};
 use crate::host::memory;
+use crate::image::stillness::Stillness;
 use crate::image::{Frame, PixelFormat, Size};
 use crate::media::output::Sink;
 use crate::media::picture::{
@@ -204,21 +205,25 @@ impl Job {
         let animation = Animation::open(&self.input, bytes, self.options.max_pixels)?;
         let outline = animation.outline;
         let steps = self.admit(format, outline.size, outline.pixels, animation.metadata.pixel_aspect())?;
-        let needed = self.bytes_needed(format, outline.size, outline.pixels, &steps);
+        let last_frame = (outline.size.area() + steps.size.area()) * outline.pixels.bytes();
+        let needed =
+            self.bytes_needed(format, outline.size, outline.pixels, &steps).saturating_add(last_frame);
         let _share = budget.claim(needed, &self.control)?;
         memory::check_room(needed)?;
 
         let outcome = self.outcome(&steps, outline.pixels.depth)?;
         let (frames, mut done) = (f64::from(outline.frames), 0.0);
+        let (mut stillness, edge) = (Stillness::default(), self.upscaler().options.edge);
         let mut enlarge = |frame: Frame| {
             let (mut result, control) = (
                 Frame::try_blank(steps.size, outline.pixels)?,
                 self.control.part(done / frames, (done + 1.0) / frames),
             );
             done += 1.0;
-            self.upscaler()
-                .run_passes(&steps.passes, frame.plane(), &mut result.plane_mut(), &control)
-                .map(|()| result)
+            self.upscaler().run_passes(&steps.passes, frame.plane(), &mut result.plane_mut(), &control)?;
+            // Shrinking gathers each pixel from further away than stillness is looked for.
+            let is_enlarged = steps.size.width >= frame.width() && steps.size.height >= frame.height();
+            Ok(if is_enlarged { stillness.steadied(frame, result, edge) } else { result })
         };
         let notices = write(animation, steps.size, &mut enlarge)?;
         Ok(Outcome { frames: Some(outline.frames.into()), notices, ..outcome })

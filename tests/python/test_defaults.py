@@ -66,6 +66,14 @@ def test_steady_leaves_the_flat_areas_of_a_dvd_calmer_than_bicubic(vkupscale, he
     assert is_flat.sum() >= 10 and ours[is_flat].mean() < bicubic[is_flat].mean()
 
 
+def test_a_soft_shadow_stays_smooth(vkupscale, here):
+    y, x = np.mgrid[-1:1:256j, -1:1:256j]
+    truth = 255 / (1 + np.exp(9 * (0.6 - np.hypot(x, 1.2 * y))))
+    Image.fromarray(truth.reshape(64, 4, 64, 4).mean((1, 3)).round().astype(np.uint8)).save("in.png")
+    vkupscale("in.png", "-o", "out.png", "-s", 4)
+    assert (np.asarray(Image.open("out.png")) - truth).std() < 1
+
+
 def test_tesseract_reads_small_damaged_digits_at_least_as_well_as_after_bicubic(vkupscale, here):
     rng, truths = random.Random(0), {}
     os.mkdir("in")

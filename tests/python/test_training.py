@@ -78,7 +78,7 @@ def test_a_bundled_default_is_read_back_as_other_runtimes_run_it():
     network.begin_with(network.read(path))
     for scale, most_levels in [(4, 0.01), (3, 1), (2, 1)]:
         session = onnxruntime.InferenceSession(path.with_stem(f"natural-x{scale}"))
-        shrink = resizing_matrix(96, 24 * scale)
+        shrink = resizing_matrix(96, 24 * scale, network.shrinking)
         error = (
             torch.tensor(session.run(None, {"input": picture.numpy()})[0])
             - shrink @ network(picture) @ shrink.T
