@@ -9,7 +9,7 @@ use crate::media::output::Sink;
 use crate::media::picture::{
     self, Animation, Format, Metadata, Picture, PictureEncoder, PictureSettings, SeriesWriter,
 };
-use crate::{Alpha, Error, Result, cpu};
+use crate::{Alpha, Error, Result};
 
 impl Job {
     /// The size to make of a picture whose pixels are `aspect` times as wide as they are high. They become
@@ -41,11 +41,8 @@ impl Job {
         // A turned copy of the input, or its inks; and beside a result, what a mean or a resample needs.
         let results = if self.upscaler().options.average_turns || most_pixels != size.area() { 2 } else { 1 };
         let held = from.area().saturating_mul(3).saturating_add(most_pixels.saturating_mul(results));
-        let on_cpu =
-            steps.passes.iter().filter(|_| self.upscaler().device.gpu().is_ok_and(|gpu| gpu.is_none()));
-        let layers = on_cpu.map(|model| cpu::working_bytes(&model.graph, from)).max().unwrap_or(0);
         held.saturating_mul(pixels.bytes())
-            .saturating_add(layers)
+            .saturating_add(self.upscaler().host_bytes(&steps.passes, from))
             .saturating_add(file)
             .saturating_add(format.encoder_bytes(size, pixels))
     }

@@ -107,6 +107,12 @@ impl Upscaler {
         }
     }
 
+    /// About the most host memory that the layers of `passes` take for a picture of `size`.
+    pub(crate) fn host_bytes(&self, passes: &[Model], size: Size) -> usize {
+        let on_cpu = passes.iter().filter(|_| self.device.gpu().is_ok_and(|gpu| gpu.is_none()));
+        on_cpu.map(|model| crate::cpu::working_bytes(&model.graph, size)).max().unwrap_or(0)
+    }
+
     /// For a device that also draws a window.
     pub(crate) fn interactive(self) -> Self {
         Self { pace: Pace::Interactive, ..self }
