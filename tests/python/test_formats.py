@@ -62,3 +62,12 @@ def test_every_file_has_the_right_colours(vkupscale, tmp_path, data):
         ):
             wrong[name] = error
     assert not wrong
+
+
+def test_a_run_length_bmps_palette_is_kept_by_nearest(vkupscale, tmp_path, data):
+    source = data / "formats" / "bmp" / "pal4rle.bmp"
+    vkupscale(source, "-o", "out.png", "-n", "nearest", "-s", 1)
+    vkupscale(source, "-o", "plain.tga", "-n", "nearest", "-s", 1)
+    result = Image.open(tmp_path / "out.png")
+    assert result.mode == "P"
+    assert result.convert("RGB").tobytes() == Image.open(tmp_path / "plain.tga").convert("RGB").tobytes()

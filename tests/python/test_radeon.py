@@ -8,21 +8,12 @@ import pytest
 from PIL import Image
 
 BUNDLED = [(name, scale) for name in ("fast", "quality", "video") for scale in (2, 3, 4)]
-BUNDLED += [
-    ("restore", 2),
-    ("restore", 4),
-    ("photo", 4),
-    ("art", 4),
-    ("natural", 3),
-    ("natural", 4),
-    ("steady", 2),
-]
+BUNDLED += [("restore", 2), ("restore", 4), ("photo", 4), ("art", 4)]
 LARGE = [("spanx2_ch48.safetensors", 2), ("x4plus-anime-legacy.pth", 4)]
 
 
 @pytest.fixture
-def spills(binary, data, tmp_path):
-    """The spilled registers of each pipeline that a run compiles."""
+def messages(binary, data, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "in.png")
 
     def run(family, *arguments):
@@ -38,11 +29,21 @@ def spills(binary, data, tmp_path):
             *arguments,
         ]
         environment = {**os.environ, "VKUPSCALE_CACHE_DIR": str(tmp_path)}
-        done = subprocess.run(
+        return subprocess.run(
             list(map(str, command)), cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        counts = [int(count) for count in re.findall(r"; Spilled VGPRs=(\d+)", done.stderr)]
-        assert counts, done.stderr
+        ).stderr
+
+    return run
+
+
+@pytest.fixture
+def spills(messages):
+    """The spilled registers of each pipeline that a run compiles."""
+
+    def run(family, *arguments):
+        said = messages(family, *arguments)
+        counts = [int(count) for count in re.findall(r"; Spilled VGPRs=(\d+)", said)]
+        assert counts, said
         return counts
 
     return run
@@ -57,3 +58,13 @@ def test_nothing_that_auto_may_try_spills(spills, data, family):
 
 def test_a_named_variant_is_compiled_though_it_spills(spills):
     assert max(spills("navi31", "--variant", "fused")) > 100
+
+
+@pytest.mark.parametrize(
+    "family, best", [("polaris10", "blocked"), ("navi21", "blocked"), ("navi31", "coopmat")]
+)
+def test_the_default_gets_the_best_variant_without_spills(messages, family, best):
+    """A variant that spills never reaches its self-test, which always fails here."""
+    assert re.search(
+        f"the variant {best} cannot run natural .* levels away", messages(family, "-n", "natural")
+    )

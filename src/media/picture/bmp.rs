@@ -1,5 +1,6 @@
 //! BMP.
 
+use std::collections::HashMap;
 use std::io::{Cursor, Write};
 use std::ops::Range;
 
@@ -9,10 +10,11 @@ use image::{ExtendedColorType, ImageDecoder};
 use super::decode::with_image_crate;
 use super::metadata::{Density, INCHES_A_METRE};
 use super::{Cause, Indexed, Metadata, Picture};
-use crate::image::Size;
+use crate::image::{Frame, Size};
 
 const HEADER_LENGTH: usize = 14;
-/// Where a header of 40 bytes or more keeps its two densities, in pixels a metre, and its count of colours.
+/// Where a header of 40 bytes or more keeps its compression, its two densities in pixels a metre, and its count of colours.
+const COMPRESSION: usize = 30;
 const DENSITY: Range<usize> = 38..46;
 const COLOUR_COUNT: usize = 46;
 
@@ -26,19 +28,28 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
         picture.metadata.density =
             Density::per_inch([x, y].map(|value| f64::from(i32::from_le_bytes(value)) / INCHES_A_METRE));
     }
-    Ok(Picture { has_palette, indexed: has_palette.then(|| indexed(bytes)).flatten(), ..picture })
+    let indexed = has_palette.then(|| indexed(bytes, &picture.frame)).flatten();
+    Ok(Picture { has_palette, indexed, ..picture })
 }
 
-fn indexed(bytes: &[u8]) -> Option<Indexed> {
+fn indexed(bytes: &[u8], frame: &Frame) -> Option<Indexed> {
     let mut decoder = BmpDecoder::new(Cursor::new(bytes)).ok()?;
     // The decoder fills every palette up to 256 entries.
     let stated = bytes.get(COLOUR_COUNT..)?.first_chunk().map(|&count| u32::from_le_bytes(count));
     let count = stated.filter(|&count| count > 0 && bytes[HEADER_LENGTH] >= 40).unwrap_or(256);
     let (colours, (width, height)) =
         (decoder.get_palette()?.get(..count as usize)?.concat(), decoder.dimensions());
-    decoder.set_indexed_color(true);
-    let mut indices = crate::host::memory::zeroed(decoder.total_bytes() as usize).ok()?;
-    decoder.read_image(&mut indices).ok()?;
+    let mut indices = crate::host::memory::zeroed(frame.size().area()).ok()?;
+    if bytes[HEADER_LENGTH] >= 40 && bytes[COMPRESSION] != 0 {
+        // The decoder gives the indices of run-length codes only as colours.
+        let places: HashMap<&[u8], u8> = colours.chunks(3).zip(0..=u8::MAX).collect();
+        for (index, pixel) in indices.iter_mut().zip(frame.data().chunks(frame.format().bytes())) {
+            *index = *places.get(pixel)?;
+        }
+    } else {
+        decoder.set_indexed_color(true);
+        decoder.read_image(&mut indices).ok()?;
+    }
     Indexed::new(Size::new(width, height), indices, &colours, &[])
 }
 
