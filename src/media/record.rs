@@ -97,6 +97,10 @@ mod attribute {
     pub fn write(file: &Path, record: &[u8]) -> io::Result<()> {
         let modified = fs::metadata(file)?.modified()?;
         fs::write(stream(file), record)?;
+        // Wine takes the colon for part of a name, and makes a second file that would stay behind.
+        if !same_file::is_same_file(stream(file), file).unwrap_or(false) {
+            return fs::remove_file(stream(file)).and(Err(io::ErrorKind::Unsupported.into()));
+        }
         File::options().write(true).open(file)?.set_modified(modified)
     }
 }
