@@ -44,7 +44,7 @@ def test_every_file_has_the_right_colours(vkupscale, tmp_path, data):
         assert file["status"] == "upscaled", file
         as_seen(file["input"]).save(tmp_path / "plain" / f"{name}.png", icc_profile=None)
         done[name] = file
-    vkupscale("plain", "-o", "expected")
+    vkupscale("plain", "-o", "expected", "-n", "fast")
 
     wrong = {}
     for name, file in done.items():

@@ -97,7 +97,7 @@ def test_limited_range_of_twelve_bits_is_that_of_sixteen(photo):
 
 def test_frames_keep_their_properties_in_any_order(photo):
     clip = moving(photo)
-    made, by_array = upscale(clip, scale=2, device="cpu"), vkupscale.Upscaler(scale=2, device="cpu")
+    made, by_array = upscale(clip, scale=2, device="cpu"), vkupscale.Upscaler("video", 2, "cpu")
     assert (made.num_frames, made.fps) == (clip.num_frames, clip.fps)
     for number, future in [(number, made.get_frame_async(number)) for number in (5, 0, 3, 1, 5, 4, 2)]:
         frame, source = future.result(), clip.get_frame(number)
