@@ -166,9 +166,11 @@ impl TrackPlan {
         trim: Option<Trim>,
     ) -> Result<(), String> {
         let (path, index) = lifted.unwrap_or((original.path, track.index));
-        let mut codecs = codecs_for(track, original.container)
-            .iter()
-            .filter(|&&codec| codec != "copy" || trim != Some(Trim::Within));
+        // Newer ffmpeg writes a copy's trimmed start into Matroska as a delay, and players would skip that much again.
+        let has_edit_lists = matches!(original.container, Container::Mp4 | Container::Mov);
+        let may_copy = trim.is_none_or(|trim| trim == Trim::Start && has_edit_lists);
+        let mut codecs =
+            codecs_for(track, original.container).iter().filter(|&&codec| codec != "copy" || may_copy);
         let Some(&codec) =
             codecs.find(|codec| track.codec_type == "attachment" || original.can_hold(path, index, codec))
         else {
