@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use super::Model;
 use super::import::onnx::{self, External};
 use crate::{Error, Result};
@@ -65,9 +63,13 @@ impl Model {
     }
 
     pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> Vec<Self> {
-        let wanted = Vec::from_iter(files().filter(|file| has_name(file.name)));
-        let load = |file: &File| Self::bundled(file.name, file.scale).expect("the bundled models load");
-        wanted.par_iter().map(load).collect()
+        // A rayon worker takes on other work while it waits, and that could need the very set that it is loading.
+        std::thread::scope(|scope| {
+            let load = |file: File| scope.spawn(move || Self::bundled(file.name, file.scale));
+            let loading = Vec::from_iter(files().filter(|file| has_name(file.name)).map(load));
+            let loaded = loading.into_iter().map(|thread| thread.join().ok().and_then(Result::ok));
+            loaded.map(|model| model.expect("the bundled models load")).collect()
+        })
     }
 }
 
