@@ -27,6 +27,22 @@ def train(pictures, out, *arguments):
     subprocess.run([*script, *arguments], check=True)
 
 
+def train_adversarially(data, kind, folder, *arguments):
+    """On two pictures of that kind."""
+    (folder / "in").mkdir()
+    for path in sorted((data / "train-large" / kind).iterdir())[:2]:
+        shutil.copy(path, folder / "in")
+    features = data / "train-large" / "resnet18.safetensors"
+    train(folder / "in", folder / "models", *arguments, "--features", features)
+
+
+def layers_by_name(vkupscale):
+    """Those of the bundled models, and those of the ones that were just trained."""
+    models = json.loads(vkupscale("models", "--json").stdout)
+    bundled = {f"{model['name']}-x{model['scale']}": model["layers"] for model in models if not model["file"]}
+    return bundled, {model["name"]: model["layers"] for model in models if model["file"]}
+
+
 def as_tensor(picture):
     return torch.tensor(np.asarray(picture.convert("RGB"))).permute(2, 0, 1)[None] / 255
 
@@ -38,20 +54,14 @@ def guitar(side):
 def test_every_kind_of_recipe_writes_a_model_that_loads(vkupscale, tmp_path):
     train(ROOT / "assets", tmp_path / "models", "fast-x2", "restore-x4", "video-x3", "--batch", "4")
     train(ROOT / "assets", tmp_path / "models", "quality-x4", "--polish", ROOT / "weights", "--batch", "4")
-    models = json.loads(vkupscale("models", "--json").stdout)
-    bundled = {f"{model['name']}-x{model['scale']}": model["layers"] for model in models if not model["file"]}
-    trained = {model["name"]: model["layers"] for model in models if model["file"]}
+    bundled, trained = layers_by_name(vkupscale)
     assert trained == {
         name: bundled[name] for name in ("fast-x2", "quality-x4", "restore-x2", "restore-x4", "video-x3")
     }
 
 
 def test_the_adversarial_recipes_keep_to_their_budgets_and_leave_flat_colours_flat(vkupscale, tmp_path, data):
-    (tmp_path / "in").mkdir()
-    for path in sorted((data / "train-large" / "art").iterdir())[:2]:
-        shutil.copy(path, tmp_path / "in")
-    features = ["--features", data / "train-large" / "resnet18.safetensors"]
-    train(tmp_path / "in", tmp_path / "models", "photo-x4", "art-x4", "--batch", "1", *features)
+    train_adversarially(data, "art", tmp_path, "photo-x4", "art-x4", "--batch", "1")
     Image.new("RGB", (8, 8), (200, 90, 30)).save(tmp_path / "flat.png")
     for name, budget in [("photo", 1_300_000), ("art", 650_000)]:
         [model] = json.loads(vkupscale("models", f"models/{name}-x4.onnx", "--json").stdout)
@@ -61,14 +71,8 @@ def test_the_adversarial_recipes_keep_to_their_budgets_and_leave_flat_colours_fl
 
 
 def test_the_defaults_are_made_from_nothing_in_the_shapes_that_are_bundled(vkupscale, tmp_path, data):
-    (tmp_path / "in").mkdir()
-    for path in sorted((data / "train-large" / "photo").iterdir())[:2]:
-        shutil.copy(path, tmp_path / "in")
-    features = ["--features", data / "train-large" / "resnet18.safetensors"]
-    train(tmp_path / "in", tmp_path / "models", "natural", "steady", "--batch", "2", *features)
-    models = json.loads(vkupscale("models", "--json").stdout)
-    bundled = {f"{model['name']}-x{model['scale']}": model["layers"] for model in models if not model["file"]}
-    trained = {model["name"]: model["layers"] for model in models if model["file"]}
+    train_adversarially(data, "photo", tmp_path, "natural", "steady", "--batch", "2")
+    bundled, trained = layers_by_name(vkupscale)
     assert len(trained) == 6 and trained.items() <= bundled.items()
 
 
