@@ -166,7 +166,7 @@ impl State {
     /// Why `variant` cannot make this side.
     pub fn refusal(&self, side: usize, variant: Variant) -> Option<String> {
         self.recipe_with(side, Some(variant))?.passes.iter().find_map(|model| {
-            let check = || check_support(model, variant, &self.caps).err();
+            let check = || check_support(model, variant, &self.caps).err().map(|why| why.to_string());
             self.refusals.borrow_mut().entry((model.fingerprint, variant)).or_insert_with(check).clone()
         })
     }

@@ -15,7 +15,6 @@ pub(crate) struct Line {
     pub first_layer: usize,
     pub last_layer: usize,
     pub settings: String,
-    /// Only convolutions are predicted.
     pub predicted_ms: Option<f64>,
     pub measured_ms: f64,
 }
@@ -24,9 +23,10 @@ pub(super) fn explain(trials: &mut Trials, setup: Setup, schedule: &Schedule) ->
     let (trial, predictions) = (trials.run(schedule, Duration::from_millis(100))?, trials.predictions());
     let line = |(nodes, measured_ms): (std::ops::Range<usize>, f64)| {
         let step = schedule.iter().find(|step| step.nodes == nodes);
-        let settings = step.map_or(trials.graph().nodes[nodes.start].to_string(), |step| {
-            step.settings.describe(setup.variant.kernel().setting_names)
-        });
+        let settings =
+            step.filter(|step| step.is_own()).map_or(trials.graph().nodes[nodes.start].to_string(), |step| {
+                step.settings.describe(setup.variant.kernel().setting_names)
+            });
         let predicted_ms =
             predictions.steps.iter().find(|option| Some(&option.0) == step).map(|option| option.1);
         Line { first_layer: nodes.start + 1, last_layer: nodes.end, settings, predicted_ms, measured_ms }

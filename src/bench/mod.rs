@@ -138,7 +138,7 @@ impl Bench<'_> {
             usual.schedule.clone()
         } else {
             Candidates::new(&model.graph, setup, TYPICAL_TILE, gpu.caps())
-                .map_err(Error::Device)?
+                .map_err(|why| Error::Device(why.to_string()))?
                 .planned(ablation)
         };
         let network = Network::new(gpu, model, setup, schedule.clone())?;

@@ -55,9 +55,9 @@ impl Entry {
             file: model.file.as_ref().map(|path| path.display().to_string()),
             purpose: bundled::purpose(model.name()).filter(|_| model.file.is_none()),
             scale: model.scale(),
-            channels: graph.shapes[0].channels,
+            channels: graph.channels,
             halo: graph.halo(),
-            parameters: graph.convs().map(|(conv, _)| conv.weights.len() + conv.bias.len()).sum(),
+            parameters: graph.convs().map(|conv| conv.weights.len() + conv.bias.len()).sum(),
             multiply_adds: graph.multiply_adds(),
             layers: graph.nodes.iter().enumerate().map(layer).collect(),
         }

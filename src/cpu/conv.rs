@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::features::{Features, Joined, Spare, View};
 use super::filters::Filters;
+use super::kernel::Kernel;
 use crate::Result;
 use crate::host::vectorised;
 use crate::image::{Area, Span};
-use crate::model::op::Conv;
+use crate::model::op::{Conv, Op};
 
 /// With fewer inputs, mixing the rows costs as much as it saves.
 const FEWEST_INPUTS: u32 = 8;
@@ -20,13 +21,24 @@ const MIXES: [(usize, usize, f32); 4] = [(0, 2, -1.0), (1, 2, 1.0), (2, 1, -1.0)
 /// And the shares of the filter's three rows in its weights.
 const SHARES: [[f32; 3]; 4] = [[1.0, 0.0, 0.0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0.0, 0.0, 1.0]];
 
-pub(super) enum PackedConv {
+pub(super) fn kernel(op: &Op) -> Option<Kernel> {
+    let Op::Conv(conv) = op else { return None };
+    let packed = PackedConv::new(conv);
+    Some(Box::new(move |site, result, spare| {
+        let Op::Conv(conv) = site.op else { unreachable!("it was packed for a convolution") };
+        site.with_operands(1, spare, |_, merged, spare| {
+            packed.run(conv, site.operands[0], merged, result, spare)
+        })?
+    }))
+}
+
+enum PackedConv {
     Direct(Filters),
     Winograd([Filters; 4]),
 }
 
 impl PackedConv {
-    pub fn new(conv: &Conv) -> Self {
+    fn new(conv: &Conv) -> Self {
         if conv.size != 3 || conv.inputs < FEWEST_INPUTS {
             return Self::Direct(Filters::new(conv, conv.size, |output, input, ky, kx| {
                 conv.weight(output, input, ky, kx)
@@ -40,7 +52,7 @@ impl PackedConv {
     }
 
     /// `needed` is what the filters reach of `source`, and `merged` are the further operands.
-    pub fn run(
+    fn run(
         &self,
         conv: &Conv,
         (source, needed): (&Joined, Area),
@@ -48,19 +60,7 @@ impl PackedConv {
         result: &mut Features,
         spare: &mut Spare,
     ) -> Result<()> {
-        let finish = |y: usize, row: &mut [f32]| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for pixel in row.chunks_exact_mut(conv.outputs as usize) {
-                        super::ops::activate(pixel, &conv.bias, &conv.activation);
-                    }
-                    if let (Some(first), Some(last)) = (merged.first(), merged.last()) {
-                        super::ops::merge(conv.merge, row, first.from(0, y), last.from(0, y));
-                    }
-                },
-            );
-        };
+        let finish = |y: usize, row: &mut [f32]| super::ops::epilogue(conv, merged, y, row);
         match self {
             Self::Direct(filters) => {
                 let source = source.over(needed, spare)?;

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::conv::PackedConv;
 use super::features::{Features, Joined, Spare};
+use super::kernel::{Kernel, Site};
 use super::statistics::Moments;
-use super::{ops, resample};
-use crate::image::{Area, Span};
+use crate::image::Span;
 use crate::model::graph::{Graph, ValueId};
-use crate::model::op::{Merge, Op};
+use crate::model::op::Op;
 use crate::model::stream::Strip;
 use crate::model::tile::{Footprint, Tile};
 use crate::{Control, Result};
@@ -36,8 +35,7 @@ impl Store {
 
 pub(super) struct Evaluation<'a> {
     pub graph: &'a Graph,
-    /// For each node that is a convolution.
-    pub packed: &'a [Option<PackedConv>],
+    pub kernels: &'a [Option<Kernel>],
     pub tile: Tile,
     pub footprint: &'a Footprint,
     pub for_alpha: bool,
@@ -121,7 +119,7 @@ impl Evaluation<'_> {
                 return Ok(Joined::default());
             }
             _ if area.is_empty() => self.blank(index + 1)?,
-            Op::Crop(_) => {
+            Op::Crop(..) => {
                 let mut features = source.copy(graph.needed(index, 0, area), self.spare)?;
                 features.area = area;
                 features
@@ -136,65 +134,23 @@ impl Evaluation<'_> {
 
     fn compute(&mut self, index: usize, values: &[Joined]) -> Result<Features> {
         let (graph, mut result) = (self.graph, self.blank(index + 1)?);
-        let (node, area) = (&graph.nodes[index], result.area);
-        let mut operands: Vec<(Arc<Features>, Area)> = Vec::new();
+        let node = &graph.nodes[index];
+        let mut site = Site { op: &node.op, operands: Vec::new(), modulation: None };
         for (position, &operand) in node.operands.iter().enumerate() {
-            let needed = match (&node.op, position) {
-                (Op::Conv(_), 0) | (Op::Modulate, 1) => continue,
-                (Op::Resize(_) | Op::Sample { .. }, _) => {
-                    graph.needed(index, position, area).within(self.footprint.computed[operand])
+            let needed = graph.needed(index, position, result.area);
+            match (operand.checked_sub(1).map(|maker| &graph.nodes[maker].op), &node.op) {
+                (Some(Op::Statistics(statistics)), _) => {
+                    site.modulation =
+                        Some(self.store.moments[&(self.for_alpha, operand)].modulation(statistics))
                 }
-                _ => graph.needed(index, position, area),
-            };
-            operands.push((values[operand].over(needed, self.spare)?, needed));
-        }
-        let views = Vec::from_iter(operands.iter().map(|(features, needed)| features.view(*needed)));
-        let second = views.get(1).copied();
-        match &node.op {
-            Op::Conv(conv) => {
-                let packed = self.packed[index].as_ref().expect("every convolution was packed");
-                packed.run(
-                    conv,
-                    (&values[node.operands[0]], graph.needed(index, 0, area)),
-                    &views,
-                    &mut result,
-                    self.spare,
-                )?;
-            }
-            Op::Shuffle(shuffle) => {
-                let is_large =
-                    graph.shapes[node.operands[views.len() - 1]].scale == graph.shapes[index + 1].scale;
-                resample::shuffle(*shuffle, views[0], second.filter(|_| !is_large), &mut result);
-                if let Some(added) = second.filter(|_| is_large) {
-                    result.fill(|x, y, pixel| ops::merge(Merge::Add, pixel, added.pixel(x, y), &[]));
+                // These repeat their operand's border, so they must not be given zeros beyond it.
+                (_, Op::Resize(_) | Op::Sample { .. }) => {
+                    site.operands.push((&values[operand], needed.within(self.footprint.computed[operand])))
                 }
+                _ => site.operands.push((&values[operand], needed)),
             }
-            Op::Modulate => {
-                let summary = node.operands[1];
-                let Op::Statistics(statistics) = &graph.nodes[summary - 1].op else {
-                    unreachable!("the builder pairs them")
-                };
-                ops::map(
-                    &self.store.moments[&(self.for_alpha, summary)].modulation(statistics),
-                    views[0],
-                    second,
-                    &mut result,
-                );
-            }
-            Op::Unshuffle(shuffle) => resample::unshuffle(*shuffle, views[0], &mut result),
-            Op::Map(map) => ops::map(map, views[0], None, &mut result),
-            Op::Binary(op) => ops::binary(*op, views[0], views[1], &mut result),
-            Op::Normalise(norm) => ops::normalise(norm, views[0], &mut result),
-            &Op::Slice(first) => result.fill(|x, y, pixel| {
-                pixel.copy_from_slice(&views[0].from(x, y)[first as usize..][..pixel.len()])
-            }),
-            Op::Resize(resize) => resample::resize(*resize, &operands[0].0, &mut result),
-            &Op::Sample { factor, groups } => {
-                resample::sample(factor, groups, &operands[0].0, &operands[1].0, &mut result)
-            }
-            Op::Concat | Op::Crop(_) | Op::Statistics(_) => unreachable!("these compute no pixels"),
         }
-        self.spare.take_back(operands.into_iter().map(|operand| operand.0));
-        Ok(result)
+        let kernel = self.kernels[index].as_ref().expect("every operation that computes pixels has a kernel");
+        kernel(&site, &mut result, self.spare).map(|()| result)
     }
 }

@@ -5,6 +5,7 @@ mod conv;
 mod evaluate;
 mod features;
 mod filters;
+mod kernel;
 mod ops;
 mod resample;
 mod statistics;
@@ -18,21 +19,19 @@ pub(crate) use evaluate::Store;
 use crate::host::{lock, memory};
 use crate::image::Size;
 use crate::image::tile::largest_tile;
-use crate::model::graph::{Graph, Node};
-use crate::model::op::Op;
+use crate::model::graph::Graph;
 use crate::model::tile::{Footprint, Piece, Tile};
 use crate::{Control, Result};
-use conv::PackedConv;
 use evaluate::Evaluation;
 use features::Spare;
+use kernel::Kernel;
 
 /// The most that all the tiles under way may hold.
 const VALUES_AT_ONCE: usize = 64 << 20;
 
 pub(crate) struct Network {
     graph: Arc<Graph>,
-    /// For each node that is a convolution.
-    packed: Vec<Option<PackedConv>>,
+    kernels: Vec<Option<Kernel>>,
     workspaces: Mutex<Vec<Workspace>>,
 }
 
@@ -48,18 +47,21 @@ struct Workspace {
 /// a picture that is streamed keeps as much again in strips. A graph that is padded once takes little.
 pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
     const ALIVE_AT_ONCE: usize = 3;
-    let widest = graph.shapes.iter().map(|shape| shape.values() as usize).max().filter(|_| graph.is_exact);
+    let widest = graph
+        .shapes
+        .iter()
+        .map(|shape| shape.values() as usize)
+        .max()
+        .filter(|_| !graph.is_shift_invariant());
     let alive = size.area().saturating_mul(ALIVE_AT_ONCE * widest.unwrap_or(0));
     2 * alive.min(2 * VALUES_AT_ONCE) * size_of::<f32>()
 }
 
 impl Network {
     pub fn new(graph: &Arc<Graph>) -> Self {
-        let pack =
-            |node: &Node| if let Op::Conv(conv) = &node.op { Some(PackedConv::new(conv)) } else { None };
         Self {
             graph: graph.clone(),
-            packed: graph.nodes.par_iter().map(pack).collect(),
+            kernels: graph.nodes.par_iter().map(|node| kernel::for_op(&node.op)).collect(),
             workspaces: Mutex::default(),
         }
     }
@@ -149,8 +151,16 @@ impl Network {
         for for_alpha in [false, true].into_iter().take(1 + usize::from(has_alpha_pass)) {
             let mut input = spare.features(graph.shapes[0].channels as usize, area)?;
             colour::prepare(unpacked.view(area), for_alpha, &mut input);
-            let evaluation =
-                Evaluation { graph, packed: &self.packed, tile, footprint, for_alpha, store, spare, largest };
+            let evaluation = Evaluation {
+                graph,
+                kernels: &self.kernels,
+                tile,
+                footprint,
+                for_alpha,
+                store,
+                spare,
+                largest,
+            };
             results.extend(evaluation.run(input, control)?);
         }
         if let Some(result) = results.first() {

@@ -1,7 +1,39 @@
 //! The operations that work on each pixel by itself.
 
 use super::features::{Features, View};
-use crate::model::op::{Activation, Binary, Map, Merge, Norm};
+use super::kernel::Kernel;
+use crate::host::vectorised;
+use crate::model::op::{Activation, Binary, Conv, Map, Merge, Norm, Op};
+
+pub(super) fn kernel(op: &Op) -> Option<Kernel> {
+    let takes = matches!(op, Op::Map(_) | Op::Modulate | Op::Binary(_) | Op::Normalise(_) | Op::Slice(..));
+    takes.then_some(Box::new(|site, result, spare| {
+        site.with_operands(0, spare, |_, views, _| match (site.op, &site.modulation) {
+            (Op::Map(own), _) | (_, Some(own)) => map(own, views[0], views.get(1).copied(), result),
+            (Op::Binary(op), _) => binary(*op, views[0], views[1], result),
+            (Op::Normalise(norm), _) => normalise(norm, views[0], result),
+            (&Op::Slice(start, end), _) => result.fill(|x, y, pixel| {
+                pixel.copy_from_slice(&views[0].pixel(x, y)[start as usize..end as usize])
+            }),
+            _ => unreachable!("it takes no others"),
+        })
+    }))
+}
+
+/// Turns the sums in row `y` of a convolution's result into its values.
+pub(super) fn epilogue(conv: &Conv, merged: &[View], y: usize, row: &mut [f32]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for pixel in row.chunks_exact_mut(conv.outputs as usize) {
+                activate(pixel, &conv.bias, &conv.activation);
+            }
+            if let (Some(first), Some(last)) = (merged.first(), merged.last()) {
+                merge(conv.merge, row, first.from(0, y), last.from(0, y));
+            }
+        },
+    );
+}
 
 fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + (-x).exp())
@@ -56,7 +88,7 @@ pub(super) fn merge(merge: Merge, row: &mut [f32], first: &[f32], second: &[f32]
     }
 }
 
-pub(super) fn map(map: &Map, source: View, added: Option<View>, result: &mut Features) {
+fn map(map: &Map, source: View, added: Option<View>, result: &mut Features) {
     result.fill(|x, y, pixel| {
         pixel
             .iter_mut()
@@ -68,7 +100,7 @@ pub(super) fn map(map: &Map, source: View, added: Option<View>, result: &mut Fea
     });
 }
 
-pub(super) fn binary(op: Binary, first: View, second: View, result: &mut Features) {
+fn binary(op: Binary, first: View, second: View, result: &mut Features) {
     result.fill(|x, y, pixel| {
         for ((value, a), b) in pixel.iter_mut().zip(first.pixel(x, y)).zip(second.pixel(x, y)) {
             *value = match op {
@@ -80,7 +112,7 @@ pub(super) fn binary(op: Binary, first: View, second: View, result: &mut Feature
     });
 }
 
-pub(super) fn normalise(norm: &Norm, source: View, result: &mut Features) {
+fn normalise(norm: &Norm, source: View, result: &mut Features) {
     result.fill(|x, y, pixel| {
         let (from, count) = (source.pixel(x, y), pixel.len() as f32);
         let mean = from.iter().sum::<f32>() / count;

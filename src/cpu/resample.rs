@@ -3,10 +3,31 @@
 use rayon::prelude::*;
 
 use super::features::{Features, View};
+use super::kernel::Kernel;
+use crate::model::op::Merge;
 use crate::model::op::{Op, Resize, Shuffle};
 
+pub(super) fn kernel(op: &Op) -> Option<Kernel> {
+    let takes = matches!(op, Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. });
+    takes.then_some(Box::new(|site, result, spare| {
+        site.with_operands(0, spare, |maps, views, _| match *site.op {
+            Op::Shuffle(own) => {
+                let is_large = own.factor > 1 && site.operands[views.len() - 1].1 == result.area;
+                shuffle(own, views[0], views.get(1).copied().filter(|_| !is_large), result);
+                if let Some(added) = views.get(1).filter(|_| is_large) {
+                    result.fill(|x, y, pixel| super::ops::merge(Merge::Add, pixel, added.pixel(x, y), &[]));
+                }
+            }
+            Op::Unshuffle(own) => unshuffle(own, views[0], result),
+            Op::Resize(own) => resize(own, &maps[0], result),
+            Op::Sample { factor, groups } => sample(factor, groups, &maps[0], &maps[1], result),
+            _ => unreachable!("it takes no others"),
+        })
+    }))
+}
+
 /// `source` and `base` start at the square of the result's first pixel.
-pub(super) fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result: &mut Features) {
+fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result: &mut Features) {
     let (channels, factor) = (result.channels, shuffle.factor as usize);
     let (channel_step, pixel_step) = shuffle.steps(channels as u32);
     let [left, top] = result.area.corner().map(|start| start.rem_euclid(factor as i64) as usize);
@@ -24,7 +45,7 @@ pub(super) fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result
     });
 }
 
-pub(super) fn unshuffle(shuffle: Shuffle, source: View, result: &mut Features) {
+fn unshuffle(shuffle: Shuffle, source: View, result: &mut Features) {
     let factor = shuffle.factor as usize;
     let (channel_step, pixel_step) = shuffle.steps((result.channels / factor.pow(2)) as u32);
     result.fill(|x, y, pixel| {
@@ -44,7 +65,7 @@ fn clamped(source: &Features, x: i64, y: i64) -> &[f32] {
     source.view(source.area).pixel(x, y)
 }
 
-pub(super) fn resize(resize: Resize, source: &Features, result: &mut Features) {
+fn resize(resize: Resize, source: &Features, result: &mut Features) {
     let (phases, [left, top]) = (Vec::from_iter(resize.phases()), result.area.corner());
     let taps = |position: i64| {
         let (first, weights) = phases[position.rem_euclid(resize.up.into()) as usize];
@@ -64,7 +85,7 @@ pub(super) fn resize(resize: Resize, source: &Features, result: &mut Features) {
     });
 }
 
-pub(super) fn sample(factor: u32, groups: u32, source: &Features, offsets: &Features, result: &mut Features) {
+fn sample(factor: u32, groups: u32, source: &Features, offsets: &Features, result: &mut Features) {
     let (factor, groups, reach) = (i64::from(factor), groups as usize, Op::SAMPLE_REACH as f32);
     let ([left, top], width) = (result.area.corner(), result.channels / groups);
     result.fill(|x, y, pixel| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::caps::Caps;
-use super::kernel::{Ablation, Element, Setup};
+use super::kernel::{Ablation, Element, Setup, Unsupported};
 use super::plan::Plan;
 use super::plan::schedule::{Candidates, Schedule, Step, TYPICAL_TILE};
 use super::self_test::{PATCH, TOLERANCE, error_on_test_patch, suits_half_precision};
@@ -16,14 +16,14 @@ use crate::{Depth, Error, Model, Result, Variant};
 /// Why a setup was passed over.
 pub(super) enum Refusal {
     /// The device lacks something.
-    Unsupported(String),
+    Unsupported(Unsupported),
     Spills,
     /// It should have worked.
     Failed(String),
 }
 
 /// Why `variant` cannot run `model` within these limits, if it cannot. Touches no device.
-pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Result<(), String> {
+pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Result<(), Unsupported> {
     let setups = Setup::all().filter(|setup| setup.variant == variant);
     let checks = setups.map(|setup| Candidates::new(&model.graph, setup, PATCH, caps).map(drop));
     checks.reduce(Result::or).expect("a variant has a precision")
@@ -62,7 +62,7 @@ pub(crate) fn compile(
                 network.notices.extend(failures.first().map(notice));
                 return Ok(network);
             }
-            Err(Refusal::Unsupported(why)) => lack = cannot(setup, why),
+            Err(Refusal::Unsupported(why)) => lack = cannot(setup, why.to_string()),
             Err(Refusal::Failed(why)) => failures.push(cannot(setup, why)),
             Err(Refusal::Spills) => spilling = spilling.or(Some(setup.variant)),
         }
@@ -118,7 +118,10 @@ fn spilled_steps(gpu: &Gpu, model: &Model, setup: Setup, schedule: &Schedule) ->
         gpu.pipelines.get(plan.dispatches[plan.network].iter().map(|dispatch| &dispatch.program))?;
     let spilled =
         plan.nodes.iter().zip(pipelines).filter(|&(_, pipeline)| gpu.pipelines.has_spilled(pipeline));
-    Ok(spilled.filter_map(|(nodes, _)| schedule.iter().find(|step| step.nodes == *nodes)).cloned().collect())
+    Ok(spilled
+        .filter_map(|(nodes, _)| schedule.iter().find(|step| step.is_own() && step.nodes == *nodes))
+        .cloned()
+        .collect())
 }
 
 fn checked(

@@ -129,7 +129,8 @@ impl Network {
     fn task(&self, piece: &Piece, output: PixelFormat, pace: Pace) -> Task {
         // Where the picture is padded once, all tiles of a size are alike, and one recording serves them.
         let (graph, input) = (&self.model.graph, piece.picture.format);
-        let tile = if graph.is_exact { piece.tile } else { Tile::whole(graph, piece.tile.area.size()) };
+        let tile =
+            if !graph.is_shift_invariant() { piece.tile } else { Tile::whole(graph, piece.tile.area.size()) };
         Task {
             setup: self.setup,
             tile,

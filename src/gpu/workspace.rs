@@ -165,6 +165,7 @@ impl Workspace {
                 &weights.buffers[&plan.nodes[dispatch - plan.network.start].start][index]
             }
             (Binding::Strip(strip), _) => &*strips[&strip],
+            (Binding::Scratch(_), _) => unreachable!("the plan gives it a buffer"),
         };
         let dispatches = plan.dispatches.iter().enumerate();
         let bindings: Vec<Vec<_>> = dispatches

@@ -1,8 +1,9 @@
 //! Builds a graph one checked operation at a time. Whatever a file claims, what leaves here is
 //! consistent and of bounded size.
 
-use super::graph::{Graph, Node, Scale, Shape, ValueId};
+use super::graph::{Graph, INPUT_STEP, Node, ValueId};
 use super::op::{Activation, Binary, Conv, Map, Norm, Op, Resize, Shuffle, Statistics};
+use super::shape::{Scale, Shape};
 use super::tile::{Footprint, Tile};
 use super::{fusion, range};
 use crate::image::Size;
@@ -19,17 +20,21 @@ const MAX_HALO: u32 = 256;
 /// In fp32 values, for a tile of one pixel with its halo.
 const MAX_LEAST_MEMORY: usize = 48 << 20;
 
-/// See [`Graph::is_exact`].
+/// How a network's convolutions treat the picture's border.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Padding {
+    /// The picture is continued by the whole halo, and no layer pads.
     Once,
-    /// With so many pixels around the picture, which the network's unpadded layers use up.
-    Exact(u32),
+    /// Each layer pads with zeros, as the model's own runtime does. The number is a margin around the
+    /// picture, which the layers that do not pad use up.
+    Zeros(u32),
 }
 
 pub(crate) struct Builder {
     graph: Graph,
-    input: ValueId,
+    padding: Padding,
+    /// Each input picture, with its margin.
+    inputs: Vec<ValueId>,
     weights: usize,
 }
 
@@ -42,7 +47,8 @@ pub(super) fn check_finite(values: &[f32]) -> Result<(), String> {
 }
 
 fn check_conv(conv: &Conv, inputs: u32) -> Result<(), String> {
-    if conv.inputs != inputs || conv.weights.len() != conv.bias.len() * (inputs * conv.size.pow(2)) as usize {
+    let taps = if conv.is_depthwise { 1 } else { inputs } * conv.size.pow(2);
+    if conv.inputs != inputs || conv.weights.len() != conv.bias.len() * taps as usize {
         return Err(format!("its {MISFIT} {inputs} inputs"));
     }
     if conv.bias.len() != conv.outputs as usize || conv.outputs == 0 {
@@ -55,39 +61,48 @@ impl Builder {
     /// The picture itself, without any margin.
     pub const INPUT: ValueId = 0;
 
-    /// For a graph that is padded once.
+    /// Starts a graph that takes one picture and pads it once.
     pub fn new(channels: u32) -> Result<Self, String> {
-        Self::padded(channels, Padding::Once)
+        Self::with_inputs(1, channels, Padding::Once)
     }
 
-    pub fn padded(channels: u32, padding: Padding) -> Result<Self, String> {
+    /// Starts a graph that takes `count` pictures, each with so many `channels`.
+    pub fn with_inputs(count: u32, channels: u32, padding: Padding) -> Result<Self, String> {
         if ![1, 3, 4].contains(&channels) {
             return Err(format!("its input has {channels} channels, not 1 (luma), 3 (RGB) or 4 (RGBA)"));
         }
         let graph = Graph {
             nodes: Vec::new(),
-            shapes: vec![Shape::of_picture(channels)],
-            is_exact: padding != Padding::Once,
+            shapes: vec![Shape::of_picture((count - 1) * INPUT_STEP + channels)],
+            inputs: count,
+            channels,
             border: Border::CLAMP,
-            multiple: 1,
+            period: 1,
             last_uses: Vec::new(),
             #[cfg(test)]
             unfused: None,
         };
-        let mut builder = Self { graph, input: Self::INPUT, weights: 0 };
-        if let Padding::Exact(margin @ 1..) = padding {
-            builder.input = builder.crop(Self::INPUT, [-i64::from(margin); 2])?;
+        let mut builder = Self { graph, padding, inputs: Vec::new(), weights: 0 };
+        for start in (0..count).map(|index| index * INPUT_STEP) {
+            let mut input = Self::INPUT;
+            if count > 1 {
+                input = builder.push(Op::Slice(start, start + channels), vec![input])?;
+            }
+            if let Padding::Zeros(margin @ 1..) = padding {
+                input = builder.crop(input, [-i64::from(margin); 2])?;
+            }
+            builder.inputs.push(input);
         }
         Ok(builder)
     }
 
-    /// The picture with its margin.
-    pub fn input(&self) -> ValueId {
-        self.input
+    /// Returns the input picture of this number, with its margin.
+    pub fn input(&self, index: usize) -> ValueId {
+        self.inputs[index]
     }
 
-    pub fn is_exact(&self) -> bool {
-        self.graph.is_exact
+    pub fn pads_with_zeros(&self) -> bool {
+        self.padding != Padding::Once
     }
 
     pub fn shape(&self, value: ValueId) -> Shape {
@@ -108,15 +123,16 @@ impl Builder {
 
     /// Continues the picture up to a multiple of `pixels`, as well as of what the scales need.
     pub fn round_up_to(&mut self, pixels: u32) {
-        self.graph.multiple *= Scale::ONE.times(pixels, self.graph.multiple).up;
+        self.graph.period = num_integer::lcm(self.graph.period, pixels);
     }
 
     /// What only large networks use runs only as their own runtimes run it.
-    pub fn need_exact(&self) -> Result<(), String> {
-        if self.is_exact() { Ok(()) } else { Err("it cannot be padded once".into()) }
+    pub fn need_zero_padding(&self) -> Result<(), String> {
+        if self.pads_with_zeros() { Ok(()) } else { Err("it cannot be padded once".into()) }
     }
 
-    fn push(&mut self, op: Op, operands: Vec<ValueId>, shape: Shape) -> Result<ValueId, String> {
+    fn push(&mut self, op: Op, operands: Vec<ValueId>) -> Result<ValueId, String> {
+        let shape = op.shape(self.shape(operands[0]), self.shape(operands[operands.len() - 1]));
         let Shape { channels, scale, excess, .. } = shape;
         if !(1..=MAX_CHANNELS).contains(&channels) || scale.up > MAX_SCALE || scale.down > MAX_SCALE {
             return Err(format!(
@@ -125,7 +141,7 @@ impl Builder {
         }
         self.round_up_to(scale.down);
         if f64::from(excess).abs() > f64::from(2 * MAX_HALO) * scale.ratio()
-            || self.graph.multiple > 4 * MAX_SCALE
+            || self.graph.period > 4 * MAX_SCALE
         {
             return Err(format!(
                 "it needs more than {MAX_HALO} pixels around the picture, or shrinks it too far"
@@ -136,9 +152,8 @@ impl Builder {
         }
         let (node, Graph { nodes, shapes, .. }) = (Node { op, operands }, &mut self.graph);
         // A dense block joins the same parts again and again. As one value, they can share their memory.
-        if matches!(node.op, Op::Concat | Op::Crop(_))
-            && let Some(index) =
-                (0..nodes.len()).rfind(|&index| nodes[index] == node && shapes[index + 1] == shape)
+        if matches!(node.op, Op::Concat | Op::Crop(..))
+            && let Some(index) = nodes.iter().rposition(|known| *known == node)
         {
             return Ok(index + 1);
         }
@@ -159,12 +174,11 @@ impl Builder {
             return Err("it crops or pads by too much".into());
         }
         // The halo stands in for even padding of any kind.
-        if !self.is_exact() && before == after || shape.is_bounded && [before, after] == [0, 0] {
+        if !self.pads_with_zeros() && before == after || shape.is_bounded && [before, after] == [0, 0] {
             return Ok(source);
         }
-        self.need_exact()?;
-        let excess = shape.excess - (before + after) as i32;
-        self.push(Op::Crop(before as i32), vec![source], Shape { excess, is_bounded: true, ..shape })
+        self.need_zero_padding()?;
+        self.push(Op::Crop(before as i32, after as i32), vec![source])
     }
 
     /// Adds pixels before and after both axes: zeros, or, around the picture itself, its `border`.
@@ -174,7 +188,7 @@ impl Builder {
         sides: [i64; 2],
         border: Option<Border>,
     ) -> Result<ValueId, String> {
-        let source = match border.filter(|_| self.is_exact() && sides.iter().all(|&side| side >= 0)) {
+        let source = match border.filter(|_| self.pads_with_zeros() && sides.iter().all(|&side| side >= 0)) {
             None => self.bounded(source)?,
             Some(_) if self.shape(source).is_bounded && sides != [0, 0] => {
                 return Err("inside a large network, only padding with zeros is supported".into());
@@ -187,19 +201,12 @@ impl Builder {
         self.crop(source, sides.map(i64::saturating_neg))
     }
 
-    /// With a result of its source's size.
     pub fn conv(&mut self, source: ValueId, conv: Conv) -> Result<ValueId, String> {
-        self.growing_conv(source, conv, 0)
-    }
-
-    /// With a result that is `growth` pixels wider and taller than its source.
-    pub fn growing_conv(&mut self, source: ValueId, conv: Conv, growth: i32) -> Result<ValueId, String> {
         check_conv(&conv, self.shape(source).channels)?;
-        let source =
-            if (conv.size, conv.padding, growth) == (1, 0, 0) { source } else { self.bounded(source)? };
+        let is_pointwise = (conv.size, conv.padding, conv.growth) == (1, 0, 0);
+        let source = if is_pointwise { source } else { self.bounded(source)? };
         self.weights += conv.weights.len();
-        let (shape, channels) = (self.shape(source), conv.outputs);
-        self.push(Op::Conv(conv), vec![source], Shape { channels, excess: shape.excess + growth, ..shape })
+        self.push(Op::Conv(conv), vec![source])
     }
 
     /// One value for each channel, from one for each or one for all.
@@ -225,7 +232,7 @@ impl Builder {
             bias: self.per_channel(source, bias)?,
             activation,
         };
-        self.push(Op::Map(map), vec![source], self.shape(source))
+        self.push(Op::Map(map), vec![source])
     }
 
     pub fn affine(&mut self, source: ValueId, gains: &[f32], bias: &[f32]) -> Result<ValueId, String> {
@@ -240,7 +247,7 @@ impl Builder {
                 Activation::Clip(low.max(f32::MIN), high.min(f32::MAX))
             }
             Activation::Clip(..) => return Err("its lower bound is not below its upper one".into()),
-            Activation::Mish | Activation::Gelu => self.need_exact().map(|()| activation)?,
+            Activation::Mish | Activation::Gelu => self.need_zero_padding().map(|()| activation)?,
             other => other,
         };
         self.map(source, &[1.0], &[0.0], activation)
@@ -264,12 +271,11 @@ impl Builder {
     }
 
     pub fn binary(&mut self, op: Binary, first: ValueId, second: ValueId) -> Result<ValueId, String> {
-        let is_bounded = self.shape(first).is_bounded || self.shape(second).is_bounded;
-        let [shape, other] = [first, second].map(|value| Shape { is_bounded, ..self.shape(value) });
+        let [shape, other] = [first, second].map(|value| Shape { is_bounded: true, ..self.shape(value) });
         if shape != other {
             return Err("its inputs differ in channels or in size".into());
         }
-        self.push(Op::Binary(op), vec![first, second], shape)
+        self.push(Op::Binary(op), vec![first, second])
     }
 
     pub fn concat(&mut self, parts: &[ValueId]) -> Result<ValueId, String> {
@@ -280,11 +286,7 @@ impl Builder {
             if (left.scale, left.excess) != (right.scale, right.excess) {
                 return Err("its inputs differ in size".into());
             }
-            self.push(
-                Op::Concat,
-                vec![joined, part],
-                Shape { channels: left.channels + right.channels, ..left },
-            )
+            self.push(Op::Concat, vec![joined, part])
         })
     }
 
@@ -297,8 +299,8 @@ impl Builder {
         if end - start == i64::from(shape.channels) {
             return Ok(source);
         }
-        self.need_exact()?;
-        self.push(Op::Slice(start as u32), vec![source], Shape { channels: (end - start) as u32, ..shape })
+        self.need_zero_padding()?;
+        self.push(Op::Slice(start as u32, end as u32), vec![source])
     }
 
     /// Each channel `times` times over, as PyTorch's `repeat_interleave`.
@@ -320,37 +322,27 @@ impl Builder {
         self.concat(&Vec::from_iter([part].into_iter().chain(rest)))
     }
 
-    fn enlarged(shape: Shape, channels: u32, factor: u32) -> Shape {
-        Shape { channels, scale: shape.scale.times(factor, 1), excess: shape.excess * factor as i32, ..shape }
-    }
-
     pub fn shuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId, String> {
-        let (shape @ Shape { channels, .. }, factor) = (self.shape(source), shuffle.factor);
+        let (channels, factor) = (self.shape(source).channels, shuffle.factor);
         if !(1..=MAX_SCALE).contains(&factor) || channels % (factor * factor) != 0 {
             return Err(format!("{channels} channels cannot be shuffled by {factor}"));
         }
-        self.push(
-            Op::Shuffle(shuffle),
-            vec![source],
-            Self::enlarged(shape, channels / (factor * factor), factor),
-        )
+        self.push(Op::Shuffle(shuffle), vec![source])
     }
 
     /// A square that the source only partly covers is filled up with zeros.
     pub fn unshuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId, String> {
-        let (shape, factor) = (self.shape(source), shuffle.factor);
+        let factor = shuffle.factor;
         if !(1..=MAX_SCALE).contains(&factor) {
             return Err(format!("a picture cannot be unshuffled by {factor}"));
         }
-        self.need_exact()?;
-        let (channels, scale) = (shape.channels * factor * factor, shape.scale.times(1, factor));
-        let excess = -(-shape.excess).div_euclid(factor as i32);
-        self.push(Op::Unshuffle(shuffle), vec![source], Shape { channels, scale, excess, ..shape })
+        self.need_zero_padding()?;
+        self.push(Op::Unshuffle(shuffle), vec![source])
     }
 
     /// `resize` gives the filter; its ratio is found from `factor`.
     pub fn resize(&mut self, source: ValueId, factor: f32, resize: Resize) -> Result<ValueId, String> {
-        let Scale { up, down } = self.shape(source).scale;
+        let up = self.shape(source).scale.up;
         let wanted = factor * up as f32;
         let whole = wanted.round() as u32;
         if !(1..=MAX_SCALE).contains(&whole) || (wanted - wanted.round()).abs() > 1e-3 {
@@ -360,9 +352,7 @@ impl Builder {
         let resize = Resize { up: ratio.up, down: ratio.down, ..resize };
         resize.phases().try_for_each(|phase| check_finite(&phase.1))?;
         let source = if resize.repeats_pixels() { source } else { self.bounded(source)? };
-        let shape = self.shape(source);
-        let (scale, excess) = (Scale::ONE.times(whole, down), ratio.of(shape.excess.into()) as i32);
-        self.push(Op::Resize(resize), vec![source], Shape { scale, excess, ..shape })
+        self.push(Op::Resize(resize), vec![source])
     }
 
     /// See [`Op::Sample`].
@@ -373,7 +363,7 @@ impl Builder {
         factor: u32,
         groups: u32,
     ) -> Result<ValueId, String> {
-        self.need_exact()?;
+        self.need_zero_padding()?;
         let source = self.bounded(source)?;
         let (shape, other) = (self.shape(source), self.shape(offsets));
         let fits = (1..=MAX_SCALE).contains(&factor)
@@ -383,11 +373,7 @@ impl Builder {
         if !fits {
             return Err("its offsets do not match its features".into());
         }
-        self.push(
-            Op::Sample { factor, groups },
-            vec![source, offsets],
-            Self::enlarged(shape, shape.channels, factor),
-        )
+        self.push(Op::Sample { factor, groups }, vec![source, offsets])
     }
 
     /// Scales `target` by what two layers make of the means of `source`.
@@ -407,8 +393,8 @@ impl Builder {
     }
 
     pub fn layer_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId, String> {
-        self.need_exact()?;
-        self.push(Op::Normalise(self.checked_norm(source, norm)?), vec![source], self.shape(source))
+        self.need_zero_padding()?;
+        self.push(Op::Normalise(self.checked_norm(source, norm)?), vec![source])
     }
 
     fn checked_norm(&self, source: ValueId, norm: Norm) -> Result<Norm, String> {
@@ -431,14 +417,10 @@ impl Builder {
         statistics: Statistics,
         target: ValueId,
     ) -> Result<ValueId, String> {
-        self.need_exact()?;
+        self.need_zero_padding()?;
         let source = self.bounded(source)?;
-        let summary = self.push(
-            Op::Statistics(statistics),
-            vec![source],
-            Shape::of_picture(self.shape(source).channels),
-        )?;
-        self.push(Op::Modulate, vec![target, summary], self.shape(target))
+        let summary = self.push(Op::Statistics(statistics), vec![source])?;
+        self.push(Op::Modulate, vec![target, summary])
     }
 
     /// How many pixels the picture lacks on each side for `output` to be its enlargement.
@@ -449,7 +431,7 @@ impl Builder {
 
     pub fn finish(mut self, output: ValueId) -> Result<Graph, String> {
         let (inputs, Shape { channels: outputs, scale, excess, .. }) =
-            (self.shape(0).channels, self.shape(output));
+            (self.graph.channels, self.shape(output));
         if output == Self::INPUT || inputs != outputs {
             return Err(format!(
                 "it does not make a picture from a picture: {inputs} channels go in and {outputs} come out"
@@ -465,8 +447,8 @@ impl Builder {
         #[cfg(test)]
         let graph = Graph { unfused, ..graph };
         // Folding a gain into weights can overflow them.
-        graph.convs().try_for_each(|(conv, _)| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
-        if !graph.is_exact && graph.halo() > MAX_HALO {
+        graph.convs().try_for_each(|conv| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
+        if self.padding == Padding::Once && graph.halo() > MAX_HALO {
             return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
         }
         let pixel = Tile::whole(&graph, Size::new(1, 1));

@@ -180,8 +180,9 @@ fn map_into_producer(node: &Node, earlier: &mut Earlier) -> Option<Node> {
 fn channels_together(node: &Node, earlier: &mut Earlier) -> Option<Node> {
     let Op::Shuffle(Shuffle { factor, order: ShuffleOrder::ChannelFirst }) = node.op else { return None };
     let pixels = factor.pow(2) as usize;
-    let conv =
-        earlier.private_conv(node.operands[0]).filter(|conv| conv.outputs >= WIDE_SHUFFLE * pixels as u32)?;
+    let conv = earlier
+        .private_conv(node.operands[0])
+        .filter(|conv| !conv.is_depthwise && conv.outputs >= WIDE_SHUFFLE * pixels as u32)?;
     let channels = conv.bias.len() / pixels;
     let sorted = |values: &[f32]| -> Vec<f32> {
         let length = values.len() / channels / pixels;

@@ -10,7 +10,9 @@ pub(crate) mod graph;
 mod import;
 pub(crate) mod op;
 mod range;
+mod rules;
 mod set;
+pub(crate) mod shape;
 pub(crate) mod stream;
 pub(crate) mod tile;
 

@@ -35,11 +35,15 @@ pub(crate) struct Conv {
     pub outputs: u32,
     /// Odd, and the same both ways.
     pub size: u32,
-    /// `[output][input][ky][kx]`
+    /// Whether each output reads only the input of its own number.
+    pub is_depthwise: bool,
+    /// They are stored as `[output][input][ky][kx]`, with one input for each output if it is depthwise.
     pub weights: Vec<f32>,
     pub bias: Vec<f32>,
     /// How many of a row's taps lie before the pixel that it makes.
     pub padding: i32,
+    /// How many pixels wider and taller than its source the result is.
+    pub growth: i32,
     pub activation: Activation,
     pub merge: Merge,
 }
@@ -55,6 +59,8 @@ impl Conv {
             weights,
             bias,
             padding,
+            growth: 0,
+            is_depthwise: false,
             activation: Activation::Identity,
             merge: Merge::None,
         }
@@ -62,10 +68,11 @@ impl Conv {
 
     /// Zero beyond the real channels, so that packers can round their counts up.
     pub fn weight(&self, output: u32, input: u32, ky: u32, kx: u32) -> f32 {
-        if output >= self.outputs || input >= self.inputs {
+        if output >= self.outputs || input >= self.inputs || self.is_depthwise && input != output {
             return 0.0;
         }
-        self.weights[(((output * self.inputs + input) * self.size + ky) * self.size + kx) as usize]
+        let filter = if self.is_depthwise { output } else { output * self.inputs + input };
+        self.weights[((filter * self.size + ky) * self.size + kx) as usize]
     }
 
     pub fn bias(&self, output: u32) -> f32 {
@@ -192,10 +199,10 @@ pub(crate) enum Op {
     Binary(Binary),
     /// Of two operands' channels.
     Concat,
-    /// The channels from this one on.
-    Slice(u32),
-    /// Each pixel comes from this far right and down. The result's shape says where it ends.
-    Crop(i32),
+    /// Keeps the channels from the first number up to the second.
+    Slice(u32, u32),
+    /// Takes so many pixels off the start and the end of both axes, and is zero beyond what is left.
+    Crop(i32, i32),
     Resize(Resize),
     /// Its value is not a feature map, and only `Modulate` reads it.
     Statistics(Statistics),

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::graph::{CHROMA_REACH, Graph, Shape, ValueId};
+use super::graph::{CHROMA_REACH, Graph, ValueId};
 use super::op::Op;
+use super::shape::Shape;
 use crate::image::tile::{Border, Edge, Patch};
 use crate::image::{Area, Plane, Size, Span};
 
@@ -17,8 +18,7 @@ pub(crate) struct Canvas {
 
 impl Canvas {
     pub fn new(graph: &Graph, picture: Size, edge: Edge) -> Self {
-        let [width, height] =
-            [picture.width, picture.height].map(|side| side.next_multiple_of(graph.multiple));
+        let [width, height] = [picture.width, picture.height].map(|side| side.next_multiple_of(graph.period));
         Self { size: Size::new(width, height), wraps: edge == Edge::Wrap }
     }
 
@@ -160,7 +160,7 @@ impl Footprint {
                 let needed = match node.op {
                     Op::Statistics(_) => tile.counted(graph, index),
                     // These may share their operands' memory, zeros and all.
-                    Op::Concat | Op::Slice(_) => own,
+                    Op::Concat | Op::Slice(..) => own,
                     // And these repeat their operand's border.
                     Op::Resize(_) | Op::Sample { .. } => {
                         canvas.clip(graph.shapes[operand], graph.needed(index, position, computed))
@@ -213,7 +213,7 @@ impl Graph {
         let tile = Tile { canvas: Canvas { wraps: true, ..pixel.canvas }, ..pixel };
         let Span { start, end } = Footprint::new(self, tile).read[0].x;
         // A model that crops has its picture off the centre.
-        (if self.is_exact { (end - start) / 2 } else { (-start).max(end - 1) }) as u32
+        (if self.is_shift_invariant() { (-start).max(end - 1) } else { (end - start) / 2 }) as u32
     }
 }
 

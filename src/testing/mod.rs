@@ -5,7 +5,7 @@ pub(crate) mod random_graph;
 
 use std::sync::Arc;
 
-use crate::gpu::kernel::Setup;
+use crate::gpu::kernel::{Setup, Unsupported};
 use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
 use crate::gpu::{Gpu, Network, Pace, check_support};
 use crate::image::{Frame, PixelFormat, Size};
@@ -55,7 +55,8 @@ impl Backends {
         assert!(caps.fp16 && (caps.matrix.and(caps.mixed_matrix).is_some() || !needs_matrices), "{caps:?}");
         let runs = |&variant: &Variant| match check_support(model, variant, caps) {
             Ok(()) => true,
-            Err(why) if why.contains("no fp16 matrix units") || why.contains("only the four-layer") => false,
+            Err(Unsupported::OtherNetwork) => false,
+            Err(Unsupported::Feature(feature)) if feature.contains("matrix") => false,
             Err(why) => panic!("{variant}: {why}"),
         };
         let only = std::env::var("VKUPSCALE_TEST_VARIANTS").ok();

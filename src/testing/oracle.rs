@@ -42,15 +42,18 @@ fn activate(activation: &Activation, channel: usize, x: f64) -> f64 {
 
 /// `taps` are the pixels under the filter, row by row.
 fn convolve(conv: &Conv, taps: &[Pixel]) -> Vec<f64> {
-    let filters = conv.weights.chunks(conv.inputs as usize * taps.len()).zip(&conv.bias).enumerate();
-    let sum = |filter: &[f32]| -> f64 {
+    let filters = conv.weights.chunks(conv.weights.len() / conv.bias.len()).zip(&conv.bias).enumerate();
+    let sum = |channel: usize, filter: &[f32]| -> f64 {
         let input = |(input, weights): (usize, &[f32])| -> f64 {
+            let input = if conv.is_depthwise { channel } else { input };
             weights.iter().zip(taps).map(|(&weight, tap)| f64::from(weight) * tap[input]).sum()
         };
         filter.chunks(taps.len()).enumerate().map(input).sum()
     };
     filters
-        .map(|(channel, (filter, &bias))| activate(&conv.activation, channel, sum(filter) + f64::from(bias)))
+        .map(|(channel, (filter, &bias))| {
+            activate(&conv.activation, channel, sum(channel, filter) + f64::from(bias))
+        })
         .collect()
 }
 
@@ -133,8 +136,8 @@ impl Network<'_> {
             Op::Binary(Binary::Subtract) => each(&|channel| here(0)[channel] - here(1)[channel]),
             Op::Binary(Binary::Multiply) => each(&|channel| here(0)[channel] * here(1)[channel]),
             Op::Concat => [here(0), here(1)].concat(),
-            &Op::Slice(first) => here(0)[first as usize..][..channels].into(),
-            &Op::Crop(shift) => self.pixel(source, x + i64::from(shift), y + i64::from(shift)).to_vec(),
+            &Op::Slice(first, _) => here(0)[first as usize..][..channels].into(),
+            &Op::Crop(shift, _) => self.pixel(source, x + i64::from(shift), y + i64::from(shift)).to_vec(),
             Op::Resize(resize) => {
                 let shift = if resize.is_centred { 0.5 } else { 0.0 };
                 let [x, y] = [x, y]
@@ -310,7 +313,7 @@ pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
     let rgba = |x, y| {
         to_rgba(format, frame.pixel(border.resolve(x, frame.width()), border.resolve(y, frame.height())))
     };
-    let canvas = [frame.width(), frame.height()].map(|side| side.next_multiple_of(graph.multiple).into());
+    let canvas = [frame.width(), frame.height()].map(|side| side.next_multiple_of(graph.period).into());
     let network =
         |input| Network { graph, canvas, wraps: edge == Edge::Wrap, input, known: RefCell::default() };
     let colour_input =

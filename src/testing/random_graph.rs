@@ -88,7 +88,7 @@ pub(crate) fn model(seed: u64) -> Model {
 pub(crate) fn exact_model(seed: u64) -> Model {
     let random = &mut Rng::with_seed(seed);
     let colours = [3, 4, 1][seed as usize % 3];
-    let mut builder = Builder::padded(colours, Padding::Exact(0)).unwrap();
+    let mut builder = Builder::with_inputs(1, colours, Padding::Zeros(0)).unwrap();
     let padded = builder.pad(Builder::INPUT, [2, 2], Some(Border::Reflect(1))).unwrap();
     // Whole blocks share memory, and others are copied.
     let width = if random.u8(..3) == 0 { 12 } else { 16 };
@@ -97,8 +97,8 @@ pub(crate) fn exact_model(seed: u64) -> Model {
         .try_fold(first, |tip, step| exact_block(&mut builder, random, tip, step))
         .unwrap();
     let joined = builder.binary(Binary::Add, tip, first).unwrap();
-    let unpadded = Conv { padding: 0, ..layer(random, width, colours, 3) };
-    let smaller = builder.growing_conv(joined, unpadded, -2).unwrap();
+    let unpadded = Conv { padding: 0, growth: -2, ..layer(random, width, colours, 3) };
+    let smaller = builder.conv(joined, unpadded).unwrap();
     finish(builder, smaller, seed + 1000)
 }
 

@@ -77,7 +77,7 @@ impl<'a> Pass<'a> {
     /// The part that is worth asking for at once. It changes with the device's speed and its free memory.
     pub fn tile(&self, region: Size, is_resident: bool) -> Result<Size> {
         let tile = match self.compiled {
-            _ if self.compiled.model().graph.is_exact => Some(region),
+            _ if !self.compiled.model().graph.is_shift_invariant() => Some(region),
             Compiled::Cpu(network, _) => network.tile(self.within_limit(region)),
             Compiled::Gpu(network) => {
                 network.measure_speed(self.pace)?;
@@ -89,7 +89,7 @@ impl<'a> Pass<'a> {
 
     /// Upscales `region` into `output`. Returns the device's time, if it has a clock.
     pub fn run(&self, region: Rect, mut output: Output, control: &Control) -> Result<Option<Timing>> {
-        if self.compiled.model().graph.is_exact {
+        if !self.compiled.model().graph.is_shift_invariant() {
             return self.stream(region, &mut output, control);
         }
         let (mut total, mut rows_done) = (None, 0);

@@ -42,7 +42,7 @@ impl Device {
             for variant in Variant::all() {
                 match check_support(&model, variant, caps) {
                     Ok(()) => variants.push(variant),
-                    Err(reason) => refusals.push((variant, reason)),
+                    Err(reason) => refusals.push((variant, reason.to_string())),
                 }
             }
             let (name, driver, kind) = (caps.name.clone(), caps.driver.clone(), caps.kind);

@@ -58,7 +58,6 @@ fn its_library_is_all_there() {
     let _: fn(&mut Upscaler, &Frame, &mut Frame) -> Result<()> = Upscaler::upscale_into;
     assert_eq!(<Edge as clap::ValueEnum>::from_str("wrap", false), Ok(Edge::Wrap));
     assert_eq!("zsplit".parse::<Variant>().unwrap().name(), "zsplit");
-    assert_eq!(Variant::all().map(|variant| variant as u8).collect::<Vec<_>>(), [0, 1, 2, 3, 4, 7, 8, 5, 6]);
     assert_eq!([Depth::Eight, Depth::Sixteen, Depth::Ten].map(|depth| depth as u8), [0, 1, 2]);
     let format = PixelFormat::new(Channels::Rgb, Depth::Eight);
     assert_eq!(

@@ -83,7 +83,7 @@ impl Recipe {
         for model in &self.passes {
             margin += model.graph.halo().div_ceil(scale);
             // A network with strides gives other pixels if its input starts off their grid.
-            period = num_integer::lcm(period, model.graph.multiple);
+            period = num_integer::lcm(period, model.graph.period);
             scale = scale.saturating_mul(model.scale());
         }
         Area::from(region).grown(margin.into()).divided(period).scaled(period)

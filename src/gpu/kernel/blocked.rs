@@ -1,19 +1,20 @@
 //! Stage 6: a block of sums in each invocation's registers. `shaders/6-blocked.comp` explains the
 //! plan, and `shaders/6-blocked-luma.comp` its case of one input channel.
 
+use super::Unsupported;
 use super::cost::{Arithmetic, Cost};
 use super::dispatch::{UNIFORM_BYTES, indices};
 use super::layer::{bindings, centre_last, geometry, traffic_bytes};
 use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
-    Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, epilogue,
+    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, epilogue,
 };
 use crate::gpu::caps::{Caps, DeviceKind, Vendor};
 use crate::gpu::program::{constants, shader};
 use crate::model::op::{Activation, Conv};
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F16, Element::F32],
     packing: Packing::Units,
     reach: Reach::Layers(1),
@@ -42,7 +43,7 @@ settings! {
 /// Of a tile.
 const ROWS: u32 = 8;
 
-fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
     let layer = &layers[0];
     let mut costs = Vec::new();
     for matched in [1, 0] {

@@ -1,5 +1,6 @@
 //! Stage 8: any convolution on matrix units. `shaders/8-coopmat.comp` explains the plan.
 
+use super::Unsupported;
 use super::cost::{self, Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::{bindings, geometry, traffic_bytes};
@@ -7,13 +8,13 @@ use super::matrix::{MatrixUnit, UNIT};
 use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, coopmat_wide,
-    epilogue,
+    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings,
+    coopmat_wide, epilogue,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{constants, shader};
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F16],
     packing: Packing::Nc16hw16,
     reach: Reach::Layers(2),
@@ -41,7 +42,7 @@ settings! {
 /// Of a lane's 255, those that may hold weights.
 const WEIGHT_REGISTERS: u32 = 144;
 
-fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
     let unit = MatrixUnit::of(caps, layers[0].sums)?;
     let all_slices = layers[0].result.stored_channels() / unit.shape.n;
     let splits: Vec<[u32; 2]> = match layers {

@@ -71,10 +71,14 @@ impl Cost {
         let busy_ms =
             turns * cycles * occupancy_factor * balance_factor * spill_factor / CYCLES_A_MILLISECOND;
 
-        let bytes_a_cycle = if is_data_centre(caps) { 12.0 } else { 5.0 } * f64::from(multiprocessors(caps));
-        let traffic_ms = self.traffic_bytes / bytes_a_cycle / CYCLES_A_MILLISECOND;
-        LAUNCH_MS + (busy_ms.powi(3) + traffic_ms.powi(3)).cbrt()
+        LAUNCH_MS + (busy_ms.powi(3) + traffic_ms(self.traffic_bytes, caps).powi(3)).cbrt()
     }
+}
+
+/// Predicts how long it takes to move `bytes` to or from device memory.
+pub(super) fn traffic_ms(bytes: f64, caps: &Caps) -> f64 {
+    let bytes_a_cycle = if is_data_centre(caps) { 12.0 } else { 5.0 } * f64::from(multiprocessors(caps));
+    bytes / bytes_a_cycle / CYCLES_A_MILLISECOND
 }
 
 /// How many workgroups a multiprocessor holds at once.

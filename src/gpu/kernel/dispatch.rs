@@ -14,6 +14,8 @@ pub(crate) enum Binding {
     Packed(usize),
     /// What passes between stages.
     Strip(Strip),
+    /// A buffer of so many bytes, which only the dispatches of one step use.
+    Scratch(u64),
 }
 
 /// Numbers that are uploaded once for a model, whatever the pictures' sizes.

@@ -1,9 +1,14 @@
 //! The operations between convolutions that make each pixel from the same pixel of their operands.
 
+use std::ops::Range;
+
 use super::tensor::{Tensor, cover};
 use super::{Binding, Dispatch, Packed, epilogue};
+use super::{Kernel, Settings, Site, one_node_if};
+use crate::gpu::caps::Caps;
 use crate::gpu::program::{Program, Shader, constants, shader};
 use crate::image::Area;
+use crate::model::graph::Graph;
 use crate::model::op::{Activation, Binary, Op};
 
 /// The tensors of a shader that includes `shaders/include/quads.glsl`. Each one's area starts where its view does.
@@ -50,29 +55,61 @@ impl Operands {
     }
 }
 
-/// The numbers of a map or a norm.
-pub(crate) fn pack(op: &Op) -> Option<Packed> {
-    match op {
-        Op::Map(map) => Some(epilogue::coefficients(&map.gains, &map.bias, &map.activation)),
-        Op::Normalise(norm) => Some(epilogue::coefficients(&norm.gains, &norm.bias, &Activation::Identity)),
-        _ => None,
+pub(super) struct Elementwise;
+
+impl Kernel for Elementwise {
+    fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
+        one_node_if(
+            matches!(
+                graph.nodes[first].op,
+                Op::Crop(..)
+                    | Op::Map(_)
+                    | Op::Modulate
+                    | Op::Binary(_)
+                    | Op::Normalise(_)
+                    | Op::Concat
+                    | Op::Slice(..)
+            ),
+            first,
+        )
+    }
+
+    fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
+        match site.op {
+            Op::Map(map) => vec![epilogue::coefficients(&map.gains, &map.bias, &map.activation)],
+            Op::Normalise(norm) => {
+                vec![epilogue::coefficients(&norm.gains, &norm.bias, &Activation::Identity)]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn dispatch(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Dispatch> {
+        let needed = |position: usize| Some(site.operands.get(position)?.over(site.needed[position]));
+        let (second, numbers) = match site.op {
+            Op::Modulate => (needed(2), Some(site.operands[1].buffer)),
+            Op::Map(_) | Op::Normalise(_) => (None, Some(Binding::Packed(0))),
+            _ => (needed(1), None),
+        };
+        let first = site.operands[0].over(site.needed[0]);
+        vec![elementwise(site.op, Operands { first, second, result: site.result }, numbers)]
     }
 }
 
 pub(crate) fn copy(source: Tensor, result: Tensor) -> Dispatch {
-    elementwise(&Op::Crop(0), Operands { first: source, second: None, result }, None)
+    elementwise(&Op::Crop(0, 0), Operands { first: source, second: None, result }, None)
 }
 
 /// A `Modulate` gets its statistics as `numbers`, and what it adds as the second tensor.
-pub(crate) fn elementwise(op: &Op, operands: Operands, numbers: Option<Binding>) -> Dispatch {
+fn elementwise(op: &Op, operands: Operands, numbers: Option<Binding>) -> Dispatch {
     let operation = match op {
-        Op::Crop(_) => 0,
+        Op::Crop(..) => 0,
         Op::Map(_) | Op::Modulate => 1,
         Op::Binary(Binary::Add) => 2,
         Op::Binary(Binary::Subtract) => 3,
         Op::Binary(Binary::Multiply) => 4,
         Op::Normalise(_) => 5,
-        Op::Concat | Op::Slice(_) => 6,
+        Op::Concat | Op::Slice(..) => 6,
         _ => unreachable!("the others have shaders of their own"),
     };
     let activation = if let Op::Map(map) = op { &map.activation } else { &Activation::Identity };
@@ -83,7 +120,7 @@ pub(crate) fn elementwise(op: &Op, operands: Operands, numbers: Option<Binding>)
             ACTIVATION: epilogue::code(activation),
             LOW: low,
             HIGH: high,
-            FIRST_SELECTED: if let Op::Slice(first) = op { *first } else { 0 },
+            FIRST_SELECTED: if let Op::Slice(first, _) = op { *first } else { 0 },
         ]);
     operands.dispatch(program, numbers, [0; 2], operands.first.area)
 }

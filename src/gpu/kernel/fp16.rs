@@ -1,9 +1,9 @@
 //! Stage 3: the packed kernel in half precision.
 
-use super::{Ablation, Element, Kernel, Packing, Reach, packed, per_pixel};
+use super::{Ablation, ConvKernel, Element, Packing, Reach, packed, per_pixel};
 use crate::gpu::program::shader;
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F16],
     packing: Packing::Nc4hw4,
     reach: Reach::Layers(1),

@@ -1,5 +1,6 @@
 //! Stage 9: the whole four-layer network in one dispatch. `shaders/9-fused.comp` explains the plan.
 
+use super::Unsupported;
 use super::cost::{self, Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::traffic_bytes;
@@ -7,14 +8,14 @@ use super::matrix::{MatrixUnit, UNIT};
 use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Ablation, Binding, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings,
+    Ablation, Binding, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{constants, shader};
 use crate::model::graph::Graph;
 use crate::model::op::{Activation, Conv, Op};
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F16],
     packing: Packing::Nchw,
     reach: Reach::Whole(check),
@@ -47,7 +48,7 @@ struct Strips {
 }
 
 impl Strips {
-    fn of(caps: &Caps) -> Result<Self, String> {
+    fn of(caps: &Caps) -> Result<Self, Unsupported> {
         let unit = MatrixUnit::of(caps, Element::F16)?;
         let MatrixShape { m, n, k } = unit.shape;
         let span = 4 * m;
@@ -83,17 +84,17 @@ fn input_size(layers: &[Layer]) -> [u32; 2] {
     [result.size().width, result.size().height].map(|side| side / result.shape.scale.up)
 }
 
-fn check(graph: &Graph, caps: &Caps) -> Result<(), String> {
+fn check(graph: &Graph, caps: &Caps) -> Result<(), Unsupported> {
     let strips = Strips::of(caps)?;
     if !is_four_layers(graph) {
-        return Err("it runs only the four-layer luma network, at scales 2 to 4".into());
+        return Err(Unsupported::OtherNetwork);
     }
     let (needed, offered) = (strips.shared_bytes(), caps.shared_bytes);
     if needed > offered {
-        return Err(format!("it needs {needed} bytes of shared memory, and the device has {offered}"));
+        return Err(Unsupported::SharedMemory(needed, offered));
     }
     if !(2 * strips.columns..=caps.max_invocations).contains(&(strips.subgroups * strips.unit.subgroup)) {
-        return Err(format!("it cannot be laid out on subgroups of {}", strips.unit.subgroup));
+        return Err(Unsupported::Subgroups(strips.unit.subgroup));
     }
     Ok(())
 }
@@ -106,14 +107,20 @@ fn is_four_layers(graph: &Graph) -> bool {
         return false;
     };
     let layers = [first, second, third, fourth];
+    let is_dense = layers.iter().all(|conv| !conv.is_depthwise);
     let is_chain = graph.nodes.iter().enumerate().all(|(index, node)| node.operands == [index]);
     let has_shape = layers.map(|conv| (conv.inputs, conv.size)) == [(1, 5), (64, 3), (64, 3), (32, 3)];
     let relu = &Activation::Relu;
     let has_activations = layers.map(|conv| &conv.activation) == [relu, relu, relu, &Activation::Identity];
-    !graph.is_exact && is_chain && has_shape && has_activations && (2..=4).contains(&shuffle.factor)
+    graph.is_shift_invariant()
+        && is_dense
+        && is_chain
+        && has_shape
+        && has_activations
+        && (2..=4).contains(&shuffle.factor)
 }
 
-fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
     let strips = Strips::of(caps)?;
     let cost = |at_once: u32| {
         let (workgroups, rows) = strips.workgroups(layers, at_once, caps);

@@ -5,8 +5,9 @@
 
 use super::tensor::{Packing, Tensor};
 use crate::model::builder::Builder;
-use crate::model::graph::{Graph, Shape};
+use crate::model::graph::Graph;
 use crate::model::op::{Op, Shuffle};
+use crate::model::shape::Shape;
 
 const FACTOR: u32 = 4;
 const COLOURS: u32 = 3;

@@ -1,6 +1,7 @@
 //! What the matrix kernels share. Mirrors `shaders/include/matrix.glsl`.
 
 use super::Element;
+use super::Unsupported;
 use super::dispatch::indices;
 use crate::gpu::caps::{Caps, MatrixShape, Vendor};
 use crate::gpu::program::{Program, Shader, constants};
@@ -20,7 +21,7 @@ pub(super) struct MatrixUnit {
 }
 
 impl MatrixUnit {
-    pub fn of(caps: &Caps, sums: Element) -> Result<Self, String> {
+    pub fn of(caps: &Caps, sums: Element) -> Result<Self, Unsupported> {
         let shape = if sums == Element::F16 { caps.matrix } else { caps.mixed_matrix };
         match (shape.zip(caps.subgroup), sums) {
             (Some((shape, subgroup)), _) => Ok(Self {
@@ -32,10 +33,10 @@ impl MatrixUnit {
                     == (Vendor::Nvidia, MatrixShape { m: 16, n: 16, k: 16 }, 32),
             }),
             _ if !caps.has_matrices() => {
-                Err("the device has no fp16 matrix units (VK_KHR_cooperative_matrix)".into())
+                Err(Unsupported::Feature("fp16 matrix units (VK_KHR_cooperative_matrix)"))
             }
-            (None, Element::F16) => Err("the device's matrix units sum only in fp32".into()),
-            (None, Element::F32) => Err("the device's matrix units sum only in fp16".into()),
+            (None, Element::F16) => Err(Unsupported::Sums("fp32")),
+            (None, Element::F32) => Err(Unsupported::Sums("fp16")),
         }
     }
 

@@ -1,9 +1,10 @@
-//! The GPU variants. Each is one file here, its GLSL in `shaders/`, and one line in `variant.rs`.
+//! The GPU's kernels. Each is one file here, its GLSL in `shaders/`, and one line in `variant.rs`.
 //!
 //! Nothing in this module touches a device: it only describes dispatches.
 
 mod blocked;
 pub(crate) mod colour;
+mod convolution;
 mod coopmat;
 mod coopmat_wide;
 mod cost;
@@ -19,7 +20,7 @@ mod naive;
 mod packed;
 pub(crate) mod peak;
 pub(crate) mod per_pixel;
-pub(crate) mod resample;
+mod resample;
 mod settings;
 mod shared;
 pub(crate) mod statistics;
@@ -28,6 +29,7 @@ mod variant;
 mod warp;
 mod zsplit;
 
+pub(crate) use convolution::{Ablation, ConvKernel, Reach};
 pub(crate) use dispatch::{Binding, Dispatch, Packed};
 pub(crate) use fused_shuffle::FusedShuffle;
 pub(crate) use layer::Layer;
@@ -36,51 +38,74 @@ pub(crate) use tensor::{Element, Packing, Tensor};
 pub(crate) use variant::Setup;
 pub use variant::Variant;
 
+use std::ops::Range;
+
 use crate::gpu::caps::Caps;
+use crate::image::Area;
 use crate::model::graph::Graph;
+use crate::model::op::Op;
 
-pub(crate) struct Kernel {
-    /// The fastest first.
-    pub elements: &'static [Element],
-    pub packing: Packing,
-    pub reach: Reach,
-    pub setting_names: &'static [&'static str],
-    /// The first is the kernel proper. The others show what one of its ideas is worth.
-    pub ablations: &'static [Ablation],
-    /// The ways to run these layers in one dispatch on this device, or why there is none.
-    pub candidates: fn(&[Layer], &Caps) -> Result<Vec<Candidate>, String>,
-    /// The weights and the epilogue's numbers. This and the next take a candidate's settings.
-    pub pack: fn(&[Layer], Settings, &Caps) -> [Packed; 2],
-    pub dispatch: fn(&[Layer], Settings, &Caps) -> Dispatch,
-    /// Roughly how many times faster than `naive`.
-    speed: u32,
-}
+/// A way to run some of a graph's nodes. The planner covers the graph with the cheapest that a variant has.
+pub(crate) trait Kernel: Sync {
+    /// Returns each place where a run of nodes that it takes, starting at `first`, may end.
+    fn takes(&self, graph: &Graph, first: usize) -> Range<usize>;
 
-/// How much of a graph one dispatch can run.
-pub(crate) enum Reach {
-    /// Up to this many convolutions in a chain.
-    Layers(usize),
-    /// All of it, unless the function says why not.
-    Whole(fn(&Graph, &Caps) -> Result<(), String>),
-}
-
-/// A kernel held to some of its candidates, to show what an idea is worth.
-pub(crate) struct Ablation {
-    pub name: &'static str,
-    /// What the planner multiplies a dispatch's time by, given its number of layers and its settings.
-    pub handicap: fn(usize, Settings) -> f64,
-}
-
-impl Ablation {
-    pub const STANDARD: Self = Self { name: "", handicap: |_, _| 1.0 };
-    /// The name of one that counts on nothing but what Vulkan promises, where the kernel proper does.
-    pub const PORTABLE: &str = "portable";
-    /// The handicap that makes a candidate a last resort.
-    pub const OUTSIDE: f64 = 1e6;
-
-    pub fn only_if(is_inside: bool) -> f64 {
-        if is_inside { 1.0 } else { Self::OUTSIDE }
+    /// Lists its settings for `site`, each with its cost. By default there is one, which is bound by memory.
+    fn candidates(&self, site: &Site, caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
+        let bytes = site.operands.iter().chain([&site.result]).map(|tensor| tensor.bytes() as f64).sum();
+        let predicted_ms = cost::traffic_ms(bytes, caps);
+        Ok(vec![Candidate { settings: Settings::default(), predicted_ms, register_pressure: 0.0 }])
     }
+
+    /// Returns the numbers that its dispatches read besides their tensors. No tile changes them.
+    fn pack(&self, site: &Site, settings: Settings, caps: &Caps) -> Vec<Packed>;
+
+    fn dispatch(&self, site: &Site, settings: Settings, caps: &Caps) -> Vec<Dispatch>;
+}
+
+/// Answers [`Kernel::takes`] for a kernel that runs one node at a time.
+fn one_node_if(takes: bool, node: usize) -> Range<usize> {
+    node + 1..node + 1 + usize::from(takes)
+}
+
+/// A run of nodes in one tile, with the tensors that it reads and writes.
+pub(crate) struct Site<'a> {
+    pub graph: &'a Graph,
+    /// The operation of the first node.
+    pub op: &'a Op,
+    /// The operands of the first node, each over all that the tile has of it.
+    pub operands: Vec<Tensor>,
+    /// What the first node reads of each operand.
+    pub needed: Vec<Area>,
+    /// All of the first operand, in this tile and the others.
+    pub extent: Area,
+    pub result: Tensor,
+    /// The convolutions among the nodes.
+    pub layers: Vec<Layer<'a>>,
+}
+
+/// Why a variant cannot run a model on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsupported {
+    /// The device lacks the feature that this names.
+    #[error("the device has no {0}")]
+    Feature(&'static str),
+    /// The device's matrix units sum only in the precision that this names.
+    #[error("the device's matrix units sum only in {0}")]
+    Sums(&'static str),
+    /// A layer has too many channels for the device's shared memory.
+    #[error("a layer of {0} channels does not fit in shared memory")]
+    TooWide(u32),
+    /// The kernel needs the first number of bytes of shared memory, and the device has the second.
+    #[error("it needs {0} bytes of shared memory, and the device has {1}")]
+    SharedMemory(u32, u32),
+    /// The kernel does not suit subgroups of this size.
+    #[error("it cannot be laid out on subgroups of {0}")]
+    Subgroups(u32),
+    /// The kernel is written for one network, and this is another.
+    #[error("it runs only the four-layer luma network, at scales 2 to 4")]
+    OtherNetwork,
 }
 
 pub(crate) struct Candidate {
@@ -95,7 +120,7 @@ impl Candidate {
         costs: Vec<(impl Into<Settings>, cost::Cost)>,
         first: &Layer,
         caps: &Caps,
-    ) -> Result<Vec<Self>, String> {
+    ) -> Result<Vec<Self>, Unsupported> {
         let fits = |cost: &cost::Cost| {
             cost.shared_bytes <= caps.shared_bytes
                 && cost.invocations <= caps.max_invocations.min(caps.max_workgroup[0])
@@ -108,10 +133,6 @@ impl Candidate {
                 register_pressure: cost.register_pressure(caps),
             })
             .collect();
-        if candidates.is_empty() { Err(too_wide(first)) } else { Ok(candidates) }
+        if candidates.is_empty() { Err(Unsupported::TooWide(first.conv.inputs)) } else { Ok(candidates) }
     }
-}
-
-fn too_wide(layer: &Layer) -> String {
-    format!("a layer of {} channels does not fit in shared memory", layer.conv.inputs)
 }

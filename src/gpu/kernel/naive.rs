@@ -1,9 +1,9 @@
 //! Stage 1: scalar fp32, with the weights as the model stores them.
 
-use super::{Ablation, Element, Kernel, Packed, Packing, Reach, per_pixel};
+use super::{Ablation, ConvKernel, Element, Packed, Packing, Reach, per_pixel};
 use crate::gpu::program::shader;
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F32],
     packing: Packing::Nchw,
     reach: Reach::Layers(1),
@@ -11,7 +11,10 @@ pub(super) const KERNEL: Kernel = Kernel {
     ablations: &[Ablation::STANDARD],
     candidates: |layers, caps| per_pixel::candidates(layers, per_pixel::FLAT_WORKGROUPS, false, 16.0, caps),
     pack: |layers, _, _| {
-        per_pixel::pack(&layers[0], Packed::numbers(Element::F32, layers[0].conv.weights.iter().copied()))
+        let conv = layers[0].conv;
+        let taps = super::dispatch::indices([conv.outputs, conv.inputs, conv.size, conv.size]);
+        let weights = taps.map(|[output, input, ky, kx]| conv.weight(output, input, ky, kx));
+        per_pixel::pack(&layers[0], Packed::numbers(Element::F32, weights))
     },
     dispatch: |layers, settings, caps| {
         per_pixel::dispatch(layers, shader!("1-naive", "fp32"), settings, caps)

@@ -1,11 +1,11 @@
 //! Stage 2: four channels in every load.
 
 use super::dispatch::indices;
-use super::{Ablation, Element, Kernel, Layer, Packed, Packing, Reach, Settings, per_pixel};
+use super::{Ablation, ConvKernel, Element, Layer, Packed, Packing, Reach, Settings, per_pixel};
 use crate::gpu::caps::Caps;
 use crate::gpu::program::shader;
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F32],
     packing: Packing::Nc4hw4,
     reach: Reach::Layers(1),

@@ -1,5 +1,6 @@
 //! What stages 1 to 5 share: an invocation for each pixel. Mirrors `shaders/include/layer.glsl`.
 
+use super::Unsupported;
 use super::cost::{Arithmetic, Cost};
 use super::layer::{bindings, geometry, traffic_bytes};
 use super::settings::settings;
@@ -23,8 +24,8 @@ pub(super) fn candidates(
     preloads: bool,
     bytes_a_multiply_add: f64,
     caps: &Caps,
-) -> Result<Vec<Candidate>, String> {
-    let layer @ Layer { conv, source, result, .. } = &layers[0];
+) -> Result<Vec<Candidate>, Unsupported> {
+    let Layer { conv, source, result, .. } = &layers[0];
     let pixel_bytes = if preloads { source.stored_channels() * source.element.bytes() } else { 0 };
     let fit = |&[mut x, mut y, z]: &[u32; 3]| {
         while (x + conv.size - 1) * (y + conv.size - 1) * pixel_bytes > caps.shared_bytes
@@ -59,7 +60,7 @@ pub(super) fn candidates(
             candidates.push(Candidate { settings, predicted_ms: cost.ms(caps), register_pressure: 0.0 });
         }
     }
-    if candidates.is_empty() { Err(super::too_wide(layer)) } else { Ok(candidates) }
+    if candidates.is_empty() { Err(Unsupported::TooWide(conv.inputs)) } else { Ok(candidates) }
 }
 
 pub(super) fn pack(layer: &Layer, weights: Packed) -> [Packed; 2] {

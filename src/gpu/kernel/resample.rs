@@ -1,24 +1,43 @@
 //! The operations between convolutions that take each pixel from other places.
 
+use std::ops::Range;
+
 use super::elementwise::Operands;
-use super::tensor::cover;
+use super::tensor::{Tensor, cover};
 use super::{Binding, Dispatch, Element, Packed};
+use super::{Kernel, Settings, Site, one_node_if};
+use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 use crate::image::Size;
 use crate::model::fusion::WIDE_SHUFFLE;
+use crate::model::graph::Graph;
 use crate::model::op::{Op, Resize, Shuffle};
 
-/// The numbers for each phase of a resize.
-pub(crate) fn pack(op: &Op) -> Option<Packed> {
-    let Op::Resize(resize) = op else { return None };
-    Some(Packed::numbers(
-        Element::F32,
-        resize.phases().flat_map(|(first, weights)| [first as f32].into_iter().chain(weights)),
-    ))
+pub(super) struct Resample;
+
+impl Kernel for Resample {
+    fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
+        one_node_if(
+            matches!(
+                graph.nodes[first].op,
+                Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. }
+            ),
+            first,
+        )
+    }
+
+    fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
+        let Op::Resize(resize) = site.op else { return Vec::new() };
+        let phases = resize.phases().flat_map(|(first, weights)| [first as f32].into_iter().chain(weights));
+        vec![Packed::numbers(Element::F32, phases)]
+    }
+
+    fn dispatch(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Dispatch> {
+        vec![resample(site.op, site.operands[0], site.operands.get(1).copied(), site.result)]
+    }
 }
 
-/// The operands come with their own areas.
-pub(crate) fn resample(op: &Op, Operands { first, second, result }: Operands) -> Dispatch {
+fn resample(op: &Op, first: Tensor, second: Option<Tensor>, result: Tensor) -> Dispatch {
     let (operation, up, down, (channel_step, pixel_step)) = match *op {
         Op::Shuffle(shuffle) => (0, shuffle.factor, 1, shuffle.steps(result.shape.channels)),
         Op::Resize(resize) if resize.repeats_pixels() => (0, resize.up, 1, (1, 0)),
@@ -44,15 +63,15 @@ pub(crate) fn resample(op: &Op, Operands { first, second, result }: Operands) ->
         _ => (1, Resize::REACH),
     };
     let program = operands.program(shader!("resample", result.element), operation).with(constants![
-            UP: up,
-            DOWN: down,
-            CHANNEL_STEP: channel_step,
-            PIXEL_STEP: pixel_step,
-            SECOND_IS_LARGE: second_is_large,
-            MOVES_QUADS: channel_step == 1 && pixel_step.is_multiple_of(4),
-    GROUPS: groups,
-            REACH: reach as f32,
-        ]);
+        UP: up,
+        DOWN: down,
+        CHANNEL_STEP: channel_step,
+        PIXEL_STEP: pixel_step,
+        SECOND_IS_LARGE: second_is_large,
+        MOVES_QUADS: channel_step == 1 && pixel_step.is_multiple_of(4),
+        GROUPS: groups,
+        REACH: reach as f32,
+    ]);
     operands.dispatch(program, matches!(op, Op::Resize(_)).then_some(Binding::Packed(0)), skipped, first.area)
 }
 

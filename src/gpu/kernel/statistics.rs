@@ -1,41 +1,54 @@
 //! A picture's statistics, which never leave the device. See `shaders/moments.comp` and `summary.comp`.
 
+use std::ops::Range;
+
 use super::{Binding, Dispatch, Element, Packed, Tensor, epilogue};
+use super::{Kernel, Settings, Site, one_node_if};
+use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 use crate::image::Area;
+use crate::model::graph::Graph;
 use crate::model::op::{Op, Statistics};
 
 /// How many workgroups share a block's rows.
 const SHARES: u32 = 256;
 
-pub(crate) fn partials_bytes(channels: u32) -> u64 {
-    (SHARES * channels * 8).into()
-}
-
 pub(crate) fn summary_bytes(channels: u32) -> u64 {
     (channels.next_multiple_of(4) * 5 * 4).into()
 }
 
-pub(crate) fn pack(op: &Op) -> Option<Packed> {
-    let numbers: Vec<&[f32]> = match op {
-        Op::Statistics(Statistics::Excitation(layers)) => {
-            layers.iter().flat_map(|layer| [&layer.weights[..], &layer.bias]).collect()
+pub(super) struct Summary;
+
+impl Kernel for Summary {
+    fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
+        one_node_if(matches!(graph.nodes[first].op, Op::Statistics(_)), first)
+    }
+
+    fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
+        let numbers: Vec<&[f32]> = match site.op {
+            Op::Statistics(Statistics::Excitation(layers)) => {
+                layers.iter().flat_map(|layer| [&layer.weights[..], &layer.bias]).collect()
+            }
+            Op::Statistics(Statistics::GroupNorm(norm)) => vec![&norm.gains, &norm.bias],
+            _ => Vec::new(),
+        };
+        vec![Packed::numbers(Element::F32, numbers.concat())]
+    }
+
+    fn dispatch(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Dispatch> {
+        match (site.op, site.operands[0].over(site.needed[0])) {
+            (Op::Statistics(statistics), counted) if !counted.area.is_empty() => {
+                count(statistics, &counted, site.extent, site.result.buffer).into()
+            }
+            _ => Vec::new(),
         }
-        Op::Statistics(Statistics::GroupNorm(norm)) => vec![&norm.gains, &norm.bias],
-        _ => return None,
-    };
-    Some(Packed::numbers(Element::F32, numbers.concat()))
+    }
 }
 
 /// Counts the area of `source`, which is a part of `extent`. The parts must come from the top left.
-pub(crate) fn count(
-    statistics: &Statistics,
-    source: &Tensor,
-    extent: Area,
-    partials: Binding,
-    summary: Binding,
-) -> [Dispatch; 2] {
+fn count(statistics: &Statistics, source: &Tensor, extent: Area, summary: Binding) -> [Dispatch; 2] {
     let channels = source.shape.channels;
+    let partials = Binding::Scratch((SHARES * channels * 8).into());
     let program = shader!("summary", "fp32").with(constants![CHANNELS: channels, SHARES: SHARES]);
     let program = match statistics {
         Statistics::Excitation(layers) => program.with(constants![

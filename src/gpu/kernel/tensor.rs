@@ -2,7 +2,7 @@
 
 use super::Binding;
 use crate::image::{Area, Size};
-use crate::model::graph::Shape;
+use crate::model::shape::Shape;
 
 /// The widest load, and what matrix loads are aligned to.
 pub(super) const UNIT_BYTES: u32 = 16;

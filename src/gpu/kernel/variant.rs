@@ -1,42 +1,49 @@
 //! The table of variants.
 
-use super::{Element, Kernel, blocked, coopmat, fp16, fused, naive, packed, shared, warp, zsplit};
+use super::{ConvKernel, Element, Kernel, Reach};
+use super::{
+    blocked, coopmat, elementwise, fp16, fused, naive, packed, resample, shared, statistics, warp, zsplit,
+};
+
+/// The kernels that every variant has besides its own.
+const SHARED_KERNELS: &[&dyn Kernel] =
+    &[&elementwise::Elementwise, &resample::Resample, &statistics::Summary];
 
 /// One way to run a network on a GPU. All give the same picture, to within rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Variant {
-    /// Scalar fp32.
+    /// Each invocation makes one number at a time, in fp32.
     Naive,
-    /// Four channels in every load, in fp32.
+    /// Every load brings four channels, in fp32.
     Packed,
-    /// `Packed` in half precision.
+    /// This is `Packed` in half precision.
     Fp16,
-    /// `Fp16`, with each workgroup's tile preloaded into shared memory.
+    /// This is `Fp16`, with each workgroup's tile preloaded into shared memory.
     Shared,
-    /// `Shared`, with output channels split over the workgroup's Z axis.
+    /// This is `Shared`, with output channels split over the workgroup's Z axis.
     Zsplit,
-    /// Any network on matrix units.
-    Coopmat,
-    /// The whole four-layer network in one dispatch on matrix units.
-    Fused,
-    /// Many pixels and filters in each invocation's registers. The fastest without matrix units.
+    /// Each invocation keeps many pixels and filters in registers. It is the fastest without matrix units.
     Blocked,
-    /// Layers fused on tiles that each belong to one subgroup.
+    /// Layers are fused on tiles that each belong to one subgroup.
     Warp,
+    /// Any network runs on matrix units.
+    Coopmat,
+    /// The whole four-layer network runs in one dispatch on matrix units.
+    Fused,
 }
 
-/// Each with the number of its shader.
-const TABLE: &[(Variant, u8, &str, &Kernel)] = &[
-    (Variant::Naive, 1, "naive", &naive::KERNEL),
-    (Variant::Packed, 2, "packed", &packed::KERNEL),
-    (Variant::Fp16, 3, "fp16", &fp16::KERNEL),
-    (Variant::Shared, 4, "shared", &shared::KERNEL),
-    (Variant::Zsplit, 5, "zsplit", &zsplit::KERNEL),
-    (Variant::Blocked, 6, "blocked", &blocked::KERNEL),
-    (Variant::Warp, 7, "warp", &warp::KERNEL),
-    (Variant::Coopmat, 8, "coopmat", &coopmat::KERNEL),
-    (Variant::Fused, 9, "fused", &fused::KERNEL),
+/// Each variant with its name, its own kernel and its idea, in the order of the enum.
+const TABLE: [(Variant, &str, &ConvKernel, &str); 9] = [
+    (Variant::Naive, "naive", &naive::KERNEL, "One thread a pixel, two loads a multiply"),
+    (Variant::Packed, "packed", &packed::KERNEL, "Four channels in every load"),
+    (Variant::Fp16, "fp16", &fp16::KERNEL, "Half the bytes, two multiplies at once"),
+    (Variant::Shared, "shared", &shared::KERNEL, "A tile is loaded once, into shared memory"),
+    (Variant::Zsplit, "zsplit", &zsplit::KERNEL, "Output channels are split over threads"),
+    (Variant::Blocked, "blocked", &blocked::KERNEL, "Blocks of pixels stay in registers"),
+    (Variant::Warp, "warp", &warp::KERNEL, "Layers are fused within a subgroup"),
+    (Variant::Coopmat, "coopmat", &coopmat::KERNEL, "Every layer runs on matrix units"),
+    (Variant::Fused, "fused", &fused::KERNEL, "The whole network in one dispatch"),
 ];
 
 impl Variant {
@@ -45,41 +52,33 @@ impl Variant {
         TABLE.iter().map(|entry| entry.0)
     }
 
-    /// As `--variant` spells it.
+    /// Returns its name in lower case, which `parse` reads back.
     pub fn name(self) -> &'static str {
-        self.entry().2
+        TABLE[self as usize].1
     }
 
-    /// Its shader's number, which is also its key in the window.
-    pub(crate) fn stage(self) -> u8 {
-        self.entry().1
+    /// Returns its place in the course of optimization stages, which is also its shader's number.
+    pub fn stage(self) -> u8 {
+        self as u8 + 1
     }
 
-    /// What it changes from the stages before it.
-    pub(crate) fn idea(self) -> &'static str {
-        match self {
-            Self::Naive => "One thread a pixel, two loads a multiply",
-            Self::Packed => "Four channels in every load",
-            Self::Fp16 => "Half the bytes, two multiplies at once",
-            Self::Shared => "A tile is loaded once, into shared memory",
-            Self::Zsplit => "Output channels are split over threads",
-            Self::Blocked => "Blocks of pixels stay in registers",
-            Self::Warp => "Layers are fused within a subgroup",
-            Self::Coopmat => "Every layer runs on matrix units",
-            Self::Fused => "The whole network in one dispatch",
-        }
+    /// Says in a few words what it changes from the stages before it.
+    pub fn idea(self) -> &'static str {
+        TABLE[self as usize].3
     }
 
-    pub(crate) fn kernel(self) -> &'static Kernel {
-        self.entry().3
+    pub(crate) fn kernel(self) -> &'static ConvKernel {
+        TABLE[self as usize].2
+    }
+
+    /// Lists all of its kernels, with its own first.
+    pub(crate) fn kernels(self) -> impl Iterator<Item = &'static dyn Kernel> {
+        let shared = if matches!(self.kernel().reach, Reach::Whole(_)) { &[] } else { SHARED_KERNELS };
+        [self.kernel() as &dyn Kernel].into_iter().chain(shared.iter().copied())
     }
 
     pub(crate) fn uses_matrices(self) -> bool {
         matches!(self, Self::Coopmat | Self::Fused)
-    }
-
-    fn entry(self) -> &'static (Variant, u8, &'static str, &'static Kernel) {
-        TABLE.iter().find(|entry| entry.0 == self).expect("every variant is in the table")
     }
 }
 

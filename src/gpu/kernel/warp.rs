@@ -1,17 +1,18 @@
 //! Stage 7: layers fused on tiles that each belong to a subgroup. `shaders/7-warp.comp` explains the plan.
 
+use super::Unsupported;
 use super::cost::{Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::{bindings, centre_last, geometry, traffic_bytes};
 use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
-    Ablation, Candidate, Dispatch, Element, Kernel, Layer, Packed, Packing, Reach, Settings, epilogue,
+    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, epilogue,
 };
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 
-pub(super) const KERNEL: Kernel = Kernel {
+pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F16],
     packing: Packing::Units,
     reach: Reach::Layers(MOST_LAYERS),
@@ -57,9 +58,9 @@ const MOST_LAYERS: usize = 3;
 /// Of a unit.
 const CHANNELS: u32 = 8;
 
-fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, String> {
+fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
     let lanes = caps.subgroup.filter(|_| caps.shuffles);
-    let lanes = lanes.ok_or("the device has no subgroups of a fixed size with shuffles")?;
+    let lanes = lanes.ok_or(Unsupported::Feature("subgroups of a fixed size with shuffles"))?;
     let kinds: &[[u32; 2]] = if layers.len() == 1 {
         &[[0, 1]]
     } else {

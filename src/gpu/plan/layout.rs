@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use crate::gpu::kernel::{Binding, Element, FusedShuffle, Layer, Packing, Setup, Tensor};
+use crate::gpu::kernel::{Binding, Element, FusedShuffle, Layer, Packing, Setup, Site, Tensor};
 use crate::image::Area;
-use crate::model::graph::{Graph, Shape, ValueId};
+use crate::model::graph::{Graph, ValueId};
 use crate::model::op::Op;
+use crate::model::shape::Shape;
 use crate::model::tile::{Footprint, Tile};
 
 /// Where a value lies: in the buffer of `owner`, this many blocks in, and this far right and down.
@@ -21,7 +22,7 @@ struct Home {
 
 pub(super) struct TensorLayout<'a> {
     graph: &'a Graph,
-    setup: Setup,
+    pub setup: Setup,
     pub tile: Tile,
     pub footprint: Footprint,
     homes: Vec<Home>,
@@ -97,10 +98,10 @@ impl<'a> TensorLayout<'a> {
         let node = is_inner.then(|| &self.graph.nodes[value - 1])?;
         let home = self.homes[node.operands[0]];
         match node.op {
-            Op::Slice(first) if first.is_multiple_of(self.block_size()) => {
+            Op::Slice(first, _) if first.is_multiple_of(self.block_size()) => {
                 Some(Home { first_block: home.first_block + first / self.block_size(), ..home })
             }
-            Op::Crop(shift) if self.footprint.read[value] == self.footprint.computed[value] => {
+            Op::Crop(shift, _) if self.footprint.read[value] == self.footprint.computed[value] => {
                 Some(Home { shift: home.shift + i64::from(shift), ..home })
             }
             _ => None,
@@ -174,8 +175,27 @@ impl<'a> TensorLayout<'a> {
         )
     }
 
+    /// Gathers what a kernel needs to know of `nodes`.
+    pub fn site(&self, nodes: Range<usize>) -> Site<'a> {
+        let (graph, index, result) = (self.graph, nodes.start, self.tensor(nodes.end));
+        let node = &graph.nodes[index];
+        let needed = |position| match node.op {
+            Op::Statistics(_) => self.tile.counted(graph, index),
+            _ => graph.needed(index, position, result.area),
+        };
+        Site {
+            graph,
+            op: &node.op,
+            operands: node.operands.iter().map(|&value| self.tensor(value)).collect(),
+            needed: (0..node.operands.len()).map(needed).collect(),
+            extent: self.tile.canvas.extent(graph.shapes[node.operands[0]]),
+            result,
+            layers: self.layers(nodes),
+        }
+    }
+
     /// The convolutions among `nodes`. The last one's result is that of the last node.
-    pub fn layers(&self, nodes: Range<usize>) -> Vec<Layer<'a>> {
+    fn layers(&self, nodes: Range<usize>) -> Vec<Layer<'a>> {
         let layer = |index: usize| {
             let node = &self.graph.nodes[index];
             let Op::Conv(conv) = &node.op else { return None };

@@ -11,16 +11,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::gpu::caps::Caps;
-use crate::gpu::kernel::{
-    Binding, Dispatch, Packed, Reach, Setup, colour, elementwise, resample, statistics,
-};
+use crate::gpu::kernel::{Binding, Dispatch, Packed, Reach, Setup, colour};
 use crate::image::{PixelFormat, Size, Span};
 use crate::model::graph::Graph;
-use crate::model::op::Op;
 use crate::model::stream::Strip;
 use crate::model::tile::Tile;
 use layout::TensorLayout;
-use network::{NetworkPass, stretches};
+use network::NetworkPass;
 use schedule::Step;
 
 /// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
@@ -103,11 +100,7 @@ impl Plan {
         let (start, mut results) = (plan.dispatches.len(), Vec::new());
         for (for_alpha, first_buffer) in passes {
             layout.first_buffer = first_buffer;
-            NetworkPass { plan: &mut plan, graph, layout: &layout, for_alpha, columns }.add(
-                task.setup.variant.kernel(),
-                schedule,
-                caps,
-            );
+            NetworkPass { plan: &mut plan, graph, layout: &layout, for_alpha, columns }.add(schedule, caps);
             results.push(layout.tensor(graph.output()));
         }
         plan.network = start..plan.dispatches.len();
@@ -183,22 +176,8 @@ impl Plan {
 /// What the dispatch that starts at each node reads besides its tensors. No tile changes it.
 pub(crate) fn pack(graph: &Graph, setup: Setup, schedule: &[Step], caps: &Caps) -> Vec<(usize, Vec<Packed>)> {
     let layout = TensorLayout::new(graph, setup, Tile::whole(graph, schedule::TYPICAL_TILE));
-    let pack = |(nodes, step): (Range<usize>, Option<&Step>)| match step {
-        Some(step) => {
-            (nodes.start, (setup.variant.kernel().pack)(&layout.layers(nodes), step.settings, caps).into())
-        }
-        None => {
-            let op = &graph.nodes[nodes.start].op;
-            (
-                nodes.start,
-                [elementwise::pack(op), resample::pack(op), statistics::pack(op)]
-                    .into_iter()
-                    .flatten()
-                    .collect(),
-            )
-        }
-    };
-    stretches(graph, &layout, schedule).into_par_iter().map(pack).collect()
+    let pack = |step: &Step| step.kernel(setup).pack(&layout.site(step.nodes.clone()), step.settings, caps);
+    schedule.par_iter().map(|step| (step.nodes.start, pack(step))).collect()
 }
 
 fn buffers_of(dispatch: &mut Dispatch) -> impl Iterator<Item = &mut usize> {
@@ -214,19 +193,16 @@ fn pixel_bytes(graph: &Graph, task: Task, layout: &TensorLayout) -> [u64; 2] {
     [patch.area().saturating_mul(task.input.bytes()) as u64, composed as u64]
 }
 
-/// In multiply-adds, its halo included. Other operations count as a few for each number that they make.
+/// Estimates a node's work in multiply-adds, its halo included.
 fn work(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
-    let a_pixel = match &graph.nodes[node].op {
-        Op::Conv(conv) => conv.weights.len() as u64,
-        _ => 16 * u64::from(graph.shapes[node + 1].channels),
-    };
-    a_pixel.saturating_mul(layout.footprint.computed[node + 1].size().area() as u64)
+    let pixels = layout.footprint.computed[node + 1].size().area() as u64;
+    graph.nodes[node].op.cost(graph.shapes[node + 1]).saturating_mul(pixels)
 }
 
 /// While the device has one tile, the host copies another in and a third out. A fourth fills the gaps
 /// between quick tiles; an exact graph's are slow, and gain more from being large.
 pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
-    if graph.is_exact { MOST_TILES_IN_FLIGHT - 1 } else { MOST_TILES_IN_FLIGHT }
+    MOST_TILES_IN_FLIGHT - usize::from(!graph.is_shift_invariant())
 }
 
 /// Whether a tile is within the device's limits and its share of `memory_bytes`, and none of its dispatches is
@@ -246,7 +222,7 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) ->
     let largest = values.iter().map(|&value| layout.buffer_bytes(value)).fold(bypass.max(patch), u64::max);
     let sizes = values.iter().map(|&value| layout.footprint.read[value].size());
     let (nodes_a_dispatch, memory_share) = match task.setup.variant.kernel().reach {
-        _ if graph.is_exact => (1, 1),
+        _ if !graph.is_shift_invariant() => (1, 1),
         Reach::Layers(most) => (most, 16),
         Reach::Whole(_) => (usize::MAX, 16),
     };
@@ -257,6 +233,6 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) ->
         && largest <= caps.max_buffer_bytes.min(memory_bytes / memory_share).min(1 << 31)
         && [patch, composed, bypass].into_iter().fold(peak, u64::saturating_add)
             <= memory_bytes / tiles_in_flight(graph) as u64
-        && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES[usize::from(graph.is_exact)])
+        && composed <= caps.max_buffer_bytes.min(MAX_OUTPUT_BYTES[usize::from(!graph.is_shift_invariant())])
         && (work <= task.most_work || task.tile.area.size().area() <= SMALLEST_TILE)
 }

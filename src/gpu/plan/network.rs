@@ -6,28 +6,10 @@ use super::Plan;
 use super::layout::TensorLayout;
 use super::schedule::Step;
 use crate::gpu::caps::Caps;
-use crate::gpu::kernel::elementwise::{self, Operands};
-use crate::gpu::kernel::{Binding, Dispatch, Kernel, Tensor, resample, statistics};
+use crate::gpu::kernel::{Binding, Dispatch, Tensor, elementwise, statistics};
 use crate::image::{Area, Span};
 use crate::model::graph::{Graph, ValueId};
-use crate::model::op::Op;
 use crate::model::stream::Strip;
-
-/// The nodes of each dispatch in the stage, with its step if it has convolutions.
-pub(super) fn stretches<'a>(
-    graph: &Graph,
-    layout: &TensorLayout,
-    schedule: &'a [Step],
-) -> Vec<(Range<usize>, Option<&'a Step>)> {
-    let Range { start: mut node, end } = layout.tile.stage.nodes();
-    let mut steps = schedule[schedule.partition_point(|step| step.nodes.start < node)..].iter().peekable();
-    let mut stretches = Vec::new();
-    while node < end.min(graph.nodes.len() - usize::from(layout.fused_shuffle().is_some())) {
-        let step = steps.next_if(|step| step.nodes.start == node);
-        node = stretches.push_mut((step.map_or(node..node + 1, |step| step.nodes.clone()), step)).0.end;
-    }
-    stretches
-}
 
 pub(super) struct NetworkPass<'a> {
     pub plan: &'a mut Plan,
@@ -39,7 +21,7 @@ pub(super) struct NetworkPass<'a> {
 }
 
 impl NetworkPass<'_> {
-    pub fn add(mut self, kernel: &Kernel, schedule: &[Step], caps: &Caps) {
+    pub fn add(mut self, schedule: &[Step], caps: &Caps) {
         let (graph, layout, stage) = (self.graph, self.layout, self.layout.tile.stage);
         for value in stage.imports(graph).into_iter().filter(|&value| !graph.is_statistics(value)) {
             let tensor = layout.tensor(value);
@@ -49,16 +31,20 @@ impl NetworkPass<'_> {
                 .map(|strip| elementwise::copy(strip, tensor.over(strip.area)));
             self.push_together(value - 1..value, Vec::from_iter(copies.chain(self.ring(value))));
         }
-        for (nodes, step) in stretches(graph, layout, schedule) {
-            let is_shared = layout.is_window(nodes.end)
-                || layout.missing_parts(nodes.start).is_some_and(|parts| parts.is_empty());
-            let dispatches = match step {
-                _ if is_shared => continue,
+        let end = stage.end.min(graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()));
+        for step @ Step { nodes, .. } in
+            schedule.iter().filter(|step| (stage.start..end).contains(&step.nodes.start))
+        {
+            let dispatches = match layout.missing_parts(nodes.start) {
+                _ if layout.is_window(nodes.end) => continue,
+                Some(parts) if parts.is_empty() => continue,
                 _ if layout.tensor(nodes.end).area.is_empty() && !graph.is_statistics(nodes.end) => {
                     Vec::new()
                 }
-                Some(step) => vec![(kernel.dispatch)(&layout.layers(nodes.clone()), step.settings, caps)],
-                None => self.between_layers(nodes.start),
+                Some(parts) => {
+                    parts.into_iter().map(|(part, place)| elementwise::copy(part, place)).collect()
+                }
+                None => self.dispatches(step, caps),
             };
             self.push(nodes.clone(), dispatches.into_iter().chain(self.ring(nodes.end)));
         }
@@ -122,46 +108,22 @@ impl NetworkPass<'_> {
         )
     }
 
-    fn between_layers(&mut self, index: usize) -> Vec<Dispatch> {
-        let (graph, layout) = (self.graph, self.layout);
-        let (node, result) = (&graph.nodes[index], layout.tensor(index + 1));
-        let own = |position: usize| node.operands.get(position).map(|&value| layout.tensor(value));
-        let needed = |position: usize| {
-            own(position).map(|tensor| tensor.over(graph.needed(index, position, result.area)))
-        };
-        let first = layout.tensor(node.operands[0]);
-        let pointwise =
-            |second| Operands { first: first.over(graph.needed(index, 0, result.area)), second, result };
-        if let Some(parts) = layout.missing_parts(index) {
-            return parts.into_iter().map(|(part, place)| elementwise::copy(part, place)).collect();
+    fn dispatches(&mut self, step: &Step, caps: &Caps) -> Vec<Dispatch> {
+        let mut site = self.layout.site(step.nodes.clone());
+        let values = self.graph.nodes[step.nodes.start].operands.iter().chain([&step.nodes.end]);
+        for (&value, tensor) in values.zip(site.operands.iter_mut().chain([&mut site.result])) {
+            if self.graph.is_statistics(value) {
+                tensor.buffer = self.summary(value);
+            }
         }
-        vec![match &node.op {
-            Op::Statistics(kind) => {
-                let counted = first.over(layout.tile.counted(graph, index));
-                if counted.area.is_empty() {
-                    return Vec::new();
-                }
-                let partials = Binding::Buffer(self.plan.buffer_bytes.len());
-                self.plan.buffer_bytes.push(statistics::partials_bytes(first.shape.channels));
-                return statistics::count(
-                    kind,
-                    &counted,
-                    layout.tile.canvas.extent(first.shape),
-                    partials,
-                    self.summary(index + 1),
-                )
-                .into();
+        let mut dispatches = step.kernel(self.layout.setup).dispatch(&site, step.settings, caps);
+        let scratch = self.plan.buffer_bytes.len();
+        for binding in dispatches.iter_mut().flat_map(|dispatch| &mut dispatch.bindings) {
+            if let Binding::Scratch(bytes) = *binding {
+                self.plan.buffer_bytes.resize(scratch + 1, bytes);
+                *binding = Binding::Buffer(scratch);
             }
-            Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. } => {
-                resample::resample(&node.op, Operands { first, second: own(1), result })
-            }
-            Op::Modulate => {
-                elementwise::elementwise(&node.op, pointwise(needed(2)), Some(self.summary(node.operands[1])))
-            }
-            Op::Map(_) | Op::Normalise(_) => {
-                elementwise::elementwise(&node.op, pointwise(None), Some(Binding::Packed(0)))
-            }
-            op => elementwise::elementwise(op, pointwise(needed(1)), None),
-        }]
+        }
+        dispatches
     }
 }

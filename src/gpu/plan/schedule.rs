@@ -1,6 +1,6 @@
-//! The fusion planner: which convolutions share a dispatch, and with what settings.
+//! The planner: which kernel runs which nodes, and with what settings.
 //!
-//! Every way to run a stretch of layers is an option with a price, and a schedule is the cheapest
+//! Every way to run a stretch of nodes is an option with a price, and a schedule is the cheapest
 //! path through them. The prices are predictions here, and measurements in `tune`.
 
 use std::collections::HashSet;
@@ -10,37 +10,46 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::TensorLayout;
 use crate::gpu::caps::{Caps, DeviceKind, Vendor};
-use crate::gpu::kernel::{Ablation, Element, Reach, Settings, Setup};
+use crate::gpu::kernel::{Ablation, Element, Kernel, Settings, Setup, Unsupported};
 use crate::image::Size;
 use crate::model::graph::Graph;
-use crate::model::op::Op;
 use crate::model::tile::Tile;
 
 /// Schedules are made for this size and used for all, so that tiles of any size run the same code.
 pub(crate) const TYPICAL_TILE: Size = Size::new(1280, 720);
 
-/// One dispatch of convolutions.
+/// One kernel's work on a run of nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub nodes: Range<usize>,
+    /// The kernel's place among those of the variant.
+    pub kernel: usize,
     pub settings: Settings,
 }
 
 impl Step {
+    /// Whether it runs the variant's own kernel, which is the only one with settings and ablations.
+    pub fn is_own(&self) -> bool {
+        self.kernel == 0
+    }
+
+    pub(super) fn kernel(&self, setup: Setup) -> &'static dyn Kernel {
+        setup.variant.kernels().nth(self.kernel).expect("the step was planned for this variant")
+    }
+
     pub fn handicap(&self, form: &Ablation) -> f64 {
-        (form.handicap)(self.nodes.len(), self.settings)
+        if self.is_own() { (form.handicap)(self.nodes.len(), self.settings) } else { 1.0 }
     }
 }
 
-/// Steps that cover each convolution once, in order.
+/// Steps that cover each node once, in order.
 pub(crate) type Schedule = Vec<Step>;
 
 /// All the steps that a kernel could take on a device, in the order of their first nodes.
 pub(crate) struct Candidates {
     /// Each with its predicted milliseconds.
     pub steps: Vec<(Step, f64)>,
-    /// For each node, whether a step must cover it.
-    needs_step: Vec<bool>,
+    node_count: usize,
     /// Those that are expected to spill registers.
     crowded: HashSet<Step>,
     /// Those that have been seen to, or are so far over that they need no trying.
@@ -49,38 +58,33 @@ pub(crate) struct Candidates {
 
 impl Candidates {
     /// Fails with the reason why this setup cannot run this graph on this device.
-    pub fn new(graph: &Graph, setup: Setup, tile: Size, caps: &Caps) -> Result<Self, String> {
+    pub fn new(graph: &Graph, setup: Setup, tile: Size, caps: &Caps) -> Result<Self, Unsupported> {
         if setup.element == Element::F16 && !caps.fp16 {
-            return Err("the device has no 16-bit floats".into());
+            return Err(Unsupported::Feature("16-bit floats"));
         }
-        let (kernel, layout) =
-            (setup.variant.kernel(), TensorLayout::new(graph, setup, Tile::whole(graph, tile)));
-        let needs_step: Vec<bool> = graph.nodes.iter().map(|node| matches!(node.op, Op::Conv(_))).collect();
+        let layout = TensorLayout::new(graph, setup, Tile::whole(graph, tile));
         let (mut steps, mut crowded, mut spilling) = (Vec::new(), HashSet::new(), HashSet::new());
         // A CPU spills cheaply, and on NVIDIA's GPUs the predicted times are fitted to what spilling costs.
         let heeds_registers = caps.vendor != Vendor::Nvidia && caps.kind != DeviceKind::Software;
-        let mut offer = |nodes: Range<usize>| {
-            for candidate in (kernel.candidates)(&layout.layers(nodes.clone()), caps)? {
-                let step = Step { nodes: nodes.clone(), settings: candidate.settings };
-                let is_over = |share: f64| heeds_registers && candidate.register_pressure > share;
-                crowded.extend(is_over(1.0).then(|| step.clone()));
-                spilling.extend(is_over(2.0).then(|| step.clone()));
-                steps.push((step, candidate.predicted_ms));
-            }
-            Ok::<(), String>(())
-        };
-        match kernel.reach {
-            Reach::Whole(check) => check(graph, caps).and_then(|()| offer(0..graph.nodes.len()))?,
-            Reach::Layers(most) => {
-                for first in (0..needs_step.len()).filter(|&node| needs_step[node]) {
-                    offer(first..first + 1)?;
-                    for last in (first + 1..first + most).take_while(|&node| continues_chain(graph, node)) {
-                        let _ = offer(first..last + 1); // Layers that cannot fuse still run alone.
+        for first in 0..graph.nodes.len() {
+            let (known, mut refusal) = (steps.len(), None);
+            for (index, kernel) in setup.variant.kernels().enumerate() {
+                for end in kernel.takes(graph, first) {
+                    let offered = kernel.candidates(&layout.site(first..end), caps);
+                    for candidate in
+                        offered.inspect_err(|why| _ = refusal.get_or_insert(*why)).unwrap_or_default()
+                    {
+                        let step = Step { nodes: first..end, kernel: index, settings: candidate.settings };
+                        let is_over = |share: f64| heeds_registers && candidate.register_pressure > share;
+                        crowded.extend(is_over(1.0).then(|| step.clone()));
+                        spilling.extend(is_over(2.0).then(|| step.clone()));
+                        steps.push((step, candidate.predicted_ms));
                     }
                 }
             }
+            refusal.filter(|_| steps.len() == known).map_or(Ok(()), Err)?;
         }
-        Ok(Self { steps, needs_step, crowded, spilling })
+        Ok(Self { steps, node_count: graph.nodes.len(), crowded, spilling })
     }
 
     /// The cheapest by prediction that keeps to `form`, and within the registers, wherever it can.
@@ -91,7 +95,7 @@ impl Candidates {
                 * Ablation::only_if(!self.spilling.contains(step)).powi(2)
         };
         self.cheapest(|step, predicted_ms| Some(predicted_ms * handicap(step)))
-            .expect("every convolution has an option of its own")
+            .expect("every node has an option of its own")
     }
 
     pub fn must_spill(&self) -> bool {
@@ -121,13 +125,10 @@ impl Candidates {
     /// `price` gets each step and its prediction, and may rule it out. Of equals the first wins.
     pub fn cheapest(&self, price: impl Fn(&Step, f64) -> Option<f64>) -> Option<Schedule> {
         // For each node, the least that the rest of the graph costs from there, and its first step.
-        let mut best: Vec<Option<(f64, Option<&Step>)>> = vec![None; self.needs_step.len()];
+        let mut best: Vec<Option<(f64, Option<&Step>)>> = vec![None; self.node_count];
         best.push(Some((0.0, None)));
         let mut steps = self.steps.iter().rev().peekable();
-        for node in (0..self.needs_step.len()).rev() {
-            if !self.needs_step[node] {
-                best[node] = best[node + 1];
-            }
+        for node in (0..self.node_count).rev() {
             while let Some((step, predicted_ms)) = steps.next_if(|option| option.0.nodes.start == node) {
                 let total =
                     price(step, *predicted_ms).zip(best[step.nodes.end]).map(|(own, rest)| own + rest.0);
@@ -139,18 +140,6 @@ impl Candidates {
         let after = |step: &&Step| best[step.nodes.end]?.1;
         Some(std::iter::successors(best[0]?.1, after).cloned().collect())
     }
-}
-
-/// Whether `node` convolves what the one before it made, and nothing else needs that in memory.
-fn continues_chain(graph: &Graph, node: usize) -> bool {
-    let Some([before, own]) = graph.nodes.get(node - 1..=node) else { return false };
-    // In an exact graph, a stage may end between them, or zeros surround the first one's result.
-    !graph.is_exact
-        && matches!(own.op, Op::Conv(_))
-        && before.operands.len() == 1
-        && own.operands[0] == node
-        && !own.operands[1..].contains(&node)
-        && graph.last_use(node) == node
 }
 
 #[cfg(test)]
@@ -168,12 +157,14 @@ mod tests {
         fn brute_force(steps: &[(Step, f64)], node: usize) -> f64 {
             let onwards = steps.iter().filter(|(step, _)| step.nodes.start == node);
             let totals = onwards.map(|(step, price)| price + brute_force(steps, step.nodes.end));
-            totals.reduce(f64::min).unwrap_or(if node == 4 { 0.0 } else { f64::INFINITY })
+            totals.reduce(f64::min).unwrap_or(if node == 5 { 0.0 } else { f64::INFINITY })
         }
         for seed in 0..20 {
             let (mut candidates, mut random) =
                 (candidates(Variant::Warp, &Caps::large()), fastrand::Rng::with_seed(seed));
-            candidates.steps.retain(|(step, _)| step.settings.describe(&["rows"]) == "rows 2");
+            candidates
+                .steps
+                .retain(|(step, _)| !step.is_own() || step.settings.describe(&["rows"]) == "rows 2");
             candidates
                 .steps
                 .iter_mut()
@@ -181,7 +172,7 @@ mod tests {
             let schedule = candidates.cheapest(|_, price| Some(price)).unwrap();
             let chosen = candidates.steps.iter().filter(|(step, _)| schedule.contains(step));
             assert_eq!(chosen.map(|option| option.1).sum::<f64>(), brute_force(&candidates.steps, 0));
-            assert!(schedule.iter().flat_map(|step| step.nodes.clone()).eq(0..4));
+            assert!(schedule.iter().flat_map(|step| step.nodes.clone()).eq(0..5));
         }
     }
 
@@ -199,10 +190,13 @@ mod tests {
         let radeon = Caps { vendor: Vendor::Amd, ..Caps::large() };
         let mut candidates = candidates(Variant::Blocked, &radeon);
         let first = candidates.planned(&Ablation::STANDARD);
-        let is_first =
-            |schedule: &Schedule| Ok(schedule.iter().filter(|step| first.contains(step)).cloned().collect());
+        let is_first = |schedule: &Schedule| {
+            Ok(schedule.iter().filter(|step| step.is_own() && first.contains(step)).cloned().collect())
+        };
         let second = candidates.planned_by_trial(&Ablation::STANDARD, is_first).unwrap();
-        assert!(candidates.allow(&second) && second.iter().all(|step| !first.contains(step)));
+        assert!(
+            candidates.allow(&second) && second.iter().all(|step| !step.is_own() || !first.contains(step))
+        );
         assert!(!candidates.must_spill());
         let last = candidates.planned_by_trial(&Ablation::STANDARD, |schedule| Ok(schedule.clone())).unwrap();
         assert!(candidates.allow(&last) && candidates.must_spill());

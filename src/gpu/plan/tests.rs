@@ -3,6 +3,7 @@
 use super::*;
 use crate::gpu::Tuning;
 use crate::gpu::caps::{DeviceKind, MatrixShape, Vendor};
+use crate::gpu::kernel::Unsupported;
 use crate::image::tile::largest_tile;
 use crate::model::builder::Builder;
 use crate::testing::random_graph;
@@ -12,17 +13,22 @@ fn task(graph: &Graph, variant: Variant, tile: Size) -> Task {
     Task::new(variant.into(), Tile::whole(graph, tile), PixelFormat::RGB8)
 }
 
-fn planned(graph: &Graph, variant: Variant, tile: Size, caps: &Caps) -> Result<schedule::Schedule, String> {
+fn planned(
+    graph: &Graph,
+    variant: Variant,
+    tile: Size,
+    caps: &Caps,
+) -> Result<schedule::Schedule, Unsupported> {
     Ok(schedule::Candidates::new(graph, variant.into(), tile, caps)?.planned(&variant.kernel().ablations[0]))
 }
 
-fn plan_of(variant: Variant, tile: Size, caps: &Caps) -> Result<Plan, String> {
+fn plan_of(variant: Variant, tile: Size, caps: &Caps) -> Result<Plan, Unsupported> {
     let graph = Model::bundled("fast", 3).unwrap().graph;
     let schedule = planned(&graph, variant, tile, caps)?;
     Ok(Plan::new(&graph, task(&graph, variant, tile), &schedule, &[], caps))
 }
 
-fn plan(variant: Variant, caps: &Caps) -> Result<Plan, String> {
+fn plan(variant: Variant, caps: &Caps) -> Result<Plan, Unsupported> {
     plan_of(variant, Size::new(1280, 720), caps)
 }
 
@@ -64,15 +70,16 @@ fn zsplit_shrinks_only_where_the_device_demands() {
 
 #[test]
 fn a_refusal_says_what_the_device_lacks() {
-    assert!(plan(Variant::Fp16, &Caps::minimal()).err().unwrap().contains("16-bit floats"));
+    assert!(plan(Variant::Fp16, &Caps::minimal()).err().unwrap().to_string().contains("16-bit floats"));
     assert!(
         plan(Variant::Fused, &Caps { matrix: None, mixed_matrix: None, ..Caps::large() })
             .err()
             .unwrap()
+            .to_string()
             .contains("matrix")
     );
     let cramped = Caps { shared_bytes: 32 << 10, ..Caps::large() };
-    assert!(plan(Variant::Fused, &cramped).err().unwrap().contains("shared memory"));
+    assert!(plan(Variant::Fused, &cramped).err().unwrap().to_string().contains("shared memory"));
 }
 
 #[test]

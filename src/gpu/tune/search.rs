@@ -31,7 +31,7 @@ pub(crate) struct Outcome {
 }
 
 /// Steps with one key differ only in their weights and margins, so one measurement serves them all.
-type Key = (Vec<String>, Settings);
+type Key = (Vec<String>, usize, Settings);
 
 fn key(graph: &Graph, step: &Step) -> Key {
     let describe = |index: usize| {
@@ -39,7 +39,7 @@ fn key(graph: &Graph, step: &Step) -> Key {
         let inputs = if let Op::Conv(conv) = &node.op { conv.inputs } else { 0 };
         format!("{node} from {inputs} to {} at {}", shape.channels, shape.scale)
     };
-    (step.nodes.clone().map(describe).collect(), step.settings)
+    (step.nodes.clone().map(describe).collect(), step.kernel, step.settings)
 }
 
 /// Tries every candidate of `form`, the most promising first, until `deadline`.
@@ -66,7 +66,9 @@ pub(crate) fn search(
             times.entry(&keys[step]).or_default().extend(own.map(|dispatch| dispatch.1));
         }
         prices.extend(
-            times.into_iter().map(|(key, times)| (key, times.iter().sum::<f64>() / times.len() as f64)),
+            times
+                .into_iter()
+                .map(|(key, times)| (key, times.iter().sum::<f64>() / times.len().max(1) as f64)),
         );
     };
     note(&planned, &baseline, None);
@@ -110,12 +112,14 @@ fn candidates(runner: &impl Runner, form: &Ablation, keys: &HashMap<Step, Key>) 
     let options = runner.candidates();
     let predictions: HashMap<&Step, f64> = options.steps.iter().map(|(step, ms)| (step, *ms)).collect();
     let mut candidates: Vec<(f64, Key, Schedule)> = Vec::new();
-    for (step, _) in options.steps.iter().filter(|(step, _)| step.handicap(form) < Ablation::OUTSIDE) {
+    for (step, _) in
+        options.steps.iter().filter(|(step, _)| step.is_own() && step.handicap(form) < Ablation::OUTSIDE)
+    {
         let wanted = &keys[step];
         if candidates.iter().all(|known| known.1 != *wanted) {
             let price =
                 |step: &Step, ms| Some(if keys[step] == *wanted { -1e12 } else { ms * step.handicap(form) });
-            let schedule = options.cheapest(price).expect("every convolution has an option of its own");
+            let schedule = options.cheapest(price).expect("every node has an option of its own");
             candidates.push((
                 schedule.iter().map(|step| predictions[step] * step.handicap(form)).sum(),
                 wanted.clone(),
@@ -159,8 +163,11 @@ mod tests {
 
         fn run(&mut self, schedule: &Schedule, _: Duration) -> Result<Trial> {
             let time = |Workgroup { x, z, .. }| f64::from(64 / z + x / 8);
-            let dispatches: Vec<_> =
-                schedule.iter().map(|step| (step.nodes.clone(), time(step.settings.into()))).collect();
+            let dispatches: Vec<_> = schedule
+                .iter()
+                .filter(|step| step.is_own())
+                .map(|step| (step.nodes.clone(), time(step.settings.into())))
+                .collect();
             let is_broken = schedule.iter().any(|step| Workgroup::from(step.settings).z == 8);
             let network_ms = dispatches.iter().map(|dispatch| dispatch.1).sum();
             Ok(Trial { network_ms, dispatches, pixels: vec![7, if is_broken { 0 } else { 99 }] })
@@ -178,7 +185,7 @@ mod tests {
     fn the_fastest_with_the_right_pixels_wins() {
         let outcome = searched(None);
         assert!(
-            outcome.schedule.iter().all(|step| step.settings == Workgroup { x: 8, y: 8, z: 4 }.into()),
+            outcome.schedule[..4].iter().all(|step| step.settings == Workgroup { x: 8, y: 8, z: 4 }.into()),
             "{:?}",
             outcome.schedule
         );

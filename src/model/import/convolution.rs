@@ -1,4 +1,4 @@
-//! The many kinds of convolution in files, rewritten as the graph's one: dense, square and odd.
+//! The many kinds of convolution in files, rewritten as the graph's: square, odd, and dense or depthwise.
 
 use crate::model::builder::{Builder, MAX_CHANNELS, MAX_SCALE, MAX_WEIGHTS, MISFIT};
 use crate::model::graph::ValueId;
@@ -57,7 +57,7 @@ impl Convolution<'_> {
             (i64::from(excess) + padding - reach).div_euclid(stride) + 1
         })?;
         let growth = wanted as i32 - builder.shape(source).excess;
-        builder.growing_conv(source, conv, growth)
+        builder.conv(source, Conv { growth, ..conv })
     }
 
     /// Each output pixel of a square meets its own few taps, so this is a convolution and a shuffle.
@@ -72,7 +72,7 @@ impl Convolution<'_> {
             Place { offset: -to.div_euclid(stride), source_phase: 0, result_phase: to.rem_euclid(stride) }
         })?;
         let growth = self.same_both_ways(builder, |padding, reach| reach - stride - padding)?;
-        let squares = builder.growing_conv(source, conv, -(-growth).div_euclid(stride) as i32)?;
+        let squares = builder.conv(source, Conv { growth: -(-growth).div_euclid(stride) as i32, ..conv })?;
         let large =
             builder.shuffle(squares, Shuffle { factor: stride as u32, order: ShuffleOrder::ChannelFirst })?;
         builder.crop(large, [0, (-growth).rem_euclid(stride)])
@@ -83,7 +83,7 @@ impl Convolution<'_> {
         match [0, 1].map(|axis| {
             size(self.padding[axis].iter().sum(), (self.size[axis] - 1) * self.dilation[axis] + 1)
         }) {
-            _ if !builder.is_exact() => Ok(0),
+            _ if !builder.pads_with_zeros() => Ok(0),
             [down, across] if down == across => Ok(down),
             _ => Err("it changes the height and the width by different amounts".into()),
         }
@@ -113,7 +113,7 @@ impl Convolution<'_> {
     fn lead(&self, builder: &Builder, axis: usize, stride: i64) -> Result<i64, String> {
         let overhang = (self.size[axis] - 1) * self.dilation[axis] + 1 - stride;
         match self.padding[axis] {
-            [before, after] if builder.is_exact() || before + after == overhang => Ok(before),
+            [before, after] if builder.pads_with_zeros() || before + after == overhang => Ok(before),
             [before, after] if before == after => Ok(overhang.div_euclid(2)),
             _ => Err("its padding shifts the picture".into()),
         }
@@ -141,14 +141,16 @@ impl Convolution<'_> {
         });
         let offsets = || places.iter().flatten().map(|place| place.offset);
         let (first, last) = (offsets().min().unwrap_or(0), offsets().max().unwrap_or(0));
-        let padding = if builder.is_exact() { -first } else { last.max(-first) };
-        let size = if builder.is_exact() { (last - first + 1) | 1 } else { 2 * padding + 1 };
+        let padding = if builder.pads_with_zeros() { -first } else { last.max(-first) };
+        let size = if builder.pads_with_zeros() { (last - first + 1) | 1 } else { 2 * padding + 1 };
+        let is_depthwise = inputs > 1 && [self.groups, self.outputs] == [inputs; 2] && before * after == 1;
         let (all_inputs, outputs) = (inputs * before * before, self.outputs * after * after);
+        let stored_inputs = if is_depthwise { 1 } else { all_inputs };
         if size > MAX_SIZE || outputs * all_inputs * size * size > MAX_WEIGHTS as i64 {
             return Err(format!("its filter is larger than {MAX_SIZE}x{MAX_SIZE}, or has too many weights"));
         }
         if size > MAX_SMALL_SIZE {
-            builder.need_exact()?;
+            builder.need_zero_padding()?;
         }
 
         let offset_of = |(y, x): (&Place, &Place)| {
@@ -160,15 +162,16 @@ impl Convolution<'_> {
         };
         let tap_offsets: Vec<_> =
             places[0].iter().flat_map(|y| places[1].iter().map(move |x| (y, x))).map(offset_of).collect();
-        let mut weights = vec![0.0; (outputs * all_inputs * size * size) as usize];
+        let mut weights = vec![0.0; (outputs * stored_inputs * size * size) as usize];
         for (pair, filter) in (0..).zip(self.weights.chunks_exact(taps as usize)) {
             let (output, input) = if self.inputs_first {
                 (pair % self.outputs, pair / self.outputs)
             } else {
                 (pair / own_inputs, pair % own_inputs)
             };
-            let input = input + output / (self.outputs / self.groups) * own_inputs;
-            let start = ((output * after * after * all_inputs + input) * size * size) as usize;
+            let group = if is_depthwise { 0 } else { output / (self.outputs / self.groups) };
+            let start = ((output * after * after * stored_inputs + group * own_inputs + input) * size * size)
+                as usize;
             filter.iter().zip(&tap_offsets).for_each(|(&weight, offset)| weights[start + offset] = weight);
         }
         let bias = match self.bias {
@@ -178,6 +181,10 @@ impl Convolution<'_> {
             Some(bias) => bias.iter().flat_map(|&bias| vec![bias; (after * after) as usize]).collect(),
             None => vec![0.0; outputs as usize],
         };
-        Ok(Conv { padding: padding as i32, ..Conv::new(all_inputs as u32, size as u32, weights, bias) })
+        Ok(Conv {
+            padding: padding as i32,
+            is_depthwise,
+            ..Conv::new(all_inputs as u32, size as u32, weights, bias)
+        })
     }
 }

@@ -22,7 +22,7 @@ fn build_any_way(
     mut build: impl FnMut(&mut Builder) -> Result<ValueId, String>,
 ) -> Result<Graph, String> {
     let mut attempt = |channels, padding| -> Result<(Builder, ValueId), Failure> {
-        let mut builder = Builder::padded(channels, padding).map_err(|cause| (0, cause))?;
+        let mut builder = Builder::with_inputs(1, channels, padding).map_err(|cause| (0, cause))?;
         match build(&mut builder) {
             Ok(output) => Ok((builder, output)),
             Err(cause) => Err((2 * builder.nodes().len() + usize::from(!cause.contains(MISFIT)), cause)),
@@ -36,10 +36,10 @@ fn build_any_way(
             Ok(graph) if !has_dense_blocks(&graph) => return Ok(graph),
             other => other,
         };
-        let exact = attempt(channels, Padding::Exact(0)).and_then(|(builder, output)| {
+        let exact = attempt(channels, Padding::Zeros(0)).and_then(|(builder, output)| {
             match builder.missing_margin(output) {
                 0 => Ok((builder, output)),
-                margin => attempt(channels, Padding::Exact(margin)),
+                margin => attempt(channels, Padding::Zeros(margin)),
             }
         });
         match exact.and_then(finish).or_else(|failure| once.map_err(|_| failure)) {

@@ -107,10 +107,10 @@ fn scale_halo_and_fusions_are_derived() {
     let graph = onnx::load(&encoded(onnx_graph())).unwrap();
     let layers: Vec<String> = graph.nodes.iter().map(ToString::to_string).collect();
     assert_eq!(layers, ["conv 3x3, SiLU", "shuffle, add", "conv 3x3", "shuffle"]);
-    assert_eq!((graph.scale(), graph.halo(), graph.shapes[0].channels), (4, 2, 1));
+    assert_eq!((graph.scale(), graph.halo(), graph.channels), (4, 2, 1));
 
     let graph = ncnn::load(PARAM.replace('\n', "\r\n").as_bytes(), &bin()).unwrap();
-    assert_eq!((graph.scale(), graph.shapes[0].channels), (4, 3));
+    assert_eq!((graph.scale(), graph.channels), (4, 3));
     assert!(matches!(graph.nodes.last().unwrap().op, Op::Map(_)));
 }
 
@@ -153,7 +153,7 @@ pub(super) fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> u
     let survivors = (0..rounds)
         .filter_map(|seed| Some(Model::from_graph("fuzzed", load(&mut Rng::with_seed(seed)).ok()?, seed)));
     let run = |model: &Model| {
-        Variant::all().for_each(|variant| drop(check_support(model, variant, &Caps::large())));
+        Variant::all().for_each(|variant| _ = check_support(model, variant, &Caps::large()));
         assert_eq!(on_cpu(model, &frame).width(), 2 * model.scale());
     };
     survivors.inspect(run).count()

@@ -180,7 +180,7 @@ fn to_features(
     };
     let value = match (layer.kind, inputs) {
         ("Input", []) if has_input => Err("the model has more than one input".into()),
-        ("Input", []) => Ok(builder.input()),
+        ("Input", []) => Ok(builder.input(0)),
         ("MemoryData", []) => {
             let count = match [0, 1, 2].map(|number| layer.int(number, 0)) {
                 [1, 1, count] | [count, 0, 0] => count,
@@ -266,7 +266,7 @@ fn unary(
                 1 => Some(Border::CLAMP),
                 _ => Some(Border::Reflect(1)),
             };
-            if !builder.is_exact() && down[0] == down[1] && across[0] == across[1] {
+            if !builder.pads_with_zeros() && down[0] == down[1] && across[0] == across[1] {
                 Ok(source)
             } else if down == across && layer.float(5, 0.0) == 0.0 {
                 builder.pad(source, down, border)

@@ -50,7 +50,7 @@ pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {
             }
             // Means and a margin mark it. waifu2x's cunet has those too, but came from Caffe, and its
             // program repeats the border.
-            Some(last) if takes_means && !has_scale_layer && builder.input() != Builder::INPUT => {
+            Some(last) if takes_means && !has_scale_layer && builder.input(0) != Builder::INPUT => {
                 as_real_cugan(builder, last)
             }
             last => last.ok_or("it has no input".into()),

@@ -94,7 +94,7 @@ fn lower(graph: &proto::Graph) -> Result<Graph, String> {
 
     let build = |builder: &mut Builder| {
         let mut values = constants.clone();
-        let (value, margins) = (builder.input(), i64::from(builder.shape(builder.input()).excess));
+        let (value, margins) = (builder.input(0), i64::from(builder.shape(builder.input(0)).excess));
         values.insert(
             &input.name,
             Value::Features(Features { value, size: size.map(|side| side + margins), lag: 0 }),

@@ -81,7 +81,10 @@ fn slice(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -
         (sides, [0, 0], last) | ([0, 0], sides, last)
             if sides[0] + sides[1] == lag.abs()
                 && (lag > 0) == (across == [0, 0])
-                && (!builder.is_exact() || last.is_some_and(|node| node.op == Op::Crop(sides[0] as i32))) =>
+                && (!builder.pads_with_zeros()
+                    || last.is_some_and(
+                        |node| matches!(node.op, Op::Crop(shift, _) if shift == sides[0] as i32),
+                    )) =>
         {
             channels
         }
@@ -112,7 +115,7 @@ fn pad(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> 
     let value = match sides {
         // The halo stands in for even padding of any kind.
         [[0, 0], [0, 0], down, across]
-            if !builder.is_exact() && down[0] == down[1] && across[0] == across[1] =>
+            if !builder.pads_with_zeros() && down[0] == down[1] && across[0] == across[1] =>
         {
             source.value
         }
@@ -143,7 +146,7 @@ fn put_back(
         builder.shape(source) == builder.shape(part.value)
             && builder
                 .node(source)
-                .is_some_and(|node| node.op == Op::Slice(0) && node.operands == [whole.value])
+                .is_some_and(|node| matches!(node.op, Op::Slice(0, _)) && node.operands == [whole.value])
     };
     source.filter(is_own).ok_or("only the first channels can be replaced, and by their own convolution")?;
     Ok(Features { value: builder.replace_first(whole.value, part.value)?, ..whole })

@@ -21,7 +21,7 @@ pub fn load(state: &State) -> Result<Graph, String> {
         (.., true) => (14, 1),
         _ => (18, 1),
     };
-    let mut cugan = Cugan(Network::new(state, inputs / (unshuffle * unshuffle) as usize, Padding::Exact(0))?);
+    let mut cugan = Cugan(Network::new(state, inputs / (unshuffle * unshuffle) as usize, Padding::Zeros(0))?);
     let (builder, [gain, bias]) = (&mut cugan.0.builder, PRO);
     let picture =
         if state.has("pro") { builder.affine(Builder::INPUT, &[gain], &[bias])? } else { Builder::INPUT };

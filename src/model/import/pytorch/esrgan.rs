@@ -60,7 +60,7 @@ pub fn load(state: &State) -> Result<Graph, String> {
     let (inputs, outputs) = (state.filter_dims(names.first)?[1], state.filter_dims(&names.last[1])?[0]);
     let factor =
         if [4 * outputs, 16 * outputs].contains(&inputs) { shuffle_factor(inputs, outputs)? } else { 1 };
-    let mut network = Network::new(state, inputs / factor.pow(2) as usize, Padding::Exact(0))?;
+    let mut network = Network::new(state, inputs / factor.pow(2) as usize, Padding::Zeros(0))?;
     if factor > 1 {
         network.builder.set_border(Border::Reflect(1));
         network.builder.round_up_to(4);

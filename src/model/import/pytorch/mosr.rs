@@ -12,7 +12,7 @@ const DYSAMPLE_GROUPS: usize = 4;
 const ENSEMBLE: usize = 8;
 
 pub fn load(state: &State) -> Result<Graph, String> {
-    let mut network = Network::new(state, state.filter_dims("gblocks.0")?[1], Padding::Exact(0))?;
+    let mut network = Network::new(state, state.filter_dims("gblocks.0")?[1], Padding::Zeros(0))?;
     let blocks = state.count(|index| format!("gblocks.{}.fc1", index + 1));
     let first = network.conv("gblocks.0", Builder::INPUT)?;
     let mut tip =

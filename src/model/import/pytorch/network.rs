@@ -29,7 +29,7 @@ pub fn leaky(slope: f32) -> Activation {
 
 impl<'a> Network<'a> {
     pub fn new(state: &'a State, channels: usize, padding: Padding) -> Result<Self, String> {
-        Ok(Self { builder: Builder::padded(channels as u32, padding)?, state })
+        Ok(Self { builder: Builder::with_inputs(1, channels as u32, padding)?, state })
     }
 
     pub fn channels(&self, value: ValueId) -> usize {
@@ -89,7 +89,7 @@ impl<'a> Network<'a> {
 
     /// Shuffles `squares` into as many channels as the picture has.
     pub fn shuffle_to_picture(&mut self, squares: ValueId) -> Built {
-        self.shuffle(squares, shuffle_factor(self.channels(squares), self.channels(Builder::INPUT))?)
+        self.shuffle(squares, shuffle_factor(self.channels(squares), self.channels(self.builder.input(0)))?)
     }
 
     pub fn nearest(&mut self, source: ValueId, factor: u32) -> Built {

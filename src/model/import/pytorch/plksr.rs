@@ -12,7 +12,7 @@ const NORM_GROUPS: u32 = 4;
 
 pub fn load(state: &State) -> Result<Graph, String> {
     let colours = state.filter_dims("feats.0")?[1];
-    let mut network = Network::new(state, colours, Padding::Exact(0))?;
+    let mut network = Network::new(state, colours, Padding::Zeros(0))?;
     let blocks = state.count(|index| format!("feats.{}.refine", index + 1));
     let first = network.conv("feats.0", Builder::INPUT)?;
     let tip =

@@ -16,7 +16,7 @@ fn white(state: &State) -> Result<f32, String> {
 
 pub fn load(state: &State) -> Result<Graph, String> {
     let (colours, is_centred) = (state.filter_dims("tail.1")?[0], state.has_layer("sub_mean"));
-    let mut network = Network::new(state, colours, Padding::Exact(0))?;
+    let mut network = Network::new(state, colours, Padding::Zeros(0))?;
     network.builder.set_border(Border::Reflect(1));
     let mut tip = Builder::INPUT;
     if is_centred {

@@ -1,0 +1,47 @@
+//! The table of the CPU's kernels, and what one is given to work on.
+
+use std::sync::Arc;
+
+use super::features::{Features, Joined, Spare, View};
+use super::{conv, ops, resample};
+use crate::Result;
+use crate::image::Area;
+use crate::model::op::{Map, Op};
+
+/// Each returns its kernel for an operation, if it takes that. The first that does is used.
+const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[conv::kernel, resample::kernel, ops::kernel];
+
+/// A kernel holds its packed weights, and fills a node's result.
+pub(super) type Kernel = Box<dyn Fn(&Site, &mut Features, &mut Spare) -> Result<()> + Send + Sync>;
+
+/// Returns `None` for an operation that only rearranges values or gathers statistics.
+pub(super) fn for_op(op: &Op) -> Option<Kernel> {
+    KERNELS.iter().find_map(|kernel| kernel(op))
+}
+
+/// What a node reads in one tile.
+pub(super) struct Site<'a> {
+    pub op: &'a Op,
+    /// Each feature map among its operands, with the area that is read of it.
+    pub operands: Vec<(&'a Joined, Area)>,
+    /// The gains and biases that the statistics among its operands give.
+    pub modulation: Option<Map>,
+}
+
+impl Site<'_> {
+    /// Calls `work` with the operands from `first` on, each as one map.
+    pub fn with_operands<T>(
+        &self,
+        first: usize,
+        spare: &mut Spare,
+        work: impl FnOnce(&[Arc<Features>], &[View], &mut Spare) -> T,
+    ) -> Result<T> {
+        let operands = &self.operands[first..];
+        let maps =
+            operands.iter().map(|(value, area)| value.over(*area, spare)).collect::<Result<Vec<_>>>()?;
+        let views = Vec::from_iter(maps.iter().zip(operands).map(|(map, operand)| map.view(operand.1)));
+        let outcome = work(&maps, &views, spare);
+        spare.take_back(maps);
+        Ok(outcome)
+    }
+}
