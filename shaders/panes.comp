@@ -20,7 +20,7 @@ struct Layer {
     vec2 size;
 };
 
-// Filled in by src/app/preview/scene.rs.
+// Filled in by src/display/scene.rs.
 layout(push_constant) uniform Scene {
     Layer layers[3];
     vec2 origins[2]; // of the picture in the window, on each side of the divider

@@ -4,7 +4,7 @@
 //! use vkupscale::{Frame, Model, Options, PixelFormat, Upscaler};
 //!
 //! let small = Frame::new(2, 1, PixelFormat::RGB8, vec![255, 0, 0, 0, 0, 255])?;
-//! let mut upscaler = Upscaler::new(Model::bundled("fast", 3)?, Options::default())?;
+//! let upscaler = Upscaler::new(Model::bundled("fast", 3)?, Options::default())?;
 //! let large = upscaler.upscale(&small)?;
 //! assert_eq!((large.width(), large.height()), (6, 3));
 //! # Ok::<(), vkupscale::Error>(())
@@ -23,6 +23,9 @@ mod app;
 mod bench;
 mod cli;
 mod cpu;
+#[cfg(feature = "viewer")]
+#[allow(unsafe_code)]
+pub mod display;
 mod error;
 mod gpu;
 mod host;
@@ -39,14 +42,15 @@ pub use cli::run_window;
 pub use cli::{run_command_line, run_command_line_with};
 pub use error::{Error, Result};
 pub use gpu::DeviceChoice;
-pub use gpu::kernel::Variant;
+pub use gpu::caps::DeviceKind;
+pub use gpu::kernel::{Unsupported, Variant};
 pub use host::{Control, Progress};
-pub use job::{Job, JobOptions, Outcome, OutputSize, Queue};
+pub use job::{Job, JobOptions, Outcome, Queue};
 pub use media::video::{Crop, Deinterlace, Shard};
-pub use model::{Model, ModelInfo, ModelSet};
-pub use upscale::{Alpha, Device, DeviceInfo, Options, Upscaler};
+pub use model::{Model, ModelInfo, ModelSet, Route};
+pub use upscale::{Alpha, Device, DeviceInfo, Layer, Options, Preview, Upscaler};
 
 pub use self::image::colour::Ycbcr;
-pub use self::image::planar::PlanarFormat;
+pub use self::image::planar::{Image, PlanarFormat};
 pub use self::image::tile::Edge;
-pub use self::image::{Channels, Depth, Frame, PixelFormat, Plane, PlaneMut};
+pub use self::image::{Channels, Depth, Frame, OutputSize, PixelFormat, Plane, PlaneMut, Rect, Size};

@@ -115,13 +115,13 @@ fn planes_of_video_give_the_command_lines_frame() {
 
 #[test]
 fn threads_share_one_upscaler_on_pictures_of_many_sizes() {
-    let [mut alone, shared] = upscalers(0);
+    let [alone, shared] = upscalers(0);
     let expected: Vec<_> = (4..20)
         .map(|side| frame(side, 23 - side))
         .map(|small| (alone.upscale(&small).unwrap(), small))
         .collect();
     expected.par_iter().for_each(|(expected, small)| {
-        assert!(max_difference(shared.clone().upscale(small).unwrap().data(), expected.data()) <= 1);
+        assert!(max_difference(shared.upscale(small).unwrap().data(), expected.data()) <= 1);
     });
 }
 
@@ -131,7 +131,7 @@ fn cancelling_stops_at_the_next_tile_and_leaves_no_file_and_a_usable_device() {
     space.save("in.png", photo(120, 120));
     let frames = [&b"FRAME\n"[..], &[9; 64]].concat().repeat(500);
     space.write("in.y4m", [&b"YUV4MPEG2 W8 H8 Cmono\n"[..], &frames].concat());
-    for mut upscaler in upscalers(8) {
+    for upscaler in upscalers(8) {
         for (input, output) in
             [("in.png", "out.png"), ("in.png", "out.jpg"), ("in.y4m", "out.y4m"), ("in.y4m", "out.mkv")]
         {

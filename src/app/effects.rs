@@ -6,17 +6,16 @@ use super::action::Effect;
 use super::batch::{self, Entry, Findings, Id, Input, Order, Status};
 use super::dialogs::Question;
 use super::feed::{Neighbours, Transport};
-use super::preview::{RIGHT, for_display};
+use super::preview::RIGHT;
 use super::shelf::key_of;
 use super::shell::{App, Errand};
 use super::state::{Message, Panel};
 use super::storage::StoredPath;
 use super::ui::counted;
-use crate::host::memory;
-use crate::image::Frame;
 use crate::job::{Medium, Reason};
 use crate::media::video::SECOND;
 use crate::{Control, Error, Model, Result, Variant};
+use crate::{Preview, Rect};
 
 const SKIP: i64 = 5 * SECOND;
 
@@ -81,7 +80,7 @@ impl App {
                 let model = self
                     .state
                     .recipe_with(RIGHT, Some(Variant::Naive))
-                    .and_then(|recipe| recipe.passes.first().cloned());
+                    .and_then(|recipe| recipe.route.passes.first().cloned());
                 let model =
                     model.ok_or(Error::Usage("Choose a model first: no network is running".into()))?;
                 self.preview.start_race(model, Variant::all().filter(can_run).collect())?;
@@ -271,22 +270,16 @@ impl App {
         let Some((subject, recipe)) = self.state.subject.clone().zip(self.state.recipe(RIGHT)) else {
             return Ok(());
         };
-        let most_pixels = recipe.largest(subject.frame.size()).area();
+        let most_pixels = recipe.route.largest(subject.frame.size()).area();
         if most_pixels as u64 > self.max_pixels {
             return Err(Error::Usage("The result is too large to copy".into()));
         }
-        memory::check_room(most_pixels.saturating_mul(16))?;
-        let upscaler = self.engine.upscaler(recipe.models.clone(), recipe.variant, recipe.strength);
+        let upscaler = self.engine.upscaler(recipe.route.models.clone(), recipe.variant, recipe.strength);
         let clipboard = self.clipboard.clone();
         let copy = move || {
-            let mut result = Frame::try_blank(recipe.sizes[1], subject.frame.format())?;
-            upscaler.run_passes(
-                &recipe.passes,
-                subject.frame.plane(),
-                &mut result.plane_mut(),
-                &Control::default(),
-            )?;
-            clipboard.copy(&for_display(result)?).map(|()| recipe.sizes[1])
+            let (image, route) = (&*subject.frame, &recipe.route);
+            let whole = Preview { image, route, region: Rect::whole(route.from), is_rough: false };
+            clipboard.copy(&upscaler.preview(whole, &Control::default())?).map(|()| route.to)
         };
         self.run_errand(move || Errand::Copied(copy()));
         Ok(())

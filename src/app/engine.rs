@@ -1,16 +1,12 @@
 //! Which device does the upscaling.
 
-use std::sync::Arc;
-
 use super::Config;
-use crate::gpu::caps::{Caps, DeviceKind};
-use crate::gpu::vk::LogicalDevice;
-use crate::{Device, DeviceChoice, ModelSet, Options, Upscaler, Variant};
+use crate::{Device, DeviceChoice, DeviceKind, ModelSet, Options, Upscaler, Variant};
 
 #[derive(Clone)]
 pub(super) struct Engine {
     /// The one that draws the window.
-    pub window: Arc<LogicalDevice>,
+    pub window: Device,
     /// The chosen GPU with its name, if that cannot draw the window. Previews from it cross the host.
     pub other_gpu: Option<(Device, String)>,
     choice: DeviceChoice,
@@ -18,7 +14,7 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    pub fn new(window: &Arc<LogicalDevice>, other_gpu: Option<String>, config: &Config) -> Self {
+    pub fn new(window: &Device, other_gpu: Option<String>, config: &Config) -> Self {
         let (choice, max_memory) = (config.device.clone(), config.max_device_memory);
         window.limit_memory(max_memory);
         let other_gpu = other_gpu.map(|name| (Device::on_demand(choice.clone()), name));
@@ -26,27 +22,24 @@ impl Engine {
         Self { window: window.clone(), other_gpu, choice, max_memory }
     }
 
-    #[cfg(test)]
-    pub fn for_tests(device: &Device) -> Self {
-        let window = device.gpu().unwrap().unwrap().device.clone();
-        Self {
-            choice: DeviceChoice::Name(window.caps().name.clone()),
-            window,
-            other_gpu: None,
-            max_memory: u64::MAX,
-        }
-    }
-
-    pub fn caps(&self) -> &Caps {
-        self.window.caps()
-    }
-
     /// A driver that only imitates a GPU is slower than the CPU back end, but that has no variants.
     pub fn uses_cpu(&self, variant: Option<Variant>) -> bool {
-        let has_no_gpu = self.other_gpu.is_none()
-            && self.choice == DeviceChoice::Auto
-            && self.caps().kind == DeviceKind::Software;
+        let has_no_gpu = self.other_gpu.is_none() && self.choice == DeviceChoice::Auto && self.is_software();
         variant.is_none() && (has_no_gpu || self.choice == DeviceChoice::Cpu)
+    }
+
+    pub fn is_software(&self) -> bool {
+        self.window.kind() == Some(DeviceKind::Software)
+    }
+
+    /// Returns the device that upscales the preview, and the variant that it uses.
+    pub fn preview_device(&self, variant: Option<Variant>) -> (Device, Option<Variant>) {
+        match &self.other_gpu {
+            _ if self.uses_cpu(variant) => (Device::on_demand(DeviceChoice::Cpu), None),
+            Some((device, _)) => (device.clone(), variant),
+            // A CPU only emulates half precision and matrices, so there the plain kernel is quickest.
+            None => (self.window.clone(), variant.or(self.is_software().then_some(Variant::Packed))),
+        }
     }
 
     /// The name of the device that upscales the preview.
@@ -54,7 +47,7 @@ impl Engine {
         match &self.other_gpu {
             Some((_, name)) => name,
             None if self.uses_cpu(variant) => "The CPU",
-            None => &self.caps().name,
+            None => self.window.name(),
         }
     }
 
@@ -65,7 +58,7 @@ impl Engine {
             && self.other_gpu.is_none()
             && matches!(self.choice, DeviceChoice::Auto | DeviceChoice::Cpu);
         let device = Device::on_demand(if is_this_one {
-            DeviceChoice::Name(self.caps().name.clone())
+            DeviceChoice::Name(self.window.name().into())
         } else {
             self.choice.clone()
         });
@@ -76,8 +69,9 @@ impl Engine {
     /// As the command line would make it.
     pub fn upscaler(&self, models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
         let has_network = models.has_network();
-        let variant = variant.filter(|_| has_network);
         let device = if has_network { self.device(variant) } else { Device::on_demand(DeviceChoice::Cpu) };
-        Upscaler::on(&device, models, Options { variant, strength, ..Options::default() })
+        let mut options = Options::default();
+        (options.variant, options.strength) = (variant.filter(|_| has_network), strength);
+        Upscaler::on(&device, models, options)
     }
 }

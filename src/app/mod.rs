@@ -9,8 +9,6 @@ mod batch;
 mod choices;
 mod clipboard;
 mod dialogs;
-#[allow(unsafe_code)]
-mod draw;
 mod effects;
 mod engine;
 mod feed;

@@ -7,11 +7,11 @@ use egui::TextureHandle;
 
 use super::engine::Engine;
 use super::mailbox::Mailbox;
-use super::preview::{RIGHT, Recipe};
+use super::preview::RIGHT;
 use super::state::State;
 use super::thumbnails::texture;
 use crate::image::{Frame, Rect, Size};
-use crate::{Control, ModelSet, Result, Upscaler};
+use crate::{Control, ModelSet, Preview, Result, Upscaler};
 
 pub(super) struct Sheet {
     /// By the models' keys. One that is still being made is absent.
@@ -46,13 +46,9 @@ impl Sheet {
         std::thread::spawn(move || {
             for (key, models) in offers.into_iter().take_while(|_| !control.is_cancelled()) {
                 let crop = models.map_or_else(|| ModelSet::find(&key, &folder), Ok).and_then(|models| {
-                    let recipe = Recipe::new(subject.suited(&models, has_gpu), subject.frame.size(), target);
-                    recipe.make(
-                        &Upscaler::on(&device, models, Default::default()),
-                        &subject.frame,
-                        region,
-                        &control,
-                    )
+                    let route = &subject.suited(&models, has_gpu).route(subject.frame.size(), target);
+                    let preview = Preview { image: &subject.frame, route, region, is_rough: true };
+                    Upscaler::on(&device, models, Default::default()).preview(preview, &control)
                 });
                 outbox.post((key, crop));
             }

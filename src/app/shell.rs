@@ -7,17 +7,17 @@ use super::action::{Action, Effect};
 use super::batch::{Batch, Findings, Spell};
 use super::clipboard::Clipboard;
 use super::dialogs::Dialogs;
-use super::draw::{Interface, Painter, RenderTarget};
 use super::engine::Engine;
 use super::feed::{Feed, Neighbours, Player, Treatment};
 use super::mailbox::Mailbox;
-use super::preview::{LEFT, Preview, RIGHT, Screen};
+use super::preview::{LEFT, Preview, RIGHT};
 use super::settings::Settings;
 use super::sheet::Sheet;
 use super::state::{Message, ModelsTab, State};
 use super::storage::{self, Writer};
 use super::thumbnails::Thumbnails;
 use super::{Config, ui};
+use crate::display::{Interface, Screen};
 use crate::image::Size;
 use crate::{Result, Variant};
 
@@ -62,7 +62,7 @@ pub(super) struct App {
     memory: Option<(Writer, Settings)>,
     last_input: Instant,
     context: egui::Context,
-    screen: Screen,
+    pub screen: Screen,
     interface: Interface,
 }
 
@@ -72,16 +72,16 @@ impl App {
         config: &Config,
         settings: Settings,
         context: &egui::Context,
-        engine: Engine,
-        painter: Painter,
+        screen: Screen,
         demo_size: Size,
-    ) -> Result<Self> {
-        let max_pixels = config.options.max_pixels;
-        let mut state = State::new(config, settings, engine.caps(), context);
+    ) -> Self {
+        let (max_pixels, engine) =
+            (config.options.max_pixels, Engine::new(&screen.device, screen.other_gpu.clone(), config));
+        let mut state = State::new(config, settings, &engine.window, context);
         state.has_gpu = !engine.uses_cpu(None);
         let mut app = Self {
             state,
-            preview: Preview::new(&engine, context)?,
+            preview: Preview::new(&engine, context),
             feed: Feed::new(demo_size, max_pixels, context),
             batch: Batch::new(config, &engine, context),
             neighbours: None,
@@ -89,7 +89,7 @@ impl App {
             clipboard: Clipboard::default(),
             errands: Mailbox::new(context),
             errands_under_way: 0,
-            screen: Screen::new(&engine.window, painter)?,
+            screen,
             engine,
             max_pixels,
             wishes: Wishes::default(),
@@ -103,7 +103,7 @@ impl App {
             interface: Interface { pixels_per_point: 1.0, ..Interface::default() },
         };
         app.add(config.inputs.clone());
-        Ok(app)
+        app
     }
 
     /// From now on, the settings and any unfinished work are kept on disk.
@@ -124,7 +124,7 @@ impl App {
         };
         let name = subject.path.as_deref().map_or("demo".into(), ui::name_of);
         let variant = recipe.variant.map(Variant::name).map_or(String::new(), |name| format!(" · {name}"));
-        format!("{name} - {}{variant} - vkupscale", recipe.name())
+        format!("{name} - {}{variant} - vkupscale", recipe.route.name())
     }
 
     pub fn treatment(&self) -> Treatment {
@@ -165,8 +165,9 @@ impl App {
         self.wishes.quit
     }
 
-    pub fn draw(&mut self, target: RenderTarget) -> Result<()> {
-        self.screen.draw(target, &self.preview.scene(), &self.state.view, &self.interface)
+    /// Returns whether the frame was lost, so that another is needed.
+    pub fn draw(&mut self, size: Size) -> Result<bool> {
+        self.screen.show(size, &self.preview.scene(&self.state.view), &self.interface)
     }
 
     fn actions_of(&self, input: &egui::RawInput) -> Vec<Action> {
@@ -202,7 +203,7 @@ impl App {
             answer = answer.take().or(self.dialogs.show(ui.ctx()));
         });
         self.look.fonts.cover(&output.shapes);
-        self.screen.painter.update_textures(&mut output.textures_delta)?;
+        self.screen.update_textures(&mut output.textures_delta)?;
         let pixels_per_point = output.pixels_per_point;
         let primitives = self.context.tessellate(output.shapes, pixels_per_point);
         let (background, panel_colour) = self.look.backgrounds();

@@ -13,10 +13,8 @@ use super::preview::{LEFT, Layout, RIGHT, Recipe, View};
 use super::settings::Settings;
 use super::shelf::{Shelf, key_of};
 use super::storage::StoredPath;
-use crate::gpu::caps::Caps;
-use crate::gpu::check_support;
 use crate::job::FormatChoice;
-use crate::{Error, ModelSet, OutputSize, Variant};
+use crate::{Device, Error, ModelSet, OutputSize, Unsupported, Variant};
 
 const USUAL_REFERENCE: &str = "bicubic";
 
@@ -59,13 +57,13 @@ pub(super) struct State {
     pub has_gpu: bool,
     /// From the command line.
     flags: Order,
-    caps: Caps,
+    device: Device,
     /// By a model's fingerprint.
-    refusals: RefCell<HashMap<(u64, Variant), Option<String>>>,
+    refusals: RefCell<HashMap<(u64, Variant), Option<Unsupported>>>,
 }
 
 impl State {
-    pub fn new(config: &Config, mut settings: Settings, caps: &Caps, context: &egui::Context) -> Self {
+    pub fn new(config: &Config, mut settings: Settings, device: &Device, context: &egui::Context) -> Self {
         let (mut shelf, choices) = (Shelf::new(&config.model_folder, context), &mut settings.choices);
         if let Some((name, models)) = &config.model {
             let file = if let ([], [only]) = (models.earlier(), models.models()) {
@@ -105,7 +103,7 @@ impl State {
                 keep_dates: config.options.keep_dates,
                 ..Order::default()
             },
-            caps: caps.clone(),
+            device: device.clone(),
             refusals: RefCell::default(),
         }
     }
@@ -153,9 +151,9 @@ impl State {
         // As on the command line, `auto` keeps to the model that every variant can run.
         let models = self.models(side)?;
         let models = if variant.is_some() { models.plainest() } else { subject.suited(models, self.has_gpu) };
-        let recipe = Recipe::new(models, subject.frame.size(), self.target()?);
+        let route = models.route(subject.frame.size(), self.target()?);
         let strength = if side == RIGHT { self.settings.choices.strength } else { 1.0 };
-        Some(Recipe { variant: variant.filter(|_| !recipe.passes.is_empty()), strength, ..recipe })
+        Some(Recipe { variant: variant.filter(|_| !route.passes.is_empty()), strength, route })
     }
 
     /// The zoom at which each of the result's pixels is one of the window's.
@@ -164,10 +162,10 @@ impl State {
     }
 
     /// Why `variant` cannot make this side.
-    pub fn refusal(&self, side: usize, variant: Variant) -> Option<String> {
-        self.recipe_with(side, Some(variant))?.passes.iter().find_map(|model| {
-            let check = || check_support(model, variant, &self.caps).err().map(|why| why.to_string());
-            self.refusals.borrow_mut().entry((model.fingerprint, variant)).or_insert_with(check).clone()
+    pub fn refusal(&self, side: usize, variant: Variant) -> Option<Unsupported> {
+        self.recipe_with(side, Some(variant))?.route.passes.iter().find_map(|model| {
+            let check = || self.device.supports(model, variant).err();
+            *self.refusals.borrow_mut().entry((model.fingerprint(), variant)).or_insert_with(check)
         })
     }
 
@@ -242,13 +240,13 @@ mod tests {
     use egui::{Event, Key};
 
     use super::*;
-    use crate::image::{Frame, PixelFormat, Size};
+    use crate::{DeviceChoice, Frame, PixelFormat};
 
-    /// With a JPEG on show.
-    fn without_matrices() -> State {
-        let caps = Caps { matrix: None, mixed_matrix: None, ..Caps::large() };
-        let mut state = State::new(&Config::default(), Settings::default(), &caps, &egui::Context::default());
-        let frame = Frame::blank(Size::new(40, 30), PixelFormat::RGB8).into();
+    fn showing_a_jpeg() -> State {
+        let device = Device::open(&DeviceChoice::Index(0)).unwrap();
+        let mut state =
+            State::new(&Config::default(), Settings::default(), &device, &egui::Context::default());
+        let frame = std::sync::Arc::new(Frame::new(40, 30, PixelFormat::RGB8, vec![0; 3600]).unwrap().into());
         state.subject = Some(Subject { path: Some("a.jpg".into()), frame, clip: None });
         state
     }
@@ -266,21 +264,22 @@ mod tests {
 
     #[test]
     fn digits_switch_the_right_side_unless_the_device_cannot() {
-        let mut state = without_matrices();
-        assert_eq!(state.recipe(RIGHT).unwrap().name(), "natural");
+        let mut state = showing_a_jpeg();
+        assert_eq!(state.recipe(RIGHT).unwrap().route.name(), "natural");
         press(&mut state, Key::Num3);
         assert_eq!(state.variants, [None, Some(Variant::Fp16)]);
-        assert_eq!(state.recipe(RIGHT).unwrap().name(), "fast");
+        assert_eq!(state.recipe(RIGHT).unwrap().route.name(), "fast");
+        state.settings.choices.model = StoredPath("restore".into());
         press(&mut state, Key::Num9);
         assert_eq!(state.variants[RIGHT], Some(Variant::Fp16));
-        assert!(matches!(&state.message, Some(Message::Problem(text)) if text.contains("matrix units")));
+        assert!(matches!(&state.message, Some(Message::Problem(text)) if text.contains("cannot run here")));
         press(&mut state, Key::Num0);
         assert_eq!((state.variants[RIGHT], state.message), (None, None));
     }
 
     #[test]
     fn escape_closes_the_help_before_it_quits() {
-        let mut state = without_matrices();
+        let mut state = showing_a_jpeg();
         press(&mut state, Key::Questionmark);
         assert_eq!(press(&mut state, Key::Escape), None);
         assert_eq!(press(&mut state, Key::Escape), Some(Effect::Quit));
@@ -288,7 +287,7 @@ mod tests {
 
     #[test]
     fn one_to_one_is_that_of_the_result() {
-        let mut state = without_matrices();
+        let mut state = showing_a_jpeg();
         press(&mut state, Key::Z);
         assert_eq!(state.view.zoom(), 3.0);
         (state.settings.choices.sizing, state.settings.choices.width) = (Sizing::Width, 100);

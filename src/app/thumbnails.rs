@@ -8,7 +8,6 @@ use egui::{ColorImage, TextureHandle, TextureOptions};
 use super::batch::Input;
 use super::feed::read_for_display;
 use super::mailbox::Mailbox;
-use super::preview::for_display;
 use crate::image::{Frame, Rect, Size};
 use crate::media::video::{Clip, Reading};
 use crate::{Error, Result};
@@ -74,7 +73,7 @@ fn make(path: &Path, is_video: bool, max_pixels: u64) -> Result<Frame> {
     let frame = if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)? };
     let (whole, side) = (Rect::whole(frame.size()), frame.width().min(frame.height()));
     let square = frame.plane().part(whole.part_about(whole.centre(), Size::new(side, side))).to_frame()?;
-    for_display(square.shrunk(side / SIDE))
+    crate::Image::from(square).overview(side / SIDE)
 }
 
 /// Not the first, which is often black.

@@ -11,17 +11,12 @@ use winit::keyboard::ModifiersState;
 use winit::window::{Fullscreen, Icon, Window, WindowAttributes, WindowId};
 
 use super::action::Effect;
-use super::engine::Engine;
 use super::settings::{SMALLEST_WINDOW, Settings};
 use super::shell::App;
 use super::state::Message;
 use super::{Config, ui};
-use crate::app::draw::{Painter, Surface, Swapchain};
-use crate::gpu::caps::DeviceKind;
-use crate::gpu::vk::{Adapter, Instance, LogicalDevice};
-use crate::host::advice;
-use crate::image::Size;
-use crate::{DeviceChoice, Error, Result};
+use crate::display::Screen;
+use crate::{DeviceChoice, DeviceKind, Error, Result, Size};
 
 /// At three times this size, the demo fills a new window pixel for pixel.
 const DEMO_SIZE: Size = Size::new(333, 225);
@@ -56,7 +51,6 @@ struct Handler {
 
 struct Open {
     app: App,
-    swapchain: Swapchain,
     input: egui_winit::State,
     window: Arc<Window>,
     title: String,
@@ -84,43 +78,6 @@ fn attributes(events: &ActiveEventLoop, size: [u32; 2]) -> WindowAttributes {
     attributes
 }
 
-/// Opens a device that can draw in `window`. The chosen one is tried first, since results then never leave it.
-/// On a laptop only the other GPU may reach the screen, and then the chosen one's name is returned too.
-fn open_display(
-    window: &Arc<Window>,
-    choice: &DeviceChoice,
-) -> Result<(Arc<LogicalDevice>, Swapchain, Option<String>)> {
-    let advise = |error| Error::Device(format!("{error}. {}", advice::VULKAN));
-    let instance = Instance::new(&Surface::extensions(window)?)?;
-    let mut adapters = Adapter::all(&instance).map_err(advise)?;
-    let chosen = (*choice != DeviceChoice::Cpu).then(|| choice.pick(adapters.clone()));
-    let chosen = chosen.transpose().map_err(advise)?;
-    let is_chosen = |adapter: &Adapter| chosen.as_ref().is_some_and(|chosen| chosen.raw == adapter.raw);
-    adapters.sort_by_key(|adapter| (!is_chosen(adapter), adapter.caps.rank()));
-    let open = |adapter: &Adapter| {
-        let surface = Surface::new(&instance, window)?;
-        if !surface.suits(adapter) {
-            return Err(Error::Device(format!("{} cannot draw to this display", adapter.caps.name)));
-        }
-        let device = LogicalDevice::open(adapter, &[Swapchain::EXTENSION])?;
-        let mut swapchain = Swapchain::new(&device, surface)?;
-        // Some drivers claim a display, and fail only when they are asked for its images.
-        swapchain.rebuild(Size::new(window.inner_size().width, window.inner_size().height))?;
-        Ok((device, swapchain))
-    };
-    let mut first_failure = None;
-    for adapter in &adapters {
-        match open(adapter) {
-            Ok((device, swapchain)) => {
-                let other_gpu = chosen.as_ref().filter(|_| !is_chosen(adapter));
-                return Ok((device, swapchain, other_gpu.map(|chosen| chosen.caps.name.clone())));
-            }
-            Err(error) => drop(first_failure.get_or_insert(error)),
-        }
-    }
-    Err(advise(first_failure.unwrap_or(Error::Device("no Vulkan 1.2 device was found".into()))))
-}
-
 impl Open {
     fn new(events: &ActiveEventLoop, config: Config, context: &egui::Context) -> Result<Self> {
         let remembered = Settings::path().map_or(Ok(Settings::default()), |path| Settings::read(&path));
@@ -129,20 +86,17 @@ impl Open {
             .create_window(attributes(events, settings.window))
             .map_err(|error| Error::Device(format!("{error}: {NO_DISPLAY}")))?;
         let window = Arc::new(window);
-        let (device, swapchain, other_gpu) = open_display(&window, &config.device)?;
-        let adapter = &device.adapter;
-        let demo_size = match (adapter.caps.kind, &config.device) {
-            (DeviceKind::Software, DeviceChoice::Auto | DeviceChoice::Cpu) => DEMO_SIZE,
-            (DeviceKind::Software, _) => Size::new(DEMO_SIZE.width / 4, DEMO_SIZE.height / 4),
+        let screen = Screen::open(&window, &config.device)?;
+        let demo_size = match (screen.device.kind(), &config.device) {
+            (Some(DeviceKind::Software), DeviceChoice::Auto | DeviceChoice::Cpu) => DEMO_SIZE,
+            (Some(DeviceKind::Software), _) => Size::new(DEMO_SIZE.width / 4, DEMO_SIZE.height / 4),
             _ => DEMO_SIZE.scaled(window.scale_factor().ceil() as u32),
         };
-        let painter = Painter::new(&device, Some(&swapchain))?;
-        let engine = Engine::new(&device, other_gpu, &config);
-        let mut app = App::new(&config, settings, context, engine, painter, demo_size)?;
+        let mut app = App::new(&config, settings, context, screen, demo_size);
         app.state.message =
             remembered.err().map(|error| Message::Problem(format!("The settings were reset. {error}")));
         app.remember();
-        let (density, side) = (window.scale_factor() as f32, adapter.caps.max_image_side as usize);
+        let (density, side) = (window.scale_factor() as f32, app.screen.max_texture_side());
         let input = egui_winit::State::new(
             context.clone(),
             egui::ViewportId::ROOT,
@@ -152,16 +106,7 @@ impl Open {
             Some(side),
         );
         let (modifiers, inspector) = (ModifiersState::empty(), ui::Inspector::if_asked_for(context));
-        Ok(Self {
-            app,
-            swapchain,
-            input,
-            window,
-            title: String::new(),
-            is_hidden: false,
-            modifiers,
-            inspector,
-        })
+        Ok(Self { app, input, window, title: String::new(), is_hidden: false, modifiers, inspector })
     }
 
     fn hear(&mut self, event: &WindowEvent) {
@@ -237,7 +182,7 @@ impl Open {
             self.title = self.app.title();
             self.window.set_title(&self.title);
         }
-        if self.swapchain.present(size, |target| self.app.draw(target))? {
+        if self.app.draw(size)? {
             self.window.request_redraw();
         }
         Ok(wishes.quit)

@@ -5,7 +5,6 @@ pub(crate) mod explain;
 mod peak;
 mod reference;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -13,12 +12,12 @@ use serde::Serialize;
 use crate::gpu::kernel::{Ablation, Element, Setup};
 use crate::gpu::plan::schedule::{Candidates, TYPICAL_TILE};
 use crate::gpu::tune::{self, trial::Trials};
-use crate::gpu::{Network, Tuning, check_support, compile};
+use crate::gpu::{Network, Target, Tuning, check_support, compile};
 use crate::host::median;
 use crate::image::samples::sample_picture;
 use crate::image::{Depth, Frame, Size};
-use crate::upscale::{Compiled, Pass};
-use crate::{Device, Error, Model, Result, Variant};
+use crate::upscale::{Backend, Pass};
+use crate::{Device, Error, Model, Rect, Result, Variant, cpu};
 use peak::Peaks;
 use reference::Reference;
 
@@ -80,9 +79,9 @@ pub(crate) fn run(
     let frame = sample_picture(size);
     // Refuse before the slow part.
     for &variant in variants {
-        Compiled::new(device, model, Some(variant), Depth::Eight)?;
+        device.compile(model, Some(variant), Depth::Eight)?;
     }
-    let on_cpu = Compiled::on_cpu(model);
+    let on_cpu = cpu::Network::new(model);
     let bench = Bench { model, reference: Reference::new(&on_cpu, &frame)?, frame, extras };
     let mut report = Report {
         device: device.name().into(),
@@ -151,47 +150,34 @@ impl Bench<'_> {
             plan = explain::explain(&mut trials, setup, &schedule)?;
         }
         drop(trials);
-        let measurement =
-            self.measure(&Compiled::Gpu(Arc::new(Network::new(gpu, model, setup, schedule)?)))?;
+        let network = Network::new(gpu, model, setup, schedule)?;
+        let (measurement, compiler_report) = (self.measure(&network)?, network.compiler_report()?);
         let form =
             format!("{} {}", &setup.to_string()[setup.variant.name().len()..], ablation.name).trim().into();
-        Ok(Measurement { form, search, plan, ..measurement })
+        Ok(Measurement { form, search, plan, compiler_report, ..measurement })
     }
 
-    fn measure(&self, compiled: &Compiled) -> Result<Measurement> {
-        let (frame, pass) = (&self.frame, Pass::new(compiled, self.frame.plane()));
-        let mut result = pass.to_frame()?;
+    fn measure(&self, backend: &dyn Backend) -> Result<Measurement> {
+        let (frame, pass) = (&self.frame, Pass::new(backend, self.frame.plane()));
+        let whole = Rect::whole(frame.size());
+        let mut result = pass.to_frame(whole)?;
         let samples = sample(|| {
             let start = Instant::now();
-            let timing = pass.fill(&mut result.plane_mut(), &Default::default())?;
+            let timing = pass.run(whole, &mut Target::Host(result.plane_mut()), &Default::default())?;
             let host_ms = start.elapsed().as_secs_f64() * 1e3;
-            match (timing, compiled) {
+            match (timing, backend.gpu()) {
                 (Some(timing), _) => Ok([timing.network_ms, timing.gpu_ms, host_ms]),
-                (None, Compiled::Cpu(..)) => Ok([host_ms; 3]),
-                (None, Compiled::Gpu(..)) => {
-                    Err(Error::Device("the device has no timestamps to measure with".into()))
-                }
+                (None, None) => Ok([host_ms; 3]),
+                (None, Some(_)) => Err(Error::Device("the device has no timestamps to measure with".into())),
             }
         })?;
         let [network_ms, gpu_ms, host_ms] =
             [0, 1, 2].map(|field| median(samples.iter().map(|sample| sample[field])));
         let flops = 2.0 * self.model.graph.multiply_adds() as f64 * frame.size().area() as f64;
-        let (variant, compiler_report) = match compiled {
-            Compiled::Gpu(network) => (network.setup.variant.name(), network.compiler_report()?),
-            Compiled::Cpu(..) => ("cpu", Vec::new()),
-        };
+        let variant = backend.gpu().map_or("cpu", |(_, variant)| variant.name());
         let tflops = flops / network_ms / 1e9;
         let max_error = self.reference.max_error(&result)?;
-        Ok(Measurement {
-            variant,
-            network_ms,
-            gpu_ms,
-            host_ms,
-            tflops,
-            max_error,
-            compiler_report,
-            ..Measurement::default()
-        })
+        Ok(Measurement { variant, network_ms, gpu_ms, host_ms, tflops, max_error, ..Measurement::default() })
     }
 }
 

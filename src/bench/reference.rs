@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::image::{Frame, Rect, Size};
-use crate::upscale::{Compiled, Pass};
+use crate::upscale::{Backend, Pass};
 
 /// Some seconds of a CPU. The whole of a large model's picture would take it minutes.
 const MOST_MULTIPLY_ADDS: f64 = 1.2e12;
@@ -14,18 +14,18 @@ pub(super) struct Reference {
 }
 
 impl Reference {
-    pub fn new(on_cpu: &Compiled, picture: &Frame) -> Result<Self> {
+    pub fn new(on_cpu: &dyn Backend, picture: &Frame) -> Result<Self> {
         let share =
             MOST_MULTIPLY_ADDS / (on_cpu.model().graph.multiply_adds() as f64 * picture.size().area() as f64);
         Self::of_share(on_cpu, picture, share)
     }
 
     /// Of the far corner, which is made last and so inherits any fault in what came before.
-    fn of_share(on_cpu: &Compiled, picture: &Frame, share: f64) -> Result<Self> {
+    fn of_share(on_cpu: &dyn Backend, picture: &Frame, share: f64) -> Result<Self> {
         let far_corner = [picture.width(), picture.height()];
         let [width, height] = far_corner.map(|side| (f64::from(side) * share.min(1.0).sqrt()).ceil() as u32);
         let region = Rect::whole(picture.size()).part_about(far_corner, Size::new(width, height));
-        let pixels = Pass::new(on_cpu, picture.plane()).region_to_frame(region)?;
+        let pixels = Pass::new(on_cpu, picture.plane()).to_frame(region)?;
         Ok(Self { place: region.scaled(on_cpu.model().scale()), pixels })
     }
 
@@ -42,9 +42,11 @@ mod tests {
 
     #[test]
     fn a_fault_is_found_in_the_far_corner_and_anywhere_in_a_small_picture() {
-        let (on_cpu, picture) =
-            (Compiled::on_cpu(&Model::bundled("fast", 2).unwrap()), sample_picture(Size::new(41, 30)));
-        let mut result = Pass::new(&on_cpu, picture.plane()).to_frame().unwrap();
+        let (on_cpu, picture) = (
+            crate::cpu::Network::new(&Model::bundled("fast", 2).unwrap()),
+            sample_picture(Size::new(41, 30)),
+        );
+        let mut result = Pass::new(&on_cpu, picture.plane()).to_frame(Rect::whole(picture.size())).unwrap();
         let references = [Reference::new(&on_cpu, &picture), Reference::of_share(&on_cpu, &picture, 0.1)];
         let errors = |result: &Frame| {
             references.each_ref().map(|reference| reference.as_ref().unwrap().max_error(result).unwrap())

@@ -10,7 +10,7 @@ use crate::image::Size;
 use crate::image::metrics::{Score, can_score, score};
 use crate::image::resample::resized;
 use crate::media::picture;
-use crate::{Edge, Error, Options, Result, Upscaler};
+use crate::{Error, Options, Result, Upscaler};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -46,13 +46,13 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         return Err(Error::file(folder, "the folder holds no pictures"));
     }
     let device = arguments.on.memory.limit(crate::Device::open(&arguments.on.device)?);
-    let mut upscaler = Upscaler::on(
+    let upscaler = Upscaler::on(
         &device,
         model.clone(),
         Options { variant: arguments.on.variant.0, ..Options::default() },
     );
     let pictures =
-        paths.iter().map(|path| measure(path, &mut upscaler, model.scale())).collect::<Result<Vec<_>>>()?;
+        paths.iter().map(|path| measure(path, &upscaler, model.scale())).collect::<Result<Vec<_>>>()?;
     let mean = |pick: fn(&Row) -> Score| {
         let average = |field: fn(Score) -> f64| {
             pictures.iter().map(pick).map(field).sum::<f64>() / pictures.len() as f64
@@ -64,17 +64,17 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     console.result(&Report { model: model.name().into(), scale: model.scale(), mean, pictures }, table)
 }
 
-fn measure(path: &Path, upscaler: &mut Upscaler, scale: u32) -> Result<Row> {
+fn measure(path: &Path, upscaler: &Upscaler, scale: u32) -> Result<Row> {
     let whole = picture::read(path, picture::MAX_PIXELS)?.frame;
     let size = Size::new(whole.width() / scale, whole.height() / scale);
     if !can_score(size.scaled(scale), scale) {
         return Err(Error::file(path, "the picture is too small to measure"));
     }
     let truth = whole.remapped(size.scaled(scale), |x, y| (x, y));
-    let small = resized(&truth, size, Edge::Clamp)?;
+    let small = resized(&truth, size, Default::default())?;
     Ok(Row {
         name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-        bicubic: score(&truth, &resized(&small, truth.size(), Edge::Clamp)?, scale),
+        bicubic: score(&truth, &resized(&small, truth.size(), Default::default())?, scale),
         upscaled: score(&truth, &upscaler.upscale(&small)?, scale),
     })
 }

@@ -6,8 +6,6 @@ use super::Console;
 use super::numbers::parse_decimal;
 use super::values::VariantChoice;
 use crate::image::{Depth, Size};
-use crate::upscale::Compiled;
-
 use crate::job::FormatChoice;
 use crate::media::picture::MAX_PIXELS;
 use crate::model::{ModelSet, bundled};
@@ -154,7 +152,7 @@ impl MeasuringArguments {
     pub fn variants(&self, device: &Device, model: &Model) -> Result<Vec<Variant>> {
         let mut variants = Vec::new();
         for &VariantChoice(wanted) in &self.variant {
-            variants.extend(Compiled::new(device, model, wanted, Depth::Eight)?.variant());
+            variants.extend(device.compile(model, wanted, Depth::Eight)?.gpu().map(|found| found.1));
         }
         Ok(variants)
     }

@@ -7,7 +7,7 @@ use crate::host::vectorised;
 use crate::image::colour::Affine;
 use crate::image::resample::catmull_rom;
 use crate::image::{Area, PixelFormat};
-use crate::model::graph::CHROMA_REACH;
+use crate::model::graph::{CHROMA_REACH, INPUT_STEP};
 
 const TAPS: usize = 2 * CHROMA_REACH as usize + 1;
 const STEEP_ALPHA: f32 = 0.25;
@@ -50,11 +50,17 @@ pub(super) fn unpack(pixels: &[u8], format: PixelFormat, is_rgb: bool, patch: &m
     });
 }
 
-/// Fills the network's input from an unpacked patch.
-pub(super) fn prepare(patch: View, for_alpha: bool, features: &mut Features) {
+/// Fills the network's input from an unpacked patch of each picture.
+pub(super) fn prepare(patches: &[View], for_alpha: bool, features: &mut Features) {
     features.fill(|x, y, pixel| {
-        let source = patch.pixel(x, y);
-        if for_alpha { pixel.fill(source[3]) } else { pixel.copy_from_slice(&source[..pixel.len()]) }
+        for (channels, patch) in pixel.chunks_mut(INPUT_STEP as usize).zip(patches) {
+            let source = patch.pixel(x, y);
+            if for_alpha {
+                channels.fill(source[3])
+            } else {
+                channels.copy_from_slice(&source[..channels.len()])
+            }
+        }
     });
 }
 

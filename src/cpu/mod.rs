@@ -17,11 +17,10 @@ use rayon::prelude::*;
 pub(crate) use evaluate::Store;
 
 use crate::host::{lock, memory};
-use crate::image::Size;
-use crate::image::tile::largest_tile;
+use crate::image::tile::{Patch, largest_tile};
 use crate::model::graph::Graph;
 use crate::model::tile::{Footprint, Piece, Tile};
-use crate::{Control, Result};
+use crate::{Control, Model, Plane, PlaneMut, Result, Size};
 use evaluate::Evaluation;
 use features::Spare;
 use kernel::Kernel;
@@ -30,7 +29,7 @@ use kernel::Kernel;
 const VALUES_AT_ONCE: usize = 64 << 20;
 
 pub(crate) struct Network {
-    graph: Arc<Graph>,
+    pub model: Model,
     kernels: Vec<Option<Kernel>>,
     workspaces: Mutex<Vec<Workspace>>,
 }
@@ -58,16 +57,16 @@ pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
 }
 
 impl Network {
-    pub fn new(graph: &Arc<Graph>) -> Self {
+    pub fn new(model: &Model) -> Self {
         Self {
-            graph: graph.clone(),
-            kernels: graph.nodes.par_iter().map(|node| kernel::for_op(&node.op)).collect(),
+            model: model.clone(),
+            kernels: model.graph.nodes.par_iter().map(|node| kernel::for_op(&node.op)).collect(),
             workspaces: Mutex::default(),
         }
     }
 
     fn peak_values(&self, tile: Tile) -> usize {
-        Footprint::new(&self.graph, tile).peak_values(&self.graph, tile.stage)
+        Footprint::new(&self.model.graph, tile).peak_values(&self.model.graph, tile.stage)
     }
 
     pub fn fits(&self, tile: Tile) -> bool {
@@ -77,80 +76,88 @@ impl Network {
     /// For a graph that is padded once: a tile that divides `picture` evenly, and is small enough to
     /// stay in the caches. A deep model gets a larger one, or it would spend its time on halos.
     pub fn tile(&self, picture: Size) -> Option<Size> {
-        let side = 32 * self.graph.halo().clamp(5, 18);
+        let side = 32 * self.model.graph.halo().clamp(5, 18);
         let even = |length: u32| length.div_ceil(length.div_ceil(side));
-        let widest = self.graph.shapes.iter().map(|shape| shape.values() as usize).max().unwrap_or(1);
+        let widest = self.model.graph.shapes.iter().map(|shape| shape.values() as usize).max().unwrap_or(1);
         largest_tile(Size::new(even(picture.width), even(picture.height)), |tile| {
-            tile.area() * widest <= 64 * side.pow(2) as usize && self.fits(Tile::whole(&self.graph, tile))
+            tile.area() * widest <= 64 * side.pow(2) as usize
+                && self.fits(Tile::whole(&self.model.graph, tile))
         })
     }
 
     /// How many tiles of this size are worth handing to [`Self::run`] together.
     pub fn tiles_at_once(&self, tile: Size) -> usize {
-        (VALUES_AT_ONCE / self.peak_values(Tile::whole(&self.graph, tile)))
+        (VALUES_AT_ONCE / self.peak_values(Tile::whole(&self.model.graph, tile)))
             .clamp(1, rayon::current_num_threads())
     }
 
-    /// Takes `pieces` through the whole graph, and hands their results to `accept`. A result has its
-    /// picture's format, and no gaps between its rows.
+    /// Runs `pieces`, and pastes the results of the last stage into `target`. Only a lone piece may use `store`.
     ///
     /// A thread that has a tile to itself waits for no other, and finds each layer in its own cache.
     /// Threads that are left without one help the others, row by row.
-    pub fn run(&self, pieces: &[Piece], control: &Control, accept: impl FnOnce(Vec<&[u8]>)) -> Result<()> {
+    pub fn run(
+        &self,
+        pictures: &[Plane],
+        pieces: &[Piece],
+        store: &mut Store,
+        target: &mut PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
         let mut workspaces: Vec<_> =
             pieces.iter().map(|_| lock(&self.workspaces).pop().unwrap_or_default()).collect();
-        let work = workspaces.par_iter_mut().zip(pieces).with_max_len(1);
-        work.try_for_each(|(workspace, piece)| {
-            self.upscale(piece, &mut Store::default(), workspace, control)
-        })?;
-        accept(workspaces.iter().map(|workspace| &workspace.pixels[..]).collect());
+        if let [piece] = pieces {
+            self.upscale(pictures, piece, store, &mut workspaces[0], control)?;
+            store.release(piece.spent);
+        } else {
+            workspaces.par_iter_mut().zip(pieces).with_max_len(1).try_for_each(|(workspace, piece)| {
+                self.upscale(pictures, piece, &mut Store::default(), workspace, control)
+            })?;
+        }
+        let finished =
+            pieces.iter().zip(&workspaces).filter(|(piece, _)| piece.tile.stage.is_last(&self.model.graph));
+        target.paste_all(&Vec::from_iter(
+            finished.map(|(piece, workspace)| (piece.place, &workspace.pixels[..])),
+        ));
         lock(&self.workspaces).extend(workspaces);
         Ok(())
     }
 
-    /// The same for one piece of any stage. Only the last stage has a result.
-    pub fn run_stage(
-        &self,
-        piece: &Piece,
-        store: &mut Store,
-        control: &Control,
-        accept: impl FnOnce(&[u8]),
-    ) -> Result<()> {
-        let mut workspace = lock(&self.workspaces).pop().unwrap_or_default();
-        self.upscale(piece, store, &mut workspace, control)?;
-        if piece.tile.stage.is_last(&self.graph) {
-            accept(&workspace.pixels);
-        }
-        lock(&self.workspaces).push(workspace);
-        Ok(())
-    }
-
-    /// The largest magnitude that any layer produces on the way.
-    pub fn largest_value(&self, piece: &Piece) -> Result<f32> {
-        let mut workspace = Workspace { largest: Some(0.0), ..Workspace::default() };
-        self.upscale(piece, &mut Store::default(), &mut workspace, &Control::default())?;
+    /// Returns the largest magnitude that any layer produces from an opaque `picture`.
+    pub fn largest_value(&self, picture: Plane) -> Result<f32> {
+        let (graph, mut workspace) =
+            (&self.model.graph, Workspace { largest: Some(0.0), ..Workspace::default() });
+        let (pictures, piece) = (vec![picture; graph.inputs as usize], Piece::whole(graph, picture.size));
+        self.upscale(&pictures, &piece, &mut Store::default(), &mut workspace, &Control::default())?;
         Ok(workspace.largest.unwrap_or_default())
     }
 
     fn upscale(
         &self,
-        piece: &Piece,
+        pictures: &[Plane],
+        &Piece { tile, has_alpha_pass, .. }: &Piece,
         store: &mut Store,
         workspace: &mut Workspace,
         control: &Control,
     ) -> Result<()> {
-        let (graph, Piece { picture, tile, has_alpha_pass }) = (&*self.graph, *piece);
+        let (graph, format) = (&*self.model.graph, pictures[0].format);
         let (footprint, Workspace { spare, pixels, largest }) = (&Footprint::new(graph, tile), workspace);
         let area = footprint.read[0];
-        memory::resize(pixels, area.size().area() * picture.format.bytes())?;
-        piece.patch(graph, area).copy_to(pixels);
-        let mut unpacked = spare.features(4, area)?;
-        colour::unpack(pixels, picture.format, graph.is_rgb(), &mut unpacked);
+        memory::resize(pixels, area.size().area() * format.bytes())?;
+        let mut unpacked = Vec::new();
+        for &picture in pictures {
+            let patch = Patch { picture, area, border: tile.border(graph) };
+            patch.copy_to(pixels, area.size().width as usize * format.bytes());
+            colour::unpack(pixels, format, graph.is_rgb(), unpacked.push_mut(spare.features(4, area)?));
+        }
 
         let mut results = Vec::new();
         for for_alpha in [false, true].into_iter().take(1 + usize::from(has_alpha_pass)) {
             let mut input = spare.features(graph.shapes[0].channels as usize, area)?;
-            colour::prepare(unpacked.view(area), for_alpha, &mut input);
+            colour::prepare(
+                &Vec::from_iter(unpacked.iter().map(|patch| patch.view(area))),
+                for_alpha,
+                &mut input,
+            );
             let evaluation = Evaluation {
                 graph,
                 kernels: &self.kernels,
@@ -164,18 +171,18 @@ impl Network {
             results.extend(evaluation.run(input, control)?);
         }
         if let Some(result) = results.first() {
-            memory::resize(pixels, tile.area.size().scaled(graph.scale()).area() * picture.format.bytes())?;
+            memory::resize(pixels, tile.area.size().scaled(graph.scale()).area() * format.bytes())?;
             colour::compose(
-                &unpacked,
+                &unpacked[0],
                 tile.area,
                 graph.scale(),
                 result,
                 results.get(1).map(|alpha| &**alpha),
-                picture.format,
+                format,
                 pixels,
             );
         }
-        spare.take_back(results.into_iter().chain([unpacked.into()]));
+        spare.take_back(results.into_iter().chain(unpacked.into_iter().map(Arc::new)));
         Ok(())
     }
 }

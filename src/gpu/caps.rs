@@ -3,7 +3,7 @@
 /// In order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum DeviceKind {
+pub enum DeviceKind {
     Discrete,
     Integrated,
     Virtual,
@@ -80,6 +80,11 @@ pub(crate) struct Caps {
 }
 
 impl Caps {
+    /// Whether one buffer can hold a layer of `size`, and leave room for the few others that a window has.
+    pub fn can_show(&self, size: crate::Size) -> bool {
+        size.area() as u64 <= (self.memory_bytes / 32).min(self.max_buffer_bytes).min(160 << 20) / 4
+    }
+
     pub fn has_matrices(&self) -> bool {
         self.matrix.or(self.mixed_matrix).is_some()
     }

@@ -1,9 +1,13 @@
 //! The Vulkan back end. `kernel` and `plan` describe work as data, `vk` owns the API's objects, and
 //! a [`Network`] runs its plans in the [`Gpu`]'s workspaces.
 
+mod backoff;
 pub(crate) mod caps;
 mod choice;
 mod compile;
+mod download;
+mod execution;
+mod frames;
 pub(crate) mod kernel;
 mod network;
 mod pace;
@@ -11,10 +15,8 @@ pub(crate) mod plan;
 pub(crate) mod program;
 mod race;
 mod recording;
-mod resident;
 mod self_test;
 mod store;
-mod thrift;
 pub(crate) mod tune;
 mod tuning;
 #[allow(unsafe_code)]
@@ -28,11 +30,11 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 pub use choice::DeviceChoice;
 pub(crate) use compile::{check_support, compile};
-pub(crate) use network::{Network, Run, Turn};
+pub(crate) use execution::Execution;
+pub(crate) use frames::{DeviceFrame, DeviceFrames, Source, Target};
+pub(crate) use network::Network;
 pub(crate) use pace::Pace;
 pub(crate) use recording::Timing;
-pub(crate) use resident::ResidentImage;
-pub(crate) use store::Store;
 pub(crate) use tuning::Tuning;
 pub(crate) use weights::Weights;
 pub(crate) use workspace::Workspace;
@@ -41,9 +43,8 @@ use crate::Result;
 use crate::host::{lock, may_block};
 use crate::image::Size;
 use crate::image::tile::Patch;
-use crate::model::graph::Graph;
+use backoff::Backoff;
 use caps::Caps;
-use thrift::Thrift;
 use vk::{LogicalDevice, Pipelines};
 
 /// An open GPU, with all that its networks share.
@@ -51,6 +52,7 @@ pub(crate) struct Gpu {
     pub device: Arc<LogicalDevice>,
     pub pipelines: Pipelines,
     pool: Mutex<Pool>,
+    stock: Mutex<frames::Stock>,
     returned: Condvar,
     /// Held while pixels cross to the device.
     bus: Mutex<()>,
@@ -58,12 +60,15 @@ pub(crate) struct Gpu {
     failures: Mutex<HashMap<String, String>>,
     /// What a submission's usual length is divided by.
     caution: f64,
+    /// Tests count the uploads and downloads here.
+    #[cfg(test)]
+    pub planes_moved: std::sync::atomic::AtomicUsize,
 }
 
 struct Pool {
     idle: Vec<Workspace>,
     lent: usize,
-    thrift: Thrift,
+    backoff: Backoff,
 }
 
 impl Gpu {
@@ -72,10 +77,13 @@ impl Gpu {
         Ok(Arc::new(Self {
             pipelines: Pipelines::new(&device)?,
             device,
-            pool: Mutex::new(Pool { idle: Vec::new(), lent: 0, thrift: Thrift::new() }),
+            pool: Mutex::new(Pool { idle: Vec::new(), lent: 0, backoff: Backoff::new() }),
             returned: Condvar::new(),
+            stock: Mutex::default(),
             bus: Mutex::default(),
             failures: Mutex::default(),
+            #[cfg(test)]
+            planes_moved: 0.into(),
             caution: if was_lost { 16.0 } else { 1.0 },
         }))
     }
@@ -84,10 +92,9 @@ impl Gpu {
         self.device.caps()
     }
 
-    /// Waits until one is free. One that fails is not used again.
-    fn with_workspace<T>(&self, graph: &Graph, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-        let most = plan::tiles_in_flight(graph);
-        let must_wait = |pool: &mut Pool| pool.lent >= most.min(pool.thrift.tiles_at_once) && may_block();
+    /// Lends a workspace as soon as fewer than `most` are lent. One that fails is not used again.
+    fn with_workspace<T>(&self, most: usize, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        let must_wait = |pool: &mut Pool| pool.lent >= most.min(pool.backoff.tiles_at_once) && may_block();
         let mut pool =
             self.returned.wait_while(lock(&self.pool), must_wait).unwrap_or_else(PoisonError::into_inner);
         pool.lent += 1;
@@ -97,7 +104,7 @@ impl Gpu {
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut workspace)));
         let mut pool = lock(&self.pool);
         pool.lent -= 1;
-        if matches!(outcome, Ok(Ok(_))) && pool.idle.len() + pool.lent < pool.thrift.tiles_at_once {
+        if matches!(outcome, Ok(Ok(_))) && pool.idle.len() + pool.lent < pool.backoff.tiles_at_once {
             pool.idle.push(workspace);
         }
         drop(pool);
@@ -106,29 +113,32 @@ impl Gpu {
     }
 
     /// One at a time. Side by side they would all arrive last, and the device would wait that long to begin.
-    fn upload(&self, patch: Patch, input: &mut [u8]) {
+    fn upload(&self, patch: Patch, input: &mut [u8], pitch: usize) {
         let _turn = may_block().then(|| lock(&self.bus));
-        patch.copy_to(input);
+        #[cfg(test)]
+        self.planes_moved.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        patch.copy_to(input, pitch);
     }
 
     /// After running out of memory on `tile`. Returns whether another try is worth it.
     pub fn make_do_with_less(&self, tile: Size) -> bool {
         let mut pool = lock(&self.pool);
         pool.idle.clear();
+        lock(&self.stock).buffers.clear();
         self.device.review_memory();
-        pool.thrift.note_failure(tile.area())
+        pool.backoff.note_failure(tile.area())
     }
 
     /// After a band or a picture for which there was memory enough.
     pub fn note_success(&self) {
-        if lock(&self.pool).thrift.note_success() {
+        if lock(&self.pool).backoff.note_success() {
             self.device.review_memory();
             self.returned.notify_all();
         }
     }
 
     fn most_tile_pixels(&self) -> usize {
-        lock(&self.pool).thrift.tile_pixels
+        lock(&self.pool).backoff.tile_pixels
     }
 }
 
@@ -138,8 +148,8 @@ mod tests {
 
     #[test]
     fn a_panic_gives_its_workspace_back() {
-        let (gpu, model) = (crate::testing::Backends::open().gpu, crate::model::filters::identity());
-        let panicking = || gpu.with_workspace(&model.graph, |_| -> Result<()> { panic!("on purpose") });
+        let gpu = crate::testing::Backends::open().gpu;
+        let panicking = || gpu.with_workspace(1, |_| -> Result<()> { panic!("on purpose") });
         assert!(catch_unwind(AssertUnwindSafe(panicking)).is_err());
         assert_eq!(lock(&gpu.pool).lent, 0);
     }

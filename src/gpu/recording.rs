@@ -3,7 +3,7 @@
 use super::Gpu;
 use super::plan::Plan;
 use super::vk::{Buffer, Commands, Descriptors, Timestamps};
-use crate::{Control, Result};
+use crate::Result;
 
 /// Times on the device's clock.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,12 +27,9 @@ impl Timing {
 
 pub(super) struct Recording {
     /// One for each of the plan's submissions.
-    parts: Vec<Commands>,
-    /// Each brings down a part of the result.
-    pub downloads: Vec<Commands>,
+    pub parts: Vec<Commands>,
     pub timestamps: Timestamps,
     descriptors: Descriptors,
-    pub output_bytes: usize,
     /// The plan's.
     pub work: Vec<u64>,
 }
@@ -61,7 +58,7 @@ impl Spare {
     }
 
     pub fn take_back(&mut self, recording: Recording) {
-        self.commands.extend(recording.parts.into_iter().chain(recording.downloads));
+        self.commands.extend(recording.parts);
         self.timestamps.push(recording.timestamps);
         self.descriptors.push(recording.descriptors);
     }
@@ -90,7 +87,7 @@ impl Recording {
                         commands.timestamp(&timestamps, index);
                     }
                 };
-                if start == 0 {
+                if start == 0 && plan.uploads {
                     // Whatever used `input` last ended with a barrier, or was waited for.
                     commands.copy_spans(
                         upload,
@@ -98,8 +95,8 @@ impl Recording {
                         [[0, 0, plan.buffer_bytes[Plan::INPUT].max(1).next_multiple_of(16)]],
                     );
                     commands.barrier();
-                    mark(0);
                 }
+                mark(0);
                 for (index, dispatch) in plan.dispatches.iter().enumerate().take(end).skip(start) {
                     commands.dispatch(pipelines[index], &descriptors, index, &dispatch.push, dispatch.groups);
                     if index + 1 < plan.dispatches.len() && plan.unawaited.binary_search(&index).is_err() {
@@ -112,34 +109,11 @@ impl Recording {
                 }
             })?;
         }
-        let output_bytes = plan.buffer_bytes[Plan::OUTPUT] as usize;
-        Ok(Self {
-            parts,
-            downloads: Vec::new(),
-            timestamps,
-            descriptors,
-            output_bytes,
-            work: plan.work.clone(),
-        })
-    }
-
-    pub fn run_all(recordings: &mut [Self], control: &Control) -> Result<()> {
-        Commands::run_until_cancelled(
-            recordings.iter_mut().flat_map(|recording| &mut recording.parts),
-            control,
-        )?;
-        control.check()
+        Ok(Self { parts, timestamps, descriptors, work: plan.work.clone() })
     }
 
     /// Of its last run, if the device has a clock and its marks are the network's ends and its own.
     pub fn timing(&self) -> Result<Option<Timing>> {
         Ok(self.timestamps.read()?.map(|times| Timing { network_ms: times[2] - times[1], gpu_ms: times[3] }))
-    }
-
-    /// Runs all but the last submission, and returns that with the downloads.
-    pub fn run_up_to_last(&mut self, control: &Control) -> Result<(&mut Commands, &mut Vec<Commands>)> {
-        let (last, earlier) = self.parts.split_last_mut().expect("a plan has a submission");
-        Commands::run_until_cancelled(earlier, control)?;
-        control.check().map(|()| (last, &mut self.downloads))
     }
 }

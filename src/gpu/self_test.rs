@@ -1,20 +1,16 @@
 //! Small patches that show whether a model suits half precision, and whether a driver runs it rightly.
 
 use super::tuning::cache_name;
-use super::{Network, Pace, Run, Store};
+use super::{Execution, Network, Pace, Source, Target};
 use crate::host::cache::{CacheEntry, hash};
-use crate::image::{Frame, PixelFormat, Rect, Size, samples};
-use crate::model::tile::{Piece, Tile};
+use crate::image::{Frame, PixelFormat, Size, samples};
+use crate::model::tile::Piece;
 use crate::{Control, Model, Result, cpu};
 
 /// Wide enough to cross from one of the fused kernel's strips into the next.
 pub(super) const PATCH: Size = Size::new(67, 13);
 /// In levels. Rounding stays far below this, and a broken driver lands far above.
 pub(crate) const TOLERANCE: u16 = 8;
-
-fn whole<'a>(frame: &'a Frame, model: &Model) -> Piece<'a> {
-    Piece::new(&model.graph, frame.plane(), Tile::whole(&model.graph, frame.size()))
-}
 
 /// Whether the model's values stay well within fp16's range, even on a harsh picture.
 pub(super) fn suits_half_precision(model: &Model) -> Result<bool> {
@@ -23,7 +19,7 @@ pub(super) fn suits_half_precision(model: &Model) -> Result<bool> {
     if let Some(stored) = entry.load() {
         return Ok(stored == [1]);
     }
-    let largest = cpu::Network::new(&model.graph).largest_value(&whole(&harsh_patch(), model))?;
+    let largest = cpu::Network::new(model).largest_value(harsh_patch().plane())?;
     let suits = largest * HEADROOM < half::f16::MAX.to_f32();
     entry.save(&[suits.into()]);
     Ok(suits)
@@ -32,15 +28,21 @@ pub(super) fn suits_half_precision(model: &Model) -> Result<bool> {
 /// In levels, against the CPU.
 pub(super) fn error_on_test_patch(network: &Network) -> Result<u16> {
     network.measure_speed(Pace::Batch)?;
-    let (model, frame) = (&network.model, test_patch());
-    let (piece, size) = (whole(&frame, model), PATCH.scaled(model.scale()));
-    let [mut expected, mut found] = [(); 2].map(|()| Frame::blank(size, frame.format()));
-    cpu::Network::new(&model.graph)
-        .run(&[piece], &Control::default(), |results| expected.data_mut().copy_from_slice(results[0]))?;
-    network.download(
-        Run { piece, store: &mut Store::default(), control: &Control::default(), pace: Pace::Batch },
-        |y, rows, pitch| found.plane_mut().paste(Rect { y, ..Rect::whole(size) }, rows, pitch),
+    let (model, frame, control) = (&network.model, test_patch(), &Control::default());
+    let (pieces, planes) =
+        ([Piece::whole(&model.graph, PATCH)], vec![frame.plane(); model.graph.inputs as usize]);
+    let [mut expected, mut found] =
+        [(); 2].map(|()| Frame::blank(PATCH.scaled(model.scale()), frame.format()));
+    cpu::Network::new(model).run(
+        &planes,
+        &pieces,
+        &mut cpu::Store::default(),
+        &mut expected.plane_mut(),
+        control,
     )?;
+    let pictures = Vec::from_iter(planes.into_iter().map(Source::Host));
+    Execution::new(network, &pictures, Vec::new(), Pace::Batch, control)
+        .run(&pieces, &mut Target::Host(found.plane_mut()))?;
     Ok(found.max_difference(&expected))
 }
 

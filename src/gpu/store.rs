@@ -10,12 +10,12 @@ use crate::model::graph::ValueId;
 use crate::model::stream::Strip;
 use crate::{Error, Result};
 
-pub(super) type Strips = HashMap<Strip, Arc<Buffer>>;
+pub(super) type StripBuffers = HashMap<Strip, Arc<Buffer>>;
 
 #[derive(Default)]
 pub(crate) struct Store {
     pub(super) columns: Vec<Span>,
-    strips: Strips,
+    strips: StripBuffers,
     /// Released, and kept because the next band needs as many of the same size.
     spare: Vec<Arc<Buffer>>,
 }
@@ -26,7 +26,7 @@ impl Store {
     }
 
     /// Makes those of `strips` that are new. What it returns keeps them alive for work that has yet to run.
-    pub(super) fn provide(&mut self, gpu: &Gpu, strips: &[(Strip, u64)]) -> Result<Strips> {
+    pub(super) fn provide(&mut self, gpu: &Gpu, strips: &[(Strip, u64)]) -> Result<StripBuffers> {
         let provide = |&(strip, bytes): &(Strip, u64)| {
             let buffer = self.strips.get(&strip).cloned().map_or_else(|| self.buffer(gpu, bytes), Ok)?;
             self.strips.insert(strip, buffer.clone());

@@ -2,17 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::kernel::Packed;
-use super::vk::{Buffer, Commands, LogicalDevice, Memory};
+use super::vk::{Buffer, Commands, LogicalDevice, Memory, fresh_id};
 use crate::Result;
-
-/// A number that nothing else has had.
-pub(super) fn fresh_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
 
 pub(crate) struct Weights {
     pub(super) id: u64,
@@ -45,7 +38,7 @@ impl Weights {
                 offset += bytes.len();
             }
         })?;
-        upload.run(None)?;
+        upload.run()?;
         Ok(Self { id: fresh_id(), buffers })
     }
 }

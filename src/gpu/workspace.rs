@@ -4,18 +4,16 @@
 
 use rayon::prelude::*;
 
+use super::download::{Download, Downloader};
+use super::frames::{Operation, Prelude};
 use super::kernel::Binding;
 use super::plan::{Plan, Task};
 use super::recording::{Recording, Spare, Timing};
-use super::store::Strips;
+use super::store::StripBuffers;
 use super::vk::{Buffer, Commands, Memory};
-use super::{Gpu, ResidentImage, Weights};
-use crate::{Control, Result};
+use super::{Gpu, Weights};
+use crate::{Control, PlaneMut, Rect, Result};
 
-/// A result comes down in equal parts of about this size.
-const DOWNLOAD_BYTES: usize = 6 << 20;
-/// The host has room for so many parts. Later ones take the place of earlier ones.
-const PARTS_AT_ONCE: usize = 8;
 /// Enough for the planes of a video, or for the images that the window's two sides take turns with.
 const KEPT_RECORDINGS: usize = 8;
 
@@ -24,11 +22,11 @@ pub(crate) struct Workspace {
     /// The most recently used comes last. One without a key is never used again.
     recordings: Vec<(Option<Key>, Recording)>,
     spare: Spare,
-    /// The plan's.
+    /// The buffers that the plan's dispatches read and write.
     buffers: Vec<Option<Buffer>>,
     upload: Option<Buffer>,
-    /// Made on first use, since a result that is only drawn never leaves the device.
-    download: Option<Buffer>,
+    prelude: Prelude,
+    downloader: Downloader,
 }
 
 /// The ids of the weights and of any image that is written directly, and the task.
@@ -36,16 +34,16 @@ type Key = (u64, Option<u64>, Task);
 
 /// What a plan binds besides the workspace's own buffers.
 #[derive(Clone, Copy)]
-pub(super) struct Sources<'a> {
+pub(super) struct Bound<'a> {
     pub weights: &'a Weights,
     /// Takes the place of the output.
-    pub target: Option<&'a ResidentImage>,
-    pub strips: &'a Strips,
+    pub target: Option<&'a Buffer>,
+    pub strips: &'a StripBuffers,
 }
 
 /// Returns whether it made a new buffer. One that has had to grow may well have to again, so it gets
 /// some room, unless memory is scarce.
-fn grow(buffer: &mut Option<Buffer>, gpu: &Gpu, bytes: u64, memory: Memory) -> Result<bool> {
+pub(super) fn grow(buffer: &mut Option<Buffer>, gpu: &Gpu, bytes: u64, memory: Memory) -> Result<bool> {
     if buffer.as_ref().is_some_and(|buffer| buffer.bytes >= bytes) {
         return Ok(false);
     }
@@ -55,8 +53,8 @@ fn grow(buffer: &mut Option<Buffer>, gpu: &Gpu, bytes: u64, memory: Memory) -> R
     Ok(true)
 }
 
-/// Strips come and go, so what binds any has none.
-fn key(task: Task, Sources { weights, target, strips }: Sources) -> Option<Key> {
+/// A recording that binds strips gets no cache key, because strips are freed after each band.
+fn key(task: Task, Bound { weights, target, strips }: Bound) -> Option<Key> {
     strips.is_empty().then_some((weights.id, target.map(|target| target.id), task))
 }
 
@@ -73,15 +71,29 @@ fn current(recordings: &mut [(Option<Key>, Recording)]) -> &mut Recording {
     &mut recordings.last_mut().expect("a task was selected").1
 }
 
+/// Runs all but the plan's last submission. Returns what is left, so that what follows can be submitted with it.
+fn start<'a>(
+    prelude: &'a mut Prelude,
+    recordings: &'a mut [(Option<Key>, Recording)],
+    control: &Control,
+) -> Result<Vec<&'a mut Commands>> {
+    let parts = &mut current(recordings).parts;
+    let (has_several, mut parts) = (parts.len() > 1, Vec::from_iter(prelude.take().into_iter().chain(parts)));
+    if has_several {
+        Commands::run_until_cancelled(parts.drain(..parts.len() - 1), control)?;
+    }
+    control.check().map(|()| parts)
+}
+
 impl Workspace {
     /// Makes `task` the one that runs, if it is still recorded.
-    pub(super) fn select(&mut self, task: Task, sources: Sources) -> bool {
-        let index = self.recordings.iter().position(|entry| entry.0 == key(task, sources));
+    pub(super) fn select(&mut self, task: Task, bound: Bound) -> bool {
+        let index = self.recordings.iter().position(|entry| entry.0 == key(task, bound));
         index.map(|index| self.recordings[index..].rotate_left(1)).is_some()
     }
 
     /// Makes `plan`, which is of `task`, the one that runs.
-    pub(super) fn add(&mut self, gpu: &Gpu, task: Task, plan: &Plan, sources: Sources) -> Result<()> {
+    pub(super) fn add(&mut self, gpu: &Gpu, task: Task, plan: &Plan, bound: Bound) -> Result<()> {
         let is_full = self.recordings.len() >= KEPT_RECORDINGS;
         let old = self
             .recordings
@@ -90,20 +102,19 @@ impl Workspace {
         old.into_iter().for_each(|entry| self.spare.take_back(entry.1));
         self.make_room(gpu, plan)?;
         let mut spare = self.spare.split_off();
-        self.recordings
-            .push((key(task, sources), self.record(gpu, plan, sources, &marks(plan), &mut spare)?));
+        self.recordings.push((key(task, bound), self.record(gpu, plan, bound, &marks(plan), &mut spare)?));
         Ok(())
     }
 
     /// One that runs `plan` and times each dispatch.
     pub fn for_measuring(gpu: &Gpu, plan: &Plan, weights: &Weights) -> Result<Self> {
-        let (mut workspace, sources) =
-            (Self::default(), Sources { weights, target: None, strips: &Strips::new() });
+        let (mut workspace, bound) =
+            (Self::default(), Bound { weights, target: None, strips: &StripBuffers::new() });
         workspace.make_room(gpu, plan)?;
         let recording = workspace.record(
             gpu,
             plan,
-            sources,
+            bound,
             &Vec::from_iter(0..=plan.dispatches.len()),
             &mut Spare::default(),
         )?;
@@ -116,19 +127,21 @@ impl Workspace {
     pub(super) fn run_once(
         &mut self,
         gpu: &Gpu,
-        plans: &[(Plan, Strips)],
+        plans: &[(Plan, StripBuffers)],
         weights: &Weights,
-        fill_input: impl FnOnce(&mut [u8]),
+        load: impl FnOnce(&mut Self) -> Result<()>,
         control: &Control,
     ) -> Result<Option<Timing>> {
         plans.iter().try_for_each(|(plan, _)| self.make_room(gpu, plan))?;
-        fill_input(self.input());
+        load(self)?;
         let spares = Vec::from_iter(plans.iter().map(|_| self.spare.split_off()));
-        let record = |((plan, strips), mut spare): (&(Plan, Strips), Spare)| {
-            self.record(gpu, plan, Sources { weights, target: None, strips }, &marks(plan), &mut spare)
+        let record = |((plan, strips), mut spare): (&(Plan, StripBuffers), Spare)| {
+            self.record(gpu, plan, Bound { weights, target: None, strips }, &marks(plan), &mut spare)
         };
         let mut recordings = plans.par_iter().zip(spares).map(record).collect::<Result<Vec<_>>>()?;
-        Recording::run_all(&mut recordings, control)?;
+        let parts = recordings.iter_mut().flat_map(|recording| &mut recording.parts);
+        Commands::run_until_cancelled(self.prelude.take().into_iter().chain(parts), control)?;
+        control.check()?;
         let mut total = None;
         for recording in recordings {
             Timing::add_to(&mut total, recording.timing()?);
@@ -153,13 +166,13 @@ impl Workspace {
         &self,
         gpu: &Gpu,
         plan: &Plan,
-        sources: Sources,
+        bound: Bound,
         marks: &[usize],
         spare: &mut Spare,
     ) -> Result<Recording> {
-        let Sources { weights, target, strips } = sources;
+        let Bound { weights, target, strips } = bound;
         let resolve = |dispatch: usize, binding: Binding| match (binding, target) {
-            (Binding::Buffer(Plan::OUTPUT), Some(target)) => &target.buffer,
+            (Binding::Buffer(Plan::OUTPUT), Some(target)) => target,
             (Binding::Buffer(index), _) => made(&self.buffers[index]),
             (Binding::Packed(index), _) => {
                 &weights.buffers[&plan.nodes[dispatch - plan.network.start].start][index]
@@ -188,46 +201,30 @@ impl Workspace {
         self.upload.as_mut().expect("a task was selected").mapped_mut()
     }
 
-    /// Runs the plan and brings its output, rows of `pitch` bytes, to the host. `accept` gets each
-    /// run of rows, with the number of its first, while the next is still on the bus.
-    pub fn run_and_download(
-        &mut self,
-        gpu: &Gpu,
-        pitch: usize,
-        control: &Control,
-        mut accept: impl FnMut(u32, &[u8]),
-    ) -> Result<()> {
-        let total = current(&mut self.recordings).output_bytes;
-        let part_count = ((total + DOWNLOAD_BYTES / 2) / DOWNLOAD_BYTES).max(1);
-        let part_bytes = total.div_ceil(part_count).next_multiple_of(pitch);
-        if grow(&mut self.download, gpu, total.min(PARTS_AT_ONCE * part_bytes) as u64, Memory::Host)? {
-            self.recordings.iter_mut().for_each(|(_, recording)| recording.downloads.clear());
-        }
-        // A part's offsets in the output and on the host, and its length.
-        let span = |part: usize| {
-            [part * part_bytes, part % PARTS_AT_ONCE * part_bytes, part_bytes.min(total - part * part_bytes)]
-        };
-        let (output, download) = (made(&self.buffers[Plan::OUTPUT]), made(&self.download));
-        let (last, downloads) = current(&mut self.recordings).run_up_to_last(control)?;
-        for part in downloads.len()..total.div_ceil(part_bytes) {
-            downloads.push_mut(self.spare.commands(gpu)?).record(|commands| {
-                commands.copy_spans(output, download, [span(part).map(|bytes| bytes as u64)]);
-                commands.barrier();
-            })?;
-        }
-        let mut last = Some(last);
-        for (round, parts) in downloads.chunks_mut(PARTS_AT_ONCE).enumerate() {
-            Commands::run_in_turn(last.take(), parts, |part| {
-                let [start, on_host, length] = span(round * PARTS_AT_ONCE + part);
-                accept((start / pitch) as u32, &download.mapped()[on_host..][..length])
-            })?;
-        }
-        Ok(())
+    /// Has `operations` run before the next plan. One that names no result writes the plan's input.
+    pub(super) fn precede(&mut self, gpu: &Gpu, operations: &[Operation]) -> Result<()> {
+        self.prelude.record(gpu, operations, self.buffers.first().and_then(Option::as_ref))
     }
 
     /// Runs the plan and leaves its output on the device.
     pub fn run(&mut self, control: &Control) -> Result<()> {
-        current(&mut self.recordings).run_up_to_last(control)?.0.run(None)
+        let mut end = start(&mut self.prelude, &mut self.recordings, control)?;
+        end.pop().expect("a plan has a submission").run_after(end)
+    }
+
+    /// Runs the plan, and brings its output, which is `width` pixels wide, to `place` in `target`.
+    pub fn run_and_download(
+        &mut self,
+        gpu: &Gpu,
+        width: u32,
+        mut target: PlaneMut,
+        place: Rect,
+        control: &Control,
+    ) -> Result<()> {
+        let end = start(&mut self.prelude, &mut self.recordings, control)?;
+        let download =
+            Download { buffer: made(&self.buffers[Plan::OUTPUT]), width, target: target.reborrow(), place };
+        self.downloader.run(gpu, end, &mut [download])
     }
 
     /// Runs the plan, and copies `spans` of its output to `target`.
@@ -239,8 +236,19 @@ impl Workspace {
         control: &Control,
     ) -> Result<()> {
         let mut copy = self.spare.commands(gpu)?;
-        copy.record(|commands| commands.copy_spans(made(&self.buffers[Plan::OUTPUT]), target, spans))?;
-        copy.run(Some(current(&mut self.recordings).run_up_to_last(control)?.0))
+        copy.record(|commands| {
+            commands.copy_spans(made(&self.buffers[Plan::OUTPUT]), target, spans);
+            commands.barrier();
+        })?;
+        copy.run_after(start(&mut self.prelude, &mut self.recordings, control)?)
+    }
+
+    /// Runs what is to precede a plan, with no plan, and then makes `downloads`.
+    pub(super) fn finish(&mut self, gpu: &Gpu, downloads: &mut [Download]) -> Result<()> {
+        match self.prelude.take() {
+            prelude if !downloads.is_empty() => self.downloader.run(gpu, Vec::from_iter(prelude), downloads),
+            prelude => prelude.map_or(Ok(()), Commands::run),
+        }
     }
 
     /// How long each dispatch of the last run took, in a workspace for measuring.

@@ -71,6 +71,17 @@ impl Area {
         [self.x.start, self.y.start]
     }
 
+    /// Returns it as a rectangle. It must not reach above or to the left of the picture.
+    pub fn rect(self) -> Rect {
+        Rect { x: self.x.start as u32, y: self.y.start as u32, size: self.size() }
+    }
+
+    /// Returns where it lies when counted from the first pixel of `outer`.
+    pub fn relative_to(self, outer: Self) -> Self {
+        let along = |span: Span, outer: Span| Span::new(span.start - outer.start, span.end - outer.start);
+        Self { x: along(self.x, outer.x), y: along(self.y, outer.y) }
+    }
+
     /// With the same change on both axes.
     pub fn map(self, change: impl Fn(Span) -> Span) -> Self {
         if self.is_empty() { Self::default() } else { Self { x: change(self.x), y: change(self.y) } }

@@ -6,7 +6,7 @@ use crate::host::memory;
 use crate::{Edge, Result};
 
 /// Further than any model's filters carry a colour that matters.
-const REACH: usize = 12;
+pub(crate) const REACH: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pixel {

@@ -82,6 +82,11 @@ impl Affine {
         to_rgb.then(Self::encoding(to))
     }
 
+    /// Converts between two codings of the same colours.
+    pub fn between(from: PixelFormat, to: PixelFormat) -> Self {
+        Self::encoding(from).inverse().then(Self::encoding(to))
+    }
+
     fn then(self, next: Self) -> Self {
         Self(next.0.map(|row| {
             std::array::from_fn(|column| {
@@ -113,7 +118,7 @@ impl Frame {
     /// The same colours in another coding. `None` is RGB.
     pub(crate) fn recoded(mut self, coding: Option<Ycbcr>) -> Self {
         let (from, to) = (self.format(), PixelFormat { coding, ..self.format() });
-        let rows = Affine::encoding(from).inverse().then(Affine::encoding(to)).rows();
+        let rows = Affine::between(from, to).rows();
         self.data_mut().par_chunks_exact_mut(from.bytes()).with_min_len(1 << 14).for_each(|pixel| {
             let [a, b, c, alpha] = from.unpack(pixel);
             let [a, b, c] = rows.map(|row| row[0] * a + row[1] * b + row[2] * c + row[3]);

@@ -2,7 +2,7 @@
 
 /// A width and a height in pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-pub(crate) struct Size {
+pub struct Size {
     pub width: u32,
     pub height: u32,
 }
@@ -53,7 +53,7 @@ impl std::str::FromStr for Size {
 
 /// A rectangle of a picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub(crate) struct Rect {
+pub struct Rect {
     pub x: u32,
     pub y: u32,
     pub size: Size,

@@ -1,10 +1,7 @@
 //! A frame of video as its planes, and where each plane's samples lie.
 
-use rayon::prelude::*;
-
 use super::colour::Ycbcr;
-use super::{Plane, PlaneMut};
-use crate::image::resample::{self, Grid};
+use crate::image::resample::{Grid, Resampler, Resampling};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::{Control, Edge, Result};
 
@@ -113,75 +110,76 @@ impl PlanarFormat {
         }
     }
 
-    /// One picture with chroma at every pixel, still coded as Y, Cb and Cr.
-    pub(crate) fn join(self, planes: &[Plane], control: &Control) -> Result<Frame> {
-        let (size, depth) = (planes[0].size, self.layout.depth);
-        let mut full = PlaneLayout { subsampling: Some([1, 1]), ..self.layout }.blank(size)?;
-        for ((&plane, grid), result) in planes.iter().zip(self.layout.grids(size)).zip(&mut full) {
-            resample::regrid(
-                plane,
-                [grid, Grid::of_pixels(size)],
-                Edge::Clamp,
-                &mut result.plane_mut(),
-                control,
-            )?;
-        }
-        let format = PixelFormat { coding: Some(self.coding), ..PixelFormat::new(Channels::Rgb, depth) };
-        let mut joined = Frame::try_blank(size, format)?;
-        joined.data_mut().par_chunks_exact_mut(format.bytes()).enumerate().with_min_len(1 << 14).for_each(
-            |(index, pixel)| {
-                for (channel, plane) in full.iter().enumerate() {
-                    depth.set_value(
-                        pixel,
-                        channel,
-                        if channel < planes.len() {
-                            depth.value(plane.data(), index)
-                        } else {
-                            depth.full_scale() / 2.0
-                        },
-                    );
-                }
-            },
-        );
-        Ok(joined)
+    /// Returns the format of a picture that has all three of its channels at every pixel.
+    pub(crate) fn joined(self) -> PixelFormat {
+        PixelFormat { coding: Some(self.coding), ..PixelFormat::new(Channels::Rgb, self.layout.depth) }
     }
 
-    /// As RGB, or as grey where there is only luma.
-    pub(crate) fn decode(self, planes: &Planes) -> Result<Frame> {
-        let rgb =
-            self.join(&Vec::from_iter(planes.iter().map(Frame::plane)), &Control::default())?.recoded(None);
+    /// Lists how each plane of a frame of `size` becomes its channel of the joined picture.
+    pub(crate) fn joining(self, size: Size) -> impl Iterator<Item = Resampling> {
+        self.layout.grids(size).into_iter().enumerate().map(move |(channel, grid)| Resampling {
+            channels: Some([0, channel]),
+            ..Resampling::new(Resampler::Bicubic, [grid, Grid::of_pixels(size)], Edge::Clamp)
+        })
+    }
+
+    /// Lists how each channel of a joined picture of size `from` becomes its plane of a frame of size `to`.
+    pub(crate) fn splitting(self, [from, to]: [Size; 2]) -> impl Iterator<Item = Resampling> {
+        self.layout.grids(to).into_iter().enumerate().map(move |(channel, grid)| Resampling {
+            channels: Some([channel, 0]),
+            ..Resampling::new(Resampler::Bicubic, [Grid::of_pixels(from), grid], Edge::Clamp)
+        })
+    }
+
+    /// Returns the picture as RGB, or as grey where there is only luma.
+    pub(crate) fn decode(self, planes: &[Frame]) -> Result<Frame> {
+        let (size, format) = (planes[0].size(), self.joined());
+        let mut joined = Frame::try_blank(size, format)?;
+        if planes.len() == 1 {
+            joined.data_mut().chunks_exact_mut(format.bytes()).for_each(|pixel| format.pack([0.5; 4], pixel));
+        }
+        for (plane, joining) in planes.iter().zip(self.joining(size)) {
+            joining.apply(plane.plane(), &mut joined.plane_mut(), &Control::default())?;
+        }
+        let rgb = joined.recoded(None);
         if planes.len() == 1 { rgb.plane().channel(0) } else { Ok(rgb) }
     }
 
-    /// The reverse of [`Self::decode`]. Any alpha is dropped.
+    /// Does the reverse of [`Self::decode`]. Any alpha is dropped.
     pub(crate) fn encode(self, picture: Frame) -> Result<Planes> {
         let mut planes = self.layout.blank(picture.size())?;
         let coded =
             picture.converted(PixelFormat::new(Channels::Rgb, self.layout.depth))?.recoded(Some(self.coding));
-        self.split(
-            &coded,
-            &mut Vec::from_iter(planes.iter_mut().map(Frame::plane_mut)),
-            &Control::default(),
-        )?;
+        for (plane, splitting) in planes.iter_mut().zip(self.splitting([coded.size(); 2])) {
+            splitting.apply(coded.plane(), &mut plane.plane_mut(), &Control::default())?;
+        }
         Ok(planes)
     }
+}
 
-    /// The reverse of [`Self::join`], resampling to the size of `planes`.
-    pub(crate) fn split(self, joined: &Frame, planes: &mut [PlaneMut], control: &Control) -> Result<()> {
-        let (size, depth) = (joined.size(), self.layout.depth);
-        let mut full = Frame::try_blank(size, PixelFormat::new(Channels::Grey, depth))?;
-        for (channel, grid) in self.layout.grids(planes[0].size).into_iter().enumerate() {
-            full.data_mut().par_chunks_exact_mut(depth.bytes()).enumerate().with_min_len(1 << 14).for_each(
-                |(index, sample)| depth.set_value(sample, 0, depth.value(joined.data(), 3 * index + channel)),
-            );
-            resample::regrid(
-                full.plane(),
-                [Grid::of_pixels(size), grid],
-                Edge::Clamp,
-                &mut planes[channel],
-                control,
-            )?;
-        }
-        Ok(())
+/// A picture, or one frame of a video with its planes as they were decoded.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub(crate) planes: Planes,
+    /// This is `None` for a picture, which is one plane.
+    pub(crate) planar: Option<PlanarFormat>,
+}
+
+impl From<Frame> for Image {
+    fn from(frame: Frame) -> Self {
+        Self { planes: vec![frame], planar: None }
+    }
+}
+
+impl Image {
+    /// Returns its size in pixels.
+    pub fn size(&self) -> Size {
+        self.planes[0].size()
+    }
+
+    /// Returns it as eight-bit RGBA, in which each pixel is the mean of a square with sides of `factor`.
+    pub fn overview(&self, factor: u32) -> Result<Frame> {
+        let decoded = self.planar.map(|format| format.decode(&self.planes)).transpose()?;
+        decoded.as_ref().unwrap_or(&self.planes[0]).shrunk(factor).converted(PixelFormat::RGBA8)
     }
 }

@@ -102,6 +102,11 @@ impl<'a> PlaneMut<'a> {
         self.data.par_chunks_mut(self.stride).map(move |row| &mut row[..length])
     }
 
+    /// Lends it for a shorter time.
+    pub(crate) fn reborrow(&mut self) -> PlaneMut<'_> {
+        PlaneMut { data: self.data, ..*self }
+    }
+
     /// Fills `place` from rows that are `pitch` bytes apart, or as much of it as they reach.
     pub(crate) fn paste(&mut self, place: Rect, pixels: &[u8], pitch: usize) {
         let [start, length] = [place.x, place.size.width].map(|count| count as usize * self.format.bytes());

@@ -77,11 +77,12 @@ impl Patch<'_> {
             })
     }
 
-    pub fn copy_to(&self, target: &mut [u8]) {
+    /// Writes it in rows that are `pitch` bytes apart.
+    pub fn copy_to(&self, target: &mut [u8], pitch: usize) {
         let Self { picture, area, border } = *self;
         let (bytes, [left, top], width) = (picture.format.bytes(), area.corner(), i64::from(area.x.length()));
         let inside = (-left).clamp(0, width)..(i64::from(picture.size.width) - left).clamp(0, width);
-        let pitch = (width as usize * bytes).max(1);
+        let pitch = pitch.max(1);
         let rows = target.par_chunks_exact_mut(pitch).take(area.y.length() as usize);
         rows.enumerate().with_min_len(BYTES_A_THREAD / pitch + 1).for_each(|(y, row)| {
             let source = picture.row(border.resolve(top + y as i64, picture.size.height));
@@ -125,7 +126,7 @@ mod tests {
         let mut pixels = vec![0; 12];
         let tile = Rect { x: 1, y: 0, size: Size::new(2, 1) };
         Patch { picture: frame.plane(), area: Area::from(tile).grown(1), border: Border::Edge(edge) }
-            .copy_to(&mut pixels);
+            .copy_to(&mut pixels, 4);
         pixels
     }
 

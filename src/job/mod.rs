@@ -15,7 +15,6 @@ mod queue;
 mod relay;
 mod scan;
 mod shape;
-mod size;
 mod video;
 
 use std::path::{Path, PathBuf};
@@ -28,14 +27,13 @@ pub(crate) use medium::{FormatChoice, Medium};
 pub use options::JobOptions;
 pub use queue::Queue;
 pub(crate) use scan::{Found, Reason};
-pub use size::OutputSize;
 
 use crate::host::memory;
 use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
 use crate::media::picture::is_animated_file;
 use crate::media::readers::Readers;
-use crate::{Control, Error, Model, ModelSet, Result, Upscaler, Variant};
+use crate::{Control, Error, ModelSet, OutputSize, Result, Route, Upscaler, Variant};
 use book::LoosePage;
 use budget::Budget;
 
@@ -164,31 +162,29 @@ impl Job {
 
     /// The way from `from` to `wanted`. An automatic choice never makes a job fail, so it gives way to
     /// `fast` where its larger steps pass a limit.
-    fn steps(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Steps> {
-        let fits = |steps: &Steps| memory::check_room(steps.most_pixels.saturating_mul(8)).is_ok();
-        let own = self.steps_by(models, from, wanted).ok().filter(fits);
-        own.map_or_else(|| self.steps_by(self.upscaler().models.plainest(), from, wanted), Ok)
+    fn route(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Route> {
+        let fits = |route: &Route| memory::check_room(route.largest(from).area().saturating_mul(8)).is_ok();
+        let own = self.route_by(models, from, wanted).ok().filter(fits);
+        own.map_or_else(|| self.route_by(self.upscaler().models.plainest(), from, wanted), Ok)
     }
 
-    fn steps_by(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Steps> {
+    fn route_by(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Route> {
         if matches!(wanted, OutputSize::Scale(factor) if !(factor.is_finite() && factor > 0.0)) {
             return Err(Error::Usage("a scale must be a number above 0".into()));
         }
-        let (size, passes, limit) =
-            (wanted.size(from), models.passes(wanted.factor(from)), self.options.max_pixels);
-        let most_pixels =
-            passes.iter().fold(from, |size, model| size.scaled(model.scale())).area().max(size.area());
+        let (route, limit) = (models.route(from, wanted), self.options.max_pixels);
+        let (size, most_pixels) = (route.to, route.largest(from).area());
         if most_pixels as u64 > limit {
             let cause = format!(
                 "a result of {size} takes {most_pixels} pixels, over the limit of {limit}; --max-pixels raises that"
             );
             return Err(Error::file(&self.input, cause));
         }
-        Ok(Steps { size, models: models.clone(), passes, most_pixels })
+        Ok(route)
     }
 
     /// Compiles the model, so that a device's refusal comes before any file is made.
-    fn outcome(&self, Steps { size, models, passes, .. }: &Steps, depth: Depth) -> Result<Outcome> {
+    fn outcome(&self, route @ Route { to: size, passes, .. }: &Route, depth: Depth) -> Result<Outcome> {
         let variant = self.upscaler().variant(passes, depth)?;
         let is_on_cpu = variant.is_none() && !passes.is_empty();
         Ok(Outcome {
@@ -196,20 +192,10 @@ impl Job {
             height: size.height,
             frames: None,
             is_partial: false,
-            model: models.name_of(passes),
+            model: route.name(),
             variant,
             device: if is_on_cpu { "cpu" } else { self.upscaler().device_name() }.into(),
             notices: Vec::new(),
         })
     }
-}
-
-struct Steps {
-    /// The result's.
-    size: Size,
-    /// The set that `passes` are from.
-    models: ModelSet,
-    passes: Vec<Model>,
-    /// Of any picture on the way.
-    most_pixels: usize,
 }

@@ -1,8 +1,9 @@
 //! A job whose input is a picture or an animation.
 
 use super::budget::{Budget, Share};
-use super::{Job, JobOptions, Outcome, OutputSize, Steps};
+use super::{Job, JobOptions, Outcome, OutputSize, Route};
 use crate::host::memory;
+use crate::image::resample::{Resampler, resized};
 use crate::image::stillness::Stillness;
 use crate::image::{Frame, PixelFormat, Size};
 use crate::media::output::Sink;
@@ -26,23 +27,23 @@ impl Job {
     }
 
     /// Checks that the result can be made and stored.
-    fn admit(&self, format: Format, from: Size, pixels: PixelFormat, aspect: f64) -> Result<Steps> {
+    fn admit(&self, format: Format, from: Size, pixels: PixelFormat, aspect: f64) -> Result<Route> {
         let wanted = self.picture_size(format, from, aspect);
         format
             .check_size(wanted.size(from), pixels)
             .map_err(|cause| Error::file(&self.output.path, cause))?;
-        self.steps(&self.upscaler().models, from, wanted)
+        self.route(&self.upscaler().models, from, wanted)
     }
 
     /// The most that a picture holds at once, from its file to its result's.
-    fn bytes_needed(&self, format: Format, from: Size, pixels: PixelFormat, steps: &Steps) -> usize {
-        let Steps { size, most_pixels, .. } = *steps;
+    fn bytes_needed(&self, format: Format, from: Size, pixels: PixelFormat, route: &Route) -> usize {
+        let (size, most_pixels) = (route.to, route.largest(from).area());
         let file = std::fs::metadata(&self.input).map_or(0, |file| file.len() as usize);
         // A turned copy of the input, or its inks; and beside a result, what a mean or a resample needs.
         let results = if self.upscaler().options.average_turns || most_pixels != size.area() { 2 } else { 1 };
         let held = from.area().saturating_mul(3).saturating_add(most_pixels.saturating_mul(results));
         held.saturating_mul(pixels.bytes())
-            .saturating_add(self.upscaler().host_bytes(&steps.passes, from))
+            .saturating_add(self.upscaler().host_bytes(&route.passes, from))
             .saturating_add(file)
             .saturating_add(format.encoder_bytes(size, pixels))
     }
@@ -55,8 +56,8 @@ impl Job {
         format: Format,
     ) -> Result<Share<'a>> {
         let guess = stated.and_then(|(own, size)| {
-            let steps = self.admit(format, size, own.widest_pixels(), 1.0).ok()?;
-            Some(self.bytes_needed(format, size, own.widest_pixels(), &steps))
+            let route = self.admit(format, size, own.widest_pixels(), 1.0).ok()?;
+            Some(self.bytes_needed(format, size, own.widest_pixels(), &route))
         });
         budget.claim(guess.unwrap_or(0), &self.control)
     }
@@ -129,27 +130,17 @@ impl Job {
         let Picture { frame, metadata, is_lossy, notices, .. } =
             if adds_no_colours { picture } else { picture.with_grey_palette_as_grey()? };
         let (from, pixels) = (frame.size(), frame.format());
-        let steps = self.admit(format, from, pixels, metadata.pixel_aspect())?;
-        share.shrink_to(self.bytes_needed(format, from, pixels, &steps));
+        let route = self.admit(format, from, pixels, metadata.pixel_aspect())?;
+        share.shrink_to(self.bytes_needed(format, from, pixels, &route));
 
-        let outcome = self.outcome(&steps, pixels.depth)?;
-        let encoder = self.encoder(format, pixels, metadata, [from, steps.size], is_lossy);
+        let outcome = self.outcome(&route, pixels.depth)?;
+        let encoder = self.encoder(format, pixels, metadata, [from, route.to], is_lossy);
         sink.fill(|output| match indexed.filter(|indexed| encoder.takes_indexed(indexed)) {
             Some(mut indexed) => {
-                let mut indices = Frame::try_blank(steps.size, indexed.indices.format())?;
-                self.upscaler().run_passes(
-                    &[],
-                    indexed.indices.plane(),
-                    &mut indices.plane_mut(),
-                    &self.control,
-                )?;
-                indexed.indices = indices;
+                indexed.indices = resized(&indexed.indices, route.to, Resampler::Nearest)?;
                 encoder.encode_indexed(&indexed, output)
             }
-            None => encoder.encode(
-                &mut *self.upscaler().rows(&steps.passes, frame, steps.size, band, &self.control)?,
-                output,
-            ),
+            None => encoder.encode(&mut *self.upscaler().rows(&route, frame, band, &self.control)?, output),
         })?;
         Ok(Outcome { notices: [notices, encoder.notices].concat(), ..outcome })
     }
@@ -201,28 +192,25 @@ impl Job {
     ) -> Result<Outcome> {
         let animation = Animation::open(&self.input, bytes, self.options.max_pixels)?;
         let outline = animation.outline;
-        let steps = self.admit(format, outline.size, outline.pixels, animation.metadata.pixel_aspect())?;
-        let last_frame = (outline.size.area() + steps.size.area()) * outline.pixels.bytes();
+        let route = self.admit(format, outline.size, outline.pixels, animation.metadata.pixel_aspect())?;
+        let last_frame = (outline.size.area() + route.to.area()) * outline.pixels.bytes();
         let needed =
-            self.bytes_needed(format, outline.size, outline.pixels, &steps).saturating_add(last_frame);
+            self.bytes_needed(format, outline.size, outline.pixels, &route).saturating_add(last_frame);
         let _share = budget.claim(needed, &self.control)?;
         memory::check_room(needed)?;
 
-        let outcome = self.outcome(&steps, outline.pixels.depth)?;
+        let outcome = self.outcome(&route, outline.pixels.depth)?;
         let (frames, mut done) = (f64::from(outline.frames), 0.0);
         let (mut stillness, edge) = (Stillness::default(), self.upscaler().options.edge);
         let mut enlarge = |frame: Frame| {
-            let (mut result, control) = (
-                Frame::try_blank(steps.size, outline.pixels)?,
-                self.control.part(done / frames, (done + 1.0) / frames),
-            );
+            let control = self.control.part(done / frames, (done + 1.0) / frames);
             done += 1.0;
-            self.upscaler().run_passes(&steps.passes, frame.plane(), &mut result.plane_mut(), &control)?;
+            let result = self.upscaler().follow(&route, &frame, &control)?;
             // Shrinking gathers each pixel from further away than stillness is looked for.
-            let is_enlarged = steps.size.width >= frame.width() && steps.size.height >= frame.height();
+            let is_enlarged = route.to.width >= frame.width() && route.to.height >= frame.height();
             Ok(if is_enlarged { stillness.steadied(frame, result, edge) } else { result })
         };
-        let notices = write(animation, steps.size, &mut enlarge)?;
+        let notices = write(animation, route.to, &mut enlarge)?;
         Ok(Outcome { frames: Some(outline.frames.into()), notices, ..outcome })
     }
 }

@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 
-use super::Steps;
+use super::Route;
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
-use crate::{Control, Error, Frame, Result, Upscaler};
+use crate::{Control, Error, Frame, OutputSize, Result, Upscaler};
 
 pub(super) struct Relay<'a> {
     /// One for each frame in flight.
     pub upscalers: &'a [&'a Upscaler],
-    pub steps: &'a Steps,
+    pub route: &'a Route,
     pub from: &'a Stream,
     pub to: &'a Stream,
     pub control: &'a Control,
@@ -91,11 +91,12 @@ impl Relay<'_> {
                 let input: Vec<_> = frame.planes.iter().map(Frame::plane).collect();
                 let mut output: Vec<_> = planes.iter_mut().map(Frame::plane_mut).collect();
                 // A frame of another size than the first takes its own way to the result's.
-                let own = (input[0].size != self.from.size)
-                    .then(|| self.steps.models.passes(self.to.size.largest_ratio_to(input[0].size)));
+                let size = OutputSize::Exactly(self.to.size.width, self.to.size.height);
+                let own =
+                    (input[0].size != self.from.size).then(|| self.route.models.route(input[0].size, size));
                 upscaler.run_planes(
-                    own.as_ref().unwrap_or(&self.steps.passes),
-                    [self.from.format(), self.to.format()],
+                    own.as_ref().unwrap_or(self.route),
+                    Some([self.from.format(), self.to.format()]),
                     &input,
                     &mut output,
                     &self.control.silent(),

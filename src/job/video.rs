@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use super::budget::Budget;
 use super::relay::Relay;
-use super::{Job, Medium, Outcome, OutputSize, Steps};
+use super::{Job, Medium, Outcome, OutputSize, Route};
 use crate::gpu::plan::{MOST_TILES_IN_FLIGHT, tiles_in_flight};
 use crate::image::Size;
+use crate::image::resample::Resampler;
 use crate::media::picture::Format;
 use crate::media::tool;
 use crate::media::video::{
     self, Clip, Container, FrameSink, FrameWriter, Mux, Order, Stream, Upscaling, VideoEncoder, Y4mWriter,
 };
-use crate::model::Resampler;
 use crate::{Control, Edge, Error, Model, Result, Shard, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
@@ -22,7 +22,7 @@ const MOST_REPAIRS: usize = 2;
 /// A video track that is ready to be upscaled.
 struct Work<'a> {
     clip: Clip,
-    steps: Steps,
+    route: Route,
     /// The result's stream.
     to: Stream,
     /// One for each frame in flight.
@@ -67,8 +67,8 @@ impl Job {
         let mut works = works.collect::<Result<Vec<_>>>()?;
         let outcome = self.video_outcome(&works[0])?;
 
-        let encoders = works.iter_mut().map(|Work { clip, steps, to, shard, .. }| {
-            let (destination, upscaling) = (&self.output, &self.upscaling(&steps.passes));
+        let encoders = works.iter_mut().map(|Work { clip, route, to, shard, .. }| {
+            let (destination, upscaling) = (&self.output, &self.upscaling(&route.passes));
             VideoEncoder::create(
                 Order { destination, container, stream: to, encoding, upscaling, shard: *shard },
                 clip,
@@ -140,16 +140,16 @@ impl Job {
         notices.extend(clip.hides_film().then(|| {
             "it looks like telecined film; --deinterlace film brings back the film's own frames".into()
         }));
-        let steps = self.video_steps(&clip, &mut notices)?;
-        let to = self.options.output_stream(&clip, steps.size, self.medium, &mut notices);
-        let upscalers = self.frames_in_flight(&steps.passes)?;
-        Ok(Work { clip, steps, to, upscalers, control, shard: self.options.shard, notices })
+        let route = self.video_route(&clip, &mut notices)?;
+        let to = self.options.output_stream(&clip, route.to, self.medium, &mut notices);
+        let upscalers = self.frames_in_flight(&route.passes)?;
+        Ok(Work { clip, route, to, upscalers, control, shard: self.options.shard, notices })
     }
 
     /// Also makes the output's folder, once the device has accepted the model.
     fn video_outcome(&self, work: &Work) -> Result<Outcome> {
         let (outcome, Size { width, height }) =
-            (self.outcome(&work.steps, work.to.layout.depth)?, work.to.size);
+            (self.outcome(&work.route, work.to.layout.depth)?, work.to.size);
         self.output.prepare()?;
         Ok(Outcome { width, height, is_partial: !work.shard.is_all(), ..outcome })
     }
@@ -164,7 +164,7 @@ impl Job {
     }
 
     /// An automatic choice leaves a job with the model that it was begun with.
-    fn video_steps(&self, clip: &Clip, notices: &mut Vec<String>) -> Result<Steps> {
+    fn video_route(&self, clip: &Clip, notices: &mut Vec<String>) -> Result<Route> {
         notices.extend((clip.growth() > 1.0).then(|| {
             format!(
                 "its frames grow to {:.1} times the first one's size; each was scaled from its own",
@@ -175,16 +175,16 @@ impl Job {
         for upscaler in self.upscalers.iter().filter(|_| models.is_automatic) {
             has_gpu |= upscaler.device.gpu()?.is_some();
         }
-        let steps = |models| self.steps(models, clip.stream.size, self.clip_size(clip));
+        let route = |models| self.route(models, clip.stream.size, self.clip_size(clip));
         let choices = models.for_video(has_gpu);
-        let best = steps(choices[0])?;
-        let was_begun = |steps: &Steps| video::was_begun(&self.output, clip, &self.upscaling(&steps.passes));
+        let best = route(choices[0])?;
+        let was_begun = |route: &Route| video::was_begun(&self.output, clip, &self.upscaling(&route.passes));
         if !models.is_automatic || best.passes.is_empty() {
             return Ok(best);
         }
-        let mut others = choices[1..].iter().filter_map(|models| steps(models).ok());
+        let mut others = choices[1..].iter().filter_map(|models| route(models).ok());
         if let Some(begun) = others.find(was_begun).filter(|_| !was_begun(&best)) {
-            let name = begun.models.name_of(&begun.passes);
+            let name = begun.name();
             notices.push(format!("an earlier run began it with the model {name}, so that was kept"));
             return Ok(begun);
         }
@@ -255,8 +255,8 @@ impl Work<'_> {
 
     /// Upscales the `wanted` frames. Returns how many were read.
     fn pass(&mut self, wanted: &[Range<u64>], sink: &mut dyn FrameSink) -> Result<u64> {
-        let Self { clip, steps, to, upscalers, control, shard, notices } = self;
-        let relay = Relay { upscalers, steps, from: &clip.stream.clone(), to, control };
+        let Self { clip, route, to, upscalers, control, shard, notices } = self;
+        let relay = Relay { upscalers, route, from: &clip.stream.clone(), to, control };
         let (span, mut written) = (clip.wanted_span(), 0);
         let read = relay.run(clip.frames()?, wanted, |index, time, planes| {
             written += 1;

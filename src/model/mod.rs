@@ -4,12 +4,14 @@ pub(crate) mod builder;
 pub(crate) mod bundled;
 pub(crate) mod catalogue;
 pub(crate) mod filters;
+mod find;
 pub(crate) mod folders;
 pub(crate) mod fusion;
 pub(crate) mod graph;
 mod import;
 pub(crate) mod op;
 mod range;
+mod route;
 mod rules;
 mod set;
 pub(crate) mod shape;
@@ -23,11 +25,12 @@ use std::sync::Arc;
 use crate::host::cache::hash;
 use crate::host::files_in;
 use crate::{Error, Result};
+pub use find::ModelInfo;
 use graph::Graph;
 use import::pytorch::{self, state::State};
 use import::{ncnn, onnx};
-pub(crate) use set::Resampler;
-pub use set::{ModelInfo, ModelSet};
+pub use route::Route;
+pub use set::ModelSet;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Of PyTorch's pickles.
@@ -95,9 +98,21 @@ impl Model {
         &self.name
     }
 
+    /// Returns a hash of its file, which tells models apart in caches.
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
     /// How many times wider and taller one pass makes a picture.
     pub fn scale(&self) -> u32 {
         self.graph.scale()
+    }
+}
+
+impl PartialEq for Model {
+    /// Two models are equal if they have the same weights.
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
     }
 }
 

@@ -54,23 +54,17 @@ pub(crate) fn stages(graph: &Graph) -> Vec<Stage> {
     stages
 }
 
-/// One stage's turn.
+/// One stage's work on some rows, which are cut into tiles of at most `size`.
 pub(crate) struct Band {
-    pub tiles: Tiles,
-    /// Values whose rows above these are not needed after it.
+    pub all: Tile,
+    pub size: Size,
+    /// Each of these values is no longer needed above its row, once the band is done.
     pub spent: Vec<(ValueId, i64)>,
 }
 
-/// An area, to be cut into tiles of at most `size`.
-#[derive(Clone, Copy)]
-pub(crate) struct Tiles {
-    pub all: Tile,
-    pub size: Size,
-}
-
-impl Tiles {
-    pub fn iter(self) -> impl Iterator<Item = Tile> {
-        let Self { all, size } = self;
+impl Band {
+    pub fn tiles(&self) -> impl Iterator<Item = Tile> {
+        let Self { all, size, .. } = *self;
         let row = move |y| all.area.x.parts(size.width).map(move |x| Tile { area: Area { x, y }, ..all });
         all.area.y.parts(size.height).flat_map(row)
     }
@@ -84,37 +78,42 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    /// Takes `all` through its one stage, in tiles of at most `size`.
+    pub fn single(all: Tile, size: Size) -> Self {
+        Self { bands: vec![Band { all, size, spent: Vec::new() }], columns: Vec::new() }
+    }
+
     /// `tile_size` is asked once for each stage, with all that the stage has to do.
     pub fn new(graph: &Graph, region: Tile, mut tile_size: impl FnMut(Tile) -> Result<Size>) -> Result<Self> {
-        let route = Route { graph, canvas: region.canvas, stages: stages(graph) };
-        let mut goals: Vec<Area> = route
+        let plan = Stages { graph, canvas: region.canvas, stages: stages(graph) };
+        let mut goals: Vec<Area> = plan
             .stages
             .iter()
             .map(|stage| if graph.is_statistics(stage.end) { region.canvas.area() } else { Area::default() })
             .collect();
-        goals[route.stages.len() - 1] = region.area;
+        goals[plan.stages.len() - 1] = region.area;
         for index in (0..goals.len()).rev() {
-            for (maker, needed) in route.demands(index, goals[index]) {
+            for (maker, needed) in plan.demands(index, goals[index]) {
                 goals[maker] = goals[maker].around(needed);
             }
         }
         let (mut columns, mut sizes) = (vec![Span::default(); graph.shapes.len()], Vec::new());
         for (index, &goal) in goals.iter().enumerate() {
-            let all = route.tile(index, goal);
+            let all = plan.tile(index, goal);
             all.stage.exports(graph).for_each(|value| columns[value] = all.share(graph, value).x);
             sizes.push(if goal.is_empty() { Size::new(1, 1) } else { tile_size(all)? });
         }
-        Ok(Self { bands: route.bands(goals, &sizes), columns })
+        Ok(Self { bands: plan.bands(goals, &sizes), columns })
     }
 }
 
-struct Route<'a> {
+struct Stages<'a> {
     graph: &'a Graph,
     canvas: Canvas,
     stages: Vec<Stage>,
 }
 
-impl Route<'_> {
+impl Stages<'_> {
     fn tile(&self, stage: usize, area: Area) -> Tile {
         Tile { stage: self.stages[stage], area, canvas: self.canvas }
     }
@@ -172,10 +171,7 @@ impl Route<'_> {
                         (value, uses.map(|import| import.1.y.start).min().unwrap_or(i64::MAX))
                     };
                     let spent = pending[stage].iter().map(|import| first_needed(import.0)).collect();
-                    bands.push(Band {
-                        tiles: Tiles { all: self.tile(stage, area), size: sizes[stage] },
-                        spent,
-                    });
+                    bands.push(Band { all: self.tile(stage, area), size: sizes[stage], spent });
                 }
             }
             first = last + 1;

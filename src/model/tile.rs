@@ -6,7 +6,7 @@ use super::graph::{CHROMA_REACH, Graph, ValueId};
 use super::op::Op;
 use super::shape::Shape;
 use crate::image::tile::{Border, Edge, Patch};
-use crate::image::{Area, Plane, Size, Span};
+use crate::image::{Area, Plane, Rect, Size, Span};
 
 /// The picture as a graph sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +123,17 @@ impl Tile {
         }
     }
 
+    /// Returns how the picture continues beyond its edges.
+    pub fn border(self, graph: &Graph) -> Border {
+        if self.canvas.wraps { Border::WRAP } else { graph.border }
+    }
+
+    /// Whether alpha needs a pass of its own here. It keeps to the range of its neighbours, so it is opaque where they are.
+    pub fn has_alpha_pass(self, graph: &Graph, picture: Plane) -> bool {
+        let around = Patch { picture, area: self.area.grown(1), border: self.border(graph) };
+        !graph.takes_alpha() && around.has_transparency()
+    }
+
     /// Its share of a value. Those of different tiles never overlap.
     pub fn share(self, graph: &Graph, value: ValueId) -> Area {
         self.canvas.share(graph.shapes[value], self.area)
@@ -207,44 +218,46 @@ impl Footprint {
 }
 
 impl Graph {
-    /// How far around itself a pixel of the result looks, statistics aside.
-    pub fn halo(&self) -> u32 {
+    /// Returns the columns that the first pixel of a result reads, statistics aside.
+    fn reach(&self) -> Span {
         let pixel = Tile::whole(self, Size::new(1, 1));
-        let tile = Tile { canvas: Canvas { wraps: true, ..pixel.canvas }, ..pixel };
-        let Span { start, end } = Footprint::new(self, tile).read[0].x;
+        Footprint::new(self, Tile { canvas: Canvas { wraps: true, ..pixel.canvas }, ..pixel }).read[0].x
+    }
+
+    /// Returns how far around itself a pixel of the result looks, statistics aside.
+    pub fn halo(&self) -> u32 {
+        let Span { start, end } = self.reach();
         // A model that crops has its picture off the centre.
         (if self.is_shift_invariant() { (-start).max(end - 1) } else { (end - start) / 2 }) as u32
     }
+
+    /// Returns an area that, upscaled as a picture of its own, gives `area` the whole picture's pixels,
+    /// statistics aside.
+    pub fn surroundings(&self, area: Area) -> Area {
+        // The CPU pairs rows by their place in the picture, so the area starts on an even one.
+        let (Span { start, end }, period) = (self.reach(), num_integer::lcm(self.period, 2));
+        area.grown((-start).max(end) + i64::from(period)).divided(period).scaled(period)
+    }
 }
 
-/// A tile with the picture that it is cut from.
+/// A tile as a back end is handed it.
 #[derive(Clone, Copy)]
 pub(crate) struct Piece<'a> {
-    pub picture: Plane<'a>,
     pub tile: Tile,
-    /// Whether alpha goes through the network too. Otherwise the result is opaque.
+    /// The size of the largest tile in its band.
+    pub usual_size: Size,
+    /// Whether alpha goes through the network too. If not, the result is opaque.
     pub has_alpha_pass: bool,
+    /// Where its result belongs in the target, if its stage is the last.
+    pub place: Rect,
+    /// Each of these values is no longer needed above its row, once this piece is done.
+    pub spent: &'a [(ValueId, i64)],
 }
 
-impl<'a> Piece<'a> {
-    pub fn new(graph: &Graph, picture: Plane<'a>, tile: Tile) -> Self {
-        let piece = Self { picture, tile, has_alpha_pass: false };
-        // Alpha keeps to the range of its neighbours, so it is opaque where they are.
-        let has_alpha_pass =
-            !graph.takes_alpha() && piece.patch(graph, tile.area.grown(1)).has_transparency();
-        Self { has_alpha_pass, ..piece }
-    }
-
-    pub fn patch(&self, graph: &Graph, area: Area) -> Patch<'a> {
-        Patch {
-            picture: self.picture,
-            area,
-            border: if self.tile.canvas.wraps { Border::WRAP } else { graph.border },
-        }
-    }
-
-    /// All of the picture that its run sees.
-    pub fn input(&self, graph: &Graph) -> Patch<'a> {
-        self.patch(graph, Footprint::new(graph, self.tile).read[0])
+impl Piece<'_> {
+    /// Runs all of `graph` on all of an opaque picture.
+    pub fn whole(graph: &Graph, size: Size) -> Self {
+        let place = Rect::whole(size.scaled(graph.scale()));
+        Self { tile: Tile::whole(graph, size), usual_size: size, has_alpha_pass: false, place, spent: &[] }
     }
 }

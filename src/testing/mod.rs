@@ -28,13 +28,17 @@ pub(crate) fn noise(size: Size, format: PixelFormat, seed: u64) -> Frame {
     frame
 }
 
+pub(crate) fn for_cpu(model: &Model) -> Compiled {
+    Arc::new(crate::cpu::Network::new(model))
+}
+
 pub(crate) fn on_cpu(model: &Model, frame: &Frame) -> Frame {
-    run(&Compiled::on_cpu(model), frame, Edge::Clamp, None)
+    run(&for_cpu(model), frame, Edge::Clamp, None)
 }
 
 pub(crate) fn run(compiled: &Compiled, frame: &Frame, edge: Edge, longest_side: Option<u32>) -> Frame {
-    Pass { edge, longest_side, pace: Pace::Unlimited, ..Pass::new(compiled, frame.plane()) }
-        .to_frame()
+    Pass { edge, longest_side, pace: Pace::Unlimited, ..Pass::new(&**compiled, frame.plane()) }
+        .to_frame(crate::Rect::whole(frame.size()))
         .unwrap()
 }
 
@@ -74,7 +78,7 @@ impl Backends {
                 && (*setup == setup.variant.into() || setup.sums != setup.element && has_mixed)
         };
         let on_gpu = Setup::all().filter(is_wanted).map(|setup| self.compile(model, setup));
-        [Compiled::on_cpu(model)].into_iter().chain(on_gpu)
+        [for_cpu(model)].into_iter().chain(on_gpu)
     }
 
     pub fn candidates(&self, model: &Model, setup: Setup) -> Candidates {
@@ -91,6 +95,6 @@ impl Backends {
     }
 
     pub fn scheduled(&self, model: &Model, setup: Setup, schedule: Schedule) -> Compiled {
-        Compiled::Gpu(Network::new(&self.gpu, model, setup, schedule).unwrap().into())
+        Arc::new(Network::new(&self.gpu, model, setup, schedule).unwrap())
     }
 }

@@ -1,12 +1,13 @@
-//! Where the work is done, and a model made ready for it.
+//! Where the work is done.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::Compiled;
 use crate::gpu::vk::LogicalDevice;
-use crate::gpu::{self, Gpu, Tuning};
+use crate::gpu::{self, Gpu, Pace, Tuning};
 use crate::host::lock;
-use crate::{Depth, DeviceChoice, Error, Model, Result, Variant, cpu};
+use crate::{Depth, DeviceChoice, DeviceKind, Error, Model, Result, Size, Unsupported, Variant, cpu};
 
 /// A GPU, or the CPU. Clones are the same device, and any number of upscalers and threads may share it.
 #[derive(Clone)]
@@ -110,54 +111,52 @@ impl Device {
         self.gpu().ok().flatten().map_or("cpu", |gpu| &gpu.caps().name)
     }
 
+    /// Returns what kind of Vulkan device it is, or `None` for the CPU.
+    pub fn kind(&self) -> Option<DeviceKind> {
+        Some(self.gpu().ok()??.caps().kind)
+    }
+
+    /// Checks that `variant` can run `model` here, without compiling anything.
+    pub fn supports(&self, model: &Model, variant: Variant) -> Result<(), Unsupported> {
+        let gpu = self.gpu().ok().flatten().ok_or(Unsupported::Feature("Vulkan"))?;
+        gpu::check_support(model, variant, gpu.caps())
+    }
+
+    /// Whether it has room to show a [`crate::Layer`] of `size`.
+    pub fn can_show(&self, size: Size) -> bool {
+        self.gpu().is_ok_and(|gpu| gpu.is_some_and(|gpu| gpu.caps().can_show(size)))
+    }
+
+    /// Work on a device that draws a window comes in short submissions, so that the window keeps up.
+    pub(super) fn pace(&self) -> Pace {
+        if self.0.choice.is_none() { Pace::Interactive } else { Pace::Batch }
+    }
+
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
-}
 
-/// A model with its weights packed for one device. Clones share them.
-#[derive(Clone)]
-pub(crate) enum Compiled {
-    Cpu(Arc<cpu::Network>, Model),
-    Gpu(Arc<gpu::Network>),
-}
-
-impl Compiled {
-    /// For pictures of `depth`.
-    pub fn new(device: &Device, model: &Model, variant: Option<Variant>, depth: Depth) -> Result<Self> {
-        match (device.gpu()?, variant) {
-            (Some(gpu), _) => {
-                match gpu::compile(gpu, model, variant, depth, &Tuning::load(model, gpu.caps())) {
-                    Ok(network) => {
-                        network.notices.iter().for_each(|notice| device.notify(notice.clone()));
-                        Ok(Self::Gpu(network.into()))
-                    }
-                    Err(Error::Device(why)) if variant.is_none() && !gpu.device.has_failed() => {
-                        device.notify(format!("{why}. No other can either, so the CPU was used"));
-                        Ok(Self::on_cpu(model))
-                    }
-                    Err(error) => Err(error),
-                }
+    /// Packs `model` for this device, and for pictures of `depth`.
+    pub(crate) fn compile(&self, model: &Model, variant: Option<Variant>, depth: Depth) -> Result<Compiled> {
+        let on_cpu = || Ok(Arc::new(cpu::Network::new(model)) as Compiled);
+        let Some(gpu) = self.gpu()? else {
+            let lack = |variant| {
+                format!(
+                    "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"
+                )
+            };
+            return variant.map_or_else(on_cpu, |variant| Err(Error::Device(lack(variant))));
+        };
+        match gpu::compile(gpu, model, variant, depth, &Tuning::load(model, gpu.caps())) {
+            Ok(network) => {
+                network.notices.iter().for_each(|notice| self.notify(notice.clone()));
+                Ok(Arc::new(network))
             }
-            (None, None) => Ok(Self::on_cpu(model)),
-            (None, Some(variant)) => Err(Error::Device(format!(
-                "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"
-            ))),
+            Err(Error::Device(why)) if variant.is_none() && !gpu.device.has_failed() => {
+                self.notify(format!("{why}. No other can either, so the CPU was used"));
+                on_cpu()
+            }
+            Err(error) => Err(error),
         }
-    }
-
-    pub fn on_cpu(model: &Model) -> Self {
-        Self::Cpu(cpu::Network::new(&model.graph).into(), model.clone())
-    }
-
-    pub fn model(&self) -> &Model {
-        match self {
-            Self::Cpu(_, model) => model,
-            Self::Gpu(network) => &network.model,
-        }
-    }
-
-    pub fn variant(&self) -> Option<Variant> {
-        if let Self::Gpu(network) = self { Some(network.setup.variant) } else { None }
     }
 }

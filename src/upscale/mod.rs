@@ -1,10 +1,14 @@
 //! The way to upscale pixels in memory, for other programs and for this one.
 
+mod backend;
+mod bands;
 mod device;
 mod pass;
-mod planar;
+mod planes;
+mod preview;
+#[cfg(test)]
+mod route_tests;
 mod steps;
-mod stream;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -12,16 +16,17 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-pub(crate) use device::Compiled;
+pub(crate) use backend::{Backend, Compiled};
 pub use device::Device;
-pub(crate) use pass::{Output, Pass};
+pub(crate) use pass::Pass;
+pub use preview::{Layer, Preview};
 pub use survey::DeviceInfo;
 
-use crate::gpu::{Pace, ResidentImage, Timing};
+use crate::gpu::Source;
 use crate::host::{lock, may_block};
-use crate::image::{Rect, Size};
 use crate::{
-    Control, Depth, DeviceChoice, Edge, Error, Frame, Model, ModelSet, Plane, PlaneMut, Result, Variant,
+    Channels, Control, Depth, DeviceChoice, Edge, Error, Frame, Model, ModelSet, OutputSize, PixelFormat,
+    PlanarFormat, Plane, PlaneMut, Result, Route, Size, Variant,
 };
 
 /// What a picture's channels mean.
@@ -75,7 +80,6 @@ pub struct Upscaler {
     pub(crate) device: Device,
     pub(crate) models: ModelSet,
     pub(crate) options: Options,
-    pace: Pace,
     cache: Arc<Cache>,
 }
 
@@ -85,8 +89,6 @@ struct Cache {
     compiled: Mutex<HashMap<(u64, Depth, bool), Compiled>>,
     /// Held while compiling, so that threads do not all do the same.
     turn: Mutex<()>,
-    /// Every frame of a video needs one, twice.
-    chroma_filters: Mutex<HashMap<planar::FilterKey, Model>>,
 }
 
 impl Upscaler {
@@ -102,20 +104,19 @@ impl Upscaler {
             device: device.clone(),
             models: if options.variant.is_some() { models.plainest().clone() } else { models },
             options,
-            pace: Pace::Batch,
             cache: Arc::default(),
         }
+    }
+
+    /// Returns one that shares this one's compiled models, and keeps `strength` of their effect.
+    pub fn with_strength(&self, strength: f32) -> Self {
+        Self { options: Options { strength, ..self.options.clone() }, ..self.clone() }
     }
 
     /// About the most host memory that the layers of `passes` take for a picture of `size`.
     pub(crate) fn host_bytes(&self, passes: &[Model], size: Size) -> usize {
         let on_cpu = passes.iter().filter(|_| self.device.gpu().is_ok_and(|gpu| gpu.is_none()));
         on_cpu.map(|model| crate::cpu::working_bytes(&model.graph, size)).max().unwrap_or(0)
-    }
-
-    /// For a device that also draws a window.
-    pub(crate) fn interactive(self) -> Self {
-        Self { pace: Pace::Interactive, ..self }
     }
 
     /// The GPU's name, or `cpu`.
@@ -126,63 +127,67 @@ impl Upscaler {
     /// Fills `output`, which may have any size but must have `input`'s format.
     ///
     /// A size that no model has takes the fewest passes that reach it, and then a bicubic resample.
-    pub fn run(&self, input: Plane, mut output: PlaneMut, control: &Control) -> Result<()> {
+    pub fn run(&self, input: Plane, output: PlaneMut, control: &Control) -> Result<()> {
         if input.format != output.format {
             return Err(Error::Usage(format!(
                 "the output must be in {:?}, not {:?}",
                 input.format, output.format
             )));
         }
-        self.run_passes(&self.passes_between(input.size, output.size), input, &mut output, control)
+        self.run_planes(&self.route(input.size, output.size), None, &[input], &mut [output], control)
+    }
+
+    /// Does the same as [`Self::run`] for a frame of video: Y, Cb and Cr, each a grey plane.
+    pub fn run_planar(
+        &self,
+        format: PlanarFormat,
+        input: [Plane; 3],
+        mut output: [PlaneMut; 3],
+        control: &Control,
+    ) -> Result<()> {
+        let grey = PixelFormat::new(Channels::Grey, format.layout.depth);
+        for planes in [
+            input.map(|plane| (plane.size, plane.format)),
+            output.each_ref().map(|plane| (plane.size, plane.format)),
+        ] {
+            let sizes = Vec::from_iter(format.layout.grids(planes[0].0).into_iter().map(|grid| grid.size()));
+            if !planes.into_iter().eq(sizes.iter().map(|&size| (size, grey))) {
+                return Err(Error::Usage(format!(
+                    "the planes must be {}, {} and {} in {grey:?}",
+                    sizes[0], sizes[1], sizes[2]
+                )));
+            }
+        }
+        self.run_planes(
+            &self.route(input[0].size, output[0].size),
+            Some([format; 2]),
+            &input,
+            &mut output,
+            control,
+        )
     }
 
     /// Makes `frame` larger by the model's scale, in the same pixel format.
-    pub fn upscale(&mut self, frame: &Frame) -> Result<Frame> {
-        let mut result = Frame::try_blank(frame.size().scaled(self.models.default_scale()), frame.format())?;
-        self.upscale_into(frame, &mut result)?;
-        Ok(result)
+    pub fn upscale(&self, frame: &Frame) -> Result<Frame> {
+        let route = self.route(frame.size(), frame.size().scaled(self.models.default_scale()));
+        self.follow(&route, frame, &Control::default())
     }
 
-    /// Like [`Self::upscale`], but reuses `result`, which must have the right size and format.
-    pub fn upscale_into(&mut self, frame: &Frame, result: &mut Frame) -> Result<()> {
-        let size = frame.size().scaled(self.models.default_scale());
-        if (result.size(), result.format()) != (size, frame.format()) {
-            return Err(Error::Usage(format!(
-                "the result must be {size} in {:?}, not {result:?}",
-                frame.format()
-            )));
-        }
-        self.run(frame.plane(), result.plane_mut(), &Control::default())
-    }
-
-    /// Upscales `region` by the model's own scale into `image`.
-    pub(crate) fn draw(
-        &self,
-        picture: Plane,
-        region: Rect,
-        image: &ResidentImage,
-        control: &Control,
-    ) -> Result<(Option<Variant>, Timing)> {
-        let compiled = self.compiled(&self.models.models()[0], self.options.variant, picture.format.depth)?;
-        if compiled.variant().is_none() {
-            return Err(Error::Device(self.device.take_notices().join(". ")));
-        }
-        let (pass, start) = (self.pass(&compiled, picture), std::time::Instant::now());
-        let timing = pass.run(region, Output::Resident(image), control)?;
-        let wall_ms = start.elapsed().as_secs_f64() * 1e3;
-        Ok((compiled.variant(), timing.unwrap_or(Timing { network_ms: wall_ms, gpu_ms: wall_ms })))
+    pub(crate) fn follow(&self, route: &Route, frame: &Frame, control: &Control) -> Result<Frame> {
+        let mut result = Frame::try_blank(route.to, frame.format())?;
+        self.run_planes(route, None, &[frame.plane()], &mut [result.plane_mut()], control).map(|()| result)
     }
 
     /// The variant that the last of `passes` gets; `None` on the CPU.
     pub(crate) fn variant(&self, passes: &[Model], depth: Depth) -> Result<Option<Variant>> {
         self.device.gpu()?;
-        passes
-            .last()
-            .map_or(Ok(None), |model| self.with_compiled(model, depth, |compiled| Ok(compiled.variant())))
+        passes.last().map_or(Ok(None), |model| {
+            self.with_compiled(model, depth, |compiled| Ok(compiled.gpu().map(|found| found.1)))
+        })
     }
 
-    fn passes_between(&self, from: Size, to: Size) -> Vec<Model> {
-        self.models.passes(to.largest_ratio_to(from))
+    fn route(&self, from: Size, to: Size) -> Route {
+        self.models.route(from, OutputSize::Exactly(to.width, to.height))
     }
 
     /// `work` may be called a second time, and must then start afresh.
@@ -192,27 +197,28 @@ impl Upscaler {
         depth: Depth,
         mut work: impl FnMut(&Compiled) -> Result<T>,
     ) -> Result<T> {
-        self.device.surviving_a_loss(|| work(&self.compiled(model, self.options.variant, depth)?))
+        self.device.surviving_a_loss(|| work(&self.compiled(model, depth)?))
     }
 
-    fn compiled(&self, model: &Model, variant: Option<Variant>, depth: Depth) -> Result<Compiled> {
+    fn compiled(&self, model: &Model, depth: Depth) -> Result<Compiled> {
         let key = (model.fingerprint, depth, self.device.was_reopened());
         let known = || lock(&self.cache.compiled).get(&key).cloned();
         let _turn = (known().is_none() && may_block()).then(|| lock(&self.cache.turn));
         if let Some(compiled) = known() {
             return Ok(compiled);
         }
-        let compiled = Compiled::new(&self.device, model, variant, depth)?;
+        let compiled = self.device.compile(model, self.options.variant, depth)?;
         Ok(lock(&self.cache.compiled).entry(key).or_insert(compiled).clone())
     }
 
-    fn pass<'a>(&self, compiled: &'a Compiled, picture: Plane<'a>) -> Pass<'a> {
+    fn pass<'a>(&self, backend: &'a dyn Backend, picture: Source<'a>) -> Pass<'a> {
         let Options { edge, tile, .. } = self.options;
         Pass {
+            backend,
+            pictures: vec![picture],
             edge,
-            pace: self.pace,
+            pace: self.device.pace(),
             longest_side: (tile > 0).then_some(tile),
-            ..Pass::new(compiled, picture)
         }
     }
 }

@@ -1,181 +1,169 @@
-//! One pass of a model over a picture: the tile loop, for both back ends and for the window.
+//! One pass of a model over a picture: the tile loop, for every graph, back end and caller.
 
-use super::Compiled;
-use crate::gpu::{self, Pace, ResidentImage, Run, Timing};
-use crate::image::{Frame, PixelFormat, Plane, PlaneMut, Rect, Size};
+use super::Backend;
+use crate::gpu::{Pace, Source, Target, Timing};
+use crate::image::{Area, Span};
+use crate::model::stream::{BAND_ROWS, Band, Stream};
 use crate::model::tile::{Canvas, Piece, Stage, Tile};
-use crate::{Control, Edge, Error, Result};
+use crate::{Control, Edge, Error, Frame, PixelFormat, Plane, Rect, Result, Size};
 
-#[derive(Clone, Copy)]
+/// Smaller tiles of a stage would be nearly all halo, and their list would outgrow the picture.
+const SMALLEST_SIDE: u32 = 4;
+
 pub(crate) struct Pass<'a> {
-    pub compiled: &'a Compiled,
-    pub picture: Plane<'a>,
+    pub backend: &'a dyn Backend,
+    /// There is one for each of the graph's inputs.
+    pub pictures: Vec<Source<'a>>,
     pub edge: Edge,
     /// The longest side that a tile may have. The device's limits may demand less.
     pub longest_side: Option<u32>,
     pub pace: Pace,
 }
 
-/// Where finished tiles go.
-pub(crate) enum Output<'a, 'b> {
-    Host(&'a mut PlaneMut<'b>),
-    /// For a GPU only.
-    Resident(&'a ResidentImage),
-}
-
-impl Output<'_, '_> {
-    /// From the CPU, in rows without gaps.
-    pub(super) fn paste(&mut self, tiles: &[(Rect, &[u8])]) {
-        let Self::Host(result) = self else { unreachable!("only a GPU has resident images") };
-        result.paste_all(tiles);
-    }
-
-    /// With as much of the result of `run` as `place` holds.
-    pub(super) fn fill(&mut self, network: &gpu::Network, run: Run, place: Rect) -> Result<Option<Timing>> {
-        match self {
-            Self::Resident(image) => network.draw(run, image, place),
-            Self::Host(result) => network.download(run, |skipped, rows, pitch| {
-                if let Some(height @ 1..) = place.size.height.checked_sub(skipped) {
-                    result.paste(
-                        Rect { y: place.y + skipped, size: Size { height, ..place.size }, ..place },
-                        rows,
-                        pitch,
-                    );
-                }
-            }),
-        }
-    }
-}
-
 impl<'a> Pass<'a> {
-    pub fn new(compiled: &'a Compiled, picture: Plane<'a>) -> Self {
-        Self { compiled, picture, edge: Edge::Clamp, longest_side: None, pace: Pace::Batch }
-    }
-
-    pub(super) fn formats(&self, is_resident: bool) -> [PixelFormat; 2] {
-        [self.picture.format, if is_resident { ResidentImage::FORMAT } else { self.picture.format }]
-    }
-
-    pub(super) fn within_limit(&self, size: Size) -> Size {
-        self.longest_side.map_or(size, |side| size.min(Size::new(side, side)))
-    }
-
-    pub(super) fn too_large(&self) -> Error {
-        Error::Device(format!(
-            "{} is too large for this device, or for the memory that it may use",
-            self.compiled.model().name()
-        ))
-    }
-
-    /// All of the graph on `region`.
-    pub(super) fn piece(&self, region: Rect) -> Piece<'a> {
-        let graph = &self.compiled.model().graph;
-        let canvas = Canvas::new(graph, self.picture.size, self.edge);
-        Piece::new(graph, self.picture, Tile { stage: Stage::whole(graph), area: region.into(), canvas })
-    }
-
-    /// The part that is worth asking for at once. It changes with the device's speed and its free memory.
-    pub fn tile(&self, region: Size, is_resident: bool) -> Result<Size> {
-        let tile = match self.compiled {
-            _ if !self.compiled.model().graph.is_shift_invariant() => Some(region),
-            Compiled::Cpu(network, _) => network.tile(self.within_limit(region)),
-            Compiled::Gpu(network) => {
-                network.measure_speed(self.pace)?;
-                network.tile(self.within_limit(region), self.formats(is_resident), self.pace)
-            }
-        };
-        tile.ok_or_else(|| self.too_large())
-    }
-
-    /// Upscales `region` into `output`. Returns the device's time, if it has a clock.
-    pub fn run(&self, region: Rect, mut output: Output, control: &Control) -> Result<Option<Timing>> {
-        if !self.compiled.model().graph.is_shift_invariant() {
-            return self.stream(region, &mut output, control);
+    pub fn new(backend: &'a dyn Backend, picture: Plane<'a>) -> Self {
+        Self {
+            backend,
+            pictures: vec![Source::Host(picture)],
+            edge: Edge::Clamp,
+            longest_side: None,
+            pace: Pace::Batch,
         }
-        let (mut total, mut rows_done) = (None, 0);
-        'bands: while rows_done < region.size.height {
-            let tile = self.tile(region.size, matches!(output, Output::Resident(_)))?;
-            // The CPU works on many tiles at once, and a GPU on one.
-            let (height, at_once) = match self.compiled {
-                Compiled::Cpu(network, _) => (u32::MAX, network.tiles_at_once(tile)),
-                Compiled::Gpu(_) => (tile.height, 1),
-            };
-            let size = Size::new(region.size.width, height.min(region.size.height - rows_done));
-            let mut pixels_done = Size::new(size.width, rows_done).area();
-            for tiles in Vec::from_iter(Rect { x: region.x, y: region.y + rows_done, size }.tiles(tile))
-                .chunks(at_once)
-            {
-                control.checkpoint()?;
-                match (self.run_tiles(tiles, tile, region, &mut output, control), self.compiled) {
-                    (Err(Error::DeviceMemory(_)), Compiled::Gpu(network))
-                        if network.gpu.make_do_with_less(tile) =>
-                    {
-                        continue 'bands;
-                    }
-                    (outcome, _) => Timing::add_to(&mut total, outcome?),
+    }
+
+    /// Upscales `region` into all of `target`. Returns the device's time, if it has a clock.
+    pub fn run(&self, region: Rect, target: &mut Target, control: &Control) -> Result<Option<Timing>> {
+        let (whole, gpu, mut total) = (Area::from(region), self.backend.gpu().map(|found| found.0), None);
+        let share = |row: i64| (row - whole.y.start) as f64 / f64::from(region.size.height);
+        let mut left = whole;
+        while !left.is_empty() {
+            let (stream, end) = self.next_stream(region.size, left, target.format())?;
+            let largest = stream.bands.iter().map(|band| band.size).max_by_key(|size| size.area());
+            match self.follow(stream, whole, target, &control.part(share(left.y.start), share(end))) {
+                Err(Error::DeviceMemory(_))
+                    if gpu.zip(largest).is_some_and(|(gpu, tile)| gpu.make_do_with_less(tile)) =>
+                {
+                    continue;
                 }
-                pixels_done += tiles.iter().map(|tile| tile.size.area()).sum::<usize>();
-                control.report(pixels_done as f64 / region.size.area() as f64);
+                outcome => Timing::add_to(&mut total, outcome?),
             }
-            rows_done += size.height;
-            self.note_success();
+            gpu.inspect(|gpu| gpu.note_success());
+            left.y.start = end;
         }
         Ok(total)
     }
 
-    pub(super) fn note_success(&self) {
-        if let Compiled::Gpu(network) = self.compiled {
-            network.gpu.note_success();
-        }
+    pub fn to_frame(&self, region: Rect) -> Result<Frame> {
+        let size = region.size.scaled(self.backend.model().scale());
+        let mut result = Frame::try_blank(size, self.pictures[0].format())?;
+        self.run(region, &mut Target::Host(result.plane_mut()), &Control::default()).map(|_| result)
     }
 
-    fn run_tiles(
+    /// Returns the part of `region` that is worth asking for at once. It changes with the device's speed
+    /// and its free memory.
+    pub fn tile(&self, region: Size, output: PixelFormat) -> Result<Size> {
+        if !self.backend.model().graph.is_shift_invariant() {
+            return Ok(region);
+        }
+        self.backend.tile(self, self.within_limit(region), output)?.ok_or_else(|| self.too_large())
+    }
+
+    fn within_limit(&self, size: Size) -> Size {
+        self.longest_side.map_or(size, |side| size.min(Size::new(side, side)))
+    }
+
+    fn too_large(&self) -> Error {
+        let name = self.backend.model().name();
+        Error::Device(format!("{name} is too large for this device, or for the memory that it may use"))
+    }
+
+    /// Plans the next rows of what is `left` of a region. Also returns the row where they end.
+    fn next_stream(&self, region: Size, left: Area, output: PixelFormat) -> Result<(Stream, i64)> {
+        let graph = &self.backend.model().graph;
+        let canvas = Canvas::new(graph, self.pictures[0].size(), self.edge);
+        let mut all = Tile { stage: Stage::whole(graph), area: left, canvas };
+        let stream = if graph.is_shift_invariant() {
+            let size = self.tile(region, output)?;
+            let one = Tile { area: size.into(), ..all };
+            // Planning a band at a time follows the device's speed, but would leave too few tiles to share out.
+            if !self.backend.takes_too(one, 1, one) {
+                all.area.y.end = left.y.end.min(left.y.start + i64::from(size.height));
+            }
+            Stream::single(all, size)
+        } else if self.within_limit(region) == region && self.backend.fits(self, all, output)? {
+            Stream::single(all, region)
+        } else {
+            Stream::new(graph, all, |stage| self.stage_tile(stage, output))?
+        };
+        Ok((stream, all.area.y.end))
+    }
+
+    /// Returns the largest tile that fits, for a stage that has `all` to do.
+    fn stage_tile(&self, all: Tile, output: PixelFormat) -> Result<Size> {
+        let Size { width, height } = self.within_limit(all.area.size().min(Size::new(u32::MAX, BAND_ROWS)));
+        let mut size = Size::new(width.max(SMALLEST_SIDE), height.max(SMALLEST_SIDE));
+        // A tile in the middle has all of its halo, and the last has the excess.
+        let fits = |size: Size, halves: i64| {
+            let along = |all: Span, length: u32| {
+                let start = all.start + i64::from(all.length().saturating_sub(length)) * halves / 2;
+                Span::new(start, start + i64::from(length)).within(all)
+            };
+            let area = Area { x: along(all.area.x, size.width), y: along(all.area.y, size.height) };
+            self.backend.fits(self, Tile { area, ..all }, output)
+        };
+        while !(fits(size, 1)? && fits(size, 2)?) {
+            let longer = if size.width > size.height { &mut size.width } else { &mut size.height };
+            *longer -= longer.div_ceil(8);
+            if *longer < SMALLEST_SIDE {
+                return Err(self.too_large());
+            }
+        }
+        Ok(size)
+    }
+
+    fn has_alpha_pass(&self, tile: Tile) -> bool {
+        // A picture with alpha is never on the device, since only the host can look for transparency.
+        matches!(self.pictures[0], Source::Host(picture) if tile.has_alpha_pass(&self.backend.model().graph, picture))
+    }
+
+    /// Runs `stream`, which makes a part of `region`.
+    fn follow(
         &self,
-        tiles: &[Rect],
-        full: Size,
-        region: Rect,
-        output: &mut Output,
+        stream: Stream,
+        region: Area,
+        target: &mut Target,
         control: &Control,
     ) -> Result<Option<Timing>> {
-        match self.compiled {
-            Compiled::Cpu(network, _) => {
-                let pieces = Vec::from_iter(tiles.iter().map(|&tile| self.piece(tile)));
-                let places = pieces.iter().map(|piece| self.place(piece, region));
-                network
-                    .run(&pieces, control, |results| output.paste(&Vec::from_iter(places.zip(results))))
-                    .map(|()| None)
+        let graph = &self.backend.model().graph;
+        // Stages and statistics need alpha's pass over all of the picture, or over none of it.
+        let everywhere = Tile { area: self.pictures[0].size().into(), ..stream.bands[0].all };
+        let has_alpha_pass = (!graph.is_shift_invariant()).then(|| self.has_alpha_pass(everywhere));
+        let end = |area: Area| (area.x.end, area.y.end);
+        let pieces = stream.bands.iter().flat_map(|band @ Band { all, size, spent }| {
+            band.tiles().map(move |tile| Piece {
+                tile,
+                usual_size: *size,
+                has_alpha_pass: has_alpha_pass.unwrap_or_else(|| self.has_alpha_pass(tile)),
+                place: tile.area.within(region).relative_to(region).scaled(graph.scale()).rect(),
+                spent: if end(tile.area) == end(all.area) { spent } else { &[] },
+            })
+        });
+        let work = |tile: Tile| tile.area.size().area() as f64 * tile.stage.nodes().len() as f64;
+        let all_work: f64 = stream.bands.iter().map(|band| work(band.all)).sum();
+        let mut run = self.backend.start(self, stream.columns, control);
+        let (mut pieces, mut done, mut total) = (pieces.peekable(), 0.0, None);
+        while let Some(first) = pieces.next() {
+            control.checkpoint()?;
+            let mut together = vec![first];
+            while let Some(next) =
+                pieces.next_if(|next| self.backend.takes_too(first.tile, together.len(), next.tile))
+            {
+                together.push(next);
             }
-            Compiled::Gpu(network) => {
-                // Every tile runs at full size, so that one recording serves them all.
-                let piece = self.piece(Rect { size: full, ..tiles[0] });
-                output.fill(
-                    network,
-                    Run { piece, store: &mut gpu::Store::default(), control, pace: self.pace },
-                    self.place(&piece, region),
-                )
-            }
+            Timing::add_to(&mut total, run(&together, target)?);
+            done += together.iter().map(|piece| work(piece.tile)).sum::<f64>();
+            control.report(done / all_work);
         }
-    }
-
-    /// Where a piece's result belongs among those of `region`.
-    pub(super) fn place(&self, piece: &Piece, region: Rect) -> Rect {
-        let area = piece.tile.area.within(region.into());
-        let [x, y] = area.corner().map(|at| at as u32);
-        Rect { x: x - region.x, y: y - region.y, size: area.size() }.scaled(self.compiled.model().scale())
-    }
-
-    /// `result` must have the picture's format, and its size times the model's scale.
-    pub fn fill(&self, result: &mut PlaneMut, control: &Control) -> Result<Option<Timing>> {
-        self.run(Rect::whole(self.picture.size), Output::Host(result), control)
-    }
-
-    pub fn to_frame(self) -> Result<Frame> {
-        self.region_to_frame(Rect::whole(self.picture.size))
-    }
-
-    pub fn region_to_frame(self, region: Rect) -> Result<Frame> {
-        let mut result =
-            Frame::try_blank(region.size.scaled(self.compiled.model().scale()), self.picture.format)?;
-        self.run(region, Output::Host(&mut result.plane_mut()), &Control::default()).map(|_| result)
+        Ok(total)
     }
 }

@@ -1,45 +1,130 @@
-//! The steps from a picture to one of any size: passes, their turns, and a last resample.
+//! The steps from a picture to its result: passes, a resample, and the blend that weakens the effect.
+//!
+//! They are written once, for frames on the host and on a GPU. Each step is asked for a part of its result, and
+//! asks the step before for what that needs, so a preview has the pixels of the whole result.
 
-use super::{Compiled, Output, Upscaler};
-use crate::host::memory;
-use crate::image::bleed::bleed;
+use std::cell::Cell;
+
+use super::bands::Bands;
+use super::{Compiled, Upscaler};
+use crate::gpu::{DeviceFrame, DeviceFrames, Source, Target, Timing};
+use crate::image::Area;
+use crate::image::bleed::{self, bleed};
+use crate::image::resample::{Resampler, Resampling};
 use crate::image::turn::{Mean, Turn};
-use crate::image::{Channels, Frame, PixelFormat, Plane, PlaneMut, Rect, Rows, Size, resample};
-use crate::model::Resampler;
-use crate::{Alpha, Control, Error, Model, Options, Result};
+use crate::{Alpha, Channels, Control, Edge, Frame, PixelFormat, Plane, PlaneMut, Result, Size};
 
-impl Upscaler {
-    /// Runs `passes` one after another, resamples if they miss `result`'s size, and weakens the effect.
-    pub(crate) fn run_passes(
+/// Pixels that a step has made.
+pub(super) enum Pixels {
+    Host(Frame),
+    Device(DeviceFrame),
+}
+
+impl Pixels {
+    pub fn source(&self) -> Source<'_> {
+        match self {
+            Self::Host(frame) => Source::Host(frame.plane()),
+            Self::Device(frame) => frame.whole(),
+        }
+    }
+
+    pub fn target(&mut self) -> Target<'_> {
+        match self {
+            Self::Host(frame) => Target::Host(frame.plane_mut()),
+            Self::Device(frame) => Target::Device(frame),
+        }
+    }
+}
+
+/// One picture's way along a route.
+pub(super) struct Steps<'a> {
+    pub upscaler: &'a Upscaler,
+    pub passes: &'a [Compiled],
+    pub resampler: Resampler,
+    /// Without these, the frames between the steps are on the host.
+    pub frames: Option<DeviceFrames>,
+    /// Whether statistics may be taken from near the wanted part, which is quicker and not exact.
+    pub is_rough: bool,
+    /// The passes' time so far, by the device's clock.
+    pub timing: Cell<Option<Timing>>,
+}
+
+pub(super) fn scaled_by(passes: &[Compiled], size: Size) -> Size {
+    passes.iter().fold(size, |size, pass| size.scaled(pass.model().scale()))
+}
+
+impl Steps<'_> {
+    pub fn blank(&self, size: Size, format: PixelFormat) -> Result<Pixels> {
+        match &self.frames {
+            Some(frames) => frames.blank(size, format).map(Pixels::Device),
+            None => Frame::try_blank(size, format).map(Pixels::Host),
+        }
+    }
+
+    pub fn resample(
         &self,
-        passes: &[Model],
-        picture: Plane,
-        result: &mut PlaneMut,
+        source: Source,
+        resampling: Resampling,
+        target: &mut Target,
         control: &Control,
     ) -> Result<()> {
-        let Options { edge, strength, .. } = self.options;
-        if !(0.0..=1.0).contains(&strength) {
-            return Err(Error::Usage(format!("a strength must be from 0 to 1, not {strength}")));
+        match (source, target, &self.frames) {
+            (Source::Host(plane), Target::Host(result), _) => resampling.apply(plane, result, control),
+            (_, Target::Device(result), Some(frames)) => frames.resample(source, &resampling, result),
+            _ => unreachable!("pixels come down only at the end of a route"),
         }
-        if self.separates(picture.format) {
-            return self.run_channels(passes, picture, result, control);
-        }
-        self.enlarge(passes, picture, result, control)?;
-        if strength < 1.0 {
-            let bled = bleed(picture, edge)?;
-            resample::blend(bled.as_ref().map_or(picture, Frame::plane), strength, result, edge, control)?;
-        }
-        Ok(())
     }
 
-    fn separates(&self, format: PixelFormat) -> bool {
-        self.options.alpha == Alpha::Separate && format.channel_count() > 1 && format.coding.is_none()
+    /// Whether the result is one pass's as it stands, so that the pass can move the pixels itself.
+    pub fn is_one_pass(&self, from: Size, to: Size) -> bool {
+        self.passes.len() == 1 && scaled_by(self.passes, from) == to && self.upscaler.options.strength == 1.0
     }
 
-    fn run_channels(
+    /// Fills `target` with the `wanted` part of a result of `size`.
+    pub fn make(
         &self,
-        passes: &[Model],
+        passes: &[Compiled],
+        picture: Source,
+        size: Size,
+        wanted: Area,
+        target: &mut Target,
+        control: &Control,
+    ) -> Result<()> {
+        let options = &self.upscaler.options;
+        if let (Source::Host(plane), Target::Host(result)) = (picture, &mut *target)
+            && options.alpha == Alpha::Separate
+            && plane.format.channel_count() > 1
+            && plane.format.coding.is_none()
+        {
+            return self.make_channels(passes, plane, size, wanted, result, control);
+        }
+        if options.strength == 1.0 {
+            return self.enlarge(passes, picture, size, wanted, target, control);
+        }
+        // The blend reads the picture again, and it should cross the bus only once.
+        let uploaded = match (picture, &self.frames) {
+            (Source::Host(plane), Some(frames)) if wanted == size.into() => Some(frames.upload(plane)?),
+            _ => None,
+        };
+        let picture = uploaded.as_ref().map_or(picture, DeviceFrame::whole);
+        self.enlarge(passes, picture, size, wanted, target, control)?;
+        let plain =
+            Resampling::between(Resampler::Bicubic, [picture.size(), size], options.edge).making(wanted);
+        self.resample_from(
+            &[],
+            picture,
+            Resampling { kept: options.strength, ..plain },
+            target,
+            &control.silent(),
+        )
+    }
+
+    fn make_channels(
+        &self,
+        passes: &[Compiled],
         picture: Plane,
+        size: Size,
+        wanted: Area,
         result: &mut PlaneMut,
         control: &Control,
     ) -> Result<()> {
@@ -47,157 +132,137 @@ impl Upscaler {
         let channels = picture.format.channel_count();
         for channel in 0..channels {
             let [start, end] = [channel, channel + 1].map(|done| done as f64 / channels as f64);
-            self.run_passes(
+            let (own, control) = (picture.channel(channel)?, control.part(start, end));
+            self.make(
                 passes,
-                picture.channel(channel)?.plane(),
-                &mut grey.plane_mut(),
-                &control.part(start, end),
+                Source::Host(own.plane()),
+                size,
+                wanted,
+                &mut Target::Host(grey.plane_mut()),
+                &control,
             )?;
             result.set_channel(channel, grey.plane());
         }
         Ok(())
     }
 
+    /// Does the same as [`Self::make`], at full strength.
     fn enlarge(
         &self,
-        passes: &[Model],
-        picture: Plane,
-        result: &mut PlaneMut,
+        passes: &[Compiled],
+        picture: Source,
+        size: Size,
+        wanted: Area,
+        target: &mut Target,
         control: &Control,
     ) -> Result<()> {
-        if passes.is_empty() && self.models.resampler == Some(Resampler::Nearest) {
-            resample::nearest(picture, result);
-            return control.check().map(|()| control.report(1.0));
-        }
-        let (edge, bled) = (self.options.edge, bleed(picture, self.options.edge)?);
-        let picture = bled.as_ref().map_or(picture, Frame::plane);
-        let Some((model, later)) = passes.split_first() else {
-            return resample::resize(picture, result, edge, control).map(|()| control.report(1.0));
+        let own = scaled_by(passes, picture.size());
+        let is_whole_pixels =
+            |last: &Compiled| wanted.divided(last.model().scale()).scaled(last.model().scale()) == wanted;
+        let Some((last, earlier)) =
+            passes.split_last().filter(|(last, _)| own == size && is_whole_pixels(last))
+        else {
+            let resampling = Resampling::between(self.resampler, [own, size], self.upscaler.options.edge);
+            return self.resample_from(passes, picture, resampling.making(wanted), target, control);
         };
-        let size = picture.size.scaled(model.scale());
-        if later.is_empty() && size == result.size {
-            return self.one_pass(model, picture, result, control);
-        }
+        let (graph, region) = (&last.model().graph, wanted.divided(last.model().scale()));
+        let needs_all = wanted == size.into() || graph.has_statistics() && !self.is_rough;
+        let needed = self.margined(earlier, picture, |all, bleeding| {
+            if needs_all { all } else { graph.surroundings(region.grown(bleeding)) }
+        });
         // The last pass has many times the pixels of all the others.
-        let share = if later.is_empty() { 0.95 } else { 0.1 };
-        let mut larger = Frame::try_blank(size, picture.format)?;
-        self.one_pass(model, picture, &mut larger.plane_mut(), &control.part(0.0, share))?;
-        drop(bled);
-        self.enlarge(later, larger.plane(), result, &control.part(share, 1.0))
+        let share = if earlier.is_empty() { 0.0 } else { 0.1 };
+        self.with_part(earlier, picture, needed, true, &control.part(0.0, share), |part| {
+            self.pass(last, part, region.relative_to(needed), target, &control.part(share, 1.0))
+        })
     }
 
-    /// The result of `passes` at their own size.
-    pub(super) fn through(&self, passes: &[Model], picture: Plane, control: &Control) -> Result<Frame> {
-        let size = passes.iter().fold(picture.size, |size, model| size.scaled(model.scale()));
-        let mut result = Frame::try_blank(size, picture.format)?;
-        self.run_passes(passes, picture, &mut result.plane_mut(), control).map(|()| result)
-    }
-
-    fn one_pass(
+    /// Resamples the result of `passes`.
+    fn resample_from(
         &self,
-        model: &Model,
-        picture: Plane,
-        result: &mut PlaneMut,
+        passes: &[Compiled],
+        picture: Source,
+        resampling: Resampling,
+        target: &mut Target,
         control: &Control,
     ) -> Result<()> {
-        if !self.options.average_turns {
-            return self.with_compiled(model, picture.format.depth, |compiled| {
-                self.pass(compiled, picture).fill(result, control).map(drop)
-            });
-        }
-        let (mut mean, mut band) = (Mean::new(result)?, Vec::new());
-        for (index, turn) in (0..).map(f64::from).zip(Turn::all()) {
-            let (frame, control) = (turn.apply(picture)?, control.part(index / 8.0, (index + 1.0) / 8.0));
-            mean.add(
-                turn,
-                &mut Bands { upscaler: self, model: model.clone(), frame, done: 0, band: &mut band, control },
-            )?;
-        }
-        mean.round();
+        let scale = passes.last().map_or(1, |last| last.model().scale());
+        let needed = self.margined(passes, picture, |_, bleeding| {
+            resampling.needed().grown(bleeding).divided(scale).scaled(scale)
+        });
+        // Repeating pixels mixes no colours, so those under clear pixels may stay.
+        let bleeds = self.resampler == Resampler::Bicubic || !resampling.repeats_pixels();
+        self.with_part(passes, picture, needed, bleeds, &control.part(0.0, 0.95), |part| {
+            self.resample(part, resampling.reading_from(needed.corner()), target, control)
+        })?;
+        control.report(1.0);
         Ok(())
     }
 
-    /// Like [`Self::run_passes`], but where it can, it leaves the last pass to run as its rows are
-    /// asked for, a band at a time, in `band`.
-    pub(crate) fn rows<'a>(
-        &'a self,
-        passes: &[Model],
-        mut frame: Frame,
-        size: Size,
-        band: &'a mut Vec<u8>,
+    /// Returns the part of the result of `passes` that a step needs. `needed` is given all of that
+    /// result, and how far colours bleed in it.
+    fn margined(&self, passes: &[Compiled], picture: Source, needed: impl FnOnce(Area, i64) -> Area) -> Area {
+        let all = Area::from(scaled_by(passes, picture.size()));
+        let bleeding = if picture.format().has_alpha() { bleed::REACH as i64 } else { 0 };
+        if self.upscaler.options.edge == Edge::Wrap { all } else { needed(all, bleeding).within(all) }
+    }
+
+    /// Calls `work` with `part` of the result of `passes`. If it `bleeds`, clear pixels get their neighbours' colours first.
+    fn with_part(
+        &self,
+        passes: &[Compiled],
+        picture: Source,
+        part: Area,
+        bleeds: bool,
         control: &Control,
-    ) -> Result<Box<dyn Rows + 'a>> {
-        let is_exact = passes.iter().fold(frame.size(), |size, model| size.scaled(model.scale())) == size;
-        let is_plain =
-            !self.options.average_turns && self.options.strength == 1.0 && !self.separates(frame.format());
-        let Some((last, earlier)) = passes.split_last().filter(|_| is_exact && is_plain) else {
-            let mut result = Frame::try_blank(size, frame.format())?;
-            self.run_passes(passes, frame.plane(), &mut result.plane_mut(), control)?;
-            return Ok(Box::new(result.into_rows()));
-        };
-        if !earlier.is_empty() {
-            frame = self.through(earlier, frame.plane(), &control.silent())?;
+        work: impl FnOnce(Source) -> Result<()>,
+    ) -> Result<()> {
+        let mut made = (!passes.is_empty()).then(|| self.blank(part.size(), picture.format())).transpose()?;
+        if let Some(made) = &mut made {
+            self.enlarge(
+                passes,
+                picture,
+                scaled_by(passes, picture.size()),
+                part,
+                &mut made.target(),
+                control,
+            )?;
         }
-        let frame = bleed(frame.plane(), self.options.edge)?.unwrap_or(frame);
-        Ok(Box::new(Bands {
-            upscaler: self,
-            model: last.clone(),
-            frame,
-            done: 0,
-            band,
-            control: control.clone(),
-        }))
-    }
-}
-
-/// A pass whose result is never in memory all at once.
-struct Bands<'a> {
-    upscaler: &'a Upscaler,
-    model: Model,
-    frame: Frame,
-    /// Input rows.
-    done: u32,
-    band: &'a mut Vec<u8>,
-    control: Control,
-}
-
-impl Rows for Bands<'_> {
-    fn size(&self) -> Size {
-        self.frame.size().scaled(self.model.scale())
-    }
-
-    fn format(&self) -> PixelFormat {
-        self.frame.format()
-    }
-
-    fn next_band(&mut self) -> Result<Option<&mut [u8]>> {
-        if self.done == self.frame.height() {
-            return self.control.check().map(|()| None);
+        let part = made.as_ref().map_or_else(|| picture.part(part.rect()), Pixels::source);
+        match part {
+            Source::Host(plane) if bleeds && let Some(bled) = bleed(plane, self.upscaler.options.edge)? => {
+                work(Source::Host(bled.plane()))
+            }
+            _ => work(part),
         }
-        let (upscaler, model) = (self.upscaler, self.model.clone());
-        self.done +=
-            upscaler.with_compiled(&model, self.format().depth, |compiled| self.fill_band(compiled))?;
-        Ok(Some(self.band))
     }
-}
 
-impl Bands<'_> {
-    /// Returns how many input rows it took.
-    fn fill_band(&mut self, compiled: &Compiled) -> Result<u32> {
-        let (Size { width, height }, format, top) = (self.frame.size(), self.format(), self.done);
-        let pass = self.upscaler.pass(compiled, self.frame.plane());
-        let rows = pass.tile(self.frame.size(), false)?.height.min(height - top);
-        let region = Rect { x: 0, y: top, size: Size::new(width, rows) };
-        let large = region.size.scaled(self.model.scale());
-        memory::resize(self.band, large.area() * format.bytes())?;
-        let mut band = PlaneMut::new(
-            large.width,
-            large.height,
-            format,
-            large.width as usize * format.bytes(),
-            self.band,
-        )?;
-        let [start, end] = [top, top + rows].map(|rows| f64::from(rows) / f64::from(height));
-        pass.run(region, Output::Host(&mut band), &self.control.part(start, end)).map(|_| rows)
+    fn pass(
+        &self,
+        compiled: &Compiled,
+        picture: Source,
+        region: Area,
+        target: &mut Target,
+        control: &Control,
+    ) -> Result<()> {
+        if let (Source::Host(plane), Target::Host(result)) = (picture, &mut *target)
+            && self.upscaler.options.average_turns
+            && region == plane.size.into()
+        {
+            let (mut mean, mut band) = (Mean::new(result)?, Vec::new());
+            for (index, turn) in (0..).map(f64::from).zip(Turn::all()) {
+                let (frame, control) = (turn.apply(plane)?, control.part(index / 8.0, (index + 1.0) / 8.0));
+                mean.add(turn, &mut Bands::new(self.upscaler, compiled.model(), frame, &mut band, control))?;
+            }
+            mean.round();
+            return Ok(());
+        }
+        let (timing, mut total) = (
+            self.upscaler.pass(&**compiled, picture).run(region.rect(), target, control)?,
+            self.timing.get(),
+        );
+        Timing::add_to(&mut total, timing);
+        self.timing.set(total);
+        Ok(())
     }
 }

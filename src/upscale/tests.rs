@@ -1,5 +1,7 @@
 //! Every variant, and the CPU, against the oracle. The validation layer is on throughout.
 
+use std::sync::Arc;
+
 use super::{Compiled, Pass};
 use crate::Ycbcr;
 use crate::gpu::kernel::{Ablation, Element, FusedShuffle, Setup};
@@ -8,10 +10,10 @@ use crate::gpu::{self, Tuning};
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size, resample};
-use crate::model::builder::Builder;
+use crate::model::builder::{Builder, Padding};
 use crate::model::filters;
 use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
-use crate::testing::{Backends, noise, on_cpu, oracle, random_graph, run};
+use crate::testing::{Backends, for_cpu, noise, on_cpu, oracle, random_graph, run};
 use crate::{Edge, Model, Variant};
 
 fn fast(scale: u32) -> Model {
@@ -23,15 +25,19 @@ fn tolerance(variant: Option<Variant>) -> u16 {
     if variant.is_some_and(|variant| variant.kernel().elements[0] == Element::F16) { 2 } else { 1 }
 }
 
+fn variant_of(compiled: &Compiled) -> Option<Variant> {
+    compiled.gpu().map(|found| found.1)
+}
+
 fn whole(compiled: &Compiled, frame: &Frame) -> Frame {
     run(compiled, frame, Edge::Clamp, None)
 }
 
 fn assert_all_match_oracle(backends: &Backends, model: &Model, frame: &Frame, edge: Edge) {
     let expected = oracle::upscale(&model.graph, frame, edge);
-    let on_cpu = run(&Compiled::on_cpu(model), frame, edge, None);
+    let on_cpu = run(&for_cpu(model), frame, edge, None);
     for compiled in backends.all(model) {
-        let (result, variant) = (run(&compiled, frame, edge, None), compiled.variant());
+        let (result, variant) = (run(&compiled, frame, edge, None), variant_of(&compiled));
         let error = result.max_difference(&expected).max(result.max_difference(&on_cpu));
         assert!(error <= tolerance(variant), "{variant:?} is {error} levels out on {frame:?} with {model:?}");
     }
@@ -42,7 +48,7 @@ fn assert_tiles_change_nothing(backends: &Backends, model: &Model, frame: &Frame
         let expected = whole(&compiled, frame);
         for &side in sides {
             let error = run(&compiled, frame, Edge::Clamp, Some(side)).max_difference(&expected);
-            assert_eq!(error, 0, "{:?} in tiles of {side} with {model:?}", compiled.variant());
+            assert_eq!(error, 0, "{:?} in tiles of {side} with {model:?}", variant_of(&compiled));
         }
     }
 }
@@ -87,7 +93,7 @@ fn fp32_keeps_sixteen_bits() {
                 gpu::compile(&backends.gpu, &model, Some(variant), Depth::Sixteen, &Tuning::default())
                     .unwrap();
             assert!(
-                whole(&Compiled::Gpu(network.into()), &frame).max_difference(&expected) <= 1,
+                whole(&(Arc::new(network) as Compiled), &frame).max_difference(&expected) <= 1,
                 "{variant}"
             );
         }
@@ -100,7 +106,7 @@ fn floats_are_not_rounded() {
     let frame = noise(Size::new(9, 5), PixelFormat::new(Channels::Rgba, Depth::Float), 5);
     let values = |frame: Frame| bytemuck::pod_collect_to_vec::<u8, f32>(frame.data());
     let expected = values(oracle::upscale(&model.graph, &frame, Edge::Clamp));
-    for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
+    for compiled in [for_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
         assert!(values(whole(&compiled, &frame)).iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-5));
     }
 }
@@ -111,11 +117,10 @@ fn a_result_comes_down_whole_when_the_host_has_room_for_only_a_part() {
     // One tile, with 58 MB of result.
     let frame = noise(Size::new(501, 600), PixelFormat::new(Channels::Rgb, Depth::Float), 5);
     let compiled = backends.compile(&model, Variant::Packed.into());
-    let pass = Pass { pace: gpu::Pace::Unlimited, ..Pass::new(&compiled, frame.plane()) };
-    assert_eq!(pass.tile(frame.size(), false).unwrap(), frame.size());
-    let mut expected = Frame::blank(frame.size().scaled(4), frame.format());
-    resample::nearest(frame.plane(), &mut expected.plane_mut());
-    assert!(pass.to_frame().unwrap().data() == expected.data());
+    let pass = Pass { pace: gpu::Pace::Unlimited, ..Pass::new(&*compiled, frame.plane()) };
+    assert_eq!(pass.tile(frame.size(), frame.format()).unwrap(), frame.size());
+    let expected = resample::resized(&frame, frame.size().scaled(4), resample::Resampler::Nearest).unwrap();
+    assert!(pass.to_frame(Rect::whole(frame.size())).unwrap().data() == expected.data());
 }
 
 #[test]
@@ -127,11 +132,12 @@ fn opaque_tiles_skip_the_alpha_pass_and_still_match() {
         .chunks_mut(4)
         .enumerate()
         .for_each(|(index, pixel)| pixel[3] = if index % 24 == 8 { 90 } else { 255 });
-    let on_cpu = Compiled::on_cpu(&model);
-    let piece = |x| Pass::new(&on_cpu, frame.plane()).piece(Rect { x, y: 0, size: Size::new(8, 8) });
-    assert_eq!([0, 8, 16].map(|x| piece(x).has_alpha_pass), [true, true, false]);
+    let whole = crate::model::tile::Tile::whole(&model.graph, frame.size());
+    let tiles = [0, 8, 16]
+        .map(|x| crate::model::tile::Tile { area: Rect { x, y: 0, size: Size::new(8, 8) }.into(), ..whole });
+    assert_eq!(tiles.map(|tile| tile.has_alpha_pass(&model.graph, frame.plane())), [true, true, false]);
     let expected = oracle::upscale(&model.graph, &frame, Edge::Clamp);
-    for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
+    for compiled in [for_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
         assert!(run(&compiled, &frame, Edge::Clamp, Some(8)).max_difference(&expected) <= 1);
     }
 }
@@ -147,16 +153,6 @@ fn tiles_never_change_a_byte() {
 }
 
 #[test]
-fn a_result_that_comes_down_in_parts_is_whole() {
-    let (backends, model) = (Backends::open(), crate::model::filters::bicubic(4));
-    let frame = noise(Size::new(501, 703), PixelFormat::RGB8, 1);
-    let (expected, compiled) = (on_cpu(&model, &frame), backends.compile(&model, Variant::Packed.into()));
-    for side in [None, Some(480)] {
-        assert!(run(&compiled, &frame, Edge::Clamp, side).max_difference(&expected) <= 1);
-    }
-}
-
-#[test]
 fn a_flat_colour_stays_flat_to_the_border() {
     let (backends, model) = (Backends::open(), fast(3));
     let mut random = fastrand::Rng::with_seed(2);
@@ -164,7 +160,7 @@ fn a_flat_colour_stays_flat_to_the_border() {
         vec![[0; 3], [255; 3], [1; 3], [254; 3], [128; 3], [255, 0, 0], [0, 255, 0], [0, 0, 255]];
     colours.extend((0..24).map(|_| [random.u8(..), random.u8(..), random.u8(..)]));
     for compiled in backends.all(&model) {
-        let variant = compiled.variant();
+        let variant = variant_of(&compiled);
         // `coopmat` adds a filter's last row after its centre, and so rounds the pixel more often.
         let allowed = u16::from(variant == Some(Variant::Coopmat));
         for colour in &colours {
@@ -187,7 +183,7 @@ fn every_bundled_model_keeps_a_flat_colour_flat() {
         for (compiled, colour) in paths
             .flat_map(|compiled| [[0; 3], [255; 3], [200, 97, 31]].map(|colour| (compiled.clone(), colour)))
         {
-            let variant = compiled.variant();
+            let variant = variant_of(&compiled);
             let flat = |side: u32| {
                 Frame::new(side, side, PixelFormat::RGB8, colour.repeat(side.pow(2) as usize)).unwrap()
             };
@@ -292,7 +288,7 @@ fn exact_graphs_match_the_oracle_whole_and_streamed() {
         let expected = oracle::upscale(&model.graph, &frame, edge);
         for compiled in backends.all(&model) {
             let ([whole, streamed], variant) =
-                ([None, Some(9)].map(|side| run(&compiled, &frame, edge, side)), compiled.variant());
+                ([None, Some(9)].map(|side| run(&compiled, &frame, edge, side)), variant_of(&compiled));
             let errors = [whole.max_difference(&expected), streamed.max_difference(&whole)];
             assert!(
                 errors[0] <= tolerance(variant) && errors[1] <= 1,
@@ -308,15 +304,35 @@ fn a_tall_picture_streams_in_bands_within_little_memory_and_a_region_is_a_part_o
     for model in [0, 3].map(random_graph::exact_model) {
         let (backends, expected) = (Backends::open(), on_cpu(&model, &frame));
         backends.gpu.device.limit_memory(8 << 20);
-        for compiled in [Compiled::on_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
+        for compiled in [for_cpu(&model), backends.compile(&model, Variant::Packed.into())] {
             let region = Rect { x: 7, y: 201, size: Size::new(20, 230) };
-            let pass = Pass { longest_side: Some(200), ..Pass::new(&compiled, frame.plane()) };
-            let part = pass.region_to_frame(region).unwrap();
+            let pass = Pass { longest_side: Some(200), ..Pass::new(&*compiled, frame.plane()) };
+            let part = pass.to_frame(region).unwrap();
             assert!(
                 part.max_difference(&expected.remapped(region.size, |x, y| (x + region.x, y + region.y)))
                     <= 1
             );
-            assert!(pass.to_frame().unwrap().max_difference(&expected) <= 1);
+            assert!(pass.to_frame(Rect::whole(frame.size())).unwrap().max_difference(&expected) <= 1);
+        }
+    }
+}
+
+#[test]
+fn a_graph_reads_each_of_its_inputs() {
+    let (backends, size) = (Backends::open(), Size::new(13, 9));
+    let frames = [1, 2, 3].map(|seed| noise(size, PixelFormat::RGB8, seed));
+    for (padding, wanted) in [(Padding::Once, 2), (Padding::Zeros(0), 1)] {
+        let build = |count, index| {
+            let mut builder = Builder::with_inputs(count, 3, padding).unwrap();
+            let input = builder.input(index);
+            let last = random_graph::conv(&mut builder, &mut fastrand::Rng::with_seed(1), input, 3, 3);
+            random_graph::finish(builder, last, 500)
+        };
+        let expected = oracle::upscale(&build(1, 0).graph, &frames[wanted], Edge::Clamp);
+        for compiled in backends.all(&build(3, wanted)) {
+            let pictures = frames.iter().map(|frame| gpu::Source::Host(frame.plane())).collect();
+            let pass = Pass { pictures, longest_side: Some(8), ..Pass::new(&*compiled, frames[0].plane()) };
+            assert!(pass.to_frame(Rect::whole(size)).unwrap().max_difference(&expected) <= 1);
         }
     }
 }

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use common::{Workspace, device, in_repository, max_difference};
 use vkupscale::{
-    Channels, Depth, DeviceChoice, Edge, Error, Frame, Model, Options, PixelFormat, Result, Upscaler, Variant,
+    Device, DeviceChoice, Error, Frame, Job, JobOptions, Model, ModelSet, Options, OutputSize, PixelFormat,
+    Result, Upscaler,
 };
 
 fn stored(name: &str) -> PathBuf {
@@ -49,38 +50,23 @@ fn its_command_lines_give_the_same_pixels() {
     }
 }
 
+/// This is what the release's `docs/library.md` shows. Its examples are still those in `examples/`.
 #[test]
-fn its_library_is_all_there() {
-    fn is_shareable<T: Send + Sync + Unpin + std::panic::UnwindSafe>() {}
-    is_shareable::<(Upscaler, Model, Frame, Options, Error, DeviceChoice)>();
-    let _: fn() -> std::process::ExitCode = vkupscale::run_command_line;
-    let _: fn(&mut Upscaler, &Frame) -> Result<Frame> = Upscaler::upscale;
-    let _: fn(&mut Upscaler, &Frame, &mut Frame) -> Result<()> = Upscaler::upscale_into;
-    assert_eq!(<Edge as clap::ValueEnum>::from_str("wrap", false), Ok(Edge::Wrap));
-    assert_eq!("zsplit".parse::<Variant>().unwrap().name(), "zsplit");
-    assert_eq!([Depth::Eight, Depth::Sixteen, Depth::Ten].map(|depth| depth as u8), [0, 1, 2]);
-    let format = PixelFormat::new(Channels::Rgb, Depth::Eight);
-    assert_eq!(
-        (format, format.channels(), format.depth(), format.bytes()),
-        (PixelFormat::RGB8, Channels::Rgb, Depth::Eight, 3)
-    );
-    assert!(
-        matches!(Model::load("missing.onnx"), Err(Error::File { path, .. }) if path.ends_with("missing.onnx"))
-    );
+fn its_library_does_what_its_docs_show() -> Result<()> {
+    let space = Workspace::new();
+    let device = Device::open(&DeviceChoice::Cpu)?;
+    device.limit_memory(1 << 30);
+    let upscaler = Upscaler::on(&device, ModelSet::find("fast", "models")?, Options::default());
+    let mut options = JobOptions::default();
+    options.size = Some(OutputSize::Scale(2.0));
+    Job::new(&upscaler, stored("colour.png"), space.path("large.png"), options)?.run()?;
+    let pixels = |path| image::open(path).unwrap().into_rgb8().into_raw();
+    assert!(max_difference(&pixels(space.path("large.png")), &pixels(stored("fast-2.png"))) <= 1);
 
-    let mut options = Options::default();
-    (options.device, options.variant, options.edge) = (DeviceChoice::Cpu, None, Edge::Wrap);
-    (options.tile, options.average_turns) = (0, false);
-    let model = Model::bundled("fast", 2).unwrap();
-    assert_eq!((model.name(), model.scale()), ("fast", 2));
-    let mut upscaler = Upscaler::new(model, options).unwrap();
-    let pixels = |name| image::open(stored(name)).unwrap().into_rgb8().into_raw();
-    let mut small = Frame::new(20, 12, format, pixels("colour.png")).unwrap();
-    let large = upscaler.upscale(&small).unwrap();
-    assert_eq!(
-        (upscaler.device_name(), large.width(), large.height(), large.format()),
-        ("cpu", 40, 24, format)
-    );
-    assert!(matches!(upscaler.upscale_into(&large, &mut small), Err(Error::Usage(_))));
-    assert!(max_difference(&large.into_data(), &pixels("fast-2.png")) <= 1);
+    let small = Frame::new(20, 12, PixelFormat::RGB8, pixels(stored("colour.png")))?;
+    #[allow(unused_mut, reason = "the release needed it")]
+    let mut upscaler = Upscaler::on(&device, Model::bundled("fast", 2)?, Options::default());
+    assert!(max_difference(upscaler.upscale(&small)?.data(), &pixels(stored("fast-2.png"))) <= 1);
+    assert!(matches!(Model::load("missing.onnx"), Err(Error::File { .. })));
+    Ok(())
 }

@@ -4,25 +4,25 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Instant;
 
-use crate::image::Rect;
 use crate::image::samples;
 use crate::image::tile::{Border, Patch};
 use crate::image::{Frame, PixelFormat, Size};
+use crate::{Image, Rect};
 
 /// Each frame is made on a thread of its own while the one before is upscaled, as a video's are.
-pub(super) struct Demo(Receiver<Arc<Frame>>);
+pub(super) struct Demo(Receiver<Arc<Image>>);
 
 impl Demo {
     pub fn start(size: Size) -> Self {
         let (outbox, frames) = sync_channel(0);
         std::thread::spawn(move || {
             let (scenery, start) = (Scenery::new(size), Instant::now());
-            while outbox.send(Arc::new(scenery.frame(start.elapsed().as_secs_f64()))).is_ok() {}
+            while outbox.send(Arc::new(scenery.frame(start.elapsed().as_secs_f64()).into())).is_ok() {}
         });
         Self(frames)
     }
 
-    pub fn frame(&self) -> Arc<Frame> {
+    pub fn frame(&self) -> Arc<Image> {
         self.0.recv().expect("the thread outlives its receiver")
     }
 }
@@ -56,7 +56,7 @@ impl Scenery {
         let tile = Rect { x: (x % period) as u32, y: y as u32, size: self.size };
         let mut frame = Frame::blank(self.size, PixelFormat::RGB8);
         Patch { picture: self.sheet.plane(), area: tile.into(), border: Border::WRAP }
-            .copy_to(frame.data_mut());
+            .copy_to(frame.data_mut(), 3 * self.size.width as usize);
         frame
     }
 }

@@ -15,8 +15,8 @@ pub(super) use player::{Player, Transport};
 pub(super) use reel::{About, Treatment};
 
 use crate::ModelSet;
-use crate::image::{Frame, Size};
 use crate::{Error, Result};
+use crate::{Image, Size};
 use demo::Demo;
 use loader::Loader;
 
@@ -25,7 +25,7 @@ use loader::Loader;
 pub(super) struct Subject {
     /// `None` for the demo.
     pub path: Option<PathBuf>,
-    pub frame: Arc<Frame>,
+    pub frame: Arc<Image>,
     pub clip: Option<Arc<About>>,
 }
 
@@ -121,13 +121,12 @@ impl Feed {
         while let Some((path, loaded)) = self.loader.loaded.take() {
             if self.player.is_none() && self.wanted.as_ref() == Some(&path) {
                 let frame = loaded.map_err(|error| self.give_up(error))?;
-                self.show(Subject { path: Some(path), frame: frame.into(), clip: None });
+                self.show(Subject { path: Some(path), frame: Arc::new(frame.into()), clip: None });
                 has_reloaded = true;
             }
         }
         if let Some(player) = &mut self.player {
-            let due =
-                player.advance(is_paused).and_then(|()| if is_busy { Ok(None) } else { player.take_frame() });
+            let due = player.advance(is_paused).map(|()| player.due.take_if(|_| !is_busy));
             let (path, clip) = (Some(player.path.clone()), player.about.clone());
             if let Some(frame) = due.map_err(|error| self.give_up(error))?.filter(|_| clip.is_some()) {
                 self.show(Subject { path, frame: frame.into(), clip });

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::reel::{About, Piece, Reel, Shown, Treatment};
+use super::reel::{About, Piece, Reel, Treatment};
+use crate::Image;
 use crate::Result;
-use crate::image::Frame;
 use crate::media::tool::{self, Tool};
 use crate::media::video::SECOND;
 
@@ -32,8 +32,9 @@ pub(crate) struct Player {
     pub loops: bool,
     /// Frames that were passed over because they were late.
     pub dropped: u64,
-    due: Option<Shown>,
-    upcoming: Option<(i64, Shown)>,
+    /// The newest frame that is due, until it is taken.
+    pub due: Option<Image>,
+    upcoming: Option<(i64, Image)>,
     /// A moment, and the clip's time then. `None` while the clip stands still.
     clock: Option<(Instant, i64)>,
     /// Whether the next frame is shown as soon as it comes, even in a pause.
@@ -113,11 +114,6 @@ impl Player {
     /// Of the frame on show.
     pub fn end_time(&self) -> i64 {
         self.position + self.about.as_ref().map_or(0, |about| about.frame_time())
-    }
-
-    /// The newest frame that is due, if it has not been taken yet.
-    pub fn take_frame(&mut self) -> Result<Option<Frame>> {
-        self.due.take().as_ref().map(Shown::to_frame).transpose()
     }
 
     /// Keeps up with the clock, whether or not anyone takes the frames.

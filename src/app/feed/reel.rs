@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
-use crate::image::Frame;
 use crate::media::video::{Clip, Reading, Stream, TimedFrame};
-use crate::{Control, Crop, Deinterlace, Error, Result};
+use crate::{Crop, Deinterlace, Error, Image, Result};
 
 const FRAMES_AHEAD: usize = 4;
 
@@ -46,19 +45,9 @@ impl About {
 
 pub(super) enum Piece {
     About(Arc<About>),
-    Frame(i64, Shown),
+    Frame(i64, Image),
     End,
     Failure(Error),
-}
-
-/// Its planes are joined only if it is shown, so that dropping a frame saves time.
-pub(super) struct Shown(TimedFrame, Arc<Stream>);
-
-impl Shown {
-    pub fn to_frame(&self) -> Result<Frame> {
-        let planes: Vec<_> = self.0.planes.iter().map(Frame::plane).collect();
-        self.1.format().join(&planes, &Control::default())
-    }
 }
 
 /// Where the pieces of one reading go. When its receiver is dropped, that reading ends.
@@ -116,8 +105,8 @@ fn open(path: &Path, Treatment { deinterlace, crop }: Treatment, max_pixels: u64
 
 fn read(clip: &mut Clip, from: Option<i64>, send: &dyn Fn(Piece) -> bool) -> Result<()> {
     let ((mut source, mut first), stream) =
-        (clip.read_from_before(from.unwrap_or(i64::MIN))?, Arc::new(clip.stream.clone()));
-    let piece = |frame: TimedFrame| Piece::Frame(frame.time, Shown(frame, stream.clone()));
+        (clip.read_from_before(from.unwrap_or(i64::MIN))?, Some(clip.stream.format()));
+    let piece = |frame: TimedFrame| Piece::Frame(frame.time, Image { planes: frame.planes, planar: stream });
     let (mut on_show, mut is_empty) = (None, true);
     while let Some(frame) = first.take().map_or_else(|| source.next(), |first| Ok(Some(first)))? {
         is_empty = false;

@@ -1,8 +1,7 @@
 //! Keeps the images on the device in step with what the window should show.
 
-mod canvas;
 mod recipe;
-mod scene;
+mod side;
 mod view;
 mod worker;
 
@@ -10,22 +9,19 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-pub(super) use canvas::can_hold;
-pub(super) use recipe::{Recipe, for_display};
-pub(super) use scene::{DIFFERENCE_GAIN, Screen};
+pub(super) use recipe::Recipe;
 pub(super) use view::{Layout, View};
 
 use super::engine::Engine;
 use super::feed::Subject;
+use crate::display::Scene;
 use crate::host::lock;
-use crate::image::{Frame, Rect, Size};
-use crate::{Control, Error, Model, Result, Variant};
-use canvas::Rendering;
-use scene::Scene;
+use crate::{Control, Error, Image, Layer, Model, ModelSet, OutputSize, Rect, Result, Size, Variant};
 use worker::{Race, Reply, Request, Worker};
 
 pub(super) const LEFT: usize = 0;
 pub(super) const RIGHT: usize = 1;
+pub(super) const DIFFERENCE_GAIN: f32 = 8.0;
 pub(super) const HISTORY: usize = 120;
 /// Work that ends sooner is not worth a notice, nor cancelling for a slider's next step.
 pub(super) const SLOW_SECONDS: f32 = 0.3;
@@ -39,7 +35,7 @@ pub(super) type Lap = (Variant, Option<f64>);
 
 /// What the last request asked for.
 struct Asked {
-    frame: Arc<Frame>,
+    frame: Arc<Image>,
     region: Option<Rect>,
     sides: [Option<Recipe>; 2],
     number: u64,
@@ -55,8 +51,8 @@ pub(super) struct Preview {
     /// A reply that [`Preview::wait`] took out of the queue.
     awaited: Option<Reply>,
     /// The picture on show, and its overview.
-    shown: Option<(Arc<Frame>, Rendering)>,
-    pub layers: [Option<Rendering>; 2],
+    shown: Option<(Arc<Image>, Layer)>,
+    pub layers: [Option<Layer>; 2],
     /// Milliseconds between the latest finished frames, the newest last.
     pub frame_times: VecDeque<f32>,
     pub frames_finished: u64,
@@ -66,10 +62,10 @@ pub(super) struct Preview {
 }
 
 impl Preview {
-    pub fn new(engine: &Engine, context: &egui::Context) -> Result<Self> {
+    pub fn new(engine: &Engine, context: &egui::Context) -> Self {
         let context = context.clone();
-        Ok(Self {
-            worker: Worker::start(engine, move || context.request_repaint())?,
+        Self {
+            worker: Worker::start(engine, move || context.request_repaint()),
             engine: engine.clone(),
             asked: None,
             awaited: None,
@@ -79,7 +75,7 @@ impl Preview {
             frames_finished: 0,
             finished_at: Instant::now(),
             race: None,
-        })
+        }
     }
 
     /// How many seconds the unanswered request has been waiting, and how much of it is done.
@@ -118,7 +114,10 @@ impl Preview {
                 }
                 (Reply::Overview(_, Err(error)), _) => report(error),
                 (Reply::Early(number, side, layer), Some(asked)) if asked.number == number => {
-                    if self.layers[side].as_ref().is_none_or(|old| !old.region.contains(layer.region)) {
+                    let place = |&Layer { place: [x, y, width, height], .. }: &Layer| {
+                        egui::Rect::from_min_size([x, y].into(), [width, height].into())
+                    };
+                    if self.layers[side].as_ref().is_none_or(|old| !place(old).contains_rect(place(&layer))) {
                         self.layers[side] = Some(layer);
                     }
                 }
@@ -152,7 +151,10 @@ impl Preview {
         let (visible, work) = (view.visible(0.0), self.work());
         let whole = (is_moving || frame.size().area() <= SMALL_PICTURE).then(|| Rect::whole(frame.size()));
         let region = whole.into_iter().chain([view.visible(SLACK), visible]).find(|region| {
-            sides.iter().flatten().all(|recipe| can_hold(recipe.largest(region.size), self.engine.caps()))
+            sides
+                .iter()
+                .flatten()
+                .all(|recipe| self.engine.window.can_show(recipe.route.largest(region.size)))
         });
         if let Some(asked) = &self.asked {
             let is_alike = |side: usize| match (&asked.sides[side], &sides[side]) {
@@ -211,18 +213,27 @@ impl Preview {
         let Some(Asked { frame, region: Some(region), .. }) = &self.asked else {
             return Err(Error::Usage("Zoom in first: nothing is being upscaled".into()));
         };
-        let sizes = [frame.size(), frame.size().scaled(model.scale())];
-        let recipe =
-            Recipe { models: model.clone().into(), passes: vec![model], variant: None, strength: 1.0, sizes };
+        let route =
+            ModelSet::from(model.clone()).route(frame.size(), OutputSize::Scale(model.scale().into()));
+        let recipe = Recipe { route, variant: None, strength: 1.0 };
         self.race = Some((region.size, variants.iter().map(|&variant| (variant, None)).collect()));
         self.worker.time(Race { frame: frame.clone(), region: *region, recipe, variants });
         Ok(())
     }
 
-    pub fn scene(&self) -> Scene<'_> {
+    pub fn scene(&self, view: &View) -> Scene<'_> {
         Scene {
-            overview: self.shown.as_ref().map(|(frame, layer)| (layer, frame.size())),
-            sides: self.layers.each_ref().map(Option::as_ref),
+            layers: [
+                self.shown.as_ref().map(|shown| &shown.1),
+                self.layers[LEFT].as_ref(),
+                self.layers[RIGHT].as_ref(),
+            ],
+            origins: view.origins(),
+            divider: view.divider(),
+            zoom: view.zoom(),
+            pixel_aspect: view.pixel_aspect,
+            difference_gain: if view.layout == Layout::Difference { DIFFERENCE_GAIN } else { 0.0 },
+            area: view.area,
         }
     }
 }
@@ -230,19 +241,20 @@ impl Preview {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::PixelFormat;
-    use crate::testing::{device, noise};
-    use crate::{ModelSet, OutputSize};
+    use crate::app::Config;
+    use crate::{Device, DeviceChoice, Frame, PixelFormat};
 
     #[test]
     fn a_side_shows_only_what_it_is_named_for() {
-        let frame = Arc::new(noise(Size::new(9, 7), PixelFormat::RGB8, 1));
+        let frame = Arc::new(Image::from(Frame::new(9, 7, PixelFormat::RGB8, vec![9; 189]).unwrap()));
         let subject = Subject { path: Some("a.png".into()), frame, clip: None };
         let recipe = |name| {
-            let models = ModelSet::built_in(name).unwrap();
-            Some(Recipe::new(&models, subject.frame.size(), OutputSize::Scale(2.0)))
+            let route = ModelSet::built_in(name).unwrap().route(subject.frame.size(), OutputSize::Scale(2.0));
+            Some(Recipe { route, variant: None, strength: 1.0 })
         };
-        let mut preview = Preview::new(&Engine::for_tests(&device()), &egui::Context::default()).unwrap();
+        let window = Device::open(&DeviceChoice::Index(0)).unwrap();
+        let mut preview =
+            Preview::new(&Engine::new(&window, None, &Config::default()), &egui::Context::default());
         preview.show(&subject, ["bicubic", "fast"].map(recipe), &View::new(), false);
         while preview.is_busy() {
             preview.wait();

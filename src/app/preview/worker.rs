@@ -5,13 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::canvas::{Canvas, Rendering, can_hold};
-use super::recipe::Recipe;
-use super::{LEFT, RIGHT};
+use super::side::Side;
+use super::{LEFT, RIGHT, Recipe};
 use crate::app::engine::Engine;
-use crate::host::{lock, median};
-use crate::image::{Frame, Rect, Size};
-use crate::{Control, Device, Error, Result, Variant};
+use crate::host::lock;
+use crate::{Control, Error, Image, Layer, Rect, Result, Size, Variant};
 
 /// Every device can hold a layer this large.
 const OVERVIEW_SIDE: u32 = 4096;
@@ -21,7 +19,7 @@ const QUICK: Duration = Duration::from_millis(400);
 const FIRST_PART_SIDE: u32 = 48;
 
 pub(super) struct Request {
-    pub frame: Arc<Frame>,
+    pub frame: Arc<Image>,
     /// Whether the picture is new, and should be shown as it is while the sides are made.
     pub needs_overview: bool,
     /// `None` when too much of the picture is in sight to upscale.
@@ -32,29 +30,29 @@ pub(super) struct Request {
 }
 
 pub(super) struct Race {
-    pub frame: Arc<Frame>,
+    pub frame: Arc<Image>,
     pub region: Rect,
     pub recipe: Recipe,
     pub variants: Vec<Variant>,
 }
 
-enum Order {
+enum Task {
     Paint(u64, Request, Control),
     Time(Race),
 }
 
 /// The numbers are those of requests.
 pub(super) enum Reply {
-    Overview(Arc<Frame>, Result<Rendering>),
+    Overview(Arc<Image>, Result<Layer>),
     /// A side, or its middle, while the rest is still being made.
-    Early(u64, usize, Rendering),
-    Sides(u64, [Option<Result<Rendering>>; 2]),
+    Early(u64, usize, Layer),
+    Sides(u64, [Option<Result<Layer>>; 2]),
     /// A variant's time for the network alone, in milliseconds.
     Timed(Variant, Result<f64>),
 }
 
 pub(super) struct Worker {
-    orders: Option<Sender<Order>>,
+    tasks: Option<Sender<Task>>,
     pub replies: Receiver<Reply>,
     /// The number of the only request still wanted, and the way to cancel it.
     latest: (u64, Control),
@@ -64,28 +62,28 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub fn start(engine: &Engine, wake: impl Fn() + Send + Sync + 'static) -> Result<Self> {
-        let ((orders, inbox), (outbox, replies)) = (channel(), channel());
-        let (shared, stop) = (Device::wrapping(&engine.window)?, Control::default());
+    pub fn start(engine: &Engine, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        let ((tasks, inbox), (outbox, replies)) = (channel(), channel());
+        let stop = Control::default();
         let reply = Box::new(move |reply| {
             let _ = outbox.send(reply);
             wake();
         });
-        let mut desk = Desk {
-            canvases: [Canvas::new(engine, &shared), Canvas::new(engine, &shared)],
+        let mut painter = Painter {
+            sides: [Side::new(engine), Side::new(engine)],
             engine: engine.clone(),
             stop: stop.clone(),
             lap: Arc::default(),
             reply,
         };
-        Ok(Self {
-            orders: Some(orders),
+        Self {
+            tasks: Some(tasks),
             replies,
             latest: (0, Control::default()),
             stop,
-            lap: desk.lap.clone(),
-            thread: Some(std::thread::spawn(move || desk.serve(&inbox))),
-        })
+            lap: painter.lap.clone(),
+            thread: Some(std::thread::spawn(move || painter.serve(&inbox))),
+        }
     }
 
     /// Replaces any earlier request, and returns this one's number. `control` hears of the right side's progress.
@@ -94,7 +92,7 @@ impl Worker {
         self.latest = (self.latest.0 + 1, control);
         // A slow variant must not hold up a still picture. A moving one would never let it finish.
         let (interrupts, lap) = (request.centre.is_some(), lock(&self.lap));
-        self.send(Order::Paint(self.latest.0, request, self.latest.1.clone()));
+        self.send(Task::Paint(self.latest.0, request, self.latest.1.clone()));
         if interrupts {
             lap.cancel();
         }
@@ -102,12 +100,12 @@ impl Worker {
     }
 
     pub fn time(&self, race: Race) {
-        self.send(Order::Time(race));
+        self.send(Task::Time(race));
     }
 
-    fn send(&self, order: Order) {
-        if let Some(orders) = &self.orders {
-            let _ = orders.send(order);
+    fn send(&self, task: Task) {
+        if let Some(tasks) = &self.tasks {
+            let _ = tasks.send(task);
         }
     }
 }
@@ -117,15 +115,15 @@ impl Drop for Worker {
         self.latest.1.cancel();
         self.stop.cancel();
         lock(&self.lap).cancel();
-        self.orders = None;
+        self.tasks = None;
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
 /// The thread's own side of a [`Worker`].
-struct Desk {
+struct Painter {
     /// One for each side, so that one's upload overlaps the other's network.
-    canvases: [Canvas; 2],
+    sides: [Side; 2],
     engine: Engine,
     stop: Control,
     /// Interrupts the variant that is being timed.
@@ -133,8 +131,8 @@ struct Desk {
     reply: Box<dyn Fn(Reply) + Send + Sync>,
 }
 
-impl Desk {
-    fn serve(&mut self, inbox: &Receiver<Order>) {
+impl Painter {
+    fn serve(&mut self, inbox: &Receiver<Task>) {
         let mut race: Option<Race> = None;
         loop {
             let lap = Control::default();
@@ -144,10 +142,10 @@ impl Desk {
             }
             // A race takes turns with the picture, one variant at a time.
             let first = if race.is_some() { None } else { inbox.recv().ok() };
-            for order in first.into_iter().chain(inbox.try_iter()).collect::<Vec<_>>() {
-                match order {
-                    Order::Paint(number, request, control) => self.paint(number, &request, &control),
-                    Order::Time(new) => race = Some(new),
+            for task in first.into_iter().chain(inbox.try_iter()).collect::<Vec<_>>() {
+                match task {
+                    Task::Paint(number, request, control) => self.paint(number, &request, &control),
+                    Task::Time(new) => race = Some(new),
                 }
             }
             race.take_if(|race| race.variants.is_empty());
@@ -163,23 +161,26 @@ impl Desk {
     fn paint(&mut self, number: u64, request: &Request, control: &Control) {
         let Request { frame, needs_overview, region, centre, sides } = request;
         if *needs_overview && !control.is_cancelled() {
-            let factor = frame.width().max(frame.height()).div_ceil(OVERVIEW_SIDE);
-            let layer = self.canvases[LEFT].copy(frame.shrunk(factor), Rect::whole(frame.size()));
+            let factor = frame.size().width.max(frame.size().height).div_ceil(OVERVIEW_SIDE);
+            let layer = frame
+                .overview(factor)
+                .and_then(|small| self.engine.window.layer(&small, Rect::whole(frame.size())));
             (self.reply)(Reply::Overview(frame.clone(), layer));
         }
-        let side = |canvas: &mut Canvas, side: usize, control: &Control| {
+        let side = |own: &mut Side, side: usize, control: &Control| {
             let recipe = sides[side].as_ref()?;
-            let region = region.filter(|region| can_hold(recipe.largest(region.size), self.engine.caps()))?;
-            let show = |layer: &Rendering| (self.reply)(Reply::Early(number, side, layer.clone()));
+            let region =
+                region.filter(|region| self.engine.window.can_show(recipe.route.largest(region.size)))?;
+            let show = |layer: &Layer| (self.reply)(Reply::Early(number, side, layer.clone()));
             Some(control.check().and_then(|()| match *centre {
                 Some(centre) => {
-                    let share = paint_middle(canvas, frame, region, centre, recipe, control, &show)?;
-                    canvas.paint(frame, region, recipe, &control.part(share, 1.0)).inspect(show)
+                    let share = paint_middle(own, frame, region, centre, recipe, control, &show)?;
+                    own.paint(frame, region, recipe, false, &control.part(share, 1.0)).inspect(show)
                 }
-                None => canvas.paint(frame, region, recipe, control),
+                None => own.paint(frame, region, recipe, false, control),
             }))
         };
-        let [left, right] = &mut self.canvases;
+        let [left, right] = &mut self.sides;
         let layers = std::thread::scope(|scope| {
             let left = scope.spawn(|| side(left, LEFT, &control.silent()));
             let right = side(right, RIGHT, control);
@@ -195,35 +196,35 @@ impl Desk {
         let recipe = Recipe { variant: Some(variant), ..race.recipe.clone() };
         // The first run also compiles the kernel and finds the tile size, so it does not count.
         while times.len() < 2 || start.elapsed() < Duration::from_millis(250) {
-            times.push(
-                self.canvases[RIGHT].paint(&race.frame, race.region, &recipe, control)?.timing.network_ms,
-            );
+            times
+                .push(self.sides[RIGHT].paint(&race.frame, race.region, &recipe, false, control)?.network_ms);
         }
-        Ok(median(times.into_iter().skip(1)))
+        times[1..].sort_by(f64::total_cmp);
+        Ok(times[times.len().div_ceil(2)])
     }
 }
 
 /// Shows ever larger squares about `centre`, for as long as all of `region` would be slow. Each has four
 /// times the area of the last, so they add a third to the work at most. Returns their share of it.
 fn paint_middle(
-    canvas: &mut Canvas,
-    frame: &Frame,
+    own: &mut Side,
+    frame: &Image,
     region: Rect,
     centre: [u32; 2],
     recipe: &Recipe,
     control: &Control,
-    show: &dyn Fn(&Rendering),
+    show: &dyn Fn(&Layer),
 ) -> Result<f64> {
     let (mut side, mut done) = (FIRST_PART_SIDE, 0.0);
     loop {
         let part = region.part_about(centre, Size::new(side, side));
         let share = part.size.area() as f64 / region.size.area() as f64;
-        if share > 0.25 || recipe.passes.is_empty() {
+        if share > 0.25 || recipe.route.passes.is_empty() {
             return Ok(done);
         }
         let end = done + 0.75 * share;
-        let layer = canvas.paint_through_host(frame, part, recipe, &control.part(done, end))?;
-        if layer.timing.gpu_ms / share < QUICK.as_secs_f64() * 1e3 {
+        let layer = own.paint(frame, part, recipe, true, &control.part(done, end))?;
+        if layer.gpu_ms / share < QUICK.as_secs_f64() * 1e3 {
             return Ok(end);
         }
         show(&layer);

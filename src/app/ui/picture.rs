@@ -60,8 +60,8 @@ fn names(state: &State, status: &Status) -> Option<[String; 2]> {
         let used = status.preview.layers[side].as_ref().and_then(|layer| layer.variant);
         let variant = recipe
             .variant
-            .or(used.filter(|_| state.panel == Some(Panel::Stages) && !recipe.passes.is_empty()));
-        Some(variant.map_or(recipe.name(), |variant| format!("{} · {variant}", recipe.name())))
+            .or(used.filter(|_| state.panel == Some(Panel::Stages) && !recipe.route.passes.is_empty()));
+        Some(variant.map_or(recipe.route.name(), |variant| format!("{} · {variant}", recipe.route.name())))
     };
     Some([LEFT, RIGHT].map(|side| name(side).unwrap_or("loading…".into())))
 }

@@ -132,13 +132,13 @@ fn outcome(ui: &mut Ui, state: &State, status: &Status) {
         return;
     };
     let ([from, to], [across, down]) =
-        (recipe.sizes, subject.clip.as_ref().map_or([1, 1], |clip| clip.side_steps));
+        ([recipe.route.from, recipe.route.to], subject.clip.as_ref().map_or([1, 1], |clip| clip.side_steps));
     let to = Size::new(
         to.width.saturating_add(across - 1) / across * across,
         to.height.saturating_add(down - 1) / down * down,
     );
     line(ui, RichText::new(format!("{}  →  {} pixels", pixels(from), pixels(to))).size(12.5));
-    if recipe.largest(from).area() as u64 > status.max_pixels {
+    if recipe.route.largest(from).area() as u64 > status.max_pixels {
         ui.label(RichText::new("That is more pixels than can be saved.").small().color(palette(ui).bad));
     } else if recipe.factor() < 1.0 {
         ui.label(RichText::new("That is smaller than the original.").small().color(palette(ui).warning));

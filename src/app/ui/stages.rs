@@ -47,9 +47,8 @@ fn pace(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) 
         _ if preview.is_busy() => "Working".into(),
         _ => "At rest".into(),
     };
-    let time = preview.layers[RIGHT]
-        .as_ref()
-        .map(|layer| format!("  ·  result in {}", milliseconds(layer.timing.gpu_ms)));
+    let time =
+        preview.layers[RIGHT].as_ref().map(|layer| format!("  ·  result in {}", milliseconds(layer.gpu_ms)));
     line(ui, note(pace + &time.unwrap_or_default()));
     graph(ui, &Vec::from_iter(preview.frame_times.iter().copied()));
     ui.horizontal(|ui| {
@@ -132,7 +131,10 @@ fn row(ui: &mut Ui, variant: Option<Variant>, state: &State, status: &Status, ac
         })
         .inner;
     if response
-        .on_disabled_hover_text(format!("It cannot run here: {}", refusal.unwrap_or_default()))
+        .on_disabled_hover_text(format!(
+            "It cannot run here: {}",
+            refusal.map_or(String::new(), |why| why.to_string())
+        ))
         .clicked()
     {
         actions.push(Action::UseVariant(RIGHT, variant));

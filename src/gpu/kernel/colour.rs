@@ -5,16 +5,16 @@ use super::{Binding, Dispatch};
 use crate::gpu::program::{constants, shader};
 use crate::image::colour::Affine;
 use crate::image::{PixelFormat, Size};
-use crate::model::graph::CHROMA_REACH;
+use crate::model::graph::{CHROMA_REACH, Graph};
 
-const WORKGROUP: [u32; 2] = [32, 4];
+pub(super) const WORKGROUP: [u32; 2] = [32, 4];
 
 /// The constants of `shaders/include/levels.glsl`.
-fn levels(format: PixelFormat) -> [(&'static str, u32); 3] {
+pub(super) fn levels(format: PixelFormat) -> [(&'static str, u32); 3] {
     constants![CHANNELS: format.channel_count() as u32, BITS: 8 * format.depth.bytes() as u32, WHITE: format.depth.full_scale()]
 }
 
-fn words(transform: Affine) -> Vec<u32> {
+pub(super) fn words(transform: Affine) -> Vec<u32> {
     transform.rows().as_flattened().iter().map(|number| number.to_bits()).collect()
 }
 
@@ -25,18 +25,20 @@ fn chroma_bypasses(format: PixelFormat, is_rgb: bool) -> bool {
 
 /// `bypass` receives each pixel's chroma and alpha, if [`compose`] needs either and this is not the pass `for_alpha`.
 pub(crate) fn prepare(
+    graph: &Graph,
     pixels: usize,
     format: PixelFormat,
     for_alpha: bool,
     features: &Tensor,
     bypass: &Tensor,
 ) -> Dispatch {
-    let is_rgb = features.shape.channels >= 3;
+    let is_rgb = graph.is_rgb();
     Dispatch {
         program: shader!("prepare", features.element).with(levels(format)).with(constants![
             RGB_MODEL: is_rgb,
             FOR_ALPHA: for_alpha,
-            TAKES_ALPHA: features.shape.channels == 4,
+            TAKES_ALPHA: graph.takes_alpha(),
+            PICTURES: graph.inputs,
             FILLS_BYPASS: format.has_alpha() || chroma_bypasses(format, is_rgb),
             BLOCK_SIZE: features.block_size,
             STORED_CHANNELS: features.stored_channels(),
@@ -47,8 +49,8 @@ pub(crate) fn prepare(
     }
 }
 
-/// The bytes from one row of the composed picture to the next: rows hold whole fours of pixels.
-pub(crate) fn composed_pitch(size: Size, format: PixelFormat) -> usize {
+/// Returns the bytes from one row of pixels on the device to the next. Rows hold whole fours of pixels.
+pub(crate) fn pitch_of(size: Size, format: PixelFormat) -> usize {
     (size.width as usize).next_multiple_of(4) * format.bytes()
 }
 

@@ -21,6 +21,7 @@ mod packed;
 pub(crate) mod peak;
 pub(crate) mod per_pixel;
 mod resample;
+pub(crate) mod resize;
 mod settings;
 mod shared;
 pub(crate) mod statistics;

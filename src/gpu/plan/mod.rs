@@ -35,6 +35,8 @@ pub(crate) struct Task {
     pub has_alpha_pass: bool,
     /// The multiply-adds that one submission may hold.
     pub most_work: u64,
+    /// Whether the patch comes from the host. If not, it is in the input buffer already.
+    pub uploads: bool,
 }
 
 impl Task {
@@ -47,12 +49,14 @@ impl Task {
             output: format,
             has_alpha_pass: format.has_alpha(),
             most_work: u64::MAX,
+            uploads: true,
         }
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Plan {
+    pub uploads: bool,
     pub buffer_bytes: Vec<u64>,
     /// Those that it reads or writes, with their bytes.
     pub strips: Vec<(Strip, u64)>,
@@ -80,7 +84,11 @@ impl Plan {
     /// `columns` are those of the stream, if the tile is not of the whole graph.
     pub fn new(graph: &Graph, task: Task, schedule: &[Step], columns: &[Span], caps: &Caps) -> Self {
         let mut layout = TensorLayout::new(graph, task.setup, task.tile);
-        let mut plan = Self { buffer_bytes: pixel_bytes(graph, task, &layout).into(), ..Self::default() };
+        let mut plan = Self {
+            uploads: task.uploads,
+            buffer_bytes: pixel_bytes(graph, task, &layout).into(),
+            ..Self::default()
+        };
         let bypass = layout.bypass(plan.buffer_bytes.len());
         plan.buffer_bytes.push(bypass.bytes());
         let mut passes = Vec::new();
@@ -89,6 +97,7 @@ impl Plan {
             plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.buffer_bytes(value)));
             if !bypass.area.is_empty() {
                 plan.dispatches.push(colour::prepare(
+                    graph,
                     Self::INPUT,
                     task.input,
                     for_alpha,
@@ -189,8 +198,9 @@ fn buffers_of(dispatch: &mut Dispatch) -> impl Iterator<Item = &mut usize> {
 
 fn pixel_bytes(graph: &Graph, task: Task, layout: &TensorLayout) -> [u64; 2] {
     let [patch, result] = [0, graph.output()].map(|value| layout.footprint.read[value].size());
-    let composed = colour::composed_pitch(result, task.output).saturating_mul(result.height as usize);
-    [patch.area().saturating_mul(task.input.bytes()) as u64, composed as u64]
+    let bytes =
+        |size: Size, format| colour::pitch_of(size, format).saturating_mul(size.height as usize) as u64;
+    [bytes(patch, task.input).saturating_mul(graph.inputs.into()), bytes(result, task.output)]
 }
 
 /// Estimates a node's work in multiply-adds, its halo included.

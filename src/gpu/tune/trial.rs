@@ -5,17 +5,17 @@ use std::time::{Duration, Instant};
 
 use super::pacer::Pacer;
 use crate::gpu::caps::DeviceKind;
-use crate::gpu::kernel::colour::composed_pitch;
+use crate::gpu::kernel::colour::pitch_of;
 use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
 use crate::gpu::plan::{self, Plan, Task};
 use crate::gpu::{Network, Pace, Workspace};
 use crate::host::median;
 use crate::image::Rect;
 use crate::image::samples::sample_picture;
-use crate::image::tile::largest_tile;
+use crate::image::tile::{Patch, largest_tile};
 use crate::image::{Frame, PixelFormat, Size};
 use crate::model::graph::Graph;
-use crate::model::tile::{Piece, Tile};
+use crate::model::tile::{Footprint, Tile};
 use crate::{Control, Error, Result};
 
 const WARM_UP: Duration = Duration::from_millis(150);
@@ -107,11 +107,18 @@ impl Runner for Trials<'_> {
             Network::new(&self.network.gpu, &self.network.model, self.task.setup, schedule.clone())?;
         let mut workspace = Workspace::for_measuring(&network.gpu, &plan, &network.weights)?;
         let graph = &network.model.graph;
-        Piece::new(graph, self.picture.plane(), self.task.tile).input(graph).copy_to(workspace.input());
-        let mut pixels = Vec::new();
-        let pitch = composed_pitch(tile.scaled(self.network.model.scale()), PixelFormat::RGB8);
-        workspace
-            .run_and_download(&network.gpu, pitch, &control, |_, rows| pixels.extend_from_slice(rows))?;
+        let area = Footprint::new(graph, self.task.tile).read[0];
+        let patch = Patch { picture: self.picture.plane(), area, border: graph.border };
+        patch.copy_to(workspace.input(), pitch_of(area.size(), PixelFormat::RGB8));
+        let size = tile.scaled(graph.scale());
+        let mut result = Frame::try_blank(size, PixelFormat::RGB8)?;
+        workspace.run_and_download(
+            &network.gpu,
+            size.width,
+            result.plane_mut(),
+            Rect::whole(size),
+            &control,
+        )?;
 
         let needs_pacer = self.pacer.is_none() && self.network.gpu.caps().kind != DeviceKind::Software;
         let turn = self.pacer.as_ref().map(Pacer::pause);
@@ -141,6 +148,10 @@ impl Runner for Trials<'_> {
             (same[0].0.clone(), same.iter().map(|dispatch| dispatch.1).sum::<f64>())
         };
         let dispatches = Vec::from_iter(timed.chunk_by(|a, b| a.0 == b.0).map(together));
-        Ok(Trial { network_ms: dispatches.iter().map(|dispatch| dispatch.1).sum(), dispatches, pixels })
+        Ok(Trial {
+            network_ms: dispatches.iter().map(|dispatch| dispatch.1).sum(),
+            dispatches,
+            pixels: result.into_data(),
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Buffers and their memory.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -21,7 +22,14 @@ pub(crate) enum Memory {
     Upload,
 }
 
+/// Returns a number that nothing else has had.
+pub(crate) fn fresh_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 pub(crate) struct Buffer {
+    pub(crate) id: u64,
     device: Arc<LogicalDevice>,
     pub(super) raw: vk::Buffer,
     allocation: Allocation,
@@ -49,6 +57,7 @@ impl Buffer {
             let raw =
                 device.raw.create_buffer(&vk::BufferCreateInfo::default().size(bytes).usage(usage), None);
             let mut buffer = Self {
+                id: fresh_id(),
                 device: device.clone(),
                 raw: raw.named("vkCreateBuffer")?,
                 allocation: Allocation::default(),

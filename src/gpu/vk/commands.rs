@@ -74,22 +74,31 @@ impl Commands {
         })
     }
 
+    /// Submits it and waits for it.
+    pub fn run(&mut self) -> Result<()> {
+        self.run_after(Vec::new())
+    }
+
     /// Submits `first` and then this as one batch, and waits for them.
-    pub fn run(&mut self, first: Option<&mut Self>) -> Result<()> {
+    pub fn run_after(&mut self, first: Vec<&mut Self>) -> Result<()> {
         Self::run_in_turn(first, std::slice::from_mut(self), |_| ())
     }
 
     /// Submits `first` and all of `parts`, and calls `finished` with each part's index as it ends.
     pub fn run_in_turn(
-        mut first: Option<&mut Self>,
+        mut first: Vec<&mut Self>,
         parts: &mut [Self],
         mut finished: impl FnMut(usize),
     ) -> Result<()> {
-        let _held = parts.iter().chain(first.as_deref()).map(Self::hold).collect::<Result<Vec<_>>>()?;
+        let _held = parts
+            .iter()
+            .chain(first.iter().map(|first| &**first))
+            .map(Self::hold)
+            .collect::<Result<Vec<_>>>()?;
         let mut submitted = 0;
         let outcome = parts
             .iter()
-            .try_for_each(|part| part.submit(first.take().as_deref()).inspect(|()| submitted += 1));
+            .try_for_each(|part| part.submit(&std::mem::take(&mut first)).inspect(|()| submitted += 1));
         // Unwinding frees buffers, so a panic waits until the device has finished with them.
         let mut told = Ok(());
         for (index, part) in parts[..submitted].iter().enumerate() {
@@ -109,7 +118,7 @@ impl Commands {
         let _held = parts.iter().map(|part| part.hold()).collect::<Result<Vec<_>>>()?;
         let (mut running, mut outcome) = (None::<&Self>, Ok(()));
         for part in parts.into_iter().take_while(|_| !control.is_cancelled()) {
-            outcome = part.submit(None);
+            outcome = part.submit(&[]);
             if outcome.is_err() {
                 break;
             }
@@ -118,10 +127,10 @@ impl Commands {
         running.map_or(Ok(()), Self::wait).and(outcome)
     }
 
-    fn submit(&self, first: Option<&Self>) -> Result<()> {
+    fn submit(&self, first: &[&mut Self]) -> Result<()> {
         self.device.check_responding()?;
 
-        let buffers: Vec<_> = first.map(|first| first.raw).into_iter().chain([self.raw]).collect();
+        let buffers: Vec<_> = first.iter().map(|first| first.raw).chain([self.raw]).collect();
         let batch = vk::SubmitInfo::default().command_buffers(&buffers);
         let submitted = fault::on_call("device-lost", vk::Result::ERROR_DEVICE_LOST).and_then(|()| {
             // SAFETY: the caller borrows the buffers, and holds what they name, until it has waited.
@@ -328,10 +337,10 @@ mod tests {
         let device = &crate::testing::Backends::open().gpu.device.clone();
         let [source, target] = [(); 2].map(|()| Buffer::new(device, 16, Memory::Host).unwrap());
         let mut commands = Commands::new(device).unwrap();
-        assert!(commands.run(None).is_err());
+        assert!(commands.run().is_err());
         commands.record(|commands| commands.copy_spans(&source, &target, [[0, 0, 16]])).unwrap();
-        commands.run(None).unwrap();
+        commands.run().unwrap();
         drop(source);
-        assert!(commands.run(None).is_err());
+        assert!(commands.run().is_err());
     }
 }

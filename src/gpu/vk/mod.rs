@@ -17,7 +17,7 @@ mod liveness;
 mod pipeline;
 
 pub(crate) use adapter::{Adapter, Unusable};
-pub(crate) use buffer::{Buffer, Memory};
+pub(crate) use buffer::{Buffer, Memory, fresh_id};
 pub(crate) use commands::{Commands, Recorder, Timestamps};
 pub(crate) use device::{LogicalDevice, has_any_hung};
 pub(crate) use instance::{Instance, check_validation};

@@ -14,7 +14,6 @@ use super::decode::{allocate, animated, check_canvas, check_claim};
 use super::exif::Exif;
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
-use crate::Edge;
 use crate::image::turn::Turn;
 use crate::image::{Channels, Frame, PixelFormat, Rect, Size, resample};
 
@@ -138,7 +137,7 @@ impl File {
         let channels = if colour.format().has_colour() { Channels::Rgba } else { Channels::GreyAlpha };
         let mut frame = colour.converted(PixelFormat::new(channels, depth))?;
         let last = frame.format().channel_count() - 1;
-        frame.plane_mut().set_channel(last, resample::resized(&alpha, size, Edge::Clamp)?.plane());
+        frame.plane_mut().set_channel(last, resample::resized(&alpha, size, Default::default())?.plane());
         if [item, items[0]].into_iter().any(|item| references(item, b"prem").next().is_some()) {
             frame.unpremultiply();
         }

@@ -2,29 +2,48 @@
 
 use std::sync::Arc;
 
-use super::canvas::Rendering;
-use super::view::{Layout, View};
-use crate::Result;
-use crate::app::draw::{Interface, Painter, RenderTarget};
+use super::{Painter, RenderTarget};
 use crate::gpu::program::{constants, shader};
 use crate::gpu::vk::{Buffer, Descriptors, LogicalDevice, Memory, Pipelines};
-use crate::image::Rect;
-use crate::image::Size;
+use crate::{Layer, Result, Size};
 
-pub(crate) const DIFFERENCE_GAIN: f32 = 8.0;
-/// In points.
+/// The squares behind transparent pixels are this many points wide.
 const CHECKER_SIZE: f32 = 8.0;
 
-#[derive(Default)]
-pub(crate) struct Scene<'a> {
-    /// All of the picture, perhaps shrunk, and its true size. It shows wherever a side has nothing.
-    pub overview: Option<(&'a Rendering, Size)>,
-    pub sides: [Option<&'a Rendering>; 2],
+/// The picture in a frame, and how it is viewed. Positions are in the window's pixels.
+pub struct Scene<'a> {
+    /// All of the picture, which shows wherever a side has nothing; then the left side; and then the right.
+    pub layers: [Option<&'a Layer>; 3],
+    /// Where the picture's corner lies, on each side of the divider.
+    pub origins: [egui::Pos2; 2],
+    /// Where the left side gives way to the right.
+    pub divider: f32,
+    /// How many of the window's pixels one of the picture's is high.
+    pub zoom: f32,
+    /// The width of one of the picture's pixels, over its height.
+    pub pixel_aspect: f32,
+    /// If this is above zero, the sides' difference is shown, multiplied by it.
+    pub difference_gain: f32,
+    /// The part of the window that the panels leave free.
+    pub area: egui::Rect,
 }
 
-pub(crate) struct Screen {
+/// The controls in a frame.
+#[derive(Default)]
+pub struct Interface {
+    /// What egui has tessellated.
+    pub primitives: Vec<egui::ClippedPrimitive>,
+    /// The scale that egui laid them out for.
+    pub pixels_per_point: f32,
+    /// The grey around the picture.
+    pub background: u8,
+    /// The colour behind the controls.
+    pub panel_colour: egui::Color32,
+}
+
+pub(super) struct Compositor {
     pub painter: Painter,
-    device: Arc<LogicalDevice>,
+    pub device: Arc<LogicalDevice>,
     pipelines: Pipelines,
     /// The window without its controls.
     backdrop: Option<(Size, Buffer)>,
@@ -32,7 +51,7 @@ pub(crate) struct Screen {
     descriptors: Option<Descriptors>,
 }
 
-impl Screen {
+impl Compositor {
     pub fn new(device: &Arc<LogicalDevice>, painter: Painter) -> Result<Self> {
         Ok(Self {
             painter,
@@ -43,54 +62,37 @@ impl Screen {
         })
     }
 
-    pub fn draw(
-        &mut self,
-        target: RenderTarget,
-        scene: &Scene,
-        view: &View,
-        interface: &Interface,
-    ) -> Result<()> {
+    pub fn draw(&mut self, target: RenderTarget, scene: &Scene, interface: &Interface) -> Result<()> {
         let size = target.size;
         self.backdrop.take_if(|backdrop| backdrop.0 != size);
         let (_, backdrop) = match &mut self.backdrop {
             Some(backdrop) => backdrop,
             empty => empty.insert((size, Buffer::new(&self.device, size.area() as u64 * 4, Memory::Device)?)),
         };
-        let overview = scene.overview.map(|(layer, picture)| (layer, Rect::whole(picture)));
-        let [left, right] = scene.sides.map(|side| side.map(|layer| (layer, layer.region)));
 
         let (mut buffers, mut push) = (Vec::new(), Vec::new());
-        for entry in [overview, left, right] {
+        for layer in scene.layers {
             // An absent layer covers nothing, so its binding is never read.
-            buffers.push(entry.map_or(&*backdrop, |(layer, _)| &layer.pixels.buffer));
-            let numbers = entry.map(|(layer, Rect { x, y, size })| {
-                let (stretched, pixels) =
-                    (|length: u32| length as f32 * view.pixel_aspect, layer.pixels.size);
-                [
-                    stretched(x),
-                    y as f32,
-                    stretched(size.width),
-                    size.height as f32,
-                    pixels.width as f32,
-                    pixels.height as f32,
-                ]
+            buffers.push(layer.map_or(&*backdrop, |layer| &layer.pixels.buffer));
+            let numbers = layer.map(|&Layer { place: [x, y, width, height], ref pixels, .. }| {
+                let aspect = scene.pixel_aspect;
+                [x * aspect, y, width * aspect, height, pixels.size.width as f32, pixels.size.height as f32]
             });
             push.extend(numbers.unwrap_or_default());
         }
         buffers.push(backdrop);
-        push.extend(view.origins().into_iter().flat_map(|origin| [origin.x, origin.y]));
-        let gain = if view.layout == Layout::Difference { DIFFERENCE_GAIN } else { 0.0 };
+        push.extend(scene.origins.into_iter().flat_map(|origin| [origin.x, origin.y]));
         push.extend([
             size.width as f32,
             size.height as f32,
-            view.divider(),
-            view.zoom(),
+            scene.divider,
+            scene.zoom,
             CHECKER_SIZE * interface.pixels_per_point,
-            gain,
+            scene.difference_gain,
             f32::from(interface.background) / 255.0,
         ]);
         let mut push = Vec::from_iter(push.into_iter().map(f32::to_bits));
-        push.extend([view.area.min, view.area.max].map(|corner| corner.x as u32 | (corner.y as u32) << 16));
+        push.extend([scene.area.min, scene.area.max].map(|corner| corner.x as u32 | (corner.y as u32) << 16));
         push.push(u32::from_le_bytes(interface.panel_colour.to_array()));
 
         let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);

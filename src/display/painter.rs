@@ -7,21 +7,10 @@ use ash::vk;
 use egui_ash_renderer::allocator::DefaultAllocator;
 use egui_ash_renderer::{RenderMode, Renderer, RendererError};
 
-use super::image::extent;
-use super::{Image, RenderTarget, Swapchain};
+use super::target::extent;
+use super::{Interface, Offscreen, RenderTarget, Swapchain};
 use crate::gpu::vk::{Buffer, Commands, LogicalDevice, Named, Recorder};
 use crate::{Error, Result};
-
-/// What egui wants drawn.
-#[derive(Default)]
-pub(crate) struct Interface {
-    pub primitives: Vec<egui::ClippedPrimitive>,
-    pub pixels_per_point: f32,
-    /// The grey around the picture.
-    pub background: u8,
-    /// Behind the controls.
-    pub panel_colour: egui::Color32,
-}
 
 pub(crate) struct Painter {
     device: Arc<LogicalDevice>,
@@ -36,11 +25,11 @@ fn renderer_error(error: RendererError) -> Error {
 }
 
 impl Painter {
-    /// For `swapchain`'s images, or else for an [`Image`].
+    /// For `swapchain`'s images, or else for an [`Offscreen`].
     pub fn new(device: &Arc<LogicalDevice>, swapchain: Option<&Swapchain>) -> Result<Self> {
         let (format, layout) = match swapchain {
             Some(swapchain) => (swapchain.format(), vk::ImageLayout::PRESENT_SRC_KHR),
-            None => (Image::FORMAT, vk::ImageLayout::TRANSFER_SRC_OPTIMAL),
+            None => (Offscreen::FORMAT, vk::ImageLayout::TRANSFER_SRC_OPTIMAL),
         };
         let is_srgb = matches!(format, vk::Format::B8G8R8A8_SRGB | vk::Format::R8G8B8A8_SRGB);
         let pass = RenderPass::new(device, format, layout)?;
@@ -116,7 +105,7 @@ impl Painter {
             // SAFETY: the pass was begun above.
             unsafe { device.cmd_end_render_pass(commands.raw) };
         });
-        let drawn = recorded.and(controls.map_err(renderer_error)).and_then(|()| self.commands.run(None));
+        let drawn = recorded.and(controls.map_err(renderer_error)).and_then(|()| self.commands.run());
         self.device.check_responding()?;
         // SAFETY: the frame has finished, or never started.
         unsafe { device.destroy_framebuffer(framebuffer, None) };

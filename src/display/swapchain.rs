@@ -11,7 +11,7 @@ use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::Window;
 
 use super::RenderTarget;
-use super::image::{create_view, extent};
+use super::target::{create_view, extent};
 use crate::gpu::vk::{Adapter, Instance, LogicalDevice, Named, fault};
 use crate::image::Size;
 use crate::{Error, Result};

@@ -20,7 +20,7 @@ const ALL_OF_IT: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
 };
 
 /// Eight-bit RGBA.
-pub(crate) struct Image {
+pub(crate) struct Offscreen {
     device: Arc<LogicalDevice>,
     raw: vk::Image,
     allocation: Allocation,
@@ -46,7 +46,7 @@ pub(super) fn create_view(
     unsafe { device.raw.create_image_view(&info, None) }.named("vkCreateImageView")
 }
 
-impl Image {
+impl Offscreen {
     pub(super) const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
     pub fn new(device: &Arc<LogicalDevice>, size: Size) -> Result<Self> {
@@ -105,7 +105,7 @@ impl Image {
     }
 }
 
-/// An image of the window's, or an [`Image`].
+/// An image of the window's, or an [`Offscreen`].
 #[derive(Clone, Copy)]
 pub(crate) struct RenderTarget {
     pub(super) image: vk::Image,
@@ -151,7 +151,7 @@ fn whole_region(size: Size, buffer: &Buffer) -> vk::BufferImageCopy {
     vk::BufferImageCopy::default().image_subresource(layers).image_extent(extent(size).into())
 }
 
-impl Drop for Image {
+impl Drop for Offscreen {
     fn drop(&mut self) {
         if self.device.is_hung() {
             return;

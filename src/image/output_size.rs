@@ -1,6 +1,6 @@
 //! How large a result is to be.
 
-use crate::image::Size;
+use super::Size;
 
 /// How large a result is to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +25,7 @@ impl OutputSize {
         self.size_for([input.width, input.height].map(f64::from))
     }
 
-    pub(super) fn size_for(self, [width, height]: [f64; 2]) -> Size {
+    pub(crate) fn size_for(self, [width, height]: [f64; 2]) -> Size {
         let fit = |across: u32, down: u32| (f64::from(across) / width).min(f64::from(down) / height);
         let factor = match self {
             Self::Scale(factor) => factor,

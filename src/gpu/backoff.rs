@@ -2,7 +2,7 @@
 
 use super::plan::{MOST_TILES_IN_FLIGHT, SMALLEST_TILE};
 
-pub(super) struct Thrift {
+pub(super) struct Backoff {
     pub tiles_at_once: usize,
     pub tile_pixels: usize,
     /// The pixels of the largest tile that has failed.
@@ -13,7 +13,7 @@ pub(super) struct Thrift {
     has_just_relaxed: bool,
 }
 
-impl Thrift {
+impl Backoff {
     pub fn new() -> Self {
         Self {
             tiles_at_once: MOST_TILES_IN_FLIGHT,
@@ -61,26 +61,26 @@ mod tests {
     use super::*;
 
     /// How many tries fail in so many pictures of a megapixel, with room for tiles of `room` pixels.
-    fn failures(thrift: &mut Thrift, pictures: usize, room: usize) -> usize {
+    fn failures(backoff: &mut Backoff, pictures: usize, room: usize) -> usize {
         let mut count = 0;
         for _ in 0..pictures {
-            while let pixels = thrift.tile_pixels.min(1 << 20)
+            while let pixels = backoff.tile_pixels.min(1 << 20)
                 && pixels > room
             {
-                assert!(thrift.note_failure(pixels));
+                assert!(backoff.note_failure(pixels));
                 count += 1;
             }
-            thrift.note_success();
+            backoff.note_success();
         }
         count
     }
 
     #[test]
     fn tiles_grow_again_after_a_passing_shortage_and_seldom_try_in_a_lasting_one() {
-        let mut thrift = Thrift::new();
-        assert_eq!((failures(&mut thrift, 1, 1 << 17), thrift.tile_pixels), (4, 1 << 17));
-        failures(&mut thrift, 16, usize::MAX);
-        assert_eq!((thrift.tile_pixels, thrift.tiles_at_once), (usize::MAX, MOST_TILES_IN_FLIGHT));
-        assert!(failures(&mut thrift, 10_000, 1 << 17) < 12);
+        let mut backoff = Backoff::new();
+        assert_eq!((failures(&mut backoff, 1, 1 << 17), backoff.tile_pixels), (4, 1 << 17));
+        failures(&mut backoff, 16, usize::MAX);
+        assert_eq!((backoff.tile_pixels, backoff.tiles_at_once), (usize::MAX, MOST_TILES_IN_FLIGHT));
+        assert!(failures(&mut backoff, 10_000, 1 << 17) < 12);
     }
 }

@@ -1,0 +1,171 @@
+//! Takes all the planes of a picture or a frame of video along a route. On a GPU each goes up once and comes down once.
+
+use super::Upscaler;
+use super::steps::{Pixels, Steps, scaled_by};
+use crate::gpu::{DeviceFrames, Source, Target};
+use crate::image::Area;
+use crate::image::resample::{Resampler, Resampling};
+use crate::{Alpha, Control, Error, PixelFormat, PlanarFormat, Plane, PlaneMut, Result, Route, Size};
+
+/// Shrinking further than this would take a GPU's invocations too many steps.
+const MOST_SHRINKING: f64 = 16.0;
+
+/// The formats of a frame of video and of its result. A picture has none.
+pub(crate) type Planar = Option<[PlanarFormat; 2]>;
+
+impl Upscaler {
+    /// Fills `output` with the planes of the result.
+    pub(crate) fn run_planes(
+        &self,
+        route: &Route,
+        planar: Planar,
+        input: &[Plane],
+        output: &mut [PlaneMut],
+        control: &Control,
+    ) -> Result<()> {
+        self.with_steps(route, planar, input[0].format, |steps| {
+            let is_direct = steps.is_one_pass(route.from, route.to) && !steps.joins(input);
+            let mut results = Vec::new();
+            for (index, plane) in output.iter().enumerate() {
+                let frames = steps.frames.as_ref().filter(|_| index > 0 || !is_direct);
+                results.push(frames.map(|frames| frames.blank(plane.size, plane.format)).transpose()?);
+            }
+            let targets = output.iter_mut().zip(&results).map(|(plane, result)| {
+                result.as_ref().map_or(Target::Host(plane.reborrow()), Target::Device)
+            });
+            steps.make_planes(
+                planar,
+                input,
+                route.to,
+                route.to.into(),
+                &mut Vec::from_iter(targets),
+                control,
+            )?;
+            let downloads = results
+                .iter()
+                .zip(&mut *output)
+                .filter_map(|(result, plane)| Some((result.as_ref()?, plane.reborrow())));
+            steps.frames.as_ref().map_or(Ok(()), |frames| frames.finish(downloads))
+        })
+    }
+
+    /// Compiles the route's models, and decides where its frames live. `work` may be called again, and must then start afresh.
+    pub(super) fn with_steps<T>(
+        &self,
+        route: &Route,
+        planar: Planar,
+        format: PixelFormat,
+        mut work: impl FnMut(&mut Steps) -> Result<T>,
+    ) -> Result<T> {
+        let options = &self.options;
+        if !(0.0..=1.0).contains(&options.strength) {
+            return Err(Error::Usage(format!("a strength must be from 0 to 1, not {}", options.strength)));
+        }
+        self.device.surviving_a_loss(|| {
+            let passes = route
+                .passes
+                .iter()
+                .map(|model| self.compiled(model, format.depth))
+                .collect::<Result<Vec<_>>>()?;
+            let timing = Default::default();
+            let mut steps = Steps {
+                upscaler: self,
+                passes: &passes,
+                resampler: route.resampler(),
+                frames: None,
+                is_rough: false,
+                timing,
+            };
+            // Only the host turns pictures, takes their channels apart, and bleeds colours between steps.
+            let needs_host = options.average_turns
+                || options.alpha == Alpha::Separate && planar.is_none()
+                || format.has_alpha() && !steps.is_one_pass(route.from, route.to)
+                || route.from.scaled(route.scale()).largest_ratio_to(route.to) > MOST_SHRINKING;
+            let gpu = self.device.gpu()?.filter(|&gpu| {
+                !needs_host
+                    && passes
+                        .iter()
+                        .all(|pass| pass.gpu().is_some_and(|(own, _)| std::sync::Arc::ptr_eq(own, gpu)))
+            });
+            // Each frame must leave room for the others in flight, and for the networks' tiles.
+            steps.frames = gpu.map(|gpu| DeviceFrames::new(gpu, 16));
+            match work(&mut steps) {
+                Err(Error::DeviceMemory(_)) if steps.frames.take().is_some() => work(&mut steps),
+                outcome => outcome,
+            }
+        })
+    }
+}
+
+impl Steps<'_> {
+    /// Whether a model needs the colours of `planes` as one picture.
+    fn joins(&self, planes: &[Plane]) -> bool {
+        planes.len() > 1 && self.passes.iter().any(|pass| pass.model().graph.is_rgb())
+    }
+
+    pub fn join(&self, format: PlanarFormat, planes: &[Source], control: &Control) -> Result<Pixels> {
+        let mut joined = self.blank(planes[0].size(), format.joined())?;
+        for (&plane, joining) in planes.iter().zip(format.joining(planes[0].size())) {
+            self.resample(plane, joining, &mut joined.target(), control)?;
+        }
+        Ok(joined)
+    }
+
+    /// Fills `targets` with the `wanted` part of each plane of a result of `size`. That part must start on a chroma sample.
+    pub fn make_planes(
+        &self,
+        planar: Planar,
+        input: &[Plane],
+        size: Size,
+        wanted: Area,
+        targets: &mut [Target],
+        control: &Control,
+    ) -> Result<()> {
+        let sources = Vec::from_iter(input.iter().copied().map(Source::Host));
+        let Some([from, to]) = planar.filter(|_| input.len() > 1) else {
+            return self.make(self.passes, sources[0], size, wanted, &mut targets[0], control);
+        };
+        let (grids, quiet) = (to.layout.grids(size), &control.silent());
+        if self.joins(input) {
+            let joined = self.join(from, &sources, quiet)?;
+            // Splitting resamples as well, unless pixels are to be repeated.
+            let own = if self.resampler == Resampler::Nearest {
+                size
+            } else {
+                scaled_by(self.passes, input[0].size)
+            };
+            let splitting = Vec::from_iter(
+                to.splitting([own, size])
+                    .zip(&grids)
+                    .map(|(plane, grid)| plane.making(grid.samples_in(wanted))),
+            );
+            let needed = splitting
+                .iter()
+                .map(Resampling::needed)
+                .fold(Area::default(), Area::around)
+                .within(own.into());
+            let mut large = self.blank(needed.size(), from.joined())?;
+            self.make(self.passes, joined.source(), own, needed, &mut large.target(), control)?;
+            let mut planes = splitting.into_iter().zip(targets);
+            return planes.try_for_each(|(plane, target)| {
+                self.resample(large.source(), plane.reading_from(needed.corner()), target, quiet)
+            });
+        }
+        self.make(self.passes, sources[0], size, wanted, &mut targets[0], control)?;
+        for (index, (small, large)) in
+            from.layout.grids(input[0].size).into_iter().zip(grids).enumerate().skip(1)
+        {
+            let (source, wanted, target) = (sources[index], large.samples_in(wanted), &mut targets[index]);
+            if self.resampler == Resampler::Nearest {
+                self.make(&[], source, large.size(), wanted, target, quiet)?;
+                continue;
+            }
+            // At a whole factor chroma is not rounded between the axes, just as a picture's is not.
+            let rounds_between =
+                large.picture != small.picture.scaled(large.picture.width / small.picture.width);
+            let plain = Resampling::new(Resampler::Bicubic, [small, large], self.upscaler.options.edge);
+            self.resample(source, Resampling { rounds_between, ..plain.making(wanted) }, target, quiet)?;
+        }
+        Ok(())
+    }
+}
