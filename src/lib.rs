@@ -15,13 +15,17 @@
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 #![deny(unsafe_code)]
-// The lower tiers have a few parts that only the window uses.
-#![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
-#[cfg(feature = "viewer")]
+#[macro_use]
+mod message;
+
+// These two are tested in `tests/layout.rs`, which compiles them against the public API alone.
+#[cfg(all(feature = "viewer", not(test)))]
 mod app;
-mod bench;
+#[cfg(not(test))]
 mod cli;
+
+pub mod bench;
 mod cpu;
 #[cfg(feature = "viewer")]
 #[allow(unsafe_code)]
@@ -37,9 +41,10 @@ mod model;
 mod testing;
 mod upscale;
 
-#[cfg(feature = "viewer")]
+#[cfg(not(test))]
+pub use cli::run_command_line;
+#[cfg(all(feature = "viewer", not(test)))]
 pub use cli::run_window;
-pub use cli::{run_command_line, run_command_line_with};
 pub use error::{Error, Result};
 pub use gpu::DeviceChoice;
 pub use gpu::caps::DeviceKind;
@@ -47,10 +52,46 @@ pub use gpu::kernel::{Unsupported, Variant};
 pub use host::{Control, Progress};
 pub use job::{Job, JobOptions, Outcome, Queue};
 pub use media::video::{Crop, Deinterlace, Shard};
-pub use model::{Model, ModelInfo, ModelSet, Route};
+pub use message::{Advice, Message};
+pub use model::{Model, ModelInfo, ModelSet, ModelSummary, Route};
 pub use upscale::{Alpha, Device, DeviceInfo, Layer, Options, Preview, Upscaler};
 
 pub use self::image::colour::Ycbcr;
 pub use self::image::planar::{Image, PlanarFormat};
 pub use self::image::tile::Edge;
 pub use self::image::{Channels, Depth, Frame, OutputSize, PixelFormat, Plane, PlaneMut, Rect, Size};
+
+pub use host::text;
+
+/// The models that can be downloaded.
+pub mod catalogue {
+    pub use crate::job::download;
+    pub use crate::model::catalogue::{CatalogueEntry, entries};
+    pub use crate::model::folders::own as folder;
+}
+
+/// Finds the inputs that files and folders stand for, and names their results.
+pub mod listing {
+    pub use crate::job::{Decision, FormatChoice, Found, Item, Listing, Medium, Naming, Reason};
+}
+
+/// Picture files, outside any job.
+pub mod picture {
+    pub use crate::image::samples::Scenery;
+    pub use crate::job::playback::read_for_display;
+    pub use crate::media::picture::{Format, pictures_in, read_pixels, write};
+}
+
+/// What a program needs in order to start and end tidily.
+pub mod process {
+    pub use crate::gpu::vk::{check_validation, has_any_hung};
+    pub use crate::media::output::{abandon_all, write_file};
+    pub use crate::media::picture::keep_quiet_about_caught_panics;
+    pub use crate::media::tool::kill_all;
+}
+
+/// Video files, outside any job.
+pub mod video {
+    pub use crate::job::playback::{Sound, VideoInfo, VideoReader};
+    pub use crate::media::video::{Container, SECOND, is_video, nearest_ratio, parse_ratio};
+}

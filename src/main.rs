@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
-    vkupscale::run_command_line()
+    // Windows leaves wildcards to the program.
+    vkupscale::run_command_line(&Vec::from_iter(wild::args_os())).into()
 }

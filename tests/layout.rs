@@ -1,25 +1,36 @@
 //! The direction of imports, as `docs/architecture.md` states it.
+//!
+//! The command line and the window are compiled here as another program's modules would be, so they can
+//! use nothing but the public API. Their unit tests run here too.
+
+#![allow(dead_code, reason = "only their tests are run")]
+
+#[cfg(feature = "viewer")]
+#[path = "../src/app/mod.rs"]
+mod app;
+#[path = "../src/cli/mod.rs"]
+mod cli;
 
 use std::path::{Path, PathBuf};
 
-/// Each folder, with those that it may use. All may use `error`.
-const FOLDERS: [(&str, &str); 11] = [
+use vkupscale::*;
+
+/// Each folder, with those that it may use. All may use `error` and `message`.
+const FOLDERS: [(&str, &str); 10] = [
     ("host", ""),
     ("image", "host"),
     ("model", "host image"),
     ("cpu", "host image model"),
     ("gpu", "host image model cpu"),
     ("upscale", "host image model cpu gpu"),
-    ("bench", "host image model gpu upscale"),
+    ("bench", "host image model cpu gpu upscale"),
     ("media", "host image"),
     ("job", "host image model gpu upscale media"),
-    ("app", "host image model gpu upscale media job"),
-    ("cli", "host image model gpu upscale bench media job app"),
+    ("display", "host image gpu upscale"),
 ];
 
-/// Crates that only one folder may know of.
-const CONFINED: [(&str, &str); 4] =
-    [("clap", "cli"), ("egui", "app"), ("winit", "app"), ("indicatif", "cli")];
+/// These crates are for the command line and the window. Of the rest, only `display` may use them.
+const CONFINED: [&str; 4] = ["clap", "egui", "winit", "indicatif"];
 
 fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(path)
@@ -49,7 +60,7 @@ fn each_folder_uses_only_those_below_it() {
         std::fs::read_dir(source("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     found.retain(|name| FOLDERS.iter().all(|folder| name != folder.0));
     found.sort();
-    assert_eq!(found, ["bin", "error.rs", "lib.rs", "main.rs", "testing"]);
+    assert_eq!(found, ["app", "bin", "cli", "error.rs", "lib.rs", "main.rs", "message.rs", "testing"]);
 
     for (folder, allowed) in FOLDERS {
         for file in files(&source(folder)).into_iter().filter(|file| !file.ends_with("tests.rs")) {
@@ -61,13 +72,22 @@ fn each_folder_uses_only_those_below_it() {
                     .map_or_else(|| words(rest).next().unwrap(), |list| list.split('}').next().unwrap());
                 for used in words(names).map(|name| home(name, &lib)) {
                     assert!(
-                        [folder, "error"].into_iter().chain(words(allowed)).any(|name| name == used),
+                        [folder, "error", "message"]
+                            .into_iter()
+                            .chain(words(allowed))
+                            .any(|name| name == used),
                         "{file:?} uses {used}"
                     );
                 }
             }
-            for (name, owner) in CONFINED {
-                assert!(folder == owner || !code.contains(&format!("{name}::")), "{file:?} uses {name}");
+            let mut strings = code
+                .lines()
+                .filter(|line| !line.trim().starts_with("//"))
+                .flat_map(|line| line.split('"').skip(1).step_by(2));
+            let names_flag = |text: &str| text.contains(" --") || text.contains("`vkupscale ");
+            assert!(file.ends_with("download.rs") || !strings.any(names_flag), "{file:?} names a flag");
+            for name in CONFINED {
+                assert!(folder == "display" || !code.contains(&format!("{name}::")), "{file:?} uses {name}");
             }
         }
     }

@@ -41,6 +41,6 @@ mod native {
 
     #[pyfunction]
     fn run_command_line(py: Python, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| vkupscale::run_command_line_with(&arguments))
+        py.detach(|| vkupscale::run_command_line(&arguments))
     }
 }

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::storage::StoredPath;
-use crate::job::FormatChoice;
-use crate::media::picture::Format;
-use crate::media::video::Container;
+use crate::listing::FormatChoice;
+use crate::picture::Format;
+use crate::video::Container;
 use crate::{Crop, Deinterlace, JobOptions, ModelSet, OutputSize};
 
 pub(super) const SCALES: RangeInclusive<f64> = 1.0..=64.0;
@@ -37,16 +37,6 @@ impl Unit {
     }
 }
 
-/// [`Deinterlace`] as it is stored.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Deinterlace", rename_all = "lowercase")]
-enum StoredDeinterlace {
-    Auto,
-    Off,
-    Fields,
-    Film,
-}
-
 /// Each way of sizing keeps its own figures, so that trying another loses none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -68,7 +58,6 @@ pub(super) struct Choices {
     pub quality: Option<u8>,
     /// `None` is beside each input.
     pub folder: Option<StoredPath>,
-    #[serde(with = "StoredDeinterlace")]
     pub deinterlace: Deinterlace,
     pub crops_bars: bool,
     pub square_pixels: bool,
@@ -133,14 +122,11 @@ impl Choices {
     }
 
     pub fn job_options(&self, models: &ModelSet) -> JobOptions {
-        JobOptions {
-            size: Some(self.target(models)),
-            quality: self.quality,
-            dpi: (self.sizing == Sizing::Print).then_some(self.dpi.into()),
-            deinterlace: self.deinterlace,
-            crop: self.crop(),
-            square_pixels: self.square_pixels,
-            ..JobOptions::default()
-        }
+        let mut options = JobOptions::default();
+        (options.size, options.quality) = (Some(self.target(models)), self.quality);
+        options.dpi = (self.sizing == Sizing::Print).then_some(self.dpi.into());
+        (options.deinterlace, options.crop) = (self.deinterlace, self.crop());
+        options.square_pixels = self.square_pixels;
+        options
     }
 }

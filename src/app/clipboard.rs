@@ -6,11 +6,9 @@ use std::sync::{Arc, Mutex};
 use arboard::ImageData;
 use tempfile::TempDir;
 
-use crate::host::lock;
-use crate::image::{Frame, PixelFormat};
-use crate::media::output::Sink;
-use crate::media::picture::{Format, Metadata, PictureEncoder};
-use crate::{Error, Result};
+use crate::app::lock;
+use crate::{Error, Result, picture};
+use crate::{Frame, PixelFormat};
 
 #[derive(Clone, Default)]
 pub(super) struct Clipboard {
@@ -25,10 +23,15 @@ impl Clipboard {
         let mut system = lock(&self.system);
         let opened = system.take().map_or_else(arboard::Clipboard::new, Ok);
         opened.and_then(|opened| work(system.insert(opened))).map_err(|error| {
-            Error::Usage(match error {
-                arboard::Error::ContentNotAvailable => "The clipboard holds no picture and no files".into(),
-                error => format!("The clipboard cannot be used: {error}"),
-            })
+            Error::Usage(
+                match error {
+                    arboard::Error::ContentNotAvailable => {
+                        "The clipboard holds no picture and no files".into()
+                    }
+                    error => format!("The clipboard cannot be used: {error}"),
+                }
+                .into(),
+            )
         })
     }
 
@@ -48,8 +51,7 @@ impl Clipboard {
         let frame = Frame::new(width as u32, height as u32, PixelFormat::RGBA8, bytes.into())?
             .without_alpha_if_all(255);
         let path = self.new_name()?;
-        let encoder = PictureEncoder::new(Format::Png.into(), frame.format(), Metadata::default());
-        Sink::File(&path.as_path().into()).fill(|output| encoder.encode(&mut frame.into_rows(), output))?;
+        picture::write(frame, &path, None)?;
         Ok(vec![path])
     }
 

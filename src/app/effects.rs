@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::action::Effect;
-use super::batch::{self, Entry, Findings, Id, Input, Order, Status};
+use super::batch::{self, Entry, Findings, Id, Input, SaveOptions, Status};
 use super::dialogs::Question;
 use super::feed::{Neighbours, Transport};
+use super::model_menu::key_of;
 use super::preview::RIGHT;
-use super::shelf::key_of;
 use super::shell::{App, Errand};
-use super::state::{Message, Panel};
+use super::state::{Banner, Panel};
 use super::storage::StoredPath;
 use super::ui::counted;
-use crate::job::{Medium, Reason};
-use crate::media::video::SECOND;
+use crate::listing::{Medium, Reason};
+use crate::video::SECOND;
 use crate::{Control, Error, Model, Result, Variant};
 use crate::{Preview, Rect};
 
@@ -68,7 +68,7 @@ impl App {
                 open::that_detached(folder)
                     .map_err(|error| Error::file(folder, format!("no file manager opened it: {error}")))?;
             }
-            Effect::Download(id) => self.state.shelf.download(&id),
+            Effect::Download(id) => self.state.menu.download(&id),
             Effect::Paste => {
                 let clipboard = self.clipboard.clone();
                 self.run_errand(move || Errand::Pasted(clipboard.paste()));
@@ -103,7 +103,7 @@ impl App {
             Errand::Pasted(Ok(paths)) => self.add(paths),
             Errand::Copied(Ok(size)) => {
                 let text = format!("Copied the result, {} × {}", size.width, size.height);
-                self.state.message = Some(Message::Done(text, None));
+                self.state.message = Some(Banner::Done(text, None));
             }
             Errand::Pasted(Err(error)) | Errand::Copied(Err(error)) => self.state.report(&error),
         }
@@ -116,7 +116,7 @@ impl App {
             if path == Path::new("-") {
                 self.feed.show_clip(&path, self.treatment());
             } else if Model::is_named_as_model(&path) {
-                self.state.shelf.forget(&key_of(&path));
+                self.state.menu.forget(&key_of(&path));
                 self.state.settings.choices.model = StoredPath(key_of(&path));
             } else {
                 inputs.push(std::path::absolute(&path).unwrap_or(path));
@@ -147,7 +147,7 @@ impl App {
             .filter(|part| part.0 > 0);
         let left_out = Vec::from_iter(left_out.map(|(count, kind)| counted(count, kind))).join(" and ");
         let added =
-            || Message::Done(format!("Added {}, and left out {left_out}", counted(ids.len(), "file")), None);
+            || Banner::Done(format!("Added {}, and left out {left_out}", counted(ids.len(), "file")), None);
         match problem {
             Some(problem) => self.state.report(&problem),
             None if !left_out.is_empty() => self.state.message = Some(added()),
@@ -211,7 +211,7 @@ impl App {
             .ok_or(Error::Usage("Add a picture or a video first".into()))
     }
 
-    fn start(&mut self, ids: Vec<Id>, order: Order) {
+    fn start(&mut self, ids: Vec<Id>, order: SaveOptions) {
         let is_pasted = |id: &Id| {
             self.batch
                 .position(*id)
@@ -259,7 +259,9 @@ impl App {
                 (settings.choices.folder, settings.output_folder) = (Some(first.clone()), Some(first));
             }
             Question::OutputName => match self.entry_on_show() {
-                Ok(entry) => self.start(vec![entry.id], Order { output: Some(first), ..self.state.order() }),
+                Ok(entry) => {
+                    self.start(vec![entry.id], SaveOptions { output: Some(first), ..self.state.order() })
+                }
                 Err(error) => self.state.report(&error),
             },
         }

@@ -13,11 +13,11 @@ mod effects;
 mod engine;
 mod feed;
 mod mailbox;
+mod model_menu;
 pub(crate) mod offscreen;
 mod preview;
 mod settings;
 mod sheet;
-mod shelf;
 mod shell;
 mod state;
 mod storage;
@@ -26,10 +26,11 @@ mod ui;
 mod window;
 
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use window::{run, show_error};
 
-use crate::job::FormatChoice;
+use crate::listing::FormatChoice;
 use crate::{DeviceChoice, JobOptions, ModelSet, Variant};
 
 /// What the command line says. Whatever is set here wins over what was remembered.
@@ -47,4 +48,9 @@ pub(crate) struct Config {
     pub format: Option<FormatChoice>,
     pub overwrite: bool,
     pub options: JobOptions,
+}
+
+/// Locks `mutex` even if a thread panicked with it, since nothing here is left inconsistent by that.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Config;
 use super::settings::Settings;
 use super::shell::App;
-use super::state::{Message, Panel};
+use super::state::{Banner, Panel};
 use crate::display::Screen;
 use crate::{Error, Frame, Result, Size};
 
@@ -46,8 +46,8 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(FrameRate, Frame)> 
                 ..Default::default()
             })?;
             app.draw(target)?;
-            if let Some(Message::Problem(problem)) = &app.state.message {
-                return Err(Error::Device(problem.clone()));
+            if let Some(Banner::Problem(problem)) = &app.state.message {
+                return Err(Error::Device(problem.as_str().into()));
             }
         }
         Ok((app.preview.frames_finished - first, start.elapsed()))

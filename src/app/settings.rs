@@ -63,8 +63,8 @@ impl Settings {
 mod tests {
     use super::*;
     use crate::app::choices::{Sizing, Unit};
-    use crate::media::picture::Format;
-    use crate::media::video::Container;
+    use crate::picture::Format;
+    use crate::video::Container;
 
     const VERSION_1: &str = r#"{"version": 1, "theme": "light", "window": [1100, 700], "input_folder": "/in",
         "output_folder": "/out", "choices": {"model": "restore", "strength": 0.5, "sizing": "print", "scale": 2.5,

@@ -10,8 +10,8 @@ use super::mailbox::Mailbox;
 use super::preview::RIGHT;
 use super::state::State;
 use super::thumbnails::texture;
-use crate::image::{Frame, Rect, Size};
 use crate::{Control, ModelSet, Preview, Result, Upscaler};
+use crate::{Frame, Rect, Size};
 
 pub(super) struct Sheet {
     /// By the models' keys. One that is still being made is absent.
@@ -31,7 +31,7 @@ impl Sheet {
         let wanted = Size::new(side(size.width), side(size.height));
         let region = Rect::whole(subject.frame.size()).part_about(state.view.visible(0.0).centre(), wanted);
         let offers = Vec::from_iter(
-            state.shelf.offers.iter().map(|offer| (offer.key.clone(), offer.models().cloned())),
+            state.menu.offers.iter().map(|offer| (offer.key.clone(), offer.models().cloned())),
         );
 
         let sheet = Self {
@@ -41,7 +41,7 @@ impl Sheet {
             control: Control::default(),
         };
         let (outbox, control, folder) =
-            (sheet.made.outbox(), sheet.control.clone(), state.shelf.folder.clone());
+            (sheet.made.outbox(), sheet.control.clone(), state.menu.folder.clone());
         let (device, has_gpu) = (engine.device(None), state.has_gpu);
         std::thread::spawn(move || {
             for (key, models) in offers.into_iter().take_while(|_| !control.is_cancelled()) {

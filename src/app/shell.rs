@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::action::{Action, Effect};
-use super::batch::{Batch, Findings, Spell};
+use super::batch::{Batch, Findings, Tally};
 use super::clipboard::Clipboard;
 use super::dialogs::Dialogs;
 use super::engine::Engine;
@@ -13,12 +13,12 @@ use super::mailbox::Mailbox;
 use super::preview::{LEFT, Preview, RIGHT};
 use super::settings::Settings;
 use super::sheet::Sheet;
-use super::state::{Message, ModelsTab, State};
+use super::state::{Banner, ModelsTab, State};
 use super::storage::{self, Writer};
 use super::thumbnails::Thumbnails;
 use super::{Config, ui};
+use crate::Size;
 use crate::display::{Interface, Screen};
-use crate::image::Size;
 use crate::{Result, Variant};
 
 /// A demo that nobody watches should not keep a GPU busy.
@@ -114,7 +114,7 @@ impl App {
             storage::folder().map(|folder| self.batch.open_journal(&folder, &self.context))
         {
             self.state.message =
-                Some(Message::Problem(format!("The last queue cannot be offered again. {error}")));
+                Some(Banner::Problem(format!("The last queue cannot be offered again. {error}")));
         }
     }
 
@@ -240,7 +240,7 @@ impl App {
         }
         self.receive_from_batch();
         let wants_sheet = self.state.models_tab == Some(ModelsTab::Compare);
-        self.sheet.take_if(|sheet| !wants_sheet || sheet.count < self.state.shelf.offers.len());
+        self.sheet.take_if(|sheet| !wants_sheet || sheet.count < self.state.menu.offers.len());
         if wants_sheet && self.sheet.is_none() {
             self.sheet = Sheet::start(&self.state, &self.engine, ui::crop_size(&self.context), &self.context);
         }
@@ -248,10 +248,10 @@ impl App {
     }
 
     fn receive_from_batch(&mut self) {
-        if let Some(spell) = self.batch.receive() {
+        if let Some(tally) = self.batch.receive() {
             // A failure must not go unseen.
-            self.wishes.quit |= std::mem::take(&mut self.state.is_closing) && spell.failed == 0;
-            self.state.message = summary(spell);
+            self.wishes.quit |= std::mem::take(&mut self.state.is_closing) && tally.failed == 0;
+            self.state.message = summary(tally);
             self.thumbnails.forget_failures();
             self.context.request_repaint();
         }
@@ -304,7 +304,7 @@ impl App {
             failure = failure.or(writer.failures.take());
         }
         if let Some(error) = failure {
-            self.state.message = Some(Message::Problem(format!("This will not be remembered. {error}")));
+            self.state.message = Some(Banner::Problem(format!("This will not be remembered. {error}")));
         }
     }
 }
@@ -317,14 +317,14 @@ impl Drop for App {
     }
 }
 
-fn summary(Spell { saved, skipped, failed, last_result, .. }: Spell) -> Option<Message> {
+fn summary(Tally { saved, skipped, failed, last_result, .. }: Tally) -> Option<Banner> {
     let parts =
         [(saved, "saved"), (skipped, "skipped"), (failed, "failed")].into_iter().filter(|part| part.0 > 0);
-    let text = Vec::from_iter(parts.map(|(count, fate)| format!("{count} {fate}"))).join(", ");
+    let text = Vec::from_iter(parts.map(|(count, what)| format!("{count} {what}"))).join(", ");
     Some(match (saved, skipped, failed, last_result) {
         (0, 0, 0, _) => return None,
-        (1, 0, 0, Some(file)) => Message::Done(format!("Saved {}", ui::name_of(&file)), Some(file)),
-        (_, _, 0, file) => Message::Done(text, file),
-        _ => Message::Problem(format!("{text}. The queue says why")),
+        (1, 0, 0, Some(file)) => Banner::Done(format!("Saved {}", ui::name_of(&file)), Some(file)),
+        (_, _, 0, file) => Banner::Done(text, file),
+        _ => Banner::Problem(format!("{text}. The queue says why")),
     })
 }

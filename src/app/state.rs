@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use super::Config;
 use super::action::{Action, Effect};
-use super::batch::Order;
+use super::batch::SaveOptions;
 use super::choices::Sizing;
 use super::feed::{Subject, Transport};
+use super::model_menu::{ModelMenu, key_of};
 use super::preview::{LEFT, Layout, RIGHT, Recipe, View};
 use super::settings::Settings;
-use super::shelf::{Shelf, key_of};
 use super::storage::StoredPath;
-use crate::job::FormatChoice;
+use crate::listing::FormatChoice;
 use crate::{Device, Error, ModelSet, OutputSize, Unsupported, Variant};
 
 const USUAL_REFERENCE: &str = "bicubic";
@@ -31,7 +31,7 @@ pub(super) enum ModelsTab {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Message {
+pub(super) enum Banner {
     /// With a result to show in its folder.
     Done(String, Option<PathBuf>),
     Problem(String),
@@ -39,7 +39,7 @@ pub(super) enum Message {
 
 pub(super) struct State {
     pub settings: Settings,
-    pub shelf: Shelf,
+    pub menu: ModelMenu,
     pub view: View,
     pub subject: Option<Subject>,
     /// The model on the left, which the result is compared with.
@@ -52,11 +52,11 @@ pub(super) struct State {
     pub shows_help: bool,
     /// Whether the window closes as soon as the queue is done.
     pub is_closing: bool,
-    pub message: Option<Message>,
+    pub message: Option<Banner>,
     /// Whether a GPU upscales, which decides what `auto` is for a clip.
     pub has_gpu: bool,
     /// From the command line.
-    flags: Order,
+    flags: SaveOptions,
     device: Device,
     /// By a model's fingerprint.
     refusals: RefCell<HashMap<(u64, Variant), Option<Unsupported>>>,
@@ -64,15 +64,12 @@ pub(super) struct State {
 
 impl State {
     pub fn new(config: &Config, mut settings: Settings, device: &Device, context: &egui::Context) -> Self {
-        let (mut shelf, choices) = (Shelf::new(&config.model_folder, context), &mut settings.choices);
+        let (mut menu, choices) = (ModelMenu::new(&config.model_folder, context), &mut settings.choices);
         if let Some((name, models)) = &config.model {
-            let file = if let ([], [only]) = (models.earlier(), models.models()) {
-                only.file.as_ref()
-            } else {
-                None
-            };
+            let file =
+                if let ([], [only]) = (models.earlier(), models.models()) { only.file() } else { None };
             (choices.model, choices.strength) = (StoredPath(key_of(file.unwrap_or(name))), 1.0);
-            shelf.put(&choices.model, models.clone());
+            menu.put(&choices.model, models.clone());
         }
         if config.model.is_some() || config.scale.is_some() {
             (choices.sizing, choices.scale) = (Sizing::Scale, config.scale);
@@ -85,7 +82,7 @@ impl State {
         choices.quality = config.options.quality.or(choices.quality);
         Self {
             settings,
-            shelf,
+            menu,
             view: View::new(),
             subject: None,
             has_gpu: true,
@@ -98,10 +95,10 @@ impl State {
             shows_help: false,
             is_closing: false,
             message: None,
-            flags: Order {
+            flags: SaveOptions {
                 strip: config.options.strip,
                 keep_dates: config.options.keep_dates,
-                ..Order::default()
+                ..SaveOptions::default()
             },
             device: device.clone(),
             refusals: RefCell::default(),
@@ -109,7 +106,7 @@ impl State {
     }
 
     pub fn report(&mut self, error: &Error) {
-        self.message = Some(Message::Problem(error.to_string()));
+        self.message = Some(Banner::Problem(super::ui::advised(error, error.advice())));
     }
 
     pub fn model_key(&self, side: usize) -> &Path {
@@ -118,13 +115,13 @@ impl State {
 
     /// `None` while its file is being read.
     pub fn models(&self, side: usize) -> Option<&ModelSet> {
-        self.shelf.models(self.model_key(side))
+        self.menu.models(self.model_key(side))
     }
 
     /// What starting work now would do.
-    pub fn order(&self) -> Order {
+    pub fn order(&self) -> SaveOptions {
         let variant = self.variants[RIGHT].map(|variant| variant.to_string());
-        Order { choices: self.settings.choices.clone(), variant, ..self.flags.clone() }
+        SaveOptions { choices: self.settings.choices.clone(), variant, ..self.flags.clone() }
     }
 
     /// The size that the picture on show is to get.
@@ -133,7 +130,7 @@ impl State {
             (&self.settings.choices, self.models(RIGHT)?, self.subject.as_ref()?);
         let target = choices.target(models);
         Some(match &subject.clip {
-            Some(clip) => choices.job_options(models).video_size(target, &clip.stream),
+            Some(clip) => clip.result_size(&choices.job_options(models), target),
             // The demo is too small for a size in pixels.
             None if subject.path.is_none() && choices.sizing != Sizing::Scale => {
                 OutputSize::Scale(models.default_scale().into())
@@ -171,7 +168,7 @@ impl State {
 
     /// Loads the chosen models, and takes back any choice that cannot be met.
     pub fn settle(&mut self) {
-        while let Some((key, error)) = self.shelf.receive() {
+        while let Some((key, error)) = self.menu.receive() {
             self.report(&error);
             if key == self.reference {
                 self.reference = USUAL_REFERENCE.into();
@@ -180,7 +177,7 @@ impl State {
                 self.settings.choices.model = Settings::default().choices.model;
             }
         }
-        self.shelf.keep_loaded([&self.reference, &self.settings.choices.model]);
+        self.menu.keep_loaded([&self.reference, &self.settings.choices.model]);
         for side in [LEFT, RIGHT] {
             let variant = self.variants[side].take();
             self.use_variant(side, variant);
@@ -191,7 +188,7 @@ impl State {
     fn use_variant(&mut self, side: usize, variant: Option<Variant>) -> bool {
         match variant.and_then(|variant| Some((variant, self.refusal(side, variant)?))) {
             Some((variant, why)) => {
-                self.message = Some(Message::Problem(format!("{variant} cannot run here: {why}")))
+                self.message = Some(Banner::Problem(format!("{variant} cannot run here: {why}")))
             }
             None => self.variants[side] = variant,
         }
@@ -272,7 +269,7 @@ mod tests {
         state.settings.choices.model = StoredPath("restore".into());
         press(&mut state, Key::Num9);
         assert_eq!(state.variants[RIGHT], Some(Variant::Fp16));
-        assert!(matches!(&state.message, Some(Message::Problem(text)) if text.contains("cannot run here")));
+        assert!(matches!(&state.message, Some(Banner::Problem(text)) if text.contains("cannot run here")));
         press(&mut state, Key::Num0);
         assert_eq!((state.variants[RIGHT], state.message), (None, None));
     }

@@ -1,7 +1,7 @@
 //! Files that outlive the window: JSON with a version, in the user's configuration folder.
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::mailbox::Mailbox;
-use crate::media::output::write_whole;
+use crate::process::write_file;
 use crate::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -57,7 +57,7 @@ impl Writer {
         let thread = std::thread::spawn(move || {
             while let Ok(next) = inbox.recv() {
                 if let Err(error) = write(&path, &inbox.try_iter().last().unwrap_or(next)) {
-                    first_failure.take().map(|outbox| outbox.post(Error::file(&path, error)));
+                    first_failure.take().map(|outbox| outbox.post(error));
                 }
             }
         });
@@ -78,9 +78,9 @@ impl Writer {
     }
 }
 
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    write_whole(path, bytes)
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|error| Error::file(path, error))?;
+    write_file(path, bytes)
 }
 
 impl Drop for Writer {

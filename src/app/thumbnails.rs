@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use egui::{ColorImage, TextureHandle, TextureOptions};
 
 use super::batch::Input;
-use super::feed::read_for_display;
 use super::mailbox::Mailbox;
-use crate::image::{Frame, Rect, Size};
-use crate::media::video::{Clip, Reading};
-use crate::{Error, Result};
+use crate::picture::read_for_display;
+use crate::video::VideoReader;
+use crate::{Error, Image, Result};
+use crate::{Frame, Rect, Size};
 
 /// In pixels, at least.
 const SIDE: u32 = 80;
@@ -70,16 +70,18 @@ fn make(path: &Path, is_video: bool, max_pixels: u64) -> Result<Frame> {
     if !path.is_file() {
         return Err(Error::file(path, "a pipe can be read only once"));
     }
-    let frame = if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)? };
-    let (whole, side) = (Rect::whole(frame.size()), frame.width().min(frame.height()));
-    let square = frame.plane().part(whole.part_about(whole.centre(), Size::new(side, side))).to_frame()?;
-    crate::Image::from(square).overview(side / SIDE)
+    let image =
+        if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)?.into() };
+    let small = image.overview(image.size().width.min(image.size().height) / SIDE)?;
+    let (whole, side) = (Rect::whole(small.size()), small.width().min(small.height()));
+    small.cropped(whole.part_about(whole.centre(), Size::new(side, side)))
 }
 
-/// Not the first, which is often black.
-fn early_frame(path: &Path, max_pixels: u64) -> Result<Frame> {
-    let mut clip = Clip::open(path, Reading::default(), max_pixels)?;
-    let time = clip.span.map(|[start, end]| start + (end - start) / 10);
-    let frame = clip.read(time)?.next()?.ok_or_else(|| Error::file(path, "it holds no frames"))?;
-    clip.stream.format().decode(&frame.planes)
+/// Reads a frame from a tenth of the way in, since the first is often black.
+fn early_frame(path: &Path, max_pixels: u64) -> Result<Image> {
+    let (mut video, mut frame) = (VideoReader::open(path, Default::default(), None, max_pixels)?, None);
+    video.read(video.span().map(|[start, end]| start + (end - start) / 10), |_, image| {
+        frame.replace(image).is_some()
+    })?;
+    frame.ok_or_else(|| Error::file(path, "it holds no frames"))
 }

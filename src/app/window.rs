@@ -13,7 +13,7 @@ use winit::window::{Fullscreen, Icon, Window, WindowAttributes, WindowId};
 use super::action::Effect;
 use super::settings::{SMALLEST_WINDOW, Settings};
 use super::shell::App;
-use super::state::Message;
+use super::state::Banner;
 use super::{Config, ui};
 use crate::display::Screen;
 use crate::{DeviceChoice, DeviceKind, Error, Result, Size};
@@ -31,7 +31,9 @@ pub(crate) fn run(config: Config) -> Result<()> {
     });
     let mut handler =
         Handler { config: Some(config), context, open: None, repaint_at: None, outcome: Ok(()) };
-    events.run_app(&mut handler).map_err(|error| Error::Device(format!("the display failed: {error}")))?;
+    events
+        .run_app(&mut handler)
+        .map_err(|error| Error::Device(format!("the display failed: {error}").into()))?;
     handler.outcome
 }
 
@@ -84,7 +86,7 @@ impl Open {
         let settings = remembered.clone().unwrap_or_default();
         let window = events
             .create_window(attributes(events, settings.window))
-            .map_err(|error| Error::Device(format!("{error}: {NO_DISPLAY}")))?;
+            .map_err(|error| Error::Device(format!("{error}: {NO_DISPLAY}").into()))?;
         let window = Arc::new(window);
         let screen = Screen::open(&window, &config.device)?;
         let demo_size = match (screen.device.kind(), &config.device) {
@@ -94,7 +96,7 @@ impl Open {
         };
         let mut app = App::new(&config, settings, context, screen, demo_size);
         app.state.message =
-            remembered.err().map(|error| Message::Problem(format!("The settings were reset. {error}")));
+            remembered.err().map(|error| Banner::Problem(format!("The settings were reset. {error}")));
         app.remember();
         let (density, side) = (window.scale_factor() as f32, app.screen.max_texture_side());
         let input = egui_winit::State::new(
@@ -231,7 +233,7 @@ impl ApplicationHandler<Instant> for Handler {
             self.open.iter().for_each(|open| open.window.request_redraw());
         }
         // Some systems never redraw a hidden window, and egui wakes it only once between frames.
-        if let Some(open) = self.open.as_mut().filter(|open| open.app.batch.spell.is_some()) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.app.batch.tally.is_some()) {
             if open.app.update_unseen() {
                 return self.finish(events, Ok(()));
             }

@@ -4,7 +4,7 @@ use super::Report;
 
 /// A time measured by another program, to be drawn beside ours.
 #[derive(Clone, Debug)]
-pub(crate) struct Peer {
+pub struct Peer {
     pub name: String,
     pub network_ms: f64,
 }
@@ -23,7 +23,7 @@ impl std::str::FromStr for Peer {
 }
 
 /// Bars show frames a second, on a linear scale, so that longer is faster.
-pub(crate) fn svg(report: &Report, peers: &[Peer]) -> String {
+pub fn svg(report: &Report, peers: &[Peer]) -> String {
     const LEFT: f64 = 96.0;
     const LONGEST: f64 = 470.0;
     const TOP: usize = 68;

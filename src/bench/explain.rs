@@ -10,7 +10,7 @@ use crate::gpu::plan::schedule::Schedule;
 use crate::gpu::tune::trial::{Runner, Trials};
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Line {
+pub struct Line {
     /// Counted from 1, as `vkupscale models` does.
     pub first_layer: usize,
     pub last_layer: usize,

@@ -1,7 +1,7 @@
 //! Times the variants, checks their pixels in the same run, and measures the device's ceilings.
 
-pub(crate) mod chart;
-pub(crate) mod explain;
+pub mod chart;
+mod explain;
 mod peak;
 mod reference;
 
@@ -12,18 +12,23 @@ use serde::Serialize;
 use crate::gpu::kernel::{Ablation, Element, Setup};
 use crate::gpu::plan::schedule::{Candidates, TYPICAL_TILE};
 use crate::gpu::tune::{self, trial::Trials};
+pub use crate::gpu::tune::{SearchOutcome, TuningReport, TuningRow};
 use crate::gpu::{Network, Target, Tuning, check_support, compile};
 use crate::host::median;
+pub use crate::image::metrics::Score;
+use crate::image::metrics::{can_score, score};
+use crate::image::resample::{Resampler, resized};
 use crate::image::samples::sample_picture;
 use crate::image::{Depth, Frame, Size};
 use crate::upscale::{Backend, Pass};
-use crate::{Device, Error, Model, Rect, Result, Variant, cpu};
-use peak::Peaks;
+use crate::{Advice, Device, Error, Model, Rect, Result, Upscaler, Variant, cpu};
+pub use explain::Line;
+pub use peak::Peaks;
 use reference::Reference;
 
 /// `docs/cli.md` defines the fields.
 #[derive(Serialize)]
-pub(crate) struct Report {
+pub struct Report {
     pub device: String,
     pub driver: Option<String>,
     pub model: String,
@@ -35,7 +40,7 @@ pub(crate) struct Report {
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Measurement {
+pub struct Measurement {
     pub variant: &'static str,
     /// Empty for the variant proper.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -47,9 +52,9 @@ pub(crate) struct Measurement {
     pub share_of_peak: Option<f64>,
     pub max_error: u16,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub search: Option<tune::Outcome>,
+    pub search: Option<SearchOutcome>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub plan: Vec<explain::Line>,
+    pub plan: Vec<Line>,
     #[serde(skip)]
     pub compiler_report: Vec<String>,
 }
@@ -62,14 +67,14 @@ impl Measurement {
 
 /// What to do beyond timing each variant.
 #[derive(Clone, Copy)]
-pub(crate) struct Extras {
+pub struct Extras {
     pub explain: bool,
     pub ablations: bool,
     pub search: bool,
 }
 
 /// With no `variants` named, runs all that the device can.
-pub(crate) fn run(
+pub fn run(
     device: &Device,
     model: &Model,
     size: Size,
@@ -137,7 +142,7 @@ impl Bench<'_> {
             usual.schedule.clone()
         } else {
             Candidates::new(&model.graph, setup, TYPICAL_TILE, gpu.caps())
-                .map_err(|why| Error::Device(why.to_string()))?
+                .map_err(|why| Error::Device(message!("{why}")))?
                 .planned(ablation)
         };
         let network = Network::new(gpu, model, setup, schedule.clone())?;
@@ -179,6 +184,33 @@ impl Bench<'_> {
         let max_error = self.reference.max_error(&result)?;
         Ok(Measurement { variant, network_ms, gpu_ms, host_ms, tflops, max_error, ..Measurement::default() })
     }
+}
+
+/// Shrinks `picture` by the upscaler's scale, and scores how well bicubic and the upscaler bring it back.
+/// Returns `None` if it is too small for that.
+pub fn restore(upscaler: &Upscaler, picture: &Frame) -> Result<Option<[Score; 2]>> {
+    let scale = upscaler.models.default_scale();
+    let size = Size::new(picture.width() / scale, picture.height() / scale);
+    if !can_score(size.scaled(scale), scale) {
+        return Ok(None);
+    }
+    let truth = picture.cropped(Rect::whole(size.scaled(scale)))?;
+    let small = resized(&truth, size, Resampler::Bicubic)?;
+    let results = [resized(&small, truth.size(), Resampler::Bicubic)?, upscaler.upscale(&small)?];
+    Ok(Some(results.map(|result| score(&truth, &result, scale))))
+}
+
+/// Finds the fastest settings of `variants`, or of all, for `model` on a GPU, and stores them in the cache.
+/// No trial starts after `patience` has passed.
+pub fn tune(
+    device: &Device,
+    model: &Model,
+    size: Size,
+    variants: &[Variant],
+    patience: Duration,
+) -> Result<TuningReport> {
+    let lack = message!("only a Vulkan device has settings to tune").advising(Advice::ListDevices);
+    tune::run(device.gpu()?.ok_or(Error::Device(lack))?, model, size, variants, patience)
 }
 
 /// Runs `once` while the clocks come up to speed, then keeps half a second's worth of results.

@@ -11,7 +11,7 @@ use crate::host::median;
 
 /// In TFLOP/s.
 #[derive(Default, Serialize)]
-pub(crate) struct Peaks {
+pub struct Peaks {
     pub fma_fp32: Option<f64>,
     pub fma_fp16: Option<f64>,
     pub matrix_fp16: Option<f64>,

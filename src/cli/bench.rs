@@ -5,11 +5,8 @@ use std::path::PathBuf;
 use super::Console;
 use super::shared::MeasuringArguments;
 use crate::bench::chart::{self, Peer};
-use crate::bench::explain::Line;
-use crate::bench::{self, Extras, Measurement, Report};
-use crate::gpu::tune::Outcome;
-use crate::media::output;
-use crate::{Device, Error, Result};
+use crate::bench::{self, Extras, Line, Measurement, Report, SearchOutcome};
+use crate::{Device, Result, process::write_file};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -46,8 +43,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     report.variants.iter().flat_map(|row| &row.compiler_report).for_each(|line| console.detail(line));
     console.result(&report, table)?;
     let Some(path) = arguments.chart else { return Ok(()) };
-    output::write_whole(&*path, chart::svg(&report, &arguments.peer).as_bytes())
-        .map_err(|error| Error::file(&path, error))
+    write_file(&path, chart::svg(&report, &arguments.peer).as_bytes())
 }
 
 fn table(report: &Report) -> String {
@@ -80,7 +76,7 @@ fn table(report: &Report) -> String {
 
 fn details(row: &Measurement) -> String {
     let mut text = String::new();
-    if let Some(Outcome { planned_ms, best_ms, tried, rejected, .. }) = row.search {
+    if let Some(SearchOutcome { planned_ms, best_ms, tried, rejected, .. }) = row.search {
         let excess = 100.0 * (planned_ms / best_ms - 1.0);
         text += &format!(
             "  of {tried} settings, {rejected} gave wrong pixels; the planner's choice takes {excess:.1}% longer than the best\n"

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
-use crate::host::text::{is_command, printable};
+use super::advice::worded;
+use crate::text::{is_command, printable};
 use crate::{Error, Result};
 
 static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
@@ -26,7 +27,28 @@ pub(super) struct Console {
     pub quiet: bool,
 }
 
+/// Prints what the library logs about the devices, variants and programs that it uses.
+struct Logger;
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("vkupscale")
+    }
+
+    fn log(&self, record: &log::Record) {
+        self.enabled(record.metadata()).then(|| say(record.args()));
+    }
+
+    fn flush(&self) {}
+}
+
 impl Console {
+    pub fn start_logging(self) {
+        if self.verbose && log::set_logger(&Logger).is_ok() {
+            log::set_max_level(log::LevelFilter::Debug);
+        }
+    }
+
     /// Prints `value` as JSON, or else what `text` makes of it.
     pub fn result<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
         let text = if self.json { json(value) } else { printable_lines(&text(value)) };
@@ -50,7 +72,7 @@ impl Console {
     }
 
     pub fn error(self, error: &Error) {
-        say(format_args!("error: {error}"));
+        say(format_args!("error: {}", worded(error, error.advice())));
     }
 
     pub fn notice(self, message: impl Display) {

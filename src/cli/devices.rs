@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Console;
-use crate::gpu::caps::DeviceKind;
+use crate::DeviceKind;
 use crate::{Device, DeviceInfo, Result};
 
 #[derive(Serialize)]
@@ -25,10 +25,13 @@ struct Refusal {
 }
 
 impl From<DeviceInfo> for Entry {
-    fn from(DeviceInfo { index, name, driver, is_default, variants, refusals, kind }: DeviceInfo) -> Self {
+    fn from(
+        DeviceInfo { index, name, driver, is_default, variants, refusals, kind, .. }: DeviceInfo,
+    ) -> Self {
         let variants = variants.into_iter().map(|variant| variant.name()).collect();
-        let unsupported =
-            refusals.into_iter().map(|(variant, reason)| Refusal { variant: variant.name(), reason });
+        let unsupported = refusals
+            .into_iter()
+            .map(|(variant, reason)| Refusal { variant: variant.name(), reason: reason.to_string() });
         Self { index, name, kind, driver, default: is_default, variants, unsupported: unsupported.collect() }
     }
 }

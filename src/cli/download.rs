@@ -6,27 +6,26 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::Console;
-use crate::job::download;
-use crate::model::catalogue::{self, Listing};
-use crate::model::folders;
+use crate::catalogue::download;
+use crate::catalogue::{self, CatalogueEntry};
 use crate::{Control, Error, Result};
 
 #[derive(Serialize)]
 struct Download {
     #[serde(flatten)]
-    listing: Listing,
+    listing: CatalogueEntry,
     file: String,
 }
 
 pub(super) fn get(id: &str, folder: Option<PathBuf>, console: Console) -> Result<()> {
-    let listing = catalogue::listings()?.into_iter().find(|listing| listing.id.eq_ignore_ascii_case(id));
+    let listing = catalogue::entries()?.into_iter().find(|listing| listing.id.eq_ignore_ascii_case(id));
     let listing = listing.ok_or_else(|| {
-        Error::Usage(format!("the catalogue has no model {id}; see `vkupscale models --catalogue`"))
+        Error::Usage(format!("the catalogue has no model {id}; see `vkupscale models --catalogue`").into())
     })?;
     let folder = folder
-        .or_else(folders::own)
+        .or_else(catalogue::folder)
         .ok_or(Error::Usage("there is no data folder; name one with -m".into()))?;
-    let Listing { id, author, licence, bytes, url, .. } = &listing;
+    let CatalogueEntry { id, author, licence, bytes, url, .. } = &listing;
     console.notice(format_args!(
         "{id} is by {author}, under the licence {licence}: {:.1} MB from {url}",
         *bytes as f64 / 1e6

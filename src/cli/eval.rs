@@ -6,11 +6,8 @@ use serde::Serialize;
 
 use super::Console;
 use super::shared::{DeviceArguments, ModelArguments};
-use crate::image::Size;
-use crate::image::metrics::{Score, can_score, score};
-use crate::image::resample::resized;
-use crate::media::picture;
-use crate::{Error, Options, Result, Upscaler};
+use crate::bench::{self, Score};
+use crate::{Error, Options, Result, Upscaler, picture};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -46,13 +43,10 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         return Err(Error::file(folder, "the folder holds no pictures"));
     }
     let device = arguments.on.memory.limit(crate::Device::open(&arguments.on.device)?);
-    let upscaler = Upscaler::on(
-        &device,
-        model.clone(),
-        Options { variant: arguments.on.variant.0, ..Options::default() },
-    );
-    let pictures =
-        paths.iter().map(|path| measure(path, &upscaler, model.scale())).collect::<Result<Vec<_>>>()?;
+    let mut options = Options::default();
+    options.variant = arguments.on.variant.0;
+    let upscaler = Upscaler::on(&device, model.clone(), options);
+    let pictures = paths.iter().map(|path| measure(path, &upscaler)).collect::<Result<Vec<_>>>()?;
     let mean = |pick: fn(&Row) -> Score| {
         let average = |field: fn(Score) -> f64| {
             pictures.iter().map(pick).map(field).sum::<f64>() / pictures.len() as f64
@@ -64,19 +58,11 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     console.result(&Report { model: model.name().into(), scale: model.scale(), mean, pictures }, table)
 }
 
-fn measure(path: &Path, upscaler: &Upscaler, scale: u32) -> Result<Row> {
-    let whole = picture::read(path, picture::MAX_PIXELS)?.frame;
-    let size = Size::new(whole.width() / scale, whole.height() / scale);
-    if !can_score(size.scaled(scale), scale) {
-        return Err(Error::file(path, "the picture is too small to measure"));
-    }
-    let truth = whole.remapped(size.scaled(scale), |x, y| (x, y));
-    let small = resized(&truth, size, Default::default())?;
-    Ok(Row {
-        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-        bicubic: score(&truth, &resized(&small, truth.size(), Default::default())?, scale),
-        upscaled: score(&truth, &upscaler.upscale(&small)?, scale),
-    })
+fn measure(path: &Path, upscaler: &Upscaler) -> Result<Row> {
+    let scores = bench::restore(upscaler, &picture::read_pixels(path)?)?;
+    let [bicubic, upscaled] =
+        scores.ok_or_else(|| Error::file(path, "the picture is too small to measure"))?;
+    Ok(Row { name: path.file_name().unwrap_or_default().to_string_lossy().into(), bicubic, upscaled })
 }
 
 fn table(report: &Report) -> String {

@@ -1,10 +1,10 @@
 //! Ending the process while a driver may still be at work.
 
-use crate::gpu::vk;
+use crate::process;
 
 /// Does nothing unless a device was given up on, with work that may still be running.
 pub(super) fn at_once_if_hung(status: u8) {
-    if vk::has_any_hung() {
+    if process::has_any_hung() {
         at_once(status);
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use indicatif::HumanDuration;
 
-use crate::job::{Item, Medium};
-use crate::{Device, ModelSet, Upscaler};
+use crate::listing::{Item, Medium};
+use crate::{Device, ModelSet};
 
 const LONG: Duration = Duration::from_secs(60);
 /// Progress is watched for this long, so that one quick or slow tile does not decide.
@@ -15,29 +15,28 @@ const LEAST_GAIN: u64 = 2;
 
 pub(super) struct Forecast {
     devices: Vec<Device>,
-    /// The quicker model, and how many times its work the chosen one takes.
-    quicker: Option<(&'static str, u64)>,
+    models: ModelSet,
+    is_video: bool,
     /// When progress was first seen, and its share. Loading comes before that, and is not repeated.
     first: Option<(Duration, f64)>,
     is_told: bool,
 }
 
 fn cost(models: &ModelSet) -> u64 {
-    models.earlier().iter().chain([models.nearest(3.0)]).map(|model| model.graph.multiply_adds()).sum()
+    models.earlier().iter().chain([models.nearest(3.0)]).map(|model| model.summary().multiply_adds).sum()
 }
 
 impl Forecast {
-    pub fn new<'a>(upscalers: &[Upscaler], mut items: impl Iterator<Item = &'a Item>) -> Self {
+    pub fn new<'a>(models: &ModelSet, devices: &[Device], mut items: impl Iterator<Item = &'a Item>) -> Self {
         let is_video = items.all(|item| matches!(item.medium, Medium::Video(_)));
-        let models = &upscalers[0].models;
-        let (chosen, name) = if is_video { (models.for_video(false)[0], "video") } else { (models, "fast") };
-        let gain = ModelSet::built_in(name).map_or(0, |quick| cost(chosen) / cost(&quick));
-        Self {
-            devices: upscalers.iter().map(|upscaler| upscaler.device.clone()).collect(),
-            quicker: (gain >= LEAST_GAIN).then_some((name, gain)),
-            first: None,
-            is_told: false,
-        }
+        Self { devices: devices.into(), models: models.clone(), is_video, first: None, is_told: false }
+    }
+
+    fn quicker_model(&self) -> Option<String> {
+        let (chosen, name) =
+            if self.is_video { (self.models.for_video(false)[0], "video") } else { (&self.models, "fast") };
+        let gain = cost(chosen) / cost(&ModelSet::built_in(name)?);
+        (gain >= LEAST_GAIN).then(|| format!("; -n {name} does 1/{gain} of the work"))
     }
 
     /// Hears that `share` of the run was done after `elapsed`, and gives at most one notice.
@@ -54,7 +53,7 @@ impl Forecast {
             Duration::try_from_secs_f64(watched.as_secs_f64() * (1.0 - share) / (share - share_then)).ok()?;
         self.is_told = left > LONG;
         (self.is_told && self.devices.iter().all(|device| device.name() == "cpu")).then(|| {
-            let advice = self.quicker.map(|(name, gain)| format!("; -n {name} does 1/{gain} of the work"));
+            let advice = self.quicker_model();
             format!("on the CPU this will take about {}{}", HumanDuration(left), advice.unwrap_or_default())
         })
     }
@@ -63,14 +62,14 @@ impl Forecast {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{DeviceChoice, Options};
+    use crate::DeviceChoice;
 
     /// For a picture that takes `seconds` after five of loading.
     fn notices(model: &str, seconds: u64) -> Vec<(u64, String)> {
         let models = ModelSet::built_in(model).unwrap();
-        let upscaler = Upscaler::on(&Device::on_demand(DeviceChoice::Cpu), models, Options::default());
         let picture = Item::named("a.png".as_ref(), "b.png".as_ref(), None).unwrap();
-        let mut forecast = Forecast::new(&[upscaler], [&picture].into_iter());
+        let mut forecast =
+            Forecast::new(&models, &[Device::on_demand(DeviceChoice::Cpu)], [&picture].into_iter());
         let hear = |at| Some((at, forecast.hear(Duration::from_secs(5 + at), at as f64 / seconds as f64)?));
         (0..=seconds).filter_map(hear).collect()
     }

@@ -1,18 +1,13 @@
 //! What to say of flags that were given, but change none of the results.
 
 use super::shared::WritingArguments;
-use crate::job::{FormatChoice, Item, Medium};
-use crate::media::numbered::Pattern;
-use crate::media::picture::{self, Format};
+use crate::listing::{FormatChoice, Item, Medium};
+use crate::picture::Format;
 use crate::{Deinterlace, JobOptions};
 
 pub(super) fn notices(writing: WritingArguments, options: &JobOptions, items: &[Item]) -> Vec<&'static str> {
     let none = |holds: &dyn Fn(&Item) -> bool| !items.is_empty() && !items.iter().any(holds);
     let writes_video = |item: &Item| matches!(item.medium, Medium::Video(_));
-    let reads_video = |item: &Item| {
-        writes_video(item)
-            || matches!(item.medium, Medium::Frames(_)) && !picture::is_animated_file(&item.input)
-    };
     let has_quality = |item: &Item| {
         item.medium == Medium::Comic(None) || item.medium.picture_format().is_some_and(Format::has_quality)
     };
@@ -37,19 +32,20 @@ pub(super) fn notices(writing: WritingArguments, options: &JobOptions, items: &[
             "--dpi does nothing here: it is for pictures",
         ),
         (
-            options.encoder_settings().is_set() && none(&writes_video),
+            (options.codec.is_some() || options.crf.is_some() || !options.encoder_options.is_empty())
+                && none(&writes_video),
             "--codec, --crf and --ffmpeg-option do nothing here: they are for video",
         ),
         (
-            options.excerpt().is_some() && none(&reads_video),
+            options.start.or(options.duration).is_some() && none(&Item::reads_video),
             "--start and --duration do nothing here: they are for video",
         ),
         (
-            reshapes && none(&reads_video),
+            reshapes && none(&Item::reads_video),
             "--crop, --square-pixels and --deinterlace do nothing here: they are for video",
         ),
         (
-            options.frame_rate.is_some() && none(&|item| Pattern::of(&item.input).is_some()),
+            options.frame_rate.is_some() && none(&Item::reads_numbered_pictures),
             "--fps does nothing here: it is for a video made from numbered pictures",
         ),
     ];

@@ -1,5 +1,6 @@
 //! The command line: arguments in, exit status out.
 
+mod advice;
 mod bench;
 mod console;
 mod devices;
@@ -24,14 +25,11 @@ mod video;
 mod view;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::gpu::vk;
-use crate::host::text;
-use crate::media::{picture, tool};
-use crate::{Error, Result};
+use crate::{Error, Result, process, text};
+use advice::worded;
 use console::Console;
 
 const ABOUT: &str = "Makes pictures and video larger with a neural network, on any Vulkan GPU or on the CPU.
@@ -80,54 +78,50 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Runs the `vkupscale` program on this process's arguments.
-pub fn run_command_line() -> ExitCode {
-    // Windows leaves wildcards to the program.
-    run_command_line_with(&Vec::from_iter(wild::args_os())).into()
-}
-
-/// The same on `arguments`, the first of which is the program's name. Returns the exit status, unless it
+/// Runs the `vkupscale` program on `arguments`, the first of which is its name. Returns the exit status, unless it
 /// ends the process itself, as it does for `--help`, a wrong argument, an interrupt or a hung device.
-pub fn run_command_line_with(arguments: &[OsString]) -> u8 {
+pub fn run_command_line(arguments: &[OsString]) -> u8 {
     let Arguments { command, upscale, console } = parse_arguments(arguments);
     start();
+    console.start_logging();
     let is_upscaling = command.is_none();
     let outcome = match command {
         None => upscale::run(upscale, console),
         Some(command) => run(command, console).map(|()| 0),
     };
     // A thread that was left waiting on a pipe may still have one.
-    drop(tool::kill_all());
-    let status = outcome.and_then(|status| vk::check_validation().map(|()| status)).unwrap_or_else(|error| {
-        if !matches!(error, Error::Cancelled) {
-            console.error(&error);
-        }
-        if !console.has_printed() {
-            let mut result = if is_upscaling { report::nothing_done() } else { serde_json::json!({}) };
-            result["error"] = error.to_string().into();
-            let _ = console.result(&result, |_| String::new());
-        }
-        exit_status(&error)
-    });
+    drop(process::kill_all());
+    let status =
+        outcome.and_then(|status| process::check_validation().map(|()| status)).unwrap_or_else(|error| {
+            if !matches!(error, Error::Cancelled) {
+                console.error(&error);
+            }
+            if !console.has_printed() {
+                let mut result = if is_upscaling { report::nothing_done() } else { serde_json::json!({}) };
+                result["error"] = worded(&error, error.advice()).into();
+                let _ = console.result(&result, |_| String::new());
+            }
+            exit_status(&error)
+        });
     exit::at_once_if_hung(status);
     status
 }
 
 /// Runs `vkupscale view` on this process's arguments, and shows any error in a message box too.
 #[cfg(feature = "viewer")]
-pub fn run_window() -> ExitCode {
+pub fn run_window() -> std::process::ExitCode {
     let mut words = Vec::from_iter(wild::args_os());
     words.insert(1.min(words.len()), "view".into());
     start();
     let outcome = match Arguments::try_parse_from(words) {
         Ok(Arguments { command, console, .. }) => run(command.expect("it was put in above"), console),
-        Err(error) if error.use_stderr() => Err(Error::Usage(error.to_string())),
+        Err(error) if error.use_stderr() => Err(Error::Usage(error.to_string().into())),
         Err(help) => help.exit(),
     };
-    drop(tool::kill_all());
+    drop(process::kill_all());
     let status = outcome.map_or_else(
         |error| {
-            eprintln!("error: {}", console::printable_lines(&error.to_string()));
+            eprintln!("error: {}", console::printable_lines(&worded(&error, error.advice())));
             crate::app::show_error(&error);
             exit_status(&error)
         },
@@ -138,7 +132,7 @@ pub fn run_window() -> ExitCode {
 }
 
 fn start() {
-    picture::keep_quiet_about_caught_panics();
+    process::keep_quiet_about_caught_panics();
     signals::listen();
 }
 
@@ -174,9 +168,9 @@ fn run(command: Command, console: Console) -> Result<()> {
 
 fn exit_status(error: &Error) -> u8 {
     match error {
-        Error::File { .. } | Error::HostMemory(_) => 1,
         Error::Usage(_) => 2,
         Error::Cancelled => signals::INTERRUPTED,
         Error::Device(_) | Error::DeviceMemory(_) => 3,
+        _ => 1,
     }
 }

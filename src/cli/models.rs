@@ -3,13 +3,10 @@
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::Console;
-use super::shared::{DEFAULT_MODEL_FOLDER, find_models};
-use crate::model::graph::Graph;
-use crate::model::{bundled, catalogue};
-use crate::{Model, ModelSet, Result};
+use super::shared::{DEFAULT_MODEL_FOLDER, find_models, model_guide};
+use crate::{Model, ModelSet, ModelSummary, Result, catalogue};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -26,49 +23,11 @@ pub(super) struct Arguments {
     get: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Entry {
-    name: String,
-    /// `None` for a bundled model.
-    file: Option<String>,
-    /// `None` for a file.
-    purpose: Option<&'static str>,
-    scale: u32,
-    channels: u32,
-    halo: u32,
-    parameters: usize,
-    /// For each input pixel.
-    multiply_adds: u64,
-    layers: Vec<String>,
-}
-
-impl Entry {
-    fn new(model: &Model) -> Self {
-        let graph: &Graph = &model.graph;
-        let layer = |(index, node): (usize, &crate::model::graph::Node)| {
-            let (shape, operands) = (graph.shapes[index + 1], &node.operands);
-            let from = if operands == &[index] { String::new() } else { format!(", from {operands:?}") };
-            format!("{node}: {} channels at x{}{from}", shape.channels, shape.scale)
-        };
-        Self {
-            name: model.name().into(),
-            file: model.file.as_ref().map(|path| path.display().to_string()),
-            purpose: bundled::purpose(model.name()).filter(|_| model.file.is_none()),
-            scale: model.scale(),
-            channels: graph.channels,
-            halo: graph.halo(),
-            parameters: graph.convs().map(|conv| conv.weights.len() + conv.bias.len()).sum(),
-            multiply_adds: graph.multiply_adds(),
-            layers: graph.nodes.iter().enumerate().map(layer).collect(),
-        }
-    }
-}
-
 fn print_catalogue(console: Console) -> Result<()> {
-    console.result(&catalogue::listings()?, |listings| {
-        let width = listings.iter().map(|listing| listing.id.len()).fold(2, usize::max);
+    console.result(&catalogue::entries()?, |entries| {
+        let width = entries.iter().map(|listing| listing.id.len()).fold(2, usize::max);
         let mut text = format!("{:width$}  scale  family      MB  licence       author    for\n", "id");
-        for catalogue::Listing { id, family, scale, licence, author, tags, bytes, .. } in listings {
+        for catalogue::CatalogueEntry { id, family, scale, licence, author, tags, bytes, .. } in entries {
             let (megabytes, tags) = (bytes.div_ceil(1_000_000), tags.join(", "));
             text += &format!(
                 "{id:width$}  {scale:>5}  {family:9}  {megabytes:>3}  {licence:12}  {author:8}  {tags}\n"
@@ -86,10 +45,10 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         return print_catalogue(console);
     }
     let folder = arguments.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref());
-    let entries: Vec<Entry> = match &arguments.model {
+    let entries: Vec<ModelSummary> = match &arguments.model {
         Some(name) => {
             let set = find_models(name, folder, console)?;
-            set.earlier().iter().chain(set.models()).map(Entry::new).collect()
+            set.earlier().iter().chain(set.models()).map(Model::summary).collect()
         }
         None => {
             if folder != std::path::Path::new(DEFAULT_MODEL_FOLDER) {
@@ -97,21 +56,21 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
             }
             let files = Vec::from_iter(ModelSet::list(folder).into_iter().filter_map(|model| model.file));
             let loaded: Vec<_> =
-                files.par_iter().map(|path| Model::load(path).map(|model| Entry::new(&model))).collect();
+                files.par_iter().map(|path| Model::load(path).map(|model| model.summary())).collect();
             let found =
                 loaded.into_iter().filter_map(|entry| entry.inspect_err(|error| console.notice(error)).ok());
-            Model::bundled_where(|_| true).iter().map(Entry::new).chain(found).collect()
+            Model::all_bundled().iter().map(Model::summary).chain(found).collect()
         }
     };
     console.result(&entries, |entries| {
         let width = entries.iter().map(|entry| entry.name.chars().count()).fold(5, usize::max);
         let mut text = format!("{:width$}  scale  colour  halo  parameters  multiply-adds a pixel  from\n", "model");
-        for Entry { name, file, scale, channels, halo, parameters, multiply_adds, layers, .. } in entries {
+        for ModelSummary { name, file, scale, channels, halo, parameters, multiply_adds, layers, .. } in entries {
             let (colour, file) = (["luma", "", "RGB", "RGBA"][*channels as usize - 1], file.as_deref().unwrap_or("bundled"));
             text += &format!("{name:width$}  {scale:>5}  {colour:6}  {halo:>4}  {parameters:>10}  {multiply_adds:>21}  {file}\n");
             text.extend((1..).zip(layers).filter(|_| arguments.model.is_some()).map(|(number, layer)| format!("{number:>5}  {layer}\n")));
         }
-        text.extend(arguments.model.is_none().then(|| format!("\nWhat to give -n, and what for:\n{}\n", bundled::guide())));
+        text.extend(arguments.model.is_none().then(|| format!("\nWhat to give -n, and what for:\n{}\n", model_guide())));
         text
     })
 }

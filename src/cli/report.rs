@@ -6,9 +6,10 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use super::advice::worded;
 use super::forecast::Forecast;
 use super::{Console, exit_status};
-use crate::job::{Fate, Item, Listing, Reason};
+use crate::listing::{Decision, Item, Listing, Reason};
 use crate::{Device, Error, Outcome, Progress, Result};
 
 /// Fine enough for one frame of a long video.
@@ -95,11 +96,11 @@ impl<'a> Reporter<'a> {
         let jobs: Vec<_> =
             listing.to_upscale().map(|item| Followed { item, share: 0.0, outcome: None }).collect();
         for item in items {
-            match &item.fate {
-                Fate::Fail(error) | Fate::Differs(error) => console.error(error),
-                Fate::Skip if items.len() == 1 => console
-                    .notice(format_args!("{} exists; --overwrite replaces it", item.output.path.display())),
-                Fate::Skip | Fate::Upscale => {}
+            match &item.decision {
+                Decision::Fail(error) | Decision::Differs(error) => console.error(error),
+                Decision::Skip if items.len() == 1 => console
+                    .notice(format_args!("{} exists; --overwrite replaces it", item.output().display())),
+                Decision::Skip | Decision::Upscale => {}
             }
         }
         // It draws only on a terminal.
@@ -127,7 +128,7 @@ impl<'a> Reporter<'a> {
 
     pub fn hear(&mut self, event: Event) {
         match event {
-            Event::Progress(job, Progress { share, frames }) => {
+            Event::Progress(job, Progress { share, frames, .. }) => {
                 self.advance(job, share);
                 if frames == 1 {
                     self.first_frame_at = Instant::now();
@@ -156,7 +157,7 @@ impl<'a> Reporter<'a> {
     }
 
     fn tell(&mut self, item: &Item, outcome: &Result<Outcome>) {
-        let (console, input, output) = (self.console, item.input.display(), item.output.path.display());
+        let (console, input, output) = (self.console, item.input.display(), item.output().display());
         match outcome {
             Err(error) if self.told.insert(error.to_string()) => console.error(error),
             Err(_) => {}
@@ -164,7 +165,9 @@ impl<'a> Reporter<'a> {
                 if self.automatic.take().is_some_and(|device| device.name() == "cpu") {
                     console.notice("no usable Vulkan GPU was found, so the CPU is doing the work");
                 }
-                notices.iter().for_each(|notice| console.notice(format_args!("{output}: {notice}")));
+                notices.iter().for_each(|notice| {
+                    console.notice(format_args!("{output}: {}", worded(notice, notice.advice())))
+                });
                 let variant = variant.map_or("fp32", |variant| variant.name());
                 console.detail(format_args!(
                     "{input} -> {output} ({width}x{height}, {model}, {variant} on {device})"
@@ -182,16 +185,26 @@ impl<'a> Reporter<'a> {
         for item in items {
             let file = File {
                 input: item.input.display().to_string(),
-                output: item.output.path.display().to_string(),
+                output: item.output().display().to_string(),
                 ..File::default()
             };
-            let outcome = match &item.fate {
-                Fate::Upscale => outcomes.next().flatten(),
-                Fate::Fail(error) | Fate::Differs(error) => Some(Err(error.clone())),
-                Fate::Skip => None,
+            let outcome = match &item.decision {
+                Decision::Upscale => outcomes.next().flatten(),
+                Decision::Fail(error) | Decision::Differs(error) => Some(Err(error.clone())),
+                Decision::Skip => None,
             };
             files.push(match outcome {
-                Some(Ok(Outcome { width, height, model, device, variant, notices, frames, is_partial })) => {
+                Some(Ok(Outcome {
+                    width,
+                    height,
+                    model,
+                    device,
+                    variant,
+                    notices,
+                    frames,
+                    is_partial,
+                    ..
+                })) => {
                     let (width, height, variant) =
                         (Some(width), Some(height), variant.map(|variant| variant.name()));
                     File {
@@ -202,22 +215,22 @@ impl<'a> Reporter<'a> {
                         model: Some(model),
                         device: Some(device),
                         variant,
-                        notices,
+                        notices: notices.iter().map(|notice| worded(notice, notice.advice())).collect(),
                         ..file
                     }
                 }
                 Some(Err(error)) => {
                     worst = worst.max(exit_status(&error));
-                    File { status: "failed", error: Some(error.to_string()), ..file }
+                    File { status: "failed", error: Some(worded(&error, error.advice())), ..file }
                 }
-                None if matches!(item.fate, Fate::Skip) => File { status: "skipped", ..file },
+                None if matches!(item.decision, Decision::Skip) => File { status: "skipped", ..file },
                 None => File { status: "not_started", ..file },
             });
         }
         let [upscaled, partial, skipped, failed, not_started] =
             ["upscaled", "partial", "skipped", "failed", "not_started"]
                 .map(|status| files.iter().filter(|file| file.status == status).count());
-        let differing = items.iter().filter(|item| matches!(item.fate, Fate::Differs(_))).count();
+        let differing = items.iter().filter(|item| matches!(item.decision, Decision::Differs(_))).count();
         let other = |(path, reason): &(std::path::PathBuf, Reason)| Other {
             path: path.display().to_string(),
             reason: *reason,

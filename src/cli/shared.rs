@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::Console;
 use super::numbers::parse_decimal;
-use super::values::VariantChoice;
-use crate::image::{Depth, Size};
-use crate::job::FormatChoice;
-use crate::media::picture::MAX_PIXELS;
-use crate::model::{ModelSet, bundled};
+use super::values::{VariantChoice, formats};
+use crate::ModelSet;
+use crate::Size;
+use crate::listing::FormatChoice;
 use crate::{Device, DeviceChoice, Error, JobOptions, Model, Result, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
@@ -25,11 +24,16 @@ pub(super) struct ModelArguments {
     pub model_dir: Option<PathBuf>,
 }
 
+/// Lists the built-in models, a line for each.
+pub(super) fn model_guide() -> String {
+    ModelSet::PURPOSES.map(|(name, purpose)| format!("  {name:8} {purpose}")).join("\n")
+}
+
 fn model_help() -> String {
     format!(
         "A model file (.pth, .safetensors, .onnx or .param), a name from `vkupscale models`, or one of \
          these. A,B runs A and then B [default: auto; fast with --variant, and in bench, tune and eval]\n{}",
-        bundled::guide()
+        model_guide()
     )
 }
 
@@ -47,7 +51,7 @@ pub(super) fn find_models(name: &Path, folder: &Path, console: Console) -> Resul
     ModelSet::find(name, folder).inspect_err(|error| {
         if matches!(error, Error::File { path, .. } if !path.exists() && path.extension().is_none()) {
             console.notice("These models are built in:");
-            bundled::guide().lines().for_each(|line| console.notice(line));
+            model_guide().lines().for_each(|line| console.notice(line));
         }
     })
 }
@@ -79,11 +83,9 @@ impl ModelArguments {
         }
         let model = family.nearest(self.scale.unwrap_or(family.default_scale().into()));
         match self.scale {
-            Some(scale) if scale != f64::from(model.scale()) => Err(Error::Usage(format!(
-                "{} has no scale {scale}; its nearest is {}",
-                model.name(),
-                model.scale()
-            ))),
+            Some(scale) if scale != f64::from(model.scale()) => Err(Error::Usage(
+                format!("{} has no scale {scale}; its nearest is {}", model.name(), model.scale()).into(),
+            )),
             _ => Ok(model.clone()),
         }
     }
@@ -152,7 +154,7 @@ impl MeasuringArguments {
     pub fn variants(&self, device: &Device, model: &Model) -> Result<Vec<Variant>> {
         let mut variants = Vec::new();
         for &VariantChoice(wanted) in &self.variant {
-            variants.extend(device.compile(model, wanted, Depth::Eight)?.gpu().map(|found| found.1));
+            variants.extend(device.variant_for(model, wanted)?);
         }
         Ok(variants)
     }
@@ -161,7 +163,7 @@ impl MeasuringArguments {
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct WritingArguments {
     /// The format, where the output's name does not give one [default: the input's]
-    #[arg(short, long, ignore_case = true, help_heading = "Output")]
+    #[arg(short, long, ignore_case = true, value_parser = formats(), help_heading = "Output")]
     pub format: Option<FormatChoice>,
     /// From 1 to 100, for JPEG, AVIF and WebP [default: 92, 80, and WebP with no loss]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
@@ -176,13 +178,15 @@ pub(super) struct WritingArguments {
     #[arg(long, help_heading = "Output")]
     pub overwrite: bool,
     /// Refuse a picture or a result with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = MAX_PIXELS, help_heading = "Output")]
+    #[arg(long, value_name = "N", default_value_t = JobOptions::default().max_pixels, help_heading = "Output")]
     pub max_pixels: u64,
 }
 
 impl WritingArguments {
     pub fn job_options(self) -> JobOptions {
-        let Self { quality, strip, keep_dates, max_pixels, .. } = self;
-        JobOptions { quality, strip, keep_dates, max_pixels, ..JobOptions::default() }
+        let mut options = JobOptions::default();
+        (options.quality, options.strip) = (self.quality, self.strip);
+        (options.keep_dates, options.max_pixels) = (self.keep_dates, self.max_pixels);
+        options
     }
 }

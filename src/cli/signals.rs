@@ -5,9 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::exit;
-use crate::media::output;
-use crate::media::tool;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Result, process};
 
 pub(super) const INTERRUPTED: u8 = 130;
 /// For what cannot be cancelled, such as a read from a pipe that never delivers.
@@ -24,8 +22,8 @@ pub(super) fn listen() {
             jobs.cancel();
             std::thread::sleep(PATIENCE);
         }
-        let _no_more_children = tool::kill_all();
-        let _no_more_files = output::abandon_all();
+        let _no_more_children = process::kill_all();
+        let _no_more_files = process::abandon_all();
         exit::at_once(INTERRUPTED)
     });
 }

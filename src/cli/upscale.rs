@@ -9,13 +9,13 @@ use super::numbers::parse_decimal;
 use super::report::{Event, Reporter};
 use super::shared::{MemoryArguments, ModelArguments, WritingArguments};
 use super::sizes::SizeArguments;
-use super::values::VariantChoice;
+use super::values::{ALPHAS, EDGES, VariantChoice, one_of};
 use super::video::VideoArguments;
 use super::{Console, idle, signals};
-use crate::job::Naming;
+use crate::listing::Naming;
 use crate::{
-    Alpha, Control, Device, DeviceChoice, Edge, Error, Job, JobOptions, Options, OutputSize, Queue, Result,
-    Shard, Upscaler,
+    Alpha, Control, Device, DeviceChoice, Edge, Error, Job, Options, OutputSize, Queue, Result, Shard,
+    Upscaler,
 };
 
 #[derive(clap::Args)]
@@ -38,10 +38,10 @@ pub(super) struct Arguments {
     #[arg(long, default_value_t = 1.0, value_name = "0..1", value_parser = parse_strength)]
     strength: f32,
     /// What lies beyond the picture's border
-    #[arg(long, default_value = "clamp")]
+    #[arg(long, default_value = "clamp", value_parser = one_of(EDGES))]
     edge: Edge,
     /// What a picture's channels mean
-    #[arg(long, default_value = "transparency")]
+    #[arg(long, default_value = "transparency", value_parser = one_of(ALPHAS))]
     alpha: Alpha,
     /// Upscale all eight flips and turns and average them: a little cleaner, and eight times slower
     #[arg(short = 'x', long)]
@@ -109,11 +109,8 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let scale = OutputSize::Scale(arguments.model.scale.unwrap_or(family.default_scale().into()));
     let target = arguments.size.target().unwrap_or(scale);
     let Arguments { writing, recursive, videos, .. } = arguments;
-    let options = JobOptions {
-        size: Some(target),
-        dpi: arguments.size.dpi(),
-        ..arguments.video.added_to(writing.job_options())
-    };
+    let mut options = arguments.video.added_to(writing.job_options());
+    (options.size, options.dpi) = (Some(target), arguments.size.dpi());
     let naming = Naming {
         output: arguments.output.as_deref(),
         format: writing.format,
@@ -126,9 +123,10 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     };
     let inputs = [&arguments.inputs[..], &arguments.input].concat();
     let mut listing = naming.list(&inputs)?;
-    let (items, options) = (&listing.items, Arc::new(JobOptions { shard: listing.shard, ..options }));
+    options.shard = listing.shard;
+    let (items, options) = (&listing.items, Arc::new(options));
     idle::notices(writing, &options, items).into_iter().for_each(|notice| console.notice(notice));
-    if items.iter().any(|item| item.output.path == std::path::Path::new("-"))
+    if items.iter().any(|item| item.output() == std::path::Path::new("-"))
         && (console.json || std::io::IsTerminal::is_terminal(&std::io::stdout()))
     {
         return Err(Error::Usage("a result on standard output needs a pipe or a file to itself".into()));
@@ -136,25 +134,22 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
 
     let devices = if family.has_network() { arguments.device } else { vec![DeviceChoice::Cpu] };
     let is_automatic = devices == [DeviceChoice::Auto];
-    let upscaler = |(choice, tile): (DeviceChoice, u32)| {
-        let (variant, edge, average_turns) = (arguments.variant.0, arguments.edge, arguments.tta);
-        let (variant, strength, alpha) =
-            (variant.filter(|_| family.has_network()), arguments.strength, arguments.alpha);
-        Upscaler::on(
-            &arguments.memory.limit(Device::on_demand(choice)),
-            family.clone(),
-            Options { variant, edge, tile, average_turns, strength, alpha, ..Options::default() },
-        )
+    let devices =
+        Vec::from_iter(devices.into_iter().map(|choice| arguments.memory.limit(Device::on_demand(choice))));
+    let upscaler = |(device, tile): (&Device, u32)| {
+        let mut options = Options::default();
+        (options.variant, options.tile) = (arguments.variant.0.filter(|_| family.has_network()), tile);
+        (options.edge, options.average_turns) = (arguments.edge, arguments.tta);
+        (options.strength, options.alpha) = (arguments.strength, arguments.alpha);
+        Upscaler::on(device, family.clone(), options)
     };
-    let upscalers: Vec<_> =
-        devices.into_iter().zip(arguments.tile.into_iter().cycle()).map(upscaler).collect();
+    let upscalers = Vec::from_iter(devices.iter().zip(arguments.tile.into_iter().cycle()).map(upscaler));
     listing.review(&upscalers[0], &options);
     let jobs: Vec<_> = listing.to_upscale().map(|item| Job::of_item(item, &upscalers, &options)).collect();
     let at_once =
         arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(2, usize::from).max(2));
-    let forecast = Forecast::new(&upscalers, listing.to_upscale());
-    let mut reporter =
-        Reporter::start(console, &listing, is_automatic.then(|| upscalers[0].device.clone()), forecast);
+    let forecast = Forecast::new(&family, &devices, listing.to_upscale());
+    let mut reporter = Reporter::start(console, &listing, is_automatic.then(|| devices[0].clone()), forecast);
     if let ([_, .., last], None) = (&inputs[..], &arguments.output)
         && !last.exists()
     {

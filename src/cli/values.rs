@@ -1,86 +1,48 @@
 //! How the library's choices are spelt as arguments.
 
 use clap::ValueEnum;
-use clap::builder::PossibleValue;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use crate::job::FormatChoice;
-use crate::media::picture::Format;
-use crate::media::video::Container;
+use crate::listing::FormatChoice;
+use crate::picture::Format;
+use crate::video::Container;
 use crate::{Alpha, Deinterlace, Edge, Variant};
 
-impl ValueEnum for Alpha {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Transparency, Self::Separate]
-    }
+/// Each value comes with its name and its help.
+type Choices<T> = &'static [(T, &'static str, &'static str)];
 
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Transparency => PossibleValue::new("transparency").help("A colour and its opacity"),
-            Self::Separate => {
-                PossibleValue::new("separate").help("Unrelated pictures, as in a packed texture")
-            }
-        })
-    }
+pub(super) const ALPHAS: Choices<Alpha> = &[
+    (Alpha::Transparency, "transparency", "A colour and its opacity"),
+    (Alpha::Separate, "separate", "Unrelated pictures, as in a packed texture"),
+];
+pub(super) const EDGES: Choices<Edge> = &[
+    (Edge::Clamp, "clamp", "The border pixels go on for ever"),
+    (Edge::Wrap, "wrap", "The picture repeats, as a texture does"),
+];
+pub(super) const DEINTERLACINGS: Choices<Deinterlace> = &[
+    (Deinterlace::Auto, "auto", "Make a frame of each field, where the video says that it has them"),
+    (Deinterlace::Fields, "fields", "The same, whatever the video says"),
+    (Deinterlace::Film, "film", "Bring back the frames of a film that was spread over them (telecine)"),
+];
+
+pub(super) fn one_of<T: Copy + Send + Sync>(choices: Choices<T>) -> impl TypedValueParser<Value = T> {
+    let names =
+        PossibleValuesParser::new(choices.iter().map(|choice| PossibleValue::new(choice.1).help(choice.2)));
+    names.map(|name| choices.iter().find(|choice| choice.1 == name).expect("clap has checked it").0)
 }
 
-impl ValueEnum for Edge {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Clamp, Self::Wrap]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Clamp => PossibleValue::new("clamp").help("The border pixels go on for ever"),
-            Self::Wrap => PossibleValue::new("wrap").help("The picture repeats, as a texture does"),
-        })
-    }
-}
-
-impl ValueEnum for Deinterlace {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Auto, Self::Fields, Self::Film]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Auto => PossibleValue::new("auto")
-                .help("Make a frame of each field, where the video says that it has them"),
-            Self::Fields => PossibleValue::new("fields").help("The same, whatever the video says"),
-            Self::Film => PossibleValue::new("film")
-                .help("Bring back the frames of a film that was spread over them (telecine)"),
-            Self::Off => return None,
-        })
-    }
-}
-
-impl ValueEnum for FormatChoice {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[
-            Self::Picture(Format::Png),
-            Self::Picture(Format::Jpeg),
-            Self::Picture(Format::Webp),
-            Self::Picture(Format::Avif),
-            Self::Picture(Format::Tiff),
-            Self::Picture(Format::Bmp),
-            Self::Picture(Format::Tga),
-            Self::Picture(Format::Dds),
-            Self::Picture(Format::Gif),
-            Self::Video(Container::Matroska),
-            Self::Video(Container::Mp4),
-            Self::Video(Container::Mov),
-            Self::Video(Container::Webm),
-            Self::Video(Container::Y4m),
-        ]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Picture(Format::Jpeg) => PossibleValue::new("jpg").alias("jpeg"),
-            Self::Picture(Format::Tiff) => PossibleValue::new("tiff").alias("tif"),
-            Self::Picture(other) => PossibleValue::new(other.extension()),
-            Self::Video(container) => PossibleValue::new(container.extension()),
-        })
-    }
+pub(super) fn formats() -> impl TypedValueParser<Value = FormatChoice> {
+    let names =
+        "png jpg webp avif tiff bmp tga dds gif mkv mp4 mov webm y4m".split(' ').map(|name| match name {
+            "jpg" => PossibleValue::new(name).alias("jpeg"),
+            "tiff" => PossibleValue::new(name).alias("tif"),
+            _ => name.into(),
+        });
+    PossibleValuesParser::new(names).map(|extension| {
+        let name = std::path::Path::new("a").with_extension(extension);
+        let video = Container::of_name(&name).map(FormatChoice::Video);
+        Format::of_name(&name).map(FormatChoice::Picture).or(video).expect("clap has checked it")
+    })
 }
 
 /// A variant, or `None` for `auto`.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::media::video::{nearest_ratio, parse_ratio};
+use super::values::{DEINTERLACINGS, one_of};
+use crate::video::{nearest_ratio, parse_ratio};
 use crate::{Crop, Deinterlace, JobOptions};
 
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ pub(super) struct VideoArguments {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
     /// What to do about frames that are woven from two moments (fields), as on DVDs and tapes
-    #[arg(long, default_value = "auto", value_name = "HOW")]
+    #[arg(long, default_value = "auto", value_name = "HOW", value_parser = one_of(DEINTERLACINGS))]
     deinterlace: Deinterlace,
     /// Take such frames as they are
     #[arg(long, conflicts_with = "deinterlace")]
@@ -96,21 +97,13 @@ fn parse_option(text: &str) -> Result<[String; 2], String> {
 }
 
 impl VideoArguments {
-    pub fn added_to(self, options: JobOptions) -> JobOptions {
-        JobOptions {
-            start: self.start,
-            duration: self.duration,
-            deinterlace: if self.no_deinterlace { Deinterlace::Off } else { self.deinterlace },
-            crop: self.crop,
-            square_pixels: self.square_pixels,
-            frame_rate: self.fps,
-            ignore_damage: self.ignore_damage,
-            codec: self.codec,
-            crf: self.crf,
-            encoder_options: self.ffmpeg_option,
-            segment_seconds: self.segment_seconds,
-            ..options
-        }
+    pub fn added_to(self, mut options: JobOptions) -> JobOptions {
+        (options.start, options.duration, options.frame_rate) = (self.start, self.duration, self.fps);
+        options.deinterlace = if self.no_deinterlace { Deinterlace::Off } else { self.deinterlace };
+        (options.crop, options.square_pixels) = (self.crop, self.square_pixels);
+        (options.codec, options.crf, options.encoder_options) = (self.codec, self.crf, self.ffmpeg_option);
+        (options.ignore_damage, options.segment_seconds) = (self.ignore_damage, self.segment_seconds);
+        options
     }
 }
 

@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use super::Console;
 use super::shared::{DeviceArguments, ModelArguments, WritingArguments};
-use crate::Result;
+use crate::Size;
 use crate::app::{self, Config};
-use crate::image::Size;
-use crate::media::output::Sink;
-use crate::media::picture::{Format, Metadata, PictureEncoder, PictureSettings};
+use crate::{Result, picture};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -52,9 +50,5 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     console.result(&pace, |pace| {
         format!("{:.1} frames a second at {size} on {}\n", pace.frames_per_second, pace.device)
     })?;
-    let Some(path) = &arguments.screenshot else { return Ok(()) };
-    let settings =
-        PictureSettings { quality: writing.quality, ..Format::of_name(path).unwrap_or(Format::Png).into() };
-    let encoder = PictureEncoder::new(settings, last_frame.format(), Metadata::default());
-    Sink::File(&path.as_path().into()).fill(|output| encoder.encode(&mut last_frame.into_rows(), output))
+    arguments.screenshot.as_ref().map_or(Ok(()), |path| picture::write(last_frame, path, writing.quality))
 }

@@ -37,7 +37,7 @@ enum Output {
 impl Screen {
     /// Opens a GPU that can draw in `window`. The chosen one is tried first, since results then never leave it.
     pub fn open(window: &Arc<Window>, choice: &DeviceChoice) -> Result<Self> {
-        let advise = |error| Error::Device(format!("{error}. {}", advice::VULKAN));
+        let advise = |error| Error::Device(message!("{error}. {}", advice::VULKAN));
         let instance = Instance::new(&Surface::extensions(window)?)?;
         let mut adapters = Adapter::all(&instance).map_err(advise)?;
         let chosen = (*choice != DeviceChoice::Cpu).then(|| choice.pick(adapters.clone()));
@@ -47,7 +47,7 @@ impl Screen {
         let open = |adapter: &Adapter| {
             let surface = Surface::new(&instance, window)?;
             if !surface.suits(adapter) {
-                return Err(Error::Device(format!("{} cannot draw to this display", adapter.caps.name)));
+                return Err(Error::Device(message!("{} cannot draw to this display", adapter.caps.name)));
             }
             let device = LogicalDevice::open(adapter, &[Swapchain::EXTENSION])?;
             let mut swapchain = Swapchain::new(&device, surface)?;
@@ -76,7 +76,7 @@ impl Screen {
     pub fn offscreen(choice: &DeviceChoice, size: Size) -> Result<Self> {
         let device = LogicalDevice::open(&choice.pick(Adapter::all(&Instance::new(&[])?)?)?, &[])?;
         if !device.caps().can_show(size) || size.width.max(size.height) > device.caps().max_image_side {
-            return Err(Error::Device(format!("{size} is too large to show on {}", device.caps().name)));
+            return Err(Error::Device(message!("{size} is too large to show on {}", device.caps().name)));
         }
         Self::new(&device, Output::Offscreen(Offscreen::new(&device, size)?), None)
     }

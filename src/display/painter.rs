@@ -21,7 +21,7 @@ pub(crate) struct Painter {
 }
 
 fn renderer_error(error: RendererError) -> Error {
-    Error::Device(format!("cannot draw the controls: {error}"))
+    Error::Device(message!("cannot draw the controls: {error}"))
 }
 
 impl Painter {

@@ -17,7 +17,7 @@ use crate::image::Size;
 use crate::{Error, Result};
 
 fn no_handle(error: impl std::fmt::Display) -> Error {
-    Error::Device(format!("the window cannot be drawn to: {error}"))
+    Error::Device(message!("the window cannot be drawn to: {error}"))
 }
 
 pub(crate) struct Surface {

@@ -2,7 +2,7 @@
 
 use crate::gpu::caps::{Caps, DeviceKind};
 use crate::gpu::vk::{Adapter, Instance};
-use crate::{Error, Result};
+use crate::{Advice, Error, Result};
 
 /// Where to run, as `--device` takes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -63,8 +63,10 @@ impl DeviceChoice {
         (0..devices.len()).filter(is_meant).min_by_key(|&index| devices[index].rank()).ok_or_else(|| {
             Error::Device(match self {
                 Self::Auto | Self::Cpu => "no suitable Vulkan 1.2 device was found".into(),
-                Self::Index(number) => format!("there is no device {number}; see `vkupscale devices`"),
-                Self::Name(part) => format!("no device has '{part}' in its name; see `vkupscale devices`"),
+                Self::Index(number) => message!("there is no device {number}").advising(Advice::ListDevices),
+                Self::Name(part) => {
+                    message!("no device has '{part}' in its name").advising(Advice::ListDevices)
+                }
             })
         })
     }

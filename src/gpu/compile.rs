@@ -14,11 +14,14 @@ use crate::host::lock;
 use crate::{Depth, Error, Model, Result, Variant};
 
 /// Why a setup was passed over.
+#[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
-    /// The device lacks something.
+    #[error("{0}")]
     Unsupported(Unsupported),
+    #[error("it would spill registers")]
     Spills,
-    /// It should have worked.
+    /// It should have worked, so the user is told.
+    #[error("{0}")]
     Failed(String),
 }
 
@@ -56,8 +59,11 @@ pub(crate) fn compile(
     };
     let (mut lack, mut failures, mut spilling) = (String::new(), Vec::new(), None);
     for setup in setups {
-        match tested(gpu, model, setup, tuning, wanted.is_some())? {
+        match tested(gpu, model, setup, tuning, wanted.is_some())?
+            .inspect_err(|why| log::debug!("{setup} is passed over: {why}"))
+        {
             Ok(mut network) => {
+                log::debug!("{} x{} runs as {setup} on {}", model.name(), model.scale(), gpu.caps().name);
                 let notice = |failure| format!("{failure}; {setup} was used");
                 network.notices.extend(failures.first().map(notice));
                 return Ok(network);
@@ -69,7 +75,7 @@ pub(crate) fn compile(
     }
     match (failures.into_iter().next(), spilling) {
         (None, Some(variant)) => compile(gpu, model, Some(variant), depth, tuning),
-        (failure, _) => Err(Error::Device(failure.unwrap_or(lack))),
+        (failure, _) => Err(Error::Device(failure.unwrap_or(lack).into())),
     }
 }
 

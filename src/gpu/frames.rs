@@ -115,7 +115,7 @@ impl DeviceFrames {
     ) -> Result<DeviceFrame> {
         let bytes = (pitch_of(size, format) * size.height as usize).next_multiple_of(16) as u64;
         if bytes > self.most_bytes || size.height > 1 << 17 {
-            return Err(Error::DeviceMemory(format!("the device has no room for a frame of {size}")));
+            return Err(Error::DeviceMemory(message!("the device has no room for a frame of {size}")));
         }
         let is_free = |buffer: &Arc<Buffer>| Arc::strong_count(buffer) == 1;
         let mut stock = lock(&self.gpu.stock);

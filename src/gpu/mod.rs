@@ -122,6 +122,7 @@ impl Gpu {
 
     /// After running out of memory on `tile`. Returns whether another try is worth it.
     pub fn make_do_with_less(&self, tile: Size) -> bool {
+        log::debug!("the device ran out of memory on a tile of {tile}");
         let mut pool = lock(&self.pool);
         pool.idle.clear();
         lock(&self.stock).buffers.clear();

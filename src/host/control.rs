@@ -61,7 +61,7 @@ impl Control {
         self.signals.is_paused.store(is_paused, Ordering::Relaxed);
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
@@ -74,12 +74,12 @@ impl Control {
     }
 
     /// For the work between two shares of this one's.
-    pub(crate) fn part(&self, start: f64, end: f64) -> Self {
+    pub fn part(&self, start: f64, end: f64) -> Self {
         Self { span: [start, end].map(|share| self.in_whole(share)), ..self.clone() }
     }
 
     /// For work too slight to report.
-    pub(crate) fn silent(&self) -> Self {
+    pub fn silent(&self) -> Self {
         Self { listener: None, ..self.clone() }
     }
 

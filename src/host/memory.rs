@@ -28,7 +28,7 @@ pub(crate) fn check_room(bytes: usize) -> Result<()> {
 }
 
 pub(crate) fn shortage(bytes: usize) -> Error {
-    Error::HostMemory(format!(
+    Error::HostMemory(message!(
         "it does not fit in memory: a further {} MB were refused",
         bytes.div_ceil(1_000_000)
     ))

@@ -5,7 +5,7 @@ pub(crate) mod cache;
 mod cgroup;
 mod control;
 pub(crate) mod memory;
-pub(crate) mod text;
+pub mod text;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{PixelFormat, Size};
+use super::{PixelFormat, Rect, Size};
 use crate::{Error, Result};
 
 /// A picture: rows of pixels from the top, with no gaps between them.
@@ -19,7 +19,7 @@ impl Frame {
         let size = Size::new(width, height);
         if data.is_empty() || size.area().checked_mul(format.bytes()) != Some(data.len()) {
             let length = data.len();
-            return Err(Error::Usage(format!("{length} bytes are not a {size} picture in {format:?}")));
+            return Err(Error::Usage(message!("{length} bytes are not a {size} picture in {format:?}")));
         }
         Ok(Self { size, format, data })
     }
@@ -71,8 +71,17 @@ impl Frame {
         self.data
     }
 
-    pub(crate) fn size(&self) -> Size {
+    /// Returns its width and height.
+    pub fn size(&self) -> Size {
         self.size
+    }
+
+    /// Copies the pixels of `part`, which must lie inside it.
+    pub fn cropped(&self, part: Rect) -> Result<Self> {
+        if !Rect::whole(self.size).contains(part) {
+            return Err(Error::Usage(message!("{part:?} is not a part of {self:?}")));
+        }
+        self.plane().part(part).to_frame()
     }
 
     pub(crate) fn row_bytes(&self) -> usize {
@@ -141,7 +150,7 @@ impl Frame {
     }
 
     /// This RGBA8 picture as RGB8, if every pixel's alpha is `level`.
-    pub(crate) fn without_alpha_if_all(mut self, level: u8) -> Self {
+    pub fn without_alpha_if_all(mut self, level: u8) -> Self {
         if self.data.as_chunks::<4>().0.iter().all(|pixel| pixel[3] == level) {
             (0..self.size.area())
                 .for_each(|index| self.data.copy_within(4 * index..4 * index + 3, 3 * index));

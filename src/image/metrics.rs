@@ -7,7 +7,7 @@ use crate::image::{Frame, Size};
 const WINDOW: usize = 11;
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Score {
+pub struct Score {
     /// In dB. Identical pictures count as 100, since JSON has no infinity.
     pub psnr: f64,
     pub ssim: f64,

@@ -28,7 +28,7 @@ fn span(size: Size, format: PixelFormat, stride: usize, available: usize) -> Res
     let row = (size.width as usize).saturating_mul(format.bytes());
     let span = stride.saturating_mul(size.height.saturating_sub(1) as usize).saturating_add(row);
     if size.area() == 0 || stride < row || span > available {
-        return Err(Error::Usage(format!(
+        return Err(Error::Usage(message!(
             "{available} bytes in rows {stride} apart are not a {size} picture in {format:?}"
         )));
     }

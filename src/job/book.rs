@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Found;
 use crate::media::archive::{self, Archive, Header};
 use crate::media::picture::{self, Format};
-use crate::{Error, Result};
+use crate::{Advice, Error, Result};
 
 /// Enough of a file to tell its format by.
 const START_BYTES: u64 = 64;
@@ -116,7 +116,8 @@ impl<'a> Book<'a> {
         if let Some((page, _)) = pages.iter().zip(&headers).find(|(_, header)| !seen.insert(&header.name)) {
             return Err(Error::file(
                 &page.path,
-                "another page has its name; name the folder that holds both, with -r",
+                message!("another page has its name, so name the folder that holds both")
+                    .advising(Advice::Recurse),
             ));
         }
         let kind = |page: &LoosePage| if describes_comic(&page.path) { Kind::Other } else { Kind::Page };

@@ -65,7 +65,7 @@ impl Job {
         outcome.notices.extend((0..count).filter(|&index| book.kinds[index] == Kind::UnreadablePage).map(
             |index| {
                 let name = String::from_utf8_lossy(&book.headers[index].name);
-                format!("{name} is in a format that is not read, so it was copied at its old size")
+                message!("{name} is in a format that is not read, so it was copied at its old size")
             },
         ));
         Ok(outcome)
@@ -105,7 +105,7 @@ impl Job {
         let mut outcome = outcome?;
         outcome.notices.extend(
             (format != usual)
-                .then(|| format!("{usual} cannot hold so large a picture, so it became {format}")),
+                .then(|| message!("{usual} cannot hold so large a picture, so it became {format}")),
         );
         Ok(Finished {
             entry: Packed::new(header, file),
@@ -125,9 +125,14 @@ impl Job {
 /// The size is the first page's.
 fn summed_up(pages: Vec<Outcome>) -> Outcome {
     let mut counts = BTreeMap::new();
-    pages.iter().flat_map(|page| &page.notices).for_each(|notice| *counts.entry(notice).or_insert(0) += 1);
-    let notices =
-        counts.into_iter().map(|(notice, count)| format!("for {count} of its pages, {notice}")).collect();
+    pages
+        .iter()
+        .flat_map(|page| &page.notices)
+        .for_each(|notice| counts.entry(&**notice).or_insert((notice, 0)).1 += 1);
+    let notices = counts
+        .into_values()
+        .map(|(notice, count)| notice.clone().after(format_args!("for {count} of its pages, ")))
+        .collect();
     let models = BTreeSet::from_iter(pages.iter().map(|page| page.model.as_str()));
     Outcome {
         frames: Some(pages.len() as u64),

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::media::output::{self, Output};
 use crate::media::tool;
-use crate::model::catalogue::Listing;
+use crate::model::catalogue::CatalogueEntry;
 use crate::{Control, Error, Result};
 
 /// It comes with Windows, macOS and nearly every Linux, and knows their certificates.
@@ -21,7 +21,7 @@ const CURL_FLAGS: &str = "--disable --silent --show-error --fail --location --gl
 const PIECE_BYTES: u64 = 1 << 16;
 
 /// Returns the file's path. One that is in `folder` already is only verified.
-pub(crate) fn download(listing: &Listing, folder: &Path, control: &Control) -> Result<PathBuf> {
+pub fn download(listing: &CatalogueEntry, folder: &Path, control: &Control) -> Result<PathBuf> {
     let path = listing.path(folder);
     let locally = |error| Error::file(&path, error);
     if let Ok(file) = std::fs::File::open(&path) {
@@ -42,7 +42,7 @@ pub(crate) fn download(listing: &Listing, folder: &Path, control: &Control) -> R
 }
 
 /// Up to one byte more than the listing states.
-fn fetch(listing: &Listing, control: &Control) -> io::Result<Vec<u8>> {
+fn fetch(listing: &CatalogueEntry, control: &Control) -> io::Result<Vec<u8>> {
     let mut command = Command::new(CURL);
     command.args(CURL_FLAGS.split(' ')).arg(&listing.url).stdout(Stdio::piped()).stderr(Stdio::piped());
     tool::hide_console(&mut command);
@@ -95,7 +95,7 @@ fn system_proxies(url: &str) -> Vec<(String, String)> {
     ["http", "https"].into_iter().filter_map(variable).collect()
 }
 
-fn verify(listing: &Listing, bytes: &[u8]) -> io::Result<()> {
+fn verify(listing: &CatalogueEntry, bytes: &[u8]) -> io::Result<()> {
     if hex::encode(Sha256::digest(bytes)) == listing.sha256 {
         Ok(())
     } else {

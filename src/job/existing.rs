@@ -9,7 +9,7 @@ use crate::image::Size;
 use crate::media::picture::{self, MAX_PIXELS};
 use crate::media::record::Record;
 use crate::media::video::{self, Clip};
-use crate::{Error, Result};
+use crate::{Advice, Error, Result};
 
 const NOT_WHOLE: &str = "it is cut off or damaged";
 const OTHER_SIZE: &str = "it differs from the size asked for";
@@ -22,7 +22,7 @@ impl Job {
             None => self.visible_difference()?.map(String::from),
         };
         let refusal =
-            |why| format!("it is there already, but {why}. It was left alone; --overwrite replaces it");
+            |why| message!("it is there already, but {why}. It was left alone").advising(Advice::Overwrite);
         difference.map_or(Ok(()), |why| Err(Error::file(&self.output.path, refusal(why))))
     }
 

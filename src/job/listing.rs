@@ -14,12 +14,12 @@ use super::scan::{Found, Reason, Scanner};
 use super::{Job, JobOptions, OutputSize};
 use crate::media::destination::{Destination, Inputs};
 use crate::media::numbered::Pattern;
-use crate::media::picture::Format;
+use crate::media::picture::{Format, is_animated_file};
 use crate::media::video::Container;
 use crate::media::{archive, output};
 use crate::{Error, Result, Shard, Upscaler};
 
-pub(crate) struct Naming<'a> {
+pub struct Naming<'a> {
     pub output: Option<&'a Path>,
     pub format: Option<FormatChoice>,
     pub target: OutputSize,
@@ -32,7 +32,7 @@ pub(crate) struct Naming<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Listing {
+pub struct Listing {
     pub items: Vec<Item>,
     pub passed_over: Vec<(PathBuf, Reason)>,
     /// Of the frames of its only video. Otherwise shards have files of their own, and this is all.
@@ -40,17 +40,17 @@ pub(crate) struct Listing {
 }
 
 /// One input, and what is to become of it.
-pub(crate) struct Item {
+pub struct Item {
     pub input: PathBuf,
-    pub output: Destination,
+    pub(crate) output: Destination,
     pub medium: Medium,
-    pub fate: Fate,
+    pub decision: Decision,
     /// How many of the input's folders, from its own outwards, the output's folders stand for.
     pub(super) mirrored_folders: usize,
     pub(super) loose_pages: Option<Arc<[LoosePage]>>,
 }
 
-pub(crate) enum Fate {
+pub enum Decision {
     Upscale,
     /// A file has its output's name. After [`Listing::review`], that file is known to be its result.
     Skip,
@@ -63,7 +63,7 @@ impl Item {
     fn new(input: &Path, output: Destination, medium: Medium) -> Self {
         Self {
             input: input.into(),
-            fate: fate_of(&output),
+            decision: decision_for(&output),
             output,
             medium,
             mirrored_folders: 0,
@@ -82,22 +82,49 @@ impl Item {
             .map(|pattern| pattern.name(1));
         Ok(Self::new(input, Destination::sparing(numbered.as_deref().unwrap_or(output), &spared), medium))
     }
+
+    /// Returns where its result goes.
+    pub fn output(&self) -> &Path {
+        &self.output.path
+    }
+
+    /// Sends its result to `path` instead.
+    pub fn rename(&mut self, path: PathBuf) {
+        self.output = self.output.with_path(path);
+    }
+
+    /// Whether its input is read as a video, so that the options for video apply.
+    pub fn reads_video(&self) -> bool {
+        matches!(self.medium, Medium::Video(_))
+            || matches!(self.medium, Medium::Frames(_)) && !is_animated_file(&self.input)
+    }
+
+    /// Whether its input is a pattern such as `%04d.png`.
+    pub fn reads_numbered_pictures(&self) -> bool {
+        Pattern::of(&self.input).is_some()
+    }
 }
 
 impl Listing {
+    /// Makes sure that no result replaces any of `files`.
+    pub fn spare(&mut self, files: &[PathBuf]) {
+        let spared = Inputs::of(files.iter().map(PathBuf::as_path));
+        self.items.iter_mut().for_each(|item| item.output = Destination::sparing(&item.output.path, &spared));
+    }
+
     pub fn to_upscale(&self) -> impl Iterator<Item = &Item> {
-        self.items.iter().filter(|item| matches!(item.fate, Fate::Upscale))
+        self.items.iter().filter(|item| matches!(item.decision, Decision::Upscale))
     }
 
     /// Finds out which of the files that are there already are the results that `upscaler` would make.
     pub fn review(&mut self, upscaler: &Upscaler, options: &Arc<JobOptions>) {
-        self.items.par_iter_mut().filter(|item| matches!(item.fate, Fate::Skip)).for_each(|item| {
+        self.items.par_iter_mut().filter(|item| matches!(item.decision, Decision::Skip)).for_each(|item| {
             match Job::of_item(item, std::slice::from_ref(upscaler), options).check_existing() {
                 Ok(()) => {}
                 Err(error) if matches!(&error, Error::File { path, .. } if *path == item.output.path) => {
-                    item.fate = Fate::Differs(error)
+                    item.decision = Decision::Differs(error)
                 }
-                Err(error) => item.fate = Fate::Fail(error),
+                Err(error) => item.decision = Decision::Fail(error),
             }
         });
     }
@@ -168,7 +195,7 @@ impl Naming<'_> {
                         || archive::has_comic_name(path))
         };
         if let Some(file) = output.filter(names_file) {
-            return Err(Error::Usage(format!(
+            return Err(Error::Usage(message!(
                 "several inputs need a folder to go to, and {} names a file",
                 file.display()
             )));
@@ -228,7 +255,7 @@ impl Naming<'_> {
         let is_kept =
             !self.overwrite && output.path.is_file() && !is_empty(&output.path) && !output.is_input();
         let item = Item::new(input, output, medium);
-        if is_kept { Item { fate: Fate::Skip, ..item } } else { item }
+        if is_kept { Item { decision: Decision::Skip, ..item } } else { item }
     }
 
     /// Gives each input a derived name, in their order.
@@ -244,12 +271,12 @@ impl Naming<'_> {
         let items = named.map(|(&(input, medium), name)| {
             let output = Destination::sparing(name.as_deref().unwrap_or(Path::new("")), &spared);
             let item = self.in_a_series(&input.path, output, medium);
-            let fate = match (&input.problem, name) {
-                (Some(problem), _) => Fate::Fail(problem.clone()),
-                (_, None) => Fate::Fail(Error::file(&input.path, "its result would have another's name")),
-                _ => item.fate,
+            let decision = match (&input.problem, name) {
+                (Some(problem), _) => Decision::Fail(problem.clone()),
+                (_, None) => Decision::Fail(Error::file(&input.path, "its result would have another's name")),
+                _ => item.decision,
             };
-            Item { fate, mirrored_folders: input.depth(), ..item }
+            Item { decision, mirrored_folders: input.depth(), ..item }
         });
         let others = found.iter().filter(|found| is_ours(found));
         Listing {
@@ -293,6 +320,8 @@ impl Naming<'_> {
     }
 }
 
-fn fate_of(output: &Destination) -> Fate {
-    output.check().map_or_else(|error| Fate::Fail(Error::file(&output.path, error)), |()| Fate::Upscale)
+fn decision_for(output: &Destination) -> Decision {
+    output
+        .check()
+        .map_or_else(|error| Decision::Fail(Error::file(&output.path, error)), |()| Decision::Upscale)
 }

@@ -12,7 +12,7 @@ use crate::media::{archive, document};
 
 /// What `-f` asks for. Each kind of input heeds only its own kind.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum FormatChoice {
+pub enum FormatChoice {
     Picture(Format),
     Video(Container),
 }
@@ -28,7 +28,7 @@ impl FormatChoice {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Medium {
+pub enum Medium {
     Picture(Format),
     Animation(Format),
     /// With the format of its pages, unless each keeps its own.
@@ -68,7 +68,7 @@ impl Medium {
             return Err(Error::file(input, cause));
         }
         Self::of_names(input, output, is_stream, choice)
-            .map_err(|endings| Error::Usage(format!("{}: the name must end in {endings}", output.display())))
+            .map_err(|endings| Error::Usage(message!("{}: the name must end in {endings}", output.display())))
     }
 
     /// Fails with the endings that the output's name could have.

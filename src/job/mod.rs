@@ -11,6 +11,7 @@ mod names;
 mod options;
 mod origin;
 mod picture;
+pub(crate) mod playback;
 mod queue;
 mod relay;
 mod scan;
@@ -20,20 +21,19 @@ mod video;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use comic::first_page;
-pub(crate) use download::download;
-pub(crate) use listing::{Fate, Item, Listing, Naming};
-pub(crate) use medium::{FormatChoice, Medium};
+pub use download::download;
+pub use listing::{Decision, Item, Listing, Naming};
+pub use medium::{FormatChoice, Medium};
 pub use options::JobOptions;
 pub use queue::Queue;
-pub(crate) use scan::{Found, Reason};
+pub use scan::{Found, Reason};
 
 use crate::host::memory;
 use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
 use crate::media::picture::is_animated_file;
 use crate::media::readers::Readers;
-use crate::{Control, Error, ModelSet, OutputSize, Result, Route, Upscaler, Variant};
+use crate::{Advice, Control, Error, Message, ModelSet, OutputSize, Result, Route, Upscaler, Variant};
 use book::LoosePage;
 use budget::Budget;
 
@@ -56,7 +56,7 @@ pub struct Outcome {
     /// `None` on the CPU.
     pub variant: Option<Variant>,
     /// What the user should know, such as what the format could not hold.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 /// A picture or a video to upscale, with its metadata. The result appears whole or not at all.
@@ -82,13 +82,13 @@ impl Job {
         options: JobOptions,
     ) -> Result<Self> {
         let item = Item::named(input.as_ref(), output.as_ref(), None)?;
-        match item.fate {
-            Fate::Fail(error) => Err(error),
+        match item.decision {
+            Decision::Fail(error) => Err(error),
             _ => Ok(Self::of_item(&item, std::slice::from_ref(upscaler), &Arc::new(options))),
         }
     }
 
-    pub(crate) fn of_item(item: &Item, upscalers: &[Upscaler], options: &Arc<JobOptions>) -> Self {
+    pub fn of_item(item: &Item, upscalers: &[Upscaler], options: &Arc<JobOptions>) -> Self {
         let Item { input, output, medium, loose_pages, mirrored_folders, .. } = item;
         let (input, mut output, options) = (input.clone(), output.clone(), options.clone());
         output.mirrored = input.ancestors().skip(1).take(*mirrored_folders).map(Readers::of).collect();
@@ -122,7 +122,9 @@ impl Job {
         let outcome = self.with_origin().and_then(|job| job.upscale(budget, band));
         budget.trim(band);
         let outcome = outcome.map(|mut outcome| {
-            outcome.notices.extend(self.upscalers.iter().flat_map(|upscaler| upscaler.device.take_notices()));
+            outcome.notices.extend(
+                self.upscalers.iter().flat_map(|upscaler| upscaler.device.take_notices()).map(Message::from),
+            );
             outcome
         });
         // Cancelling ends ffmpeg, whose last words are then beside the point.
@@ -175,9 +177,8 @@ impl Job {
         let (route, limit) = (models.route(from, wanted), self.options.max_pixels);
         let (size, most_pixels) = (route.to, route.largest(from).area());
         if most_pixels as u64 > limit {
-            let cause = format!(
-                "a result of {size} takes {most_pixels} pixels, over the limit of {limit}; --max-pixels raises that"
-            );
+            let cause = message!("a result of {size} takes {most_pixels} pixels, over the limit of {limit}")
+                .advising(Advice::AllowMorePixels);
             return Err(Error::file(&self.input, cause));
         }
         Ok(route)

@@ -10,7 +10,7 @@ use crate::media::output::Sink;
 use crate::media::picture::{
     self, Animation, Format, Metadata, Picture, PictureEncoder, PictureSettings, SeriesWriter,
 };
-use crate::{Alpha, Error, Result};
+use crate::{Advice, Alpha, Error, Message, Result};
 
 impl Job {
     /// The size to make of a picture whose pixels are `aspect` times as wide as they are high. They become
@@ -87,9 +87,9 @@ impl Job {
             pixels,
             metadata.resized(from, to, self.options.dpi),
         );
-        encoder.notices.extend(encoder.texture_notice(to));
+        encoder.notices.extend(encoder.texture_notice(to).map(Message::from));
         if was_lossy && format == Format::Webp && self.options.quality.is_none() {
-            encoder.notices.push("it was stored without loss; --quality 85 makes a far smaller file".into());
+            encoder.notices.push(message!("it was stored without loss").advising(Advice::SetQuality));
         }
         encoder
     }
@@ -166,7 +166,8 @@ impl Job {
                 [outline.size, size],
                 outline.is_lossy,
             );
-            sink.fill(|output| animation.write(&encoder, size, enlarge, output)).map(|()| encoder.notices)
+            sink.fill(|output| encoder.encode_animation(animation, size, enlarge, output))
+                .map(|()| encoder.notices)
         })
     }
 
@@ -188,7 +189,7 @@ impl Job {
         bytes: &[u8],
         format: Format,
         budget: &Budget,
-        write: impl FnOnce(Animation, Size, &mut dyn FnMut(Frame) -> Result<Frame>) -> Result<Vec<String>>,
+        write: impl FnOnce(Animation, Size, &mut dyn FnMut(Frame) -> Result<Frame>) -> Result<Vec<Message>>,
     ) -> Result<Outcome> {
         let animation = Animation::open(&self.input, bytes, self.options.max_pixels)?;
         let outline = animation.outline;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use super::Route;
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
-use crate::{Control, Error, Frame, OutputSize, Result, Upscaler};
+use crate::{Control, Error, Frame, Message, OutputSize, Result, Upscaler};
 
 pub(super) struct Relay<'a> {
     /// One for each frame in flight.
@@ -19,7 +19,7 @@ pub(super) struct Relay<'a> {
 
 pub(super) struct Read {
     pub frames: u64,
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 /// A frame, and room for its result. They are paired in order, so a later frame never takes the last room.

@@ -9,14 +9,14 @@ use crate::media::numbered::Pattern;
 use crate::media::picture;
 use crate::media::video;
 use crate::media::{archive, output};
-use crate::{Error, Shard};
+use crate::{Advice, Error, Shard};
 
 const ARCHIVE_EXTENSIONS: [&str; 9] = ["7z", "cb7", "cbr", "cbt", "cbz", "gz", "rar", "tar", "zip"];
 
 /// Why something is no input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Reason {
+pub enum Reason {
     Video,
     Archive,
     DanglingLink,
@@ -26,7 +26,7 @@ pub(crate) enum Reason {
     NotAPicture,
 }
 
-pub(crate) struct Found {
+pub struct Found {
     pub path: PathBuf,
     /// The folders between the one that was named and this file; `None` if it was named itself.
     pub within: Option<PathBuf>,
@@ -101,8 +101,8 @@ impl Scanner {
         self.folder(path, Path::new(""));
         if self.found[before..].iter().all(|found| found.passed_over.is_some()) {
             let wanted = if self.takes_videos { "pictures or videos" } else { "pictures" };
-            let hint = if self.is_recursive { "" } else { "; -r looks in its subfolders too" };
-            let problem = Error::file(path, format!("the folder holds no {wanted}{hint}"));
+            let advice = (!self.is_recursive).then_some(Advice::Recurse);
+            let problem = Error::file(path, message!("the folder holds no {wanted}").advising(advice));
             self.found.push(Found::named(path, Some(problem)));
         }
     }

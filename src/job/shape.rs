@@ -1,6 +1,7 @@
 //! The size and the pixel aspect of a video's result.
 
 use super::{JobOptions, Medium, OutputSize};
+use crate::Message;
 use crate::image::{Size, planar};
 use crate::media::video::{Clip, Container, Ratio, Stream, Y4mWriter, nearest_ratio};
 
@@ -37,7 +38,7 @@ impl JobOptions {
         clip: &Clip,
         wanted: Size,
         medium: Medium,
-        notices: &mut Vec<String>,
+        notices: &mut Vec<Message>,
     ) -> Stream {
         let from = &clip.stream;
         let mut stream = Stream { size: wanted, layout: from.layout.nameable(), ..from.clone() };
@@ -67,7 +68,7 @@ impl JobOptions {
             if !self.squares_pixels() {
                 stream.pixel_aspect = same_shape(stream.pixel_aspect, wanted, even);
             }
-            notices.push(format!(
+            notices.push(message!(
                 "encoders need even sides, so {wanted} became {even}, with the same shape on screen"
             ));
         }

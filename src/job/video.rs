@@ -11,9 +11,10 @@ use crate::image::resample::Resampler;
 use crate::media::picture::Format;
 use crate::media::tool;
 use crate::media::video::{
-    self, Clip, Container, FrameSink, FrameWriter, Mux, Order, Stream, Upscaling, VideoEncoder, Y4mWriter,
+    self, Clip, Container, EncoderRequest, FrameSink, FrameWriter, Mux, Stream, Upscaling, VideoEncoder,
+    Y4mWriter,
 };
-use crate::{Control, Edge, Error, Model, Result, Shard, Upscaler};
+use crate::{Advice, Control, Edge, Error, Message, Model, Result, Shard, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
 /// A disk that damages segments more often than this will not stop.
@@ -29,7 +30,7 @@ struct Work<'a> {
     upscalers: Vec<&'a Upscaler>,
     control: Control,
     shard: Shard,
-    notices: Vec<String>,
+    notices: Vec<Message>,
 }
 
 impl Job {
@@ -54,7 +55,7 @@ impl Job {
             });
         }
         if let Some(name) = encoding.misplaced_option(container) {
-            return Err(Error::Usage(format!(
+            return Err(Error::Usage(message!(
                 "{name} is no option of a video encoder, and only those can be passed on"
             )));
         }
@@ -70,7 +71,7 @@ impl Job {
         let encoders = works.iter_mut().map(|Work { clip, route, to, shard, .. }| {
             let (destination, upscaling) = (&self.output, &self.upscaling(&route.passes));
             VideoEncoder::create(
-                Order { destination, container, stream: to, encoding, upscaling, shard: *shard },
+                EncoderRequest { destination, container, stream: to, encoding, upscaling, shard: *shard },
                 clip,
                 &self.control,
             )
@@ -91,7 +92,11 @@ impl Job {
 
         let labelled = works.iter().zip(1..).flat_map(|(work, number)| {
             work.notices.iter().map(move |notice| {
-                if number == 1 { notice.clone() } else { format!("in video {number}, {notice}") }
+                if number == 1 {
+                    notice.clone()
+                } else {
+                    notice.clone().after(format_args!("in video {number}, "))
+                }
             })
         });
         let notices = labelled.chain(mux.iter().flat_map(Mux::notices).cloned()).collect();
@@ -113,7 +118,7 @@ impl Job {
         let mut work = self.work(self.open_clip()?, self.control.clone())?;
         let kind = if self.medium == Medium::Video(Container::Y4m) { "Y4M holds" } else { "pictures hold" };
         work.notices.extend(
-            work.clip.has_more().then(|| format!("{kind} only frames, so the other streams were left out")),
+            work.clip.has_more().then(|| message!("{kind} only frames, so the other streams were left out")),
         );
         let outcome = self.video_outcome(&work)?;
         Ok(Outcome { frames: Some(write(&mut work)?), notices: work.notices, ..outcome })
@@ -138,7 +143,7 @@ impl Job {
     fn work(&self, clip: Clip, control: Control) -> Result<Work<'_>> {
         let mut notices = clip.notices.clone();
         notices.extend(clip.hides_film().then(|| {
-            "it looks like telecined film; --deinterlace film brings back the film's own frames".into()
+            message!("it looks like telecined film").advising(Advice::Deinterlace(crate::Deinterlace::Film))
         }));
         let route = self.video_route(&clip, &mut notices)?;
         let to = self.options.output_stream(&clip, route.to, self.medium, &mut notices);
@@ -164,9 +169,9 @@ impl Job {
     }
 
     /// An automatic choice leaves a job with the model that it was begun with.
-    fn video_route(&self, clip: &Clip, notices: &mut Vec<String>) -> Result<Route> {
+    fn video_route(&self, clip: &Clip, notices: &mut Vec<Message>) -> Result<Route> {
         notices.extend((clip.growth() > 1.0).then(|| {
-            format!(
+            message!(
                 "its frames grow to {:.1} times the first one's size; each was scaled from its own",
                 clip.growth()
             )
@@ -185,13 +190,11 @@ impl Job {
         let mut others = choices[1..].iter().filter_map(|models| route(models).ok());
         if let Some(begun) = others.find(was_begun).filter(|_| !was_begun(&best)) {
             let name = begun.name();
-            notices.push(format!("an earlier run began it with the model {name}, so that was kept"));
+            notices.push(message!("an earlier run began it with the model {name}, so that was kept"));
             return Ok(begun);
         }
         notices.extend(
-            (!has_gpu).then(|| {
-                "on the CPU the model is video; -n steady looks better, at ten times the work".into()
-            }),
+            (!has_gpu).then(|| message!("on the CPU the model is video").advising(Advice::UseSteady)),
         );
         Ok(best)
     }
@@ -231,7 +234,7 @@ impl Work<'_> {
         let wanted = encoder.missing(share.clone())?;
         let done = share.end - share.start - count(&wanted);
         self.notices.extend(
-            (done > 0).then(|| format!("carried on after the {done} frames that an earlier run finished")),
+            (done > 0).then(|| message!("carried on after the {done} frames that an earlier run finished")),
         );
         self.notices.append(&mut encoder.notices);
         if let Some(last) = wanted.last() {
@@ -247,7 +250,7 @@ impl Work<'_> {
             if repairs == MOST_REPAIRS || !self.clip.is_file() {
                 return Err(Error::file(&self.clip.path, damage));
             }
-            self.notices.push(format!("{damage}, and were made again"));
+            self.notices.push(message!("{damage}, and were made again"));
             self.pass(&lost, encoder)?;
         }
         Ok(share.end.saturating_sub(share.start))

@@ -25,7 +25,7 @@ fn partial_files() -> MutexGuard<'static, Vec<TempPath>> {
 }
 
 /// Deletes all that is half written. No new file is begun while the result is held.
-pub(crate) fn abandon_all() -> MutexGuard<'static, Vec<TempPath>> {
+pub fn abandon_all() -> MutexGuard<'static, Vec<TempPath>> {
     let mut files = partial_files();
     files.clear();
     files
@@ -176,4 +176,9 @@ pub(crate) fn write_whole(destination: impl Into<Destination>, bytes: &[u8]) -> 
     let mut file = Output::create(&destination.into())?;
     let _ = file.write_all(bytes); // Reported by `commit`.
     file.commit()
+}
+
+/// Writes `bytes` to `path`, so that the file appears whole or not at all.
+pub fn write_file(path: &Path, bytes: &[u8]) -> crate::Result<()> {
+    write_whole(path, bytes).map_err(|error| crate::Error::file(path, error))
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crate::Control;
 use crate::host::{advice, lock};
+use crate::media::Cause;
 
 /// Of a tool's complaints, the first few say the most.
 const KEPT_LINES: usize = 4;
@@ -44,7 +45,7 @@ pub(crate) fn killing_when_cancelled<T>(control: &Control, work: impl FnOnce() -
 }
 
 /// For a process that is about to end without unwinding. No child starts while the result is held.
-pub(crate) fn kill_all() -> impl Sized {
+pub fn kill_all() -> impl Sized {
     let children = lock(&CHILDREN);
     children.iter().filter_map(|child| child.1.upgrade()).for_each(|child| kill(&child));
     children
@@ -163,7 +164,7 @@ pub(crate) struct Tool {
 }
 
 impl Tool {
-    pub fn start(command: &mut Command) -> Result<Self, String> {
+    pub fn start(command: &mut Command) -> Result<Self, Cause> {
         Self::listening(command, Some)
     }
 
@@ -171,7 +172,8 @@ impl Tool {
     pub(crate) fn listening(
         command: &mut Command,
         mut listen: impl FnMut(String) -> Option<String> + Send + 'static,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Cause> {
+        log::debug!("running {command:?}");
         let name = command.get_program().to_string_lossy().into_owned();
         hide_console(command);
         #[cfg(unix)]
@@ -230,7 +232,7 @@ impl Tool {
     }
 
     /// Waits for its end. ffmpeg may end well after an error, so its complaints are returned even then.
-    pub(crate) fn finish(&mut self) -> Result<Option<String>, String> {
+    pub(crate) fn finish(&mut self) -> Result<Option<String>, Cause> {
         // Its standard error closes as it ends. Waiting on the child itself would hold the lock.
         let _ = self.listener.take().map(JoinHandle::join);
         let said = self.take_complaints();
@@ -246,14 +248,15 @@ impl Tool {
             _ if self.name == "ffmpeg"
                 && let Some(version) = old_ffmpeg() =>
             {
-                Err(format!("video needs ffmpeg 5.1 or newer, and the one on the PATH is {version}"))
+                Err(format!("video needs ffmpeg 5.1 or newer, and the one on the PATH is {version}").into())
             }
-            Some(said) if status.code().is_some() => Err(said),
+            Some(said) if status.code().is_some() => Err(said.into()),
             said => Err(format!(
                 "{} ended with {status}{}",
                 self.name,
                 said.map_or(String::new(), |said| format!("; {said}"))
-            )),
+            )
+            .into()),
         }
     }
 }
@@ -265,9 +268,9 @@ impl Drop for Tool {
 }
 
 /// Runs `command` to its end. Returns its standard output, and any complaints.
-pub(crate) fn run(command: &mut Command) -> Result<(Vec<u8>, Option<String>), String> {
+pub(crate) fn run(command: &mut Command) -> Result<(Vec<u8>, Option<String>), Cause> {
     let (mut tool, mut output) = (Tool::start(command.stdout(Stdio::piped()))?, Vec::new());
     let read = tool.stdout().read_to_end(&mut output);
     let complaints = tool.finish()?;
-    read.map(|_| (output, complaints)).map_err(|error| error.to_string())
+    Ok(read.map(|_| (output, complaints))?)
 }

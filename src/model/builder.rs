@@ -8,13 +8,13 @@ use super::tile::{Footprint, Tile};
 use super::{fusion, range};
 use crate::image::Size;
 use crate::image::tile::Border;
+use crate::model::error::ModelError::{self, Malformed, TooLarge, Unsupported};
+use crate::model::error::Result;
 
 pub(super) const MAX_CHANNELS: u32 = 1024;
 pub(super) const MAX_SCALE: u32 = 16;
 pub(super) const MAX_NODES: usize = 4096;
 pub(super) const MAX_WEIGHTS: usize = 64 << 20;
-/// How an error says that weights were made for other channels.
-pub(super) const MISFIT: &str = "weights do not fit";
 /// Of a graph that is padded once, and of the margin that an exact one may need.
 const MAX_HALO: u32 = 256;
 /// In fp32 values, for a tile of one pixel with its halo.
@@ -38,7 +38,7 @@ pub(crate) struct Builder {
     weights: usize,
 }
 
-pub(super) fn check_finite(values: &[f32]) -> Result<(), String> {
+pub(super) fn check_finite(values: &[f32]) -> Result<()> {
     if values.iter().all(|value| value.is_finite()) {
         Ok(())
     } else {
@@ -46,10 +46,10 @@ pub(super) fn check_finite(values: &[f32]) -> Result<(), String> {
     }
 }
 
-fn check_conv(conv: &Conv, inputs: u32) -> Result<(), String> {
+fn check_conv(conv: &Conv, inputs: u32) -> Result<()> {
     let taps = if conv.is_depthwise { 1 } else { inputs } * conv.size.pow(2);
     if conv.inputs != inputs || conv.weights.len() != conv.bias.len() * taps as usize {
-        return Err(format!("its {MISFIT} {inputs} inputs"));
+        return Err(ModelError::Misfit { weights: conv.weights.len(), inputs, outputs: conv.outputs });
     }
     if conv.bias.len() != conv.outputs as usize || conv.outputs == 0 {
         return Err("its bias does not match its weights".into());
@@ -62,14 +62,16 @@ impl Builder {
     pub const INPUT: ValueId = 0;
 
     /// Starts a graph that takes one picture and pads it once.
-    pub fn new(channels: u32) -> Result<Self, String> {
+    pub fn new(channels: u32) -> Result<Self> {
         Self::with_inputs(1, channels, Padding::Once)
     }
 
     /// Starts a graph that takes `count` pictures, each with so many `channels`.
-    pub fn with_inputs(count: u32, channels: u32, padding: Padding) -> Result<Self, String> {
+    pub fn with_inputs(count: u32, channels: u32, padding: Padding) -> Result<Self> {
         if ![1, 3, 4].contains(&channels) {
-            return Err(format!("its input has {channels} channels, not 1 (luma), 3 (RGB) or 4 (RGBA)"));
+            return Err(Malformed(format!(
+                "its input has {channels} channels, not 1 (luma), 3 (RGB) or 4 (RGBA)"
+            )));
         }
         let graph = Graph {
             nodes: Vec::new(),
@@ -127,28 +129,30 @@ impl Builder {
     }
 
     /// What only large networks use runs only as their own runtimes run it.
-    pub fn need_zero_padding(&self) -> Result<(), String> {
-        if self.pads_with_zeros() { Ok(()) } else { Err("it cannot be padded once".into()) }
+    pub fn need_zero_padding(&self) -> Result<()> {
+        if self.pads_with_zeros() { Ok(()) } else { Err(ModelError::NeedsZeroPadding) }
     }
 
-    fn push(&mut self, op: Op, operands: Vec<ValueId>) -> Result<ValueId, String> {
+    fn push(&mut self, op: Op, operands: Vec<ValueId>) -> Result<ValueId> {
         let shape = op.shape(self.shape(operands[0]), self.shape(operands[operands.len() - 1]));
         let Shape { channels, scale, excess, .. } = shape;
         if !(1..=MAX_CHANNELS).contains(&channels) || scale.up > MAX_SCALE || scale.down > MAX_SCALE {
-            return Err(format!(
+            return Err(TooLarge(format!(
                 "it makes {channels} channels at scale {scale}; the limits are {MAX_CHANNELS} and {MAX_SCALE}"
-            ));
+            )));
         }
         self.round_up_to(scale.down);
         if f64::from(excess).abs() > f64::from(2 * MAX_HALO) * scale.ratio()
             || self.graph.period > 4 * MAX_SCALE
         {
-            return Err(format!(
+            return Err(TooLarge(format!(
                 "it needs more than {MAX_HALO} pixels around the picture, or shrinks it too far"
-            ));
+            )));
         }
         if self.graph.nodes.len() == MAX_NODES || self.weights > MAX_WEIGHTS {
-            return Err(format!("the model has more than {MAX_NODES} operations or {MAX_WEIGHTS} weights"));
+            return Err(TooLarge(format!(
+                "the model has more than {MAX_NODES} operations or {MAX_WEIGHTS} weights"
+            )));
         }
         let (node, Graph { nodes, shapes, .. }) = (Node { op, operands }, &mut self.graph);
         // A dense block joins the same parts again and again. As one value, they can share their memory.
@@ -163,15 +167,15 @@ impl Builder {
     }
 
     /// `source` with zeros around it, if the graph is exact.
-    pub fn bounded(&mut self, source: ValueId) -> Result<ValueId, String> {
+    pub fn bounded(&mut self, source: ValueId) -> Result<ValueId> {
         self.crop(source, [0, 0])
     }
 
     /// Takes so many pixels off the start and the end of both axes. Negative numbers add what lies there.
-    pub fn crop(&mut self, source: ValueId, [before, after]: [i64; 2]) -> Result<ValueId, String> {
+    pub fn crop(&mut self, source: ValueId, [before, after]: [i64; 2]) -> Result<ValueId> {
         let shape = self.shape(source);
         if before.abs().max(after.abs()) > (MAX_HALO * MAX_SCALE).into() {
-            return Err("it crops or pads by too much".into());
+            return Err(TooLarge("it crops or pads by too much".into()));
         }
         // The halo stands in for even padding of any kind.
         if !self.pads_with_zeros() && before == after || shape.is_bounded && [before, after] == [0, 0] {
@@ -182,16 +186,13 @@ impl Builder {
     }
 
     /// Adds pixels before and after both axes: zeros, or, around the picture itself, its `border`.
-    pub fn pad(
-        &mut self,
-        source: ValueId,
-        sides: [i64; 2],
-        border: Option<Border>,
-    ) -> Result<ValueId, String> {
+    pub fn pad(&mut self, source: ValueId, sides: [i64; 2], border: Option<Border>) -> Result<ValueId> {
         let source = match border.filter(|_| self.pads_with_zeros() && sides.iter().all(|&side| side >= 0)) {
             None => self.bounded(source)?,
             Some(_) if self.shape(source).is_bounded && sides != [0, 0] => {
-                return Err("inside a large network, only padding with zeros is supported".into());
+                return Err(Unsupported(
+                    "inside a large network, only padding with zeros is supported".into(),
+                ));
             }
             Some(border) => {
                 self.set_border(border);
@@ -201,7 +202,7 @@ impl Builder {
         self.crop(source, sides.map(i64::saturating_neg))
     }
 
-    pub fn conv(&mut self, source: ValueId, conv: Conv) -> Result<ValueId, String> {
+    pub fn conv(&mut self, source: ValueId, conv: Conv) -> Result<ValueId> {
         check_conv(&conv, self.shape(source).channels)?;
         let is_pointwise = (conv.size, conv.padding, conv.growth) == (1, 0, 0);
         let source = if is_pointwise { source } else { self.bounded(source)? };
@@ -210,13 +211,13 @@ impl Builder {
     }
 
     /// One value for each channel, from one for each or one for all.
-    fn per_channel(&self, source: ValueId, values: &[f32]) -> Result<Vec<f32>, String> {
+    fn per_channel(&self, source: ValueId, values: &[f32]) -> Result<Vec<f32>> {
         let channels = self.shape(source).channels as usize;
         check_finite(values)?;
         match values {
             [one] => Ok(vec![*one; channels]),
             _ if values.len() == channels => Ok(values.into()),
-            _ => Err(format!("it has {} values for {channels} channels", values.len())),
+            _ => Err(Malformed(format!("it has {} values for {channels} channels", values.len()))),
         }
     }
 
@@ -226,7 +227,7 @@ impl Builder {
         gains: &[f32],
         bias: &[f32],
         activation: Activation,
-    ) -> Result<ValueId, String> {
+    ) -> Result<ValueId> {
         let map = Map {
             gains: self.per_channel(source, gains)?,
             bias: self.per_channel(source, bias)?,
@@ -235,11 +236,11 @@ impl Builder {
         self.push(Op::Map(map), vec![source])
     }
 
-    pub fn affine(&mut self, source: ValueId, gains: &[f32], bias: &[f32]) -> Result<ValueId, String> {
+    pub fn affine(&mut self, source: ValueId, gains: &[f32], bias: &[f32]) -> Result<ValueId> {
         self.map(source, gains, bias, Activation::Identity)
     }
 
-    pub fn activate(&mut self, source: ValueId, activation: Activation) -> Result<ValueId, String> {
+    pub fn activate(&mut self, source: ValueId, activation: Activation) -> Result<ValueId> {
         let activation = match activation {
             Activation::Identity => return Ok(source),
             Activation::Slopes(slopes) => Activation::Slopes(self.per_channel(source, &slopes)?),
@@ -260,7 +261,7 @@ impl Builder {
         source: ValueId,
         constants: &[f32],
         reversed: bool,
-    ) -> Result<ValueId, String> {
+    ) -> Result<ValueId> {
         let negated: Vec<f32> = self.per_channel(source, constants)?.iter().map(|value| -value).collect();
         match (op, reversed) {
             (Binary::Add, _) => self.affine(source, &[1.0], constants),
@@ -270,7 +271,7 @@ impl Builder {
         }
     }
 
-    pub fn binary(&mut self, op: Binary, first: ValueId, second: ValueId) -> Result<ValueId, String> {
+    pub fn binary(&mut self, op: Binary, first: ValueId, second: ValueId) -> Result<ValueId> {
         let [shape, other] = [first, second].map(|value| Shape { is_bounded: true, ..self.shape(value) });
         if shape != other {
             return Err("its inputs differ in channels or in size".into());
@@ -278,7 +279,7 @@ impl Builder {
         self.push(Op::Binary(op), vec![first, second])
     }
 
-    pub fn concat(&mut self, parts: &[ValueId]) -> Result<ValueId, String> {
+    pub fn concat(&mut self, parts: &[ValueId]) -> Result<ValueId> {
         let (&first, rest) = parts.split_first().ok_or("it has no inputs")?;
         rest.iter().try_fold(first, |joined, &part| {
             let (joined, part) = (self.bounded(joined)?, self.bounded(part)?);
@@ -291,10 +292,10 @@ impl Builder {
     }
 
     /// The channels from `start` up to `end`.
-    pub fn slice(&mut self, source: ValueId, start: i64, end: i64) -> Result<ValueId, String> {
+    pub fn slice(&mut self, source: ValueId, start: i64, end: i64) -> Result<ValueId> {
         let shape = self.shape(source);
         if !(0 <= start && start < end && end <= shape.channels.into()) {
-            return Err(format!("{} channels have none from {start} to {end}", shape.channels));
+            return Err(Malformed(format!("{} channels have none from {start} to {end}", shape.channels)));
         }
         if end - start == i64::from(shape.channels) {
             return Ok(source);
@@ -304,10 +305,10 @@ impl Builder {
     }
 
     /// Each channel `times` times over, as PyTorch's `repeat_interleave`.
-    pub fn repeat_channels(&mut self, source: ValueId, times: i64) -> Result<ValueId, String> {
+    pub fn repeat_channels(&mut self, source: ValueId, times: i64) -> Result<ValueId> {
         let inputs = self.shape(source).channels;
         if !(1..=(MAX_CHANNELS / inputs).into()).contains(&times) {
-            return Err(format!("{inputs} channels cannot be repeated {times} times"));
+            return Err(Malformed(format!("{inputs} channels cannot be repeated {times} times")));
         }
         let outputs = inputs * times as u32;
         let picks =
@@ -316,37 +317,39 @@ impl Builder {
     }
 
     /// `whole` with `part` in place of its first channels.
-    pub fn replace_first(&mut self, whole: ValueId, part: ValueId) -> Result<ValueId, String> {
+    pub fn replace_first(&mut self, whole: ValueId, part: ValueId) -> Result<ValueId> {
         let [first, end] = [part, whole].map(|value| self.shape(value).channels.into());
         let rest = (first != end).then(|| self.slice(whole, first, end)).transpose()?;
         self.concat(&Vec::from_iter([part].into_iter().chain(rest)))
     }
 
-    pub fn shuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId, String> {
+    pub fn shuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId> {
         let (channels, factor) = (self.shape(source).channels, shuffle.factor);
         if !(1..=MAX_SCALE).contains(&factor) || channels % (factor * factor) != 0 {
-            return Err(format!("{channels} channels cannot be shuffled by {factor}"));
+            return Err(Malformed(format!("{channels} channels cannot be shuffled by {factor}")));
         }
         self.push(Op::Shuffle(shuffle), vec![source])
     }
 
     /// A square that the source only partly covers is filled up with zeros.
-    pub fn unshuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId, String> {
+    pub fn unshuffle(&mut self, source: ValueId, shuffle: Shuffle) -> Result<ValueId> {
         let factor = shuffle.factor;
         if !(1..=MAX_SCALE).contains(&factor) {
-            return Err(format!("a picture cannot be unshuffled by {factor}"));
+            return Err(Malformed(format!("a picture cannot be unshuffled by {factor}")));
         }
         self.need_zero_padding()?;
         self.push(Op::Unshuffle(shuffle), vec![source])
     }
 
     /// `resize` gives the filter; its ratio is found from `factor`.
-    pub fn resize(&mut self, source: ValueId, factor: f32, resize: Resize) -> Result<ValueId, String> {
+    pub fn resize(&mut self, source: ValueId, factor: f32, resize: Resize) -> Result<ValueId> {
         let up = self.shape(source).scale.up;
         let wanted = factor * up as f32;
         let whole = wanted.round() as u32;
         if !(1..=MAX_SCALE).contains(&whole) || (wanted - wanted.round()).abs() > 1e-3 {
-            return Err(format!("a factor of {factor} does not leave a whole multiple of the input's size"));
+            return Err(Malformed(format!(
+                "a factor of {factor} does not leave a whole multiple of the input's size"
+            )));
         }
         let ratio = Scale::ONE.times(whole, up);
         let resize = Resize { up: ratio.up, down: ratio.down, ..resize };
@@ -356,13 +359,7 @@ impl Builder {
     }
 
     /// See [`Op::Sample`].
-    pub fn sample(
-        &mut self,
-        source: ValueId,
-        offsets: ValueId,
-        factor: u32,
-        groups: u32,
-    ) -> Result<ValueId, String> {
+    pub fn sample(&mut self, source: ValueId, offsets: ValueId, factor: u32, groups: u32) -> Result<ValueId> {
         self.need_zero_padding()?;
         let source = self.bounded(source)?;
         let (shape, other) = (self.shape(source), self.shape(offsets));
@@ -377,7 +374,7 @@ impl Builder {
     }
 
     /// Scales `target` by what two layers make of the means of `source`.
-    pub fn excite(&mut self, source: ValueId, layers: [Conv; 2], target: ValueId) -> Result<ValueId, String> {
+    pub fn excite(&mut self, source: ValueId, layers: [Conv; 2], target: ValueId) -> Result<ValueId> {
         check_conv(&layers[0], self.shape(source).channels).and(check_conv(&layers[1], layers[0].outputs))?;
         let is_plain = |layer: &Conv| layer.size == 1 && layer.outputs <= MAX_CHANNELS;
         if !layers.iter().all(is_plain)
@@ -388,16 +385,16 @@ impl Builder {
         self.modulate(source, Statistics::Excitation(layers.into()), target)
     }
 
-    pub fn group_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId, String> {
+    pub fn group_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId> {
         self.modulate(source, Statistics::GroupNorm(self.checked_norm(source, norm)?), source)
     }
 
-    pub fn layer_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId, String> {
+    pub fn layer_norm(&mut self, source: ValueId, norm: Norm) -> Result<ValueId> {
         self.need_zero_padding()?;
         self.push(Op::Normalise(self.checked_norm(source, norm)?), vec![source])
     }
 
-    fn checked_norm(&self, source: ValueId, norm: Norm) -> Result<Norm, String> {
+    fn checked_norm(&self, source: ValueId, norm: Norm) -> Result<Norm> {
         if !(self.shape(source).channels.is_multiple_of(norm.groups)
             && norm.epsilon > 0.0
             && norm.epsilon.is_finite())
@@ -411,12 +408,7 @@ impl Builder {
         })
     }
 
-    fn modulate(
-        &mut self,
-        source: ValueId,
-        statistics: Statistics,
-        target: ValueId,
-    ) -> Result<ValueId, String> {
+    fn modulate(&mut self, source: ValueId, statistics: Statistics, target: ValueId) -> Result<ValueId> {
         self.need_zero_padding()?;
         let source = self.bounded(source)?;
         let summary = self.push(Op::Statistics(statistics), vec![source])?;
@@ -429,13 +421,13 @@ impl Builder {
         (f64::from(-excess) / 2.0 / scale.ratio()).ceil() as u32
     }
 
-    pub fn finish(mut self, output: ValueId) -> Result<Graph, String> {
+    pub fn finish(mut self, output: ValueId) -> Result<Graph> {
         let (inputs, Shape { channels: outputs, scale, excess, .. }) =
             (self.graph.channels, self.shape(output));
         if output == Self::INPUT || inputs != outputs {
-            return Err(format!(
+            return Err(Malformed(format!(
                 "it does not make a picture from a picture: {inputs} channels go in and {outputs} come out"
-            ));
+            )));
         }
         if scale.down != 1 || excess % 2 != 0 || self.graph.shapes.iter().any(|shape| shape.excess < 0) {
             return Err("its result is not a whole multiple of the input's size".into());
@@ -449,15 +441,15 @@ impl Builder {
         // Folding a gain into weights can overflow them.
         graph.convs().try_for_each(|conv| check_finite(&conv.weights).and(check_finite(&conv.bias)))?;
         if self.padding == Padding::Once && graph.halo() > MAX_HALO {
-            return Err(format!("it looks further than {MAX_HALO} pixels around each one"));
+            return Err(TooLarge(format!("it looks further than {MAX_HALO} pixels around each one")));
         }
         let pixel = Tile::whole(&graph, Size::new(1, 1));
         let least = Footprint::new(&graph, pixel).peak_values(&graph, pixel.stage);
         if least > MAX_LEAST_MEMORY {
             let [least, limit] = [least, MAX_LEAST_MEMORY].map(|values| values >> 18);
-            return Err(format!(
+            return Err(TooLarge(format!(
                 "its layers and their halo take {least} MiB for one pixel; the limit is {limit}"
-            ));
+            )));
         }
         Ok(graph)
     }

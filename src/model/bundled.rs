@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Model;
 use super::import::onnx::{self, External};
+use super::{Model, ModelSet};
 use crate::{Error, Result};
 
 /// An ordinary ONNX file, so that any other runtime can check us.
@@ -26,28 +26,25 @@ fn files() -> impl Iterator<Item = File> {
     })
 }
 
-/// Every name that needs no file.
-pub(super) const PURPOSES: [(&str, &str); 11] = [
-    ("auto", "natural for pictures; for video, steady on a GPU and video on the CPU"),
-    ("natural", "any picture: keeps real detail, and cleans noise and compression"),
-    ("steady", "any video: cleans it, and adds no flicker"),
-    ("fast", "clean pictures and video, at a seventeenth of natural's work"),
-    ("quality", "clean photographs and drawings, with nothing invented"),
-    ("restore", "compressed, noisy or soft pictures, with nothing invented"),
-    ("photo", "badly compressed photographs; smooths them and invents detail"),
-    ("art", "anime, comics and drawings; invents detail"),
-    ("video", "compressed video, at the speed of fast"),
-    ("nearest", "pixel art: each pixel becomes a block"),
-    ("bicubic", "a smooth enlargement that adds nothing"),
-];
-
-pub(crate) fn purpose(name: &str) -> Option<&'static str> {
-    PURPOSES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+impl ModelSet {
+    /// The names that need no file, each with what it is for.
+    pub const PURPOSES: [(&str, &str); 11] = [
+        ("auto", "natural for pictures; for video, steady on a GPU and video on the CPU"),
+        ("natural", "any picture: keeps real detail, and cleans noise and compression"),
+        ("steady", "any video: cleans it, and adds no flicker"),
+        ("fast", "clean pictures and video, at a seventeenth of natural's work"),
+        ("quality", "clean photographs and drawings, with nothing invented"),
+        ("restore", "compressed, noisy or soft pictures, with nothing invented"),
+        ("photo", "badly compressed photographs; smooths them and invents detail"),
+        ("art", "anime, comics and drawings; invents detail"),
+        ("video", "compressed video, at the speed of fast"),
+        ("nearest", "pixel art: each pixel becomes a block"),
+        ("bicubic", "a smooth enlargement that adds nothing"),
+    ];
 }
 
-/// A line for each name.
-pub(crate) fn guide() -> String {
-    PURPOSES.map(|(name, purpose)| format!("  {name:8} {purpose}")).join("\n")
+pub(crate) fn purpose(name: &str) -> Option<&'static str> {
+    ModelSet::PURPOSES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
 impl Model {
@@ -55,11 +52,16 @@ impl Model {
     /// at scale 2, 3 or 4, `"restore"` at 2 or 4, or `"photo"` or `"art"` at 4.
     pub fn bundled(name: &str, scale: u32) -> Result<Self> {
         let file = files().find(|file| (file.name, file.scale) == (name, scale)).ok_or_else(|| {
-            Error::Usage(format!("no bundled model is called {name} and has scale {scale}"))
+            Error::Usage(message!("no bundled model is called {name} and has scale {scale}"))
         })?;
         let (graph, fingerprint) = onnx::load_from(file.bytes, External::Bytes(file.shared))
             .map_err(|cause| Error::file(Path::new(name), cause))?;
         Ok(Self::from_graph(name, graph, fingerprint))
+    }
+
+    /// Loads every bundled model at each of its scales.
+    pub fn all_bundled() -> Vec<Self> {
+        Self::bundled_where(|_| true)
     }
 
     pub(crate) fn bundled_where(has_name: impl Fn(&str) -> bool) -> Vec<Self> {

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 const OVERRIDE: &str = "VKUPSCALE_CATALOGUE";
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Listing {
+pub struct CatalogueEntry {
     pub id: String,
     pub family: String,
     pub scale: u32,
@@ -22,7 +22,7 @@ pub(crate) struct Listing {
     pub url: String,
 }
 
-impl Listing {
+impl CatalogueEntry {
     fn parse(line: &str) -> Option<Self> {
         let [id, family, scale, licence, author, tags, bytes, sha256, url] =
             Vec::from_iter(line.split('\t').map(String::from)).try_into().ok()?;
@@ -39,7 +39,7 @@ impl Listing {
     }
 }
 
-pub(crate) fn listings() -> Result<Vec<Listing>> {
+pub fn entries() -> Result<Vec<CatalogueEntry>> {
     let path = std::env::var_os(OVERRIDE).map(PathBuf::from);
     let text = match &path {
         Some(path) => std::fs::read_to_string(path).map_err(|error| Error::file(path, error))?,
@@ -54,6 +54,6 @@ pub(crate) fn listings() -> Result<Vec<Listing>> {
     (1..)
         .zip(text.lines())
         .skip(1)
-        .map(|(number, line)| Listing::parse(line).ok_or_else(|| invalid(number)))
+        .map(|(number, line)| CatalogueEntry::parse(line).ok_or_else(|| invalid(number)))
         .collect()
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Model, ModelSet, bundled, catalogue, folders};
-use crate::{Error, Result};
+use super::{Model, ModelSet, catalogue, folders};
+use crate::{Advice, Error, Result};
 
 /// Any other built-in name yields to a file of that name in the model folder, which may be older.
 const RESERVED_NAMES: [&str; 3] = ["fast", "quality", "restore"];
@@ -65,13 +65,11 @@ impl ModelSet {
             return Ok(Self::find(earlier, folder)?.then(Self::find(last, folder)?));
         }
         if scales.is_empty() {
-            let cause = if catalogue::listings()?.iter().any(|listing| name == Path::new(&listing.id)) {
-                format!("it has not been downloaded; `vkupscale models --get {}` does that", name.display())
+            let cause = if catalogue::entries()?.iter().any(|listing| name == Path::new(&listing.id)) {
+                message!("it has not been downloaded").advising(Advice::Download(name.display().to_string()))
             } else {
-                format!(
-                    "no such file, bundled model, or model in {}; see `vkupscale models`",
-                    folder.display()
-                )
+                message!("no such file, bundled model, or model in {}", folder.display())
+                    .advising(Advice::ListModels)
             };
             return Err(Error::file(name, cause));
         }
@@ -82,7 +80,7 @@ impl ModelSet {
 
     /// The built-in names, and then the files in `folder` and the other places. None is read.
     pub fn list(folder: impl AsRef<Path>) -> Vec<ModelInfo> {
-        let built_in = bundled::PURPOSES.map(|(name, purpose)| ModelInfo {
+        let built_in = Self::PURPOSES.map(|(name, purpose)| ModelInfo {
             name: name.into(),
             file: None,
             purpose: Some(purpose),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// Where downloads go.
-pub(crate) fn own() -> Option<PathBuf> {
+pub fn own() -> Option<PathBuf> {
     Some(dirs::data_dir()?.join("vkupscale").join("models"))
 }
 

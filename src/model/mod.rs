@@ -3,6 +3,7 @@
 pub(crate) mod builder;
 pub(crate) mod bundled;
 pub(crate) mod catalogue;
+pub(crate) mod error;
 pub(crate) mod filters;
 mod find;
 pub(crate) mod folders;
@@ -16,6 +17,7 @@ mod rules;
 mod set;
 pub(crate) mod shape;
 pub(crate) mod stream;
+mod summary;
 pub(crate) mod tile;
 
 use std::io::Read;
@@ -31,6 +33,7 @@ use import::pytorch::{self, state::State};
 use import::{ncnn, onnx};
 pub use route::Route;
 pub use set::ModelSet;
+pub use summary::ModelSummary;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Of PyTorch's pickles.
@@ -48,7 +51,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub(crate) fn is_named_as_model(path: &Path) -> bool {
+    pub fn is_named_as_model(path: &Path) -> bool {
         ["onnx", "param", "safetensors"]
             .iter()
             .chain(&PICKLE_EXTENSIONS)
@@ -56,7 +59,7 @@ impl Model {
     }
 
     /// The model files in a folder, by name.
-    pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         files_in(folder, Self::is_named_as_model)
     }
 
@@ -96,6 +99,11 @@ impl Model {
     /// A bundled model's name, or a file's without its extension.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Returns the file that it was read from, unless it is bundled.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 
     /// Returns a hash of its file, which tells models apart in caches.

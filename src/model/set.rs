@@ -46,7 +46,7 @@ impl ModelSet {
         }
     }
 
-    pub(crate) fn built_in(name: &str) -> Option<Self> {
+    pub fn built_in(name: &str) -> Option<Self> {
         let resampling = |resampler, filter: fn(u32) -> Model| Self {
             resampler: Some(resampler),
             ..Self::of((2..=4).map(filter).collect())
@@ -66,7 +66,7 @@ impl ModelSet {
     }
 
     /// The models for a video, best first. Any but the first is for a job that was begun with it.
-    pub(crate) fn for_video(&self, has_gpu: bool) -> Vec<&Self> {
+    pub fn for_video(&self, has_gpu: bool) -> Vec<&Self> {
         match (self.is_automatic, has_gpu) {
             (false, _) => vec![self],
             (true, true) => vec![&STEADY, &VIDEO, &FAST],
@@ -75,7 +75,7 @@ impl ModelSet {
     }
 
     /// What `auto` gives way to where it cannot run: every variant takes `fast`, and its passes are the smallest.
-    pub(crate) fn plainest(&self) -> &Self {
+    pub fn plainest(&self) -> &Self {
         if self.is_automatic { &FAST } else { self }
     }
 
@@ -93,11 +93,11 @@ impl ModelSet {
     }
 
     /// Those that come before it.
-    pub(crate) fn earlier(&self) -> &[Model] {
+    pub fn earlier(&self) -> &[Model] {
         &self.first
     }
 
-    pub(crate) fn has_network(&self) -> bool {
+    pub fn has_network(&self) -> bool {
         self.resampler.is_none() || !self.first.is_empty()
     }
 
@@ -119,7 +119,7 @@ impl ModelSet {
     }
 
     /// The model with the nearest scale at or above `factor`, or else the largest.
-    pub(crate) fn nearest(&self, factor: f64) -> &Model {
+    pub fn nearest(&self, factor: f64) -> &Model {
         self.scales
             .iter()
             .find(|model| f64::from(model.scale()) >= factor)

@@ -5,6 +5,7 @@ use fastrand::Rng;
 use crate::Model;
 use crate::image::tile::Border;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Resize, Shuffle, ShuffleOrder};
 
@@ -103,12 +104,7 @@ pub(crate) fn exact_model(seed: u64) -> Model {
 }
 
 /// Keeps the shape of `source`.
-fn exact_block(
-    builder: &mut Builder,
-    random: &mut Rng,
-    source: ValueId,
-    step: u64,
-) -> Result<ValueId, String> {
+fn exact_block(builder: &mut Builder, random: &mut Rng, source: ValueId, step: u64) -> Result<ValueId> {
     let width = builder.shape(source).channels;
     let norm = |random: &mut Rng, groups| Norm {
         groups,

@@ -7,7 +7,7 @@ use super::Compiled;
 use crate::gpu::vk::LogicalDevice;
 use crate::gpu::{self, Gpu, Pace, Tuning};
 use crate::host::lock;
-use crate::{Depth, DeviceChoice, DeviceKind, Error, Model, Result, Size, Unsupported, Variant, cpu};
+use crate::{Advice, Depth, DeviceChoice, DeviceKind, Error, Model, Result, Size, Unsupported, Variant, cpu};
 
 /// A GPU, or the CPU. Clones are the same device, and any number of upscalers and threads may share it.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl Device {
     }
 
     /// Opened when it is first needed, so that a run with nothing to do opens none.
-    pub(crate) fn on_demand(choice: DeviceChoice) -> Self {
+    pub fn on_demand(choice: DeviceChoice) -> Self {
         Self::new(Some(choice), OnceLock::new())
     }
 
@@ -85,7 +85,7 @@ impl Device {
             Err(Error::Device(loss)) if may_reopen && is_lost() => {
                 self.0.second.get_or_init(|| {
                     self.notify(format!("{loss}. It was opened again, and given less at a time"));
-                    self.open_gpu(true).map_err(|error| Error::Device(format!("{loss}; then {error}")))
+                    self.open_gpu(true).map_err(|error| Error::Device(message!("{loss}; then {error}")))
                 });
                 work()
             }
@@ -116,6 +116,11 @@ impl Device {
         Some(self.gpu().ok()??.caps().kind)
     }
 
+    /// Compiles `model` for eight-bit pictures, and returns the variant that it gets. The CPU has none.
+    pub fn variant_for(&self, model: &Model, wanted: Option<Variant>) -> Result<Option<Variant>> {
+        Ok(self.compile(model, wanted, Depth::Eight)?.gpu().map(|found| found.1))
+    }
+
     /// Checks that `variant` can run `model` here, without compiling anything.
     pub fn supports(&self, model: &Model, variant: Variant) -> Result<(), Unsupported> {
         let gpu = self.gpu().ok().flatten().ok_or(Unsupported::Feature("Vulkan"))?;
@@ -141,9 +146,8 @@ impl Device {
         let on_cpu = || Ok(Arc::new(cpu::Network::new(model)) as Compiled);
         let Some(gpu) = self.gpu()? else {
             let lack = |variant| {
-                format!(
-                    "the variant {variant} needs a Vulkan device, and the CPU is in use; see `vkupscale devices`"
-                )
+                message!("the variant {variant} needs a Vulkan device, and the CPU is in use")
+                    .advising(Advice::ListDevices)
             };
             return variant.map_or_else(on_cpu, |variant| Err(Error::Device(lack(variant))));
         };

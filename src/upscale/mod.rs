@@ -129,9 +129,10 @@ impl Upscaler {
     /// A size that no model has takes the fewest passes that reach it, and then a bicubic resample.
     pub fn run(&self, input: Plane, output: PlaneMut, control: &Control) -> Result<()> {
         if input.format != output.format {
-            return Err(Error::Usage(format!(
+            return Err(Error::Usage(message!(
                 "the output must be in {:?}, not {:?}",
-                input.format, output.format
+                input.format,
+                output.format
             )));
         }
         self.run_planes(&self.route(input.size, output.size), None, &[input], &mut [output], control)
@@ -152,9 +153,11 @@ impl Upscaler {
         ] {
             let sizes = Vec::from_iter(format.layout.grids(planes[0].0).into_iter().map(|grid| grid.size()));
             if !planes.into_iter().eq(sizes.iter().map(|&size| (size, grey))) {
-                return Err(Error::Usage(format!(
+                return Err(Error::Usage(message!(
                     "the planes must be {}, {} and {} in {grey:?}",
-                    sizes[0], sizes[1], sizes[2]
+                    sizes[0],
+                    sizes[1],
+                    sizes[2]
                 )));
             }
         }

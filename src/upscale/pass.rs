@@ -74,7 +74,7 @@ impl<'a> Pass<'a> {
 
     fn too_large(&self) -> Error {
         let name = self.backend.model().name();
-        Error::Device(format!("{name} is too large for this device, or for the memory that it may use"))
+        Error::Device(message!("{name} is too large for this device, or for the memory that it may use"))
     }
 
     /// Plans the next rows of what is `left` of a region. Also returns the row where they end.

@@ -59,7 +59,7 @@ impl Upscaler {
     ) -> Result<T> {
         let options = &self.options;
         if !(0.0..=1.0).contains(&options.strength) {
-            return Err(Error::Usage(format!("a strength must be from 0 to 1, not {}", options.strength)));
+            return Err(Error::Usage(message!("a strength must be from 0 to 1, not {}", options.strength)));
         }
         self.device.surviving_a_loss(|| {
             let passes = route

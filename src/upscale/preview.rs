@@ -139,7 +139,7 @@ impl Upscaler {
             || preview.region.size.area() == 0
             || !Rect::whole(size).contains(preview.region)
         {
-            return Err(Error::Usage(format!("the route and the region are not for an image of {size}")));
+            return Err(Error::Usage(message!("the route and the region are not for an image of {size}")));
         }
         self.with_steps(preview.route, planar.map(|planar| [planar; 2]), planes[0].format(), |steps| {
             steps.frames.take_if(|_| !screen.is_some_and(|screen| screen.is(&self.device)));

@@ -3,7 +3,7 @@
 use crate::gpu::caps::DeviceKind;
 use crate::gpu::check_support;
 use crate::gpu::vk::{Adapter, Instance, Unusable};
-use crate::{Device, DeviceChoice, Model, Variant};
+use crate::{Device, DeviceChoice, Model, Unsupported, Variant};
 
 /// A Vulkan device.
 #[derive(Clone, Debug)]
@@ -19,8 +19,10 @@ pub struct DeviceInfo {
     pub is_default: bool,
     /// Those that can run the model `fast` on it.
     pub variants: Vec<Variant>,
-    pub(crate) refusals: Vec<(Variant, String)>,
-    pub(crate) kind: DeviceKind,
+    /// The others, each with the reason why it cannot.
+    pub refusals: Vec<(Variant, Unsupported)>,
+    /// What kind of device it is.
+    pub kind: DeviceKind,
 }
 
 impl Device {
@@ -42,7 +44,7 @@ impl Device {
             for variant in Variant::all() {
                 match check_support(&model, variant, caps) {
                     Ok(()) => variants.push(variant),
-                    Err(reason) => refusals.push((variant, reason.to_string())),
+                    Err(reason) => refusals.push((variant, reason)),
                 }
             }
             let (name, driver, kind) = (caps.name.clone(), caps.driver.clone(), caps.kind);

@@ -177,7 +177,7 @@ fn a_flat_colour_stays_flat_to_the_border() {
 fn every_bundled_model_keeps_a_flat_colour_flat() {
     let backends = Backends::open();
     let is_hardware = backends.gpu.caps().kind != crate::gpu::caps::DeviceKind::Software;
-    for model in Model::bundled_where(|_| true) {
+    for model in Model::all_bundled() {
         // lavapipe needs seconds for a deep model's halo alone.
         let paths = backends.all(&model).take(if is_hardware { usize::MAX } else { 1 });
         for (compiled, colour) in paths

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 
 use crate::app::choices::Choices;
+use crate::app::lock;
 use crate::app::storage::StoredPath;
-use crate::host::lock;
 use crate::{Control, Error, Outcome};
 
 /// Later entries have higher ones.
@@ -37,7 +37,7 @@ impl Input {
 
 /// All that was in force when work was started.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct SaveOptions {
     pub choices: Choices,
     /// By its name.
     pub variant: Option<String>,
@@ -48,7 +48,7 @@ pub(crate) struct Order {
 }
 
 /// A job that has been handed to the queue.
-pub(crate) struct Run {
+pub(crate) struct QueuedJob {
     pub output: PathBuf,
     pub control: Control,
     /// `None` until it starts.
@@ -61,7 +61,7 @@ pub(crate) enum Status {
     Ready,
     /// Its name is being worked out, or asked about.
     Planned,
-    Queued(Run),
+    Queued(QueuedJob),
     Saved(PathBuf, Outcome),
     /// Its result was there already.
     Skipped(PathBuf),
@@ -74,7 +74,7 @@ pub(crate) struct Entry {
     pub input: Input,
     pub status: Status,
     /// The last that it was started with, and its marks then.
-    pub started: Option<(Arc<Order>, Marks)>,
+    pub started: Option<(Arc<SaveOptions>, Marks)>,
 }
 
 impl Entry {
@@ -91,14 +91,15 @@ impl Entry {
     }
 
     /// Whether `order` would make anything that it has not made.
-    pub fn is_left_to(&self, order: &Order) -> bool {
-        let is_same = |(last, marks): &(Arc<Order>, Marks)| **last == *order && *marks == self.input.marks;
+    pub fn is_left_to(&self, order: &SaveOptions) -> bool {
+        let is_same =
+            |(last, marks): &(Arc<SaveOptions>, Marks)| **last == *order && *marks == self.input.marks;
         !(self.is_active()
             || matches!(self.status, Status::Saved(..)) && self.started.as_ref().is_some_and(is_same))
     }
 
     /// Whether it still waits on this very start, and not on a later one.
-    pub(super) fn belongs_to(&self, order: &Arc<Order>) -> bool {
+    pub(super) fn belongs_to(&self, order: &Arc<SaveOptions>) -> bool {
         self.started.as_ref().is_some_and(|(own, _)| Arc::ptr_eq(own, order))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, Input, Order};
+use super::entry::{Entry, Input, SaveOptions};
 use crate::app::storage;
 
 /// So many windows can each keep a journal.
@@ -15,7 +15,7 @@ const SLOTS: usize = 16;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unfinished {
     #[serde(flatten)]
-    pub order: Order,
+    pub order: SaveOptions,
     pub inputs: Vec<Input>,
 }
 
@@ -26,7 +26,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub(super) fn of(entries: &[Entry]) -> Self {
-        let mut orders: Vec<(&Arc<Order>, Vec<Input>)> = Vec::new();
+        let mut orders: Vec<(&Arc<SaveOptions>, Vec<Input>)> = Vec::new();
         for entry in entries.iter().filter(|entry| entry.is_active()) {
             let Some((order, marks)) = &entry.started else { continue };
             let input = Input { marks: *marks, ..entry.input.clone() };
@@ -81,7 +81,7 @@ mod tests {
 
         let path = |text: &str| StoredPath(text.into());
         let choices = Choices { width: 800, ..Choices::default() };
-        let order = Order {
+        let order = SaveOptions {
             choices,
             variant: Some("fp16".into()),
             strip: true,

@@ -3,26 +3,26 @@
 mod entry;
 mod journal;
 mod plan;
-mod spell;
+mod tally;
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub(super) use entry::{Entry, Id, Input, Marks, Order, Status};
+pub(super) use entry::{Entry, Id, Input, Marks, SaveOptions, Status};
 pub(super) use journal::Journal;
 pub(super) use plan::{Findings, Plan, find};
-pub(super) use spell::Spell;
+pub(super) use tally::Tally;
 
 use super::Config;
 use super::engine::Engine;
 use super::mailbox::Mailbox;
 use super::storage::{self, Writer};
-use crate::host::lock;
-use crate::job::Fate;
+use crate::app::lock;
+use crate::listing::Decision;
 use crate::{Control, Error, Job, ModelSet, Outcome, Queue, Result};
-use entry::Run;
+use entry::QueuedJob;
 
 /// What to do about results that are there already.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,8 +34,8 @@ pub(super) enum Answer {
 }
 
 enum Letter {
-    Planned(Arc<Order>, Result<Plan>),
-    Finished(Id, Arc<Order>, PathBuf, Result<Outcome>),
+    Planned(Arc<SaveOptions>, Result<Plan>),
+    Finished(Id, Arc<SaveOptions>, PathBuf, Result<Outcome>),
 }
 
 pub(super) struct Batch {
@@ -44,7 +44,7 @@ pub(super) struct Batch {
     pub questions: VecDeque<Plan>,
     /// What an earlier window left unfinished, until the user has decided on it.
     pub left_over: Journal,
-    pub spell: Option<Spell>,
+    pub tally: Option<Tally>,
     pub is_paused: bool,
     next_id: Id,
     has_changed: bool,
@@ -63,7 +63,7 @@ impl Batch {
             entries: Vec::new(),
             questions: VecDeque::new(),
             left_over: Journal::default(),
-            spell: None,
+            tally: None,
             is_paused: false,
             next_id: 0,
             has_changed: false,
@@ -118,14 +118,14 @@ impl Batch {
     }
 
     /// What the Upscale button starts: the files that are new, or else all that `order` would change.
-    pub fn due(&self, order: &Order) -> impl Iterator<Item = &Entry> {
+    pub fn due(&self, order: &SaveOptions) -> impl Iterator<Item = &Entry> {
         let is_new = |entry: &Entry| matches!(entry.status, Status::Ready);
         let has_new = self.entries.iter().any(is_new);
         self.entries.iter().filter(move |entry| if has_new { is_new(entry) } else { entry.is_left_to(order) })
     }
 
     /// Without `models`, they are looked for by the order's name for them.
-    pub fn start(&mut self, ids: &[Id], order: Order, models: Option<ModelSet>) {
+    pub fn start(&mut self, ids: &[Id], order: SaveOptions, models: Option<ModelSet>) {
         let (order, mut inputs) = (Arc::new(order), Vec::new());
         for &id in ids {
             if let Some(entry) = self.get_mut(id).filter(|entry| !entry.is_active()) {
@@ -137,7 +137,7 @@ impl Batch {
             return;
         }
         self.has_changed = true;
-        self.spell.get_or_insert_default();
+        self.tally.get_or_insert_default();
         let spared = Vec::from_iter(self.entries.iter().map(|entry| entry.input.path.0.clone()));
         let (folder, max_pixels) = (self.model_folder.clone(), self.max_pixels);
         self.mailbox.spawn(move || {
@@ -178,12 +178,12 @@ impl Batch {
             let Some(index) = self.position(step.id).filter(|&index| is_waiting(&self.entries[index])) else {
                 continue;
             };
-            let status = match (&step.item.fate, answer) {
+            let status = match (&step.item.decision, answer) {
                 (_, Answer::Cancel) => Status::Ready,
-                (Fate::Fail(error), _) => Status::Failed(error.clone()),
-                (Fate::Skip, Answer::Skip) => Status::Skipped(step.item.output.path),
+                (Decision::Fail(error), _) => Status::Failed(error.clone()),
+                (Decision::Skip, Answer::Skip) => Status::Skipped(step.item.output().into()),
                 _ => {
-                    let path = &step.item.output.path;
+                    let path = step.item.output();
                     // One that has appeared since the question was put is not covered by the answer.
                     let may_replace =
                         order.output.is_some() || step.would_replace() && answer == Answer::Replace;
@@ -192,7 +192,7 @@ impl Batch {
                     {
                         step.rename(&taken);
                     }
-                    taken.insert(step.item.output.path.clone());
+                    taken.insert(step.item.output().to_owned());
                     Status::Queued(self.enqueue(
                         Job::of_item(&step.item, &upscaler, &step.options),
                         &step,
@@ -205,27 +205,27 @@ impl Batch {
         self.set_paused(self.is_paused);
     }
 
-    fn enqueue(&self, job: Job, step: &plan::Step, order: &Arc<Order>) -> Run {
-        let (share_done, output) = (Arc::new(Mutex::new(None)), step.item.output.path.clone());
+    fn enqueue(&self, job: Job, step: &plan::Step, order: &Arc<SaveOptions>) -> QueuedJob {
+        let (share_done, output) = (Arc::new(Mutex::new(None)), step.item.output().to_owned());
         let heard = share_done.clone();
         let control = Control::default().with_progress(move |progress| *lock(&heard) = Some(progress.share));
         let (outbox, id, order, path) = (self.mailbox.outbox(), step.id, order.clone(), output.clone());
         self.queue.add(job.controlled_by(control.clone()), move |outcome| {
             outbox.post(Letter::Finished(id, order, path, outcome));
         });
-        Run { output, control, share_done, bytes: step.bytes }
+        QueuedJob { output, control, share_done, bytes: step.bytes }
     }
 
     fn settle(&mut self, index: usize, status: Status) {
         let entry = &mut self.entries[index];
-        if let Some(spell) = &mut self.spell {
+        if let Some(tally) = &mut self.tally {
             match (&entry.status, &status) {
                 (before, Status::Saved(path, _)) => {
-                    spell.bytes_done += if let Status::Queued(run) = before { run.bytes } else { 0 };
-                    (spell.saved, spell.last_result) = (spell.saved + 1, Some(path.clone()));
+                    tally.bytes_done += if let Status::Queued(run) = before { run.bytes } else { 0 };
+                    (tally.saved, tally.last_result) = (tally.saved + 1, Some(path.clone()));
                 }
-                (_, Status::Skipped(_)) => spell.skipped += 1,
-                (_, Status::Failed(_)) => spell.failed += 1,
+                (_, Status::Skipped(_)) => tally.skipped += 1,
+                (_, Status::Failed(_)) => tally.failed += 1,
                 _ => {}
             }
         }
@@ -235,7 +235,7 @@ impl Batch {
     pub fn set_paused(&mut self, is_paused: bool) {
         self.is_paused = is_paused;
         self.queue.set_paused(is_paused);
-        self.spell.iter_mut().for_each(|spell| spell.set_working(!is_paused));
+        self.tally.iter_mut().for_each(|tally| tally.set_working(!is_paused));
     }
 
     pub fn cancel(&mut self, is_meant: impl Fn(&Entry) -> bool) {
@@ -251,9 +251,9 @@ impl Batch {
         self.entries.iter().filter(|entry| entry.is_active()).count()
     }
 
-    /// Of the present spell of work.
+    /// Of the present tally of work.
     pub fn share_done(&self) -> f64 {
-        let finished = self.spell.as_ref().map_or(0, |spell| spell.bytes_done) as f64;
+        let finished = self.tally.as_ref().map_or(0, |tally| tally.bytes_done) as f64;
         let (done, all) =
             self.entries.iter().fold((finished, finished), |(done, all), entry| match &entry.status {
                 Status::Queued(run) => {
@@ -264,8 +264,8 @@ impl Batch {
         done / all.max(1.0)
     }
 
-    /// Takes in what has been done, and returns the spell of work if that is over.
-    pub fn receive(&mut self) -> Option<Spell> {
+    /// Takes in what has been done, and returns the tally of work if that is over.
+    pub fn receive(&mut self) -> Option<Tally> {
         while let Some(letter) = self.mailbox.take() {
             match letter {
                 Letter::Planned(_, Ok(plan)) if self.overwrites => self.launch(plan, Answer::Replace),
@@ -297,7 +297,7 @@ impl Batch {
                 }
             }
         }
-        let ended = self.spell.take_if(|_| !self.entries.iter().any(Entry::is_active))?;
+        let ended = self.tally.take_if(|_| !self.entries.iter().any(Entry::is_active))?;
         self.questions.clear();
         self.set_paused(false);
         Some(ended)

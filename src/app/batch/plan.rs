@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entry::{Id, Input, Marks, Order};
+use super::entry::{Id, Input, Marks, SaveOptions};
 use crate::app::storage::StoredPath;
-use crate::job::{Fate, Found, Item, Listing, Naming, Reason};
-use crate::media::destination::{Destination, Inputs};
-use crate::media::video;
+use crate::listing::{Decision, Found, Item, Listing, Naming, Reason};
+use crate::video;
 use crate::{Error, JobOptions, ModelSet, OutputSize, Result};
 
 pub(super) struct Step {
@@ -21,12 +20,12 @@ pub(super) struct Step {
 
 impl Step {
     pub fn would_replace(&self) -> bool {
-        matches!(self.item.fate, Fate::Skip)
+        matches!(self.item.decision, Decision::Skip)
     }
 
     /// Takes the first of `NAME (2).EXT` and so on that is neither a file's nor `taken`.
     pub fn rename(&mut self, taken: &HashSet<PathBuf>) {
-        let path = &self.item.output.path;
+        let path = self.item.output();
         let numbered = (2..).map(|number| {
             let mut name = path.file_stem().unwrap_or_default().to_owned();
             name.push(format!(" ({number})."));
@@ -34,12 +33,13 @@ impl Step {
             path.with_file_name(name)
         });
         let mut free = numbered.filter(|name| name.symlink_metadata().is_err() && !taken.contains(name));
-        self.item.output = self.item.output.with_path(free.next().expect("there is no end of them"));
+        let name = free.next().expect("there is no end of them");
+        self.item.rename(name);
     }
 }
 
 pub(crate) struct Plan {
-    pub(super) order: Arc<Order>,
+    pub(super) order: Arc<SaveOptions>,
     pub(super) models: ModelSet,
     pub(super) steps: Vec<Step>,
 }
@@ -86,40 +86,37 @@ pub(crate) fn find(paths: &[PathBuf], output: Option<&Path>, options: &JobOption
 impl Plan {
     /// None of its results may replace one of `spared`.
     pub(super) fn new(
-        order: Arc<Order>,
+        order: Arc<SaveOptions>,
         models: ModelSet,
         inputs: &[(Id, Input)],
         spared: &[PathBuf],
         max_pixels: u64,
     ) -> Result<Self> {
-        let Order { choices, strip, keep_dates, output, .. } = &*order;
+        let SaveOptions { choices, strip, keep_dates, output, .. } = &*order;
         let mut alike: BTreeMap<(bool, Marks), Vec<&(Id, Input)>> = BTreeMap::new();
         inputs.iter().for_each(|each| alike.entry((each.1.is_video, each.1.marks)).or_default().push(each));
 
-        let (spared, mut steps) = (Inputs::of(spared.iter().map(PathBuf::as_path)), Vec::new());
+        let mut steps = Vec::new();
         for ((is_video, Marks { start, end }), inputs) in alike {
-            let options = Arc::new(JobOptions {
-                strip: *strip,
-                keep_dates: *keep_dates,
-                max_pixels,
-                start: start.map(Duration::from_millis),
-                duration: end.map(|end| Duration::from_millis(end.saturating_sub(start.unwrap_or(0)))),
-                ..choices.job_options(&models)
-            });
+            let mut options = choices.job_options(&models);
+            (options.strip, options.keep_dates, options.max_pixels) = (*strip, *keep_dates, max_pixels);
+            options.start = start.map(Duration::from_millis);
+            options.duration = end.map(|end| Duration::from_millis(end.saturating_sub(start.unwrap_or(0))));
+            let options = Arc::new(options);
             let format = choices.format_for(is_video);
             let found = Vec::from_iter(inputs.iter().map(|(_, input)| Found {
                 within: input.within.as_deref().map(PathBuf::from),
                 ..Found::named(&input.path, None)
             }));
-            let listing = match output {
+            let mut listing = match output {
                 Some(name) => {
                     Listing { items: vec![Item::named(&found[0].path, name, format)?], ..Listing::default() }
                 }
                 None => Naming { format, ..naming(choices.folder.as_deref(), &options) }.name(&found),
             };
             listing.sweep();
-            for (mut item, &(id, _)) in listing.items.into_iter().zip(inputs) {
-                item.output = Destination::sparing(&item.output.path, &spared);
+            listing.spare(spared);
+            for (item, &(id, _)) in listing.items.into_iter().zip(inputs) {
                 let bytes = std::fs::metadata(&item.input).map_or(0, |file| file.len()).max(1);
                 steps.push(Step { id, item, options: options.clone(), bytes });
             }
@@ -130,6 +127,6 @@ impl Plan {
 
     /// The results that are there already.
     pub fn existing(&self) -> impl Iterator<Item = &Path> {
-        self.steps.iter().filter(|step| step.would_replace()).map(|step| step.item.output.path.as_path())
+        self.steps.iter().filter(|step| step.would_replace()).map(|step| step.item.output())
     }
 }

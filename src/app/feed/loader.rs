@@ -7,34 +7,20 @@ use std::time::Duration;
 use notify::{EventKind, RecursiveMode, Watcher};
 
 use crate::app::mailbox::Mailbox;
-use crate::image::Frame;
-use crate::image::bleed::bleed;
-use crate::job::first_page;
-use crate::media::{archive, picture};
-use crate::{Edge, Result};
+use crate::picture::read_for_display;
+use crate::{Frame, Result};
 
 /// How long a changing file must be left alone before it is read.
 const SETTLING_TIME: Duration = Duration::from_millis(120);
 
-/// In sRGB. A comic shows its first page.
-pub(crate) fn read_for_display(path: &Path, max_pixels: u64) -> Result<Frame> {
-    let picture = if archive::is_archive(path) {
-        first_page(path, max_pixels)
-    } else {
-        picture::read(path, max_pixels)
-    }?;
-    let frame = picture.with_grey_palette_as_grey()?.into_srgb();
-    Ok(bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame))
-}
-
-enum Order {
+enum Event {
     Load(PathBuf),
     Changed(Vec<PathBuf>),
     Stop,
 }
 
 pub(super) struct Loader {
-    orders: Sender<Order>,
+    orders: Sender<Event>,
     pub loaded: Mailbox<(PathBuf, Result<Frame>)>,
 }
 
@@ -50,7 +36,7 @@ impl Loader {
                     kind: EventKind::Create(_) | EventKind::Modify(_), paths, ..
                 }) = event
                 {
-                    let _ = changes.send(Order::Changed(paths));
+                    let _ = changes.send(Event::Changed(paths));
                 }
             })
             .ok();
@@ -69,27 +55,27 @@ impl Loader {
     }
 
     pub fn load(&self, path: &Path) {
-        let _ = self.orders.send(Order::Load(path.into()));
+        let _ = self.orders.send(Event::Load(path.into()));
     }
 }
 
 impl Drop for Loader {
     fn drop(&mut self) {
-        let _ = self.orders.send(Order::Stop);
+        let _ = self.orders.send(Event::Stop);
     }
 }
 
 /// Waits for work, and skips to the latest when several orders have piled up.
-fn next_to_load(inbox: &Receiver<Order>, current: &Path) -> Option<PathBuf> {
+fn next_to_load(inbox: &Receiver<Event>, current: &Path) -> Option<PathBuf> {
     let (mut next, mut patience) = (None, Duration::MAX);
     while let Ok(order) = inbox.recv_timeout(patience) {
         match order {
-            Order::Load(path) => (next, patience) = (Some(path), Duration::ZERO),
-            Order::Changed(paths) if paths.iter().any(|path| path.file_name() == current.file_name()) => {
+            Event::Load(path) => (next, patience) = (Some(path), Duration::ZERO),
+            Event::Changed(paths) if paths.iter().any(|path| path.file_name() == current.file_name()) => {
                 (next, patience) = (next.or(Some(current.into())), SETTLING_TIME);
             }
-            Order::Changed(_) => {}
-            Order::Stop => return None,
+            Event::Changed(_) => {}
+            Event::Stop => return None,
         }
     }
     next

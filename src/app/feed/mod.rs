@@ -9,14 +9,13 @@ mod reel;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(super) use loader::read_for_display;
 pub(super) use neighbours::Neighbours;
 pub(super) use player::{Player, Transport};
-pub(super) use reel::{About, Treatment};
+pub(super) use reel::Treatment;
 
-use crate::ModelSet;
 use crate::{Error, Result};
 use crate::{Image, Size};
+use crate::{ModelSet, video::VideoInfo};
 use demo::Demo;
 use loader::Loader;
 
@@ -26,7 +25,7 @@ pub(super) struct Subject {
     /// `None` for the demo.
     pub path: Option<PathBuf>,
     pub frame: Arc<Image>,
-    pub clip: Option<Arc<About>>,
+    pub clip: Option<Arc<VideoInfo>>,
 }
 
 impl Subject {
@@ -41,7 +40,7 @@ impl Subject {
 
     /// A pixel's width over its height.
     pub fn pixel_aspect(&self) -> f32 {
-        let ratio = self.clip.as_ref().map_or([1, 1], |clip| clip.stream.pixel_aspect);
+        let ratio = self.clip.as_ref().map_or([1, 1], |clip| clip.pixel_aspect);
         let [wide, high] = ratio.map(|part| part.max(1) as f32);
         wide / high
     }

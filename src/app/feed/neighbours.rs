@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::media::picture::pictures_in;
+use crate::picture::pictures_in;
 
 pub(crate) struct Neighbours {
     files: Vec<PathBuf>,

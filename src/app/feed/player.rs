@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::reel::{About, Piece, Reel, Treatment};
+use super::reel::{Delivery, Reel, Treatment};
 use crate::Image;
 use crate::Result;
-use crate::media::tool::{self, Tool};
-use crate::media::video::SECOND;
+use crate::video::{SECOND, Sound, VideoInfo};
 
 /// How long one frame of the window may wait for a decoder that is behind the clock.
 const CATCHING_UP: Duration = Duration::from_millis(10);
@@ -26,7 +25,7 @@ pub(crate) struct Player {
     pub path: PathBuf,
     pub treatment: Treatment,
     reel: Reel,
-    pub about: Option<Arc<About>>,
+    pub about: Option<Arc<VideoInfo>>,
     /// The time of the frame on show, or of the one that is being sought.
     pub position: i64,
     pub loops: bool,
@@ -40,7 +39,7 @@ pub(crate) struct Player {
     /// Whether the next frame is shown as soon as it comes, even in a pause.
     wants_frame: bool,
     has_ended: bool,
-    sound: Option<Tool>,
+    sound: Option<Sound>,
 }
 
 impl Player {
@@ -113,7 +112,7 @@ impl Player {
 
     /// Of the frame on show.
     pub fn end_time(&self) -> i64 {
-        self.position + self.about.as_ref().map_or(0, |about| about.frame_time())
+        self.position + self.about.as_ref().map_or(0, |about| about.frame_time)
     }
 
     /// Keeps up with the clock, whether or not anyone takes the frames.
@@ -150,13 +149,13 @@ impl Player {
     fn receive(&mut self, patience: Duration) -> Result<()> {
         while self.upcoming.is_none()
             && !self.has_ended
-            && let Ok(piece) = self.reel.pieces.recv_timeout(patience)
+            && let Ok(delivery) = self.reel.deliveries.recv_timeout(patience)
         {
-            match piece {
-                Piece::About(about) => self.about = Some(about),
-                Piece::Frame(time, frame) => self.upcoming = Some((time, frame)),
-                Piece::End => self.has_ended = true,
-                Piece::Failure(error) => {
+            match delivery {
+                Delivery::About(about) => self.about = Some(about),
+                Delivery::Frame(time, frame) => self.upcoming = Some((time, frame)),
+                Delivery::End => self.has_ended = true,
+                Delivery::Failure(error) => {
                     (self.has_ended, self.loops) = (true, false);
                     return Err(error);
                 }
@@ -168,16 +167,8 @@ impl Player {
     /// Without ffplay, the clip is merely silent.
     fn start_clock(&mut self) {
         self.clock = Some((Instant::now(), self.position));
-        if let Some(&About { has_sound: true, span: Some([start, _]), .. }) = self.about.as_deref() {
-            let mut command = tool::command("ffplay");
-            command.args([
-                "-nodisp",
-                "-vn",
-                "-autoexit",
-                "-ss",
-                &format!("{}us", (self.position - start).max(0)),
-            ]);
-            self.sound = Tool::start(command.args(tool::input(&self.path))).ok();
+        if let Some(&VideoInfo { has_sound: true, span: Some([start, _]), .. }) = self.about.as_deref() {
+            self.sound = Sound::play(&self.path, (self.position - start).max(0));
         }
     }
 }

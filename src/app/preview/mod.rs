@@ -14,8 +14,8 @@ pub(super) use view::{Layout, View};
 
 use super::engine::Engine;
 use super::feed::Subject;
+use crate::app::lock;
 use crate::display::Scene;
-use crate::host::lock;
 use crate::{Control, Error, Image, Layer, Model, ModelSet, OutputSize, Rect, Result, Size, Variant};
 use worker::{Race, Reply, Request, Worker};
 

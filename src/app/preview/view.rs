@@ -2,8 +2,7 @@
 
 use egui::{Pos2, Rect, Vec2, pos2, vec2};
 
-use crate::image;
-use crate::image::Size;
+use crate::Size;
 
 /// In window pixels for each input pixel.
 const MAX_ZOOM: f32 = 192.0;
@@ -126,14 +125,14 @@ impl View {
     }
 
     /// The part of the picture in sight, grown on each side by `slack` times its size.
-    pub fn visible(&self, slack: f32) -> image::Rect {
+    pub fn visible(&self, slack: f32) -> crate::Rect {
         let reach =
             (self.frames()[0].size().max(Vec2::ZERO) * (0.5 + slack) + Vec2::splat(1.0)) / self.zoom();
         let in_pixels = |point: Pos2| pos2(point.x / self.pixel_aspect, point.y);
         let end = in_pixels(self.picture.to_pos2()).round();
         let min = in_pixels(self.centre() - reach).floor().clamp(Pos2::ZERO, end - Vec2::splat(1.0));
         let max = in_pixels(self.centre() + reach).ceil().clamp(min + Vec2::splat(1.0), end);
-        image::Rect {
+        crate::Rect {
             x: min.x as u32,
             y: min.y as u32,
             size: Size::new((max.x - min.x) as u32, (max.y - min.y) as u32),
@@ -179,7 +178,7 @@ mod tests {
         let mut view = view(200, 200);
         view.pan(vec2(1e6, -1e6));
         assert_eq!(view.origins()[0], pos2(500.0, -260.0));
-        assert!(image::Rect::whole(Size::new(200, 200)).contains(view.visible(0.0)));
+        assert!(crate::Rect::whole(Size::new(200, 200)).contains(view.visible(0.0)));
     }
 
     #[test]
@@ -187,7 +186,7 @@ mod tests {
         let mut view = view(30_000, 20_000);
         assert_eq!(view.visible(0.0).size, Size::new(30_000, 20_000));
         view.set_zoom(3.0);
-        assert_eq!(view.visible(0.0), image::Rect { x: 14_833, y: 9_899, size: Size::new(334, 202) });
+        assert_eq!(view.visible(0.0), crate::Rect { x: 14_833, y: 9_899, size: Size::new(334, 202) });
     }
 
     #[test]

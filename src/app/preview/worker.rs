@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::side::Side;
 use super::{LEFT, RIGHT, Recipe};
 use crate::app::engine::Engine;
-use crate::host::lock;
+use crate::app::lock;
 use crate::{Control, Error, Image, Layer, Rect, Result, Size, Variant};
 
 /// Every device can hold a layer this large.

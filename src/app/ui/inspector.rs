@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::media::output::write_whole;
+use crate::process::write_file;
 
 pub(crate) struct Inspector {
     file: PathBuf,
@@ -32,7 +32,7 @@ impl Inspector {
             pointer.map(|area| json!({"name": "Pointer", "area": area, "enabled": true}).to_string()),
         );
         let text = lines.join("\n");
-        if text != self.written && write_whole(&*self.file, text.as_bytes()).is_ok() {
+        if text != self.written && write_file(&self.file, text.as_bytes()).is_ok() {
             self.written = text;
         }
     }

@@ -7,8 +7,7 @@ use egui::{
 use super::fonts::Fonts;
 use crate::app::settings::Theme;
 use crate::app::thumbnails::texture;
-use crate::image::{Frame, PixelFormat};
-use crate::media::picture;
+use crate::{Frame, PixelFormat};
 
 pub(super) const RADIUS: u8 = 6;
 /// Of a button or a field.
@@ -78,8 +77,10 @@ pub(super) fn palette(ui: &Ui) -> &'static Palette {
 }
 
 pub(crate) fn icon_pixels() -> Frame {
-    let icon = picture::decode(include_bytes!("../../../assets/icon.png"), u64::MAX).ok();
-    icon.and_then(|icon| icon.frame.converted(PixelFormat::RGBA8).ok()).expect("the icon is a PNG")
+    let icon =
+        ::image::load_from_memory(include_bytes!("../../../assets/icon.png")).expect("the icon is a PNG");
+    Frame::new(icon.width(), icon.height(), PixelFormat::RGBA8, icon.into_rgba8().into_raw())
+        .expect("it is whole")
 }
 
 pub(crate) struct Look {

@@ -21,7 +21,7 @@ use egui::{Frame, Margin, Ui, UiBuilder, UiStackInfo};
 pub(super) use inspector::Inspector;
 pub(super) use look::{Look, icon_pixels};
 pub(super) use models::crop_size;
-pub(super) use words::{counted, name_of};
+pub(super) use words::{advised, counted, name_of};
 
 use super::action::Action;
 use super::batch::{Batch, Entry};

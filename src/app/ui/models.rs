@@ -12,11 +12,11 @@ use super::widgets::{
     field, icon_button, line, main_button, menu, named, note, progress, segments, slider, strong, tile,
     wide_button,
 };
+use crate::Size;
 use crate::app::action::{Action, Effect};
-use crate::app::shelf::{Download, Offer, Shelf, purpose_of};
+use crate::app::model_menu::{Download, ModelMenu, Offer, purpose_of};
 use crate::app::state::{ModelsTab, State};
-use crate::image::Size;
-use crate::model::catalogue::Listing;
+use crate::catalogue::CatalogueEntry;
 
 const CROP: Vec2 = vec2(188.0, 150.0);
 const CARD: Vec2 = vec2(CROP.x + 12.0, CROP.y + 68.0);
@@ -28,8 +28,8 @@ pub(crate) fn crop_size(context: &egui::Context) -> Size {
     Size::new(size.x as u32, size.y as u32)
 }
 
-/// A menu's rows. Returns the key of the one that was clicked.
-pub(super) fn list(ui: &mut Ui, shelf: &Shelf, current: &Path) -> Option<PathBuf> {
+/// A offered's rows. Returns the key of the one that was clicked.
+pub(super) fn list(ui: &mut Ui, offered: &ModelMenu, current: &Path) -> Option<PathBuf> {
     let mut row = |offer: &&Offer| {
         let contents = |ui: &mut Ui, _: &egui::Response| {
             line(ui, strong(&offer.name));
@@ -38,16 +38,16 @@ pub(super) fn list(ui: &mut Ui, shelf: &Shelf, current: &Path) -> Option<PathBuf
         tile(ui, &format!("Model {}", offer.name), vec2(340.0, 44.0), offer.key == current, contents)
             .clicked()
     };
-    shelf.offers.iter().filter(|offer| row(offer)).last().map(|offer| offer.key.clone())
+    offered.offers.iter().filter(|offer| row(offer)).last().map(|offer| offer.key.clone())
 }
 
 pub(super) fn chooser(ui: &mut Ui, state: &mut State) {
-    let State { shelf, settings, models_tab, .. } = state;
+    let State { menu: offered, settings, models_tab, .. } = state;
     let choices = &mut settings.choices;
-    let Some(offer) = shelf.get(&choices.model) else { return };
+    let Some(offer) = offered.get(&choices.model) else { return };
     ui.horizontal(|ui| {
         let options =
-            |ui: &mut Ui| list(ui, shelf, &offer.key).into_iter().for_each(|key| choices.model.0 = key);
+            |ui: &mut Ui| list(ui, offered, &offer.key).into_iter().for_each(|key| choices.model.0 = key);
         ui.allocate_ui(vec2(ui.available_width() - 104.0, 28.0), |ui| {
             menu(ui, "Model", &offer.name, options)
         });
@@ -91,7 +91,7 @@ pub(super) fn sheet(context: &egui::Context, state: &mut State, status: &Status,
         let area = ScrollArea::vertical().id_salt(tab == ModelsTab::Compare).auto_shrink(false);
         let chosen = area.max_height(size.y).min_scrolled_height(size.y).show(ui, |ui| match tab {
             ModelsTab::Compare => cards(ui, state, status, columns),
-            ModelsTab::Catalogue => catalogue(ui, &state.shelf, actions),
+            ModelsTab::Catalogue => catalogue(ui, &state.menu, actions),
         });
         if let Some(key) = chosen.inner {
             (state.settings.choices.model.0, state.models_tab) = (key, None);
@@ -102,7 +102,7 @@ pub(super) fn sheet(context: &egui::Context, state: &mut State, status: &Status,
 
 fn cards(ui: &mut Ui, state: &State, status: &Status, columns: usize) -> Option<PathBuf> {
     let mut chosen = None;
-    for row in state.shelf.offers.chunks(columns) {
+    for row in state.menu.offers.chunks(columns) {
         ui.horizontal(|ui| {
             for offer in row {
                 let is_current = offer.key == state.settings.choices.model.0;
@@ -150,22 +150,22 @@ fn card(ui: &mut Ui, offer: &Offer, status: &Status) {
     ui.add(Label::new(ui.painter().layout_job(purpose)));
 }
 
-fn catalogue(ui: &mut Ui, shelf: &Shelf, actions: &mut Vec<Action>) -> Option<PathBuf> {
-    let listings = shelf
+fn catalogue(ui: &mut Ui, offered: &ModelMenu, actions: &mut Vec<Action>) -> Option<PathBuf> {
+    let entries = offered
         .catalogue
         .as_ref()
         .inspect_err(|error| _ = ui.colored_label(palette(ui).bad, error.to_string()))
         .ok()?;
     let mut chosen = None;
-    for listing in listings {
-        let Listing { id, author, licence, bytes, .. } = listing;
+    for listing in entries {
+        let CatalogueEntry { id, author, licence, bytes, .. } = listing;
         ui.separator();
         ui.allocate_ui_with_layout(
             vec2(ui.available_width() - 12.0, 50.0),
             Layout::right_to_left(Align::Center),
             |ui| {
-                let download = shelf.downloads.get(id);
-                match (shelf.downloaded(listing), download) {
+                let download = offered.downloads.get(id);
+                match (offered.downloaded(listing), download) {
                     (Some(offer), _) => {
                         if named(main_button(ui, "Use".into(), vec2(112.0, 28.0)), &format!("Use {id}"))
                             .clicked()

@@ -9,7 +9,7 @@ use super::{Status, has_modal, name_of};
 use crate::app::action::{Action, Effect, KEYS};
 use crate::app::dialogs::Question;
 use crate::app::preview::SLOW_SECONDS;
-use crate::app::state::{Message, Panel, State};
+use crate::app::state::{Banner, Panel, State};
 
 const GAP: f32 = 14.0;
 
@@ -77,7 +77,7 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
         ui.ctx().request_repaint_after_secs(SLOW_SECONDS);
     }
     let slow_share = work.filter(|work| work.0 >= SLOW_SECONDS).map(|work| work.1);
-    let has_button = matches!(state.message, Some(Message::Done(_, Some(_))));
+    let has_button = matches!(state.message, Some(Banner::Done(_, Some(_))));
     let width = (ui.max_rect().width() - if has_button { 250.0 } else { 125.0 }).clamp(100.0, 560.0);
     let toast = |name: &str, fill: Color32, contents: &mut dyn FnMut(&mut Ui)| {
         let frame = Frame::new()
@@ -102,7 +102,7 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
     let mut is_dismissed = false;
     match (&state.message, slow_share) {
         _ if status.is_working => toast("working", NOTICE_FILL, &mut |ui| say(ui, "Working…")),
-        (Some(Message::Problem(text)), _) => toast("problem", PROBLEM_FILL, &mut |ui| {
+        (Some(Banner::Problem(text)), _) => toast("problem", PROBLEM_FILL, &mut |ui| {
             ui.label(icon(symbols::WARNING).color(Color32::WHITE));
             say(ui, text);
             is_dismissed = icon_button(ui, symbols::X, "Dismiss").clicked();
@@ -111,7 +111,7 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
             say(ui, "Upscaling the preview");
             ui.allocate_ui(vec2(90.0, 4.0), |ui| progress(ui, share));
         }),
-        (Some(Message::Done(text, result)), _) => toast("done", NOTICE_FILL, &mut |ui| {
+        (Some(Banner::Done(text, result)), _) => toast("done", NOTICE_FILL, &mut |ui| {
             ui.label(icon(symbols::CHECK_CIRCLE).color(palette(ui).good));
             say(ui, text);
             if let Some(result) = result.as_ref().filter(|_| ui.button("Show in folder").clicked()) {

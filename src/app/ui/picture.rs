@@ -81,7 +81,7 @@ fn reference_menu(ui: &Ui, tag: Rect, state: &mut State) {
         ui.spacing_mut().item_spacing.y = 1.0;
         let chosen = egui::ScrollArea::vertical()
             .max_height(400.0)
-            .show(ui, |ui| models::list(ui, &state.shelf, &state.reference));
+            .show(ui, |ui| models::list(ui, &state.menu, &state.reference));
         chosen.inner.into_iter().for_each(|key| state.reference = key);
     });
 }

@@ -7,10 +7,10 @@ use super::fonts::icons;
 use super::look::{RADIUS, palette};
 use super::widgets::{icon_button, line, named, note, progress, strong, tile};
 use super::words::{counted, name_of, pixels, roughly};
+use crate::Size;
 use crate::app::action::{Action, Effect};
 use crate::app::batch::{Batch, Entry, Id, Marks, Status};
 use crate::app::thumbnails::Thumbnails;
-use crate::image::Size;
 use crate::{Error, Outcome};
 
 const ROW_HEIGHT: f32 = 52.0;
@@ -72,7 +72,7 @@ fn offset_to_reveal(ui: &Ui, batch: &Batch, chosen: Option<Id>) -> Option<f32> {
 }
 
 fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
-    let Some(spell) = &batch.spell else {
+    let Some(tally) = &batch.tally else {
         ui.horizontal(|ui| {
             ui.label(strong(counted(batch.entries.len(), "file")));
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -84,7 +84,7 @@ fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
         });
         return;
     };
-    let (done, share) = (spell.finished(), batch.share_done());
+    let (done, share) = (tally.finished(), batch.share_done());
     ui.horizontal(|ui| {
         ui.label(strong(format!("{done} of {} done", done + batch.active_count())));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -99,7 +99,7 @@ fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
         });
     });
     progress(ui, share);
-    ui.label(note(match spell.time_left(share) {
+    ui.label(note(match tally.time_left(share) {
         _ if batch.is_paused => "Paused".into(),
         Some(left) => format!("About {} left", roughly(left)),
         None => "Starting…".into(),
@@ -111,7 +111,7 @@ fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
 
 /// Without the name of the file, where the row has that.
 fn reason(entry: &Entry, error: &Error) -> String {
-    let text = error.to_string();
+    let text = super::advised(error, error.advice());
     text.strip_prefix(&format!("{}: ", entry.input.path.display())).map_or(text.clone(), String::from)
 }
 
@@ -194,7 +194,11 @@ fn details(ui: &mut Ui, entry: &Entry) {
         Status::Saved(_, outcome) => {
             line(ui, note(format!("Made by {} on {}", outcome.model, outcome.device)));
             for notice in &outcome.notices {
-                ui.label(RichText::new(format!("Note: {notice}")).small().color(palette(ui).warning));
+                ui.label(
+                    RichText::new(super::advised(format!("Note: {notice}"), notice.advice()))
+                        .small()
+                        .color(palette(ui).warning),
+                );
             }
         }
         Status::Failed(error) => {

@@ -14,8 +14,8 @@ use crate::app::choices::Choices;
 use crate::app::dialogs::Question;
 use crate::app::settings::Settings;
 use crate::app::state::State;
-use crate::media::picture::Format;
-use crate::media::video::Container;
+use crate::picture::Format;
+use crate::video::Container;
 
 const MARGIN: Margin = Margin::symmetric(14, 12);
 

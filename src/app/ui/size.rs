@@ -6,10 +6,10 @@ use super::Status;
 use super::look::{ROW_HEIGHT, palette};
 use super::widgets::{choose, line, menu, named, segments};
 use super::words::pixels;
+use crate::Size;
 use crate::app::choices::{Choices, DPIS, PAPER_SIDES, SCALES, SIDES, Sizing, Unit};
 use crate::app::preview::RIGHT;
 use crate::app::state::State;
-use crate::image::Size;
 
 const SCREENS: [([u32; 2], &str); 5] = [
     ([1280, 720], "720p"),

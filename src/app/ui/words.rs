@@ -3,12 +3,25 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::host::text::printable;
-use crate::image::Size;
-use crate::media::video::SECOND;
+use crate::text::printable;
+use crate::video::SECOND;
+use crate::{Advice, Deinterlace, Size};
 
 pub(crate) fn name_of(path: &Path) -> String {
     printable(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy())
+}
+
+/// Adds the library's advice to `text`, where the window has a control that follows it.
+pub(crate) fn advised(text: impl ToString, advice: Option<&Advice>) -> String {
+    let words = match advice {
+        Some(Advice::Deinterlace(Deinterlace::Film)) => "; “Restore film frames” brings them back",
+        Some(Advice::Deinterlace(Deinterlace::Fields)) => "; choose “Always deinterlace”",
+        Some(Advice::SetQuality) => "; a lower “Quality” makes a far smaller file",
+        Some(Advice::UseSteady) => "; the model steady looks better, at ten times the work",
+        Some(Advice::Download(_)) => "; “Get more” has it",
+        _ => "",
+    };
+    text.to_string() + words
 }
 
 pub(crate) fn counted(count: usize, noun: &str) -> String {

@@ -64,7 +64,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupport
             // A second layer's last block must have another to overlap.
             if layers.len() == 1 || blocks > 1 && layers[0].conv.size <= unit.shape.m {
                 let settings = Division { slices, teams, blocks, together, ..Division::default() };
-                let strips = Strips::new(layers, settings, unit);
+                let strips = Walk::new(layers, settings, unit);
                 costs.extend(
                     (strips.weight_registers() <= WEIGHT_REGISTERS).then(|| (settings, strips.cost(caps))),
                 );
@@ -89,8 +89,8 @@ fn are_alike(first: &Layer, second: &Layer) -> bool {
 fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
     let unit = MatrixUnit::of(caps, layers[0].sums).expect("a candidate has matrix units");
     let settings = Division::from(settings);
-    let (Strips { size, inputs, outputs, .. }, MatrixShape { n, k, .. }) =
-        (Strips::new(layers, settings, unit), unit.shape);
+    let (Walk { size, inputs, outputs, .. }, MatrixShape { n, k, .. }) =
+        (Walk::new(layers, settings, unit), unit.shape);
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
     for &Layer { conv, fused_shuffle, .. } in layers {
         let filter = |channel| fused_shuffle.map_or(channel, |fused_shuffle| fused_shuffle.filter(channel));
@@ -116,7 +116,7 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
 
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let unit = MatrixUnit::of(caps, layers[0].sums).expect("a candidate has matrix units");
-    let (strips, last) = (Strips::new(layers, settings.into(), unit), &layers[layers.len() - 1]);
+    let (strips, last) = (Walk::new(layers, settings.into(), unit), &layers[layers.len() - 1]);
     let (Division { slices, teams, blocks, together, rows, .. }, mut push) =
         (strips.settings, geometry(layers));
     let (program, groups) = if rows > 0 {
@@ -143,7 +143,7 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
 
 /// How a dispatch divides its work. The names are the shader's.
 #[derive(Clone, Copy)]
-struct Strips<'a> {
+struct Walk<'a> {
     layers: &'a [Layer<'a>],
     unit: MatrixUnit,
     settings: Division,
@@ -154,7 +154,7 @@ struct Strips<'a> {
     lag: u32,
 }
 
-impl<'a> Strips<'a> {
+impl<'a> Walk<'a> {
     fn new(
         layers: &'a [Layer],
         settings @ Division { teams, blocks, .. }: Division,

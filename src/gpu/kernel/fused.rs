@@ -40,14 +40,14 @@ const PLACE_UNITS: u32 = 8;
 const OVERHEAD_ROWS: u32 = 12;
 
 /// How the work is divided. The names are the shader's.
-struct Strips {
+struct StripLayout {
     unit: MatrixUnit,
     span: u32,
     subgroups: u32,
     columns: u32,
 }
 
-impl Strips {
+impl StripLayout {
     fn of(caps: &Caps) -> Result<Self, Unsupported> {
         let unit = MatrixUnit::of(caps, Element::F16)?;
         let MatrixShape { m, n, k } = unit.shape;
@@ -85,7 +85,7 @@ fn input_size(layers: &[Layer]) -> [u32; 2] {
 }
 
 fn check(graph: &Graph, caps: &Caps) -> Result<(), Unsupported> {
-    let strips = Strips::of(caps)?;
+    let strips = StripLayout::of(caps)?;
     if !is_four_layers(graph) {
         return Err(Unsupported::OtherNetwork);
     }
@@ -121,7 +121,7 @@ fn is_four_layers(graph: &Graph) -> bool {
 }
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
-    let strips = Strips::of(caps)?;
+    let strips = StripLayout::of(caps)?;
     let cost = |at_once: u32| {
         let (workgroups, rows) = strips.workgroups(layers, at_once, caps);
         let pixels = f64::from(strips.span) * f64::from(rows + OVERHEAD_ROWS);
@@ -149,7 +149,7 @@ fn pack(layers: &[Layer], _: Settings, caps: &Caps) -> [Packed; 2] {
 }
 
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
-    let strips = Strips::of(caps).expect("a candidate has matrix units");
+    let strips = StripLayout::of(caps).expect("a candidate has matrix units");
     let (source, result) = (&layers[0].source, &layers[3].result);
     let (groups, rows) = strips.workgroups(layers, Occupancy::from(settings).strips_a_multiprocessor, caps);
     Dispatch {

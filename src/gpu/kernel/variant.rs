@@ -94,7 +94,7 @@ impl std::str::FromStr for Variant {
     fn from_str(name: &str) -> crate::Result<Self> {
         Self::all().find(|variant| variant.name() == name).ok_or_else(|| {
             let names: Vec<_> = Self::all().map(Self::name).collect();
-            crate::Error::Usage(format!("no variant is called '{name}'; there are {}", names.join(", ")))
+            crate::Error::Usage(message!("no variant is called '{name}'; there are {}", names.join(", ")))
         })
     }
 }

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-pub(crate) use search::{Outcome, search};
+pub use search::SearchOutcome;
+pub(crate) use search::search;
 
 use crate::gpu::compile::tested;
 use crate::gpu::kernel::Setup;
@@ -20,7 +21,7 @@ use trial::Trials;
 
 /// `docs/cli.md` defines the fields.
 #[derive(Serialize)]
-pub(crate) struct Report {
+pub struct TuningReport {
     pub device: String,
     pub model: String,
     pub scale: u32,
@@ -30,14 +31,14 @@ pub(crate) struct Report {
     /// What `auto` would pick without tuning, and with.
     pub untuned_choice: String,
     pub tuned_choice: String,
-    pub variants: Vec<Row>,
+    pub variants: Vec<TuningRow>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Row {
+pub struct TuningRow {
     pub variant: String,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: SearchOutcome,
 }
 
 /// Tunes `variants`, or all, from the fastest down until `deadline`, and stores what it found.
@@ -47,7 +48,7 @@ pub(crate) fn run(
     size: Size,
     variants: &[Variant],
     patience: Duration,
-) -> Result<Report> {
+) -> Result<TuningReport> {
     let start = Instant::now();
     let mut tuning = Tuning::load(model, gpu.caps());
     let untuned = Tuning::default();
@@ -70,11 +71,11 @@ pub(crate) fn run(
         let mut trials = Trials::new(&network, size)?;
         let outcome = search(&mut trials, &setup.variant.kernel().ablations[0], Some(deadline))?;
         tuning.record(setup, outcome.schedule.clone(), outcome.best_ms / size.area() as f64 * 1e6);
-        rows.push(Row { variant: setup.to_string(), outcome });
+        rows.push(TuningRow { variant: setup.to_string(), outcome });
     }
     tuning.save(model, gpu.caps())?;
 
-    Ok(Report {
+    Ok(TuningReport {
         tuned_choice: compile(gpu, model, None, Depth::Eight, &tuning)?.setup.to_string(),
         untuned_choice: untuned_choice.to_string(),
         device: gpu.caps().name.clone(),

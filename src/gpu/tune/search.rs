@@ -18,7 +18,7 @@ const GLANCE: Duration = Duration::from_millis(8);
 const CAREFUL_LOOK: Duration = Duration::from_millis(120);
 
 #[derive(Serialize)]
-pub(crate) struct Outcome {
+pub struct SearchOutcome {
     /// Of the planner's own choice.
     pub planned_ms: f64,
     pub best_ms: f64,
@@ -27,7 +27,7 @@ pub(crate) struct Outcome {
     /// Of those, how many gave wrong pixels.
     pub rejected: usize,
     #[serde(skip)]
-    pub schedule: Schedule,
+    pub(crate) schedule: Schedule,
 }
 
 /// Steps with one key differ only in their weights and margins, so one measurement serves them all.
@@ -50,7 +50,7 @@ pub(crate) fn search(
     runner: &mut impl Runner,
     form: &Ablation,
     deadline: Option<Instant>,
-) -> Result<Outcome> {
+) -> Result<SearchOutcome> {
     let options = runner.candidates();
     let keys: HashMap<Step, Key> =
         options.steps.iter().map(|(step, _)| (step.clone(), key(runner.graph(), step))).collect();
@@ -89,7 +89,7 @@ pub(crate) fn search(
 
     let price = |step: &Step, _| Some(prices.get(&keys[step])? * step.handicap(form));
     let found = runner.candidates().cheapest(price).expect("the planned steps have prices");
-    let mut outcome = Outcome {
+    let mut outcome = SearchOutcome {
         planned_ms: baseline.network_ms,
         best_ms: baseline.network_ms,
         candidates: candidates.len(),
@@ -174,7 +174,7 @@ mod tests {
         }
     }
 
-    fn searched(deadline: Option<Instant>) -> Outcome {
+    fn searched(deadline: Option<Instant>) -> SearchOutcome {
         let model = Model::bundled("fast", 3).unwrap();
         let options =
             Candidates::new(&model.graph, Variant::Zsplit.into(), TYPICAL_TILE, &Caps::large()).unwrap();

@@ -61,9 +61,9 @@ impl<'a> Trials<'a> {
         let tile = largest_tile(size, |tile| {
             plan::fits(&model.graph, task(tile), caps, network.gpu.device.memory_bytes())
         })
-        .ok_or_else(|| Error::Device(format!("{} is too large for this device", model.name())))?;
+        .ok_or_else(|| Error::Device(message!("{} is too large for this device", model.name())))?;
         let candidates = Candidates::new(&model.graph, network.setup, TYPICAL_TILE, caps)
-            .map_err(|why| Error::Device(why.to_string()))?;
+            .map_err(|why| Error::Device(message!("{why}")))?;
         let tiles = Rect::whole(size).tiles(tile).count() as f64;
         Ok(Self { pacer: None, network, task: task(tile), candidates, picture: sample_picture(tile), tiles })
     }

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 static HAS_ANY_HUNG: AtomicBool = AtomicBool::new(false);
 
 /// Whether this process has given up on any device.
-pub(crate) fn has_any_hung() -> bool {
+pub fn has_any_hung() -> bool {
     HAS_ANY_HUNG.load(Ordering::SeqCst)
 }
 
@@ -134,7 +134,7 @@ impl LogicalDevice {
         let limit = self.memory_limit.load(Ordering::Relaxed);
         let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= limit);
         self.memory_used.try_update(Ordering::Relaxed, Ordering::Relaxed, add).map(drop).map_err(|_| {
-            Error::DeviceMemory(format!(
+            Error::DeviceMemory(message!(
                 "the model needs more than the {} MiB of device memory that it may use",
                 limit >> 20
             ))
@@ -212,7 +212,7 @@ impl LogicalDevice {
 fn allocation_error(error: AllocationError) -> Error {
     match error {
         AllocationError::OutOfMemory => Error::DeviceMemory("the device ran out of memory".into()),
-        other => Error::Device(format!("cannot allocate device memory: {other}")),
+        other => Error::Device(message!("cannot allocate device memory: {other}")),
     }
 }
 

@@ -17,10 +17,10 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 static VALIDATION_MESSAGES: AtomicUsize = AtomicUsize::new(0);
 
 /// Fails if the validation layer has said anything at all.
-pub(crate) fn check_validation() -> Result<()> {
+pub fn check_validation() -> Result<()> {
     match VALIDATION_MESSAGES.load(Ordering::Relaxed) {
         0 => Ok(()),
-        count => Err(Error::Device(format!("the Vulkan validation layer reported {count} problem(s)"))),
+        count => Err(Error::Device(message!("the Vulkan validation layer reported {count} problem(s)"))),
     }
 }
 
@@ -56,7 +56,7 @@ impl Instance {
 
     pub fn new(extensions: &[&CStr]) -> Result<Arc<Self>> {
         let entry = load()
-            .ok_or_else(|| Error::Device(format!("no Vulkan loader is installed. {}", advice::VULKAN)))?;
+            .ok_or_else(|| Error::Device(message!("no Vulkan loader is installed. {}", advice::VULKAN)))?;
         // SAFETY: a query with no preconditions.
         let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
             .named("vkEnumerateInstanceExtensionProperties")?;
@@ -84,7 +84,7 @@ impl Instance {
         // SAFETY: all that the create info points to is alive.
         let raw = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
-                Err(Error::Device(format!("no Vulkan driver is installed. {}", advice::VULKAN)))
+                Err(Error::Device(message!("no Vulkan driver is installed. {}", advice::VULKAN)))
             }
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => {
                 Err(Error::Device("the Vulkan validation layer is not installed".into()))

@@ -19,8 +19,10 @@ mod pipeline;
 pub(crate) use adapter::{Adapter, Unusable};
 pub(crate) use buffer::{Buffer, Memory, fresh_id};
 pub(crate) use commands::{Commands, Recorder, Timestamps};
-pub(crate) use device::{LogicalDevice, has_any_hung};
-pub(crate) use instance::{Instance, check_validation};
+pub(crate) use device::LogicalDevice;
+pub use device::has_any_hung;
+pub(crate) use instance::Instance;
+pub use instance::check_validation;
 pub(crate) use pipeline::{Descriptors, Pipeline, Pipelines};
 
 use ash::vk;
@@ -36,12 +38,12 @@ impl<T> Named<T> for ash::prelude::VkResult<T> {
     fn named(self, call: &str) -> Result<T> {
         self.map_err(|status| match status {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
-                Error::DeviceMemory(format!("the device ran out of memory in {call}"))
+                Error::DeviceMemory(message!("the device ran out of memory in {call}"))
             }
             vk::Result::ERROR_DEVICE_LOST => {
-                Error::Device(format!("the device was lost in {call}: its driver crashed or was reset"))
+                Error::Device(message!("the device was lost in {call}: its driver crashed or was reset"))
             }
-            _ => Error::Device(format!("{call} failed with {status:?}")),
+            _ => Error::Device(message!("{call} failed with {status:?}")),
         })
     }
 }

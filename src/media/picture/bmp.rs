@@ -7,8 +7,8 @@ use std::ops::Range;
 use image::codecs::bmp::{BmpDecoder, BmpEncoder};
 use image::{ExtendedColorType, ImageDecoder};
 
-use super::decode::with_image_crate;
-use super::metadata::{Density, INCHES_A_METRE};
+use super::decoded::with_image_crate;
+use super::density::{Density, INCHES_A_METRE};
 use super::{Cause, Indexed, Metadata, Picture};
 use crate::image::{Frame, Size};
 

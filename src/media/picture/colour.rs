@@ -129,7 +129,7 @@ pub(super) type Conversion = Box<dyn Fn(&mut [u8]) + Sync>;
 pub(super) fn to_srgb(space: &ColourSpace, pixels: PixelFormat) -> Option<Conversion> {
     if let Some([primaries, transfer]) = space.hdr_codes() {
         let primaries = profile_of_codes([primaries, transfer]).unwrap_or_else(ColorProfile::new_srgb);
-        return Some(hdr::to_srgb(&primaries, transfer, pixels));
+        return Some(Box::new(hdr::to_srgb(&primaries, transfer, pixels)));
     }
     let (source, mut target) = (space.profile(pixels)?, ColorProfile::new_srgb());
     if !pixels.has_colour() {

@@ -5,7 +5,7 @@ use std::io::Write;
 use dds::header::Header;
 use dds::{ColorFormat, CompressionQuality, ImageView, ImageViewMut, Precision};
 
-use super::decode::{CUT_OFF, allocate, check_claim};
+use super::guard::{CUT_OFF, allocate, check_claim};
 use super::{Cause, Metadata, Picture};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 
@@ -22,15 +22,6 @@ fn usual_grey_format(bytes: &[u8]) -> Option<[u32; 7]> {
         [LUMINANCE_AND_ALPHA, 16] => Some([LUMINANCE_AND_ALPHA, 0, 16, 0xff, 0, 0, 0xff00]),
         _ => None,
     }
-}
-
-/// Whether it holds two numbers a pixel, such as a normal's X and Y, and no colour.
-pub(super) fn has_two_channels(header: &Header) -> bool {
-    use dds::Format::*;
-    matches!(
-        dds::Format::from_header(header),
-        Ok(BC5_UNORM | BC5_SNORM | R8G8_UNORM | R8G8_SNORM | R16G16_UNORM | R16G16_SNORM)
-    )
 }
 
 pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {

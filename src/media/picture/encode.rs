@@ -6,11 +6,11 @@ use image::ExtendedColorType;
 use rayon::prelude::*;
 
 use super::colour::{self, ColourSpace, Conversion};
-use super::metadata::Density;
+use super::density::Density;
 use super::{Cause, Format, Indexed, Metadata, animation, bmp, dds, heif, jpeg, png, tga, tiff, webp};
-use crate::Result;
 use crate::host::memory;
 use crate::image::{Channels, Depth, Frame, PixelFormat, Rows, Size};
+use crate::{Message, Result};
 
 const JPEG_QUALITY: u8 = 92;
 const AVIF_QUALITY: u8 = 80;
@@ -51,7 +51,7 @@ pub(crate) struct PictureEncoder {
     conversion: Option<Conversion>,
     pub(super) stored: PixelFormat,
     /// What the user should know about the file.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 impl PictureEncoder {
@@ -87,7 +87,7 @@ impl PictureEncoder {
         let (format, stored) = (self.settings.format, &mut self.stored);
         if stored.depth == Depth::Sixteen && !format.holds_depth() {
             stored.depth = Depth::Eight;
-            self.notices.push(format!("{format} holds 8 bits a channel, so the 16 were rounded"));
+            self.notices.push(message!("{format} holds 8 bits a channel, so the 16 were rounded"));
         } else if stored.depth == Depth::Sixteen && format == Format::Avif {
             self.notices
                 .push("it was stored with 10 bits a channel, the most that all AVIF readers take".into());
@@ -126,7 +126,7 @@ impl PictureEncoder {
         ];
         let names = left_out.into_iter().filter_map(|(name, is_left_out)| is_left_out.then_some(name));
         self.notices
-            .extend(names.map(|name| format!("{format} has no room for the {name}, so it was left out")));
+            .extend(names.map(|name| message!("{format} has no room for the {name}, so it was left out")));
     }
 
     /// What a texture of `size` cannot keep.
@@ -153,6 +153,18 @@ impl PictureEncoder {
         let is_opaque = picture.palette.iter().all(|colour| colour[3] == u8::MAX);
         self.conversion.is_none()
             && (self.settings.format == Format::Png || self.settings.format == Format::Bmp && is_opaque)
+    }
+
+    /// Writes what `enlarge` makes of each frame, which must be of `size`.
+    pub fn encode_animation(
+        &self,
+        animation: animation::Animation,
+        size: Size,
+        mut enlarge: impl FnMut(Frame) -> Result<Frame>,
+        output: impl Write,
+    ) -> Result<(), Cause> {
+        let file = (self.settings.format, self.settings.quality, &self.metadata);
+        animation.write(file, (size, self.stored), |frame| self.fit(enlarge(frame)?), output)
     }
 
     pub fn encode_indexed(&self, picture: &Indexed, output: impl Write) -> Result<(), Cause> {

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use exif::experimental::Writer;
 use exif::{Context, Field, In, Rational, Tag, Value};
 
-use super::metadata::Density;
+use super::density::Density;
 use crate::image::Size;
 use crate::image::turn::Turn;
 

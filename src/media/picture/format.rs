@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::image::{Channels, Depth, PixelFormat, Size};
+use crate::media::Cause;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Format {
+pub enum Format {
     Png,
     Jpeg,
     Webp,
@@ -174,7 +175,7 @@ impl Format {
         })
     }
 
-    pub fn check_size(self, size: Size, pixels: PixelFormat) -> Result<(), String> {
+    pub fn check_size(self, size: Size, pixels: PixelFormat) -> Result<(), Cause> {
         const GIB: usize = 1 << 30;
         let side: u32 = match self {
             Self::Webp => 16_383,
@@ -184,13 +185,19 @@ impl Format {
             Self::Png | Self::Tiff | Self::Bmp | Self::Jxl | Self::Heic => i32::MAX as u32,
         };
         if size.width.max(size.height) > side {
-            return Err(format!("the result would be {size}, and {self} holds at most {side} pixels a side"));
+            return Err(
+                format!("the result would be {size}, and {self} holds at most {side} pixels a side").into()
+            );
         }
         if self == Self::Avif && size.area() > 1 << 28 {
-            return Err(format!("the result would be {size}, and AVIF readers take at most 268 megapixels"));
+            return Err(
+                format!("the result would be {size}, and AVIF readers take at most 268 megapixels").into()
+            );
         }
         if matches!(self, Self::Tiff | Self::Bmp) && size.area().saturating_mul(pixels.bytes()) / GIB >= 4 {
-            return Err(format!("the result would be {size}, and {self} holds at most 4 GiB; PNG has room"));
+            return Err(
+                format!("the result would be {size}, and {self} holds at most 4 GiB; PNG has room").into()
+            );
         }
         Ok(())
     }

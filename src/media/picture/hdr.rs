@@ -3,7 +3,6 @@
 use moxcms::ColorProfile;
 use rayon::prelude::*;
 
-use super::colour::Conversion;
 use crate::image::PixelFormat;
 
 /// H.273's codes for the two HDR transfers.
@@ -48,7 +47,11 @@ fn tone_mapped(light: [f32; 3]) -> [f32; 3] {
 }
 
 /// `primaries` is a profile whose curves do not matter.
-pub(super) fn to_srgb(primaries: &ColorProfile, transfer: u8, pixels: PixelFormat) -> Conversion {
+pub(super) fn to_srgb(
+    primaries: &ColorProfile,
+    transfer: u8,
+    pixels: PixelFormat,
+) -> impl Fn(&mut [u8]) + Sync + use<> {
     let matrix =
         primaries.transform_matrix(&ColorProfile::new_srgb()).v.map(|row| row.map(|value| value as f32));
     let convert = move |pixel: &mut [u8]| {
@@ -65,5 +68,5 @@ pub(super) fn to_srgb(primaries: &ColorProfile, transfer: u8, pixels: PixelForma
         let [red, green, blue] = tone_mapped(relative).map(srgb_signal);
         pixels.pack([red, green, blue, alpha], pixel);
     };
-    Box::new(move |bytes| bytes.par_chunks_exact_mut(pixels.bytes()).with_min_len(1 << 14).for_each(convert))
+    move |bytes| bytes.par_chunks_exact_mut(pixels.bytes()).with_min_len(1 << 14).for_each(convert)
 }

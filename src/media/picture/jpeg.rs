@@ -8,11 +8,12 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::decode::{CUT_OFF, allocate, check_canvas};
+use super::density::Density;
 use super::exif::Exif;
-use super::metadata::Density;
+use super::guard::{CUT_OFF, allocate, check_canvas};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture, colour, iptc};
+use crate::Message;
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 
 const JFIF: u8 = 0xe0;
@@ -169,7 +170,7 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     }
     let extended =
         segment(APP1, EXTENDED_XMP).map(|_| "the input's extended XMP, such as a depth map, was left out");
-    let notices = left_behind(trailer.unwrap_or_default()).chain(extended).map(String::from).collect();
+    let notices = left_behind(trailer.unwrap_or_default()).chain(extended).map(Message::from).collect();
     Ok(Picture { is_lossy: true, notices, ..Picture::new(frame, metadata) })
 }
 

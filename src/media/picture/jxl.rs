@@ -3,8 +3,8 @@
 use jxl_oxide::{AllocTracker, AuxBoxData, ExtraChannelType, InitializeResult, JxlImage, JxlThreadPool};
 
 use super::colour::SRGB_CODES;
-use super::decode::{CUT_OFF, allocate, animated, check_canvas, check_claim};
 use super::exif::Exif;
+use super::guard::{CUT_OFF, allocate, animated, check_canvas, check_claim};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::{Channels, Depth, PixelFormat, Size};

@@ -1,38 +1,12 @@
 //! What a file says about its pixels.
 
 use super::colour::ColourSpace;
+use super::density::Density;
 use super::exif::{Exif, density_fields, parse, portable_fields};
-use super::png_text::TextChunk;
+use super::png_chunks::TextChunk;
 use super::xmp::Xmp;
 use crate::image::turn::Turn;
 use crate::image::{PixelFormat, Size};
-
-pub(super) const INCHES_A_METRE: f64 = 1.0 / 0.0254;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Density {
-    pub across_and_down: [f64; 2],
-    /// Pixels an inch. Otherwise the two only give the shape of a pixel.
-    pub is_per_inch: bool,
-}
-
-impl Density {
-    pub fn new(across_and_down: [f64; 2], is_per_inch: bool) -> Option<Self> {
-        let [across, down] = across_and_down;
-        let is_sound = across_and_down.iter().all(|value| value.is_finite() && *value > 0.0);
-        (is_sound && (is_per_inch || across != down)).then_some(Self { across_and_down, is_per_inch })
-    }
-
-    pub fn per_inch(across_and_down: [f64; 2]) -> Option<Self> {
-        Self::new(across_and_down, true)
-    }
-
-    /// In pixels a metre, if it has a unit.
-    pub fn metric(self) -> [u32; 2] {
-        self.across_and_down
-            .map(|value| (value * if self.is_per_inch { INCHES_A_METRE } else { 1.0 }).round() as u32)
-    }
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct Metadata {
@@ -79,7 +53,7 @@ impl Metadata {
     pub(super) fn declare_upright(&mut self) {
         if let Some(turn) = self.stated_turn().filter(|&turn| turn != Turn::NONE) {
             self.exif.iter_mut().for_each(Exif::make_upright);
-            self.xmp.iter_mut().for_each(|xmp| xmp.turn(turn));
+            self.xmp.iter_mut().for_each(|xmp| xmp.edit(|node| super::regions::turned(node, turn)));
         }
         self.xmp.iter_mut().for_each(Xmp::make_upright);
     }
@@ -94,7 +68,13 @@ impl Metadata {
 
     /// Whether the channels are unrelated pictures, by the file's own account.
     pub fn has_separate_channels(&self) -> bool {
-        self.texture.as_ref().is_some_and(super::dds::has_two_channels)
+        use dds::Format::*;
+        // These hold two numbers a pixel, such as a normal's X and Y, and no colour.
+        let format = self.texture.as_ref().map(dds::Format::from_header);
+        matches!(
+            format,
+            Some(Ok(BC5_UNORM | BC5_SNORM | R8G8_UNORM | R8G8_SNORM | R16G16_UNORM | R16G16_SNORM))
+        )
     }
 
     /// For the same picture at another size. With no `dpi`, it prints as large as before.

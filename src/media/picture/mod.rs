@@ -5,9 +5,12 @@ mod bmp;
 mod colour;
 mod dds;
 mod decode;
+mod decoded;
+mod density;
 mod encode;
 mod exif;
 mod format;
+mod guard;
 mod hdr;
 mod heif;
 mod indexed;
@@ -29,62 +32,21 @@ mod xmp;
 use std::path::{Path, PathBuf};
 
 pub(crate) use animation::{Animation, is_animated, is_animated_file};
-pub(crate) use decode::{MAX_PIXELS, check_claim, decode, keep_quiet_about_caught_panics};
+pub(crate) use decode::decode;
+pub(crate) use decoded::Picture;
 pub(crate) use encode::{PictureEncoder, PictureSettings};
-pub(crate) use format::{Format, is_picture, is_stand_in};
+pub use format::Format;
+pub(crate) use format::{is_picture, is_stand_in};
+pub use guard::keep_quiet_about_caught_panics;
+pub(crate) use guard::{MAX_PIXELS, check_claim};
 pub(crate) use indexed::Indexed;
 pub(crate) use integrity::is_whole;
 pub(crate) use metadata::Metadata;
 pub(crate) use series::SeriesWriter;
 
 use super::Cause;
-use crate::image::{Channels, Frame, PixelFormat, Size};
+use crate::image::{Frame, Size};
 use crate::{Error, Result};
-
-/// A decoded file. Its pixels are upright.
-pub(crate) struct Picture {
-    pub frame: Frame,
-    pub metadata: Metadata,
-    pub is_lossy: bool,
-    has_palette: bool,
-    /// The same pixels as numbers in their palette, where the format's reader gives those.
-    pub indexed: Option<Indexed>,
-    /// What the file held that is not here.
-    pub notices: Vec<String>,
-}
-
-impl Picture {
-    fn new(frame: Frame, metadata: Metadata) -> Self {
-        Self { frame, metadata, is_lossy: false, has_palette: false, indexed: None, notices: Vec::new() }
-    }
-
-    /// A picture with a palette of greys becomes a grey one, so that no model can tint it.
-    pub fn with_grey_palette_as_grey(mut self) -> Result<Self> {
-        let format = self.frame.format();
-        let is_grey = |pixel: &[u8]| matches!(format.unpack(pixel), [red, green, blue, _] if red == green && green == blue);
-        if !(self.has_palette
-            && format.has_colour()
-            && self.frame.data().chunks_exact(format.bytes()).all(is_grey))
-        {
-            return Ok(self);
-        }
-        // A profile for RGB does not describe a grey picture.
-        if self.metadata.colour.icc.is_some() {
-            let convert = colour::to_srgb(&std::mem::take(&mut self.metadata.colour), format);
-            convert.iter().for_each(|convert| convert(self.frame.data_mut()));
-        }
-        let channels = if format.has_alpha() { Channels::GreyAlpha } else { Channels::Grey };
-        Ok(Self { frame: self.frame.converted(PixelFormat { channels, ..format })?, ..self })
-    }
-
-    /// The pixels as a display that assumes sRGB should get them.
-    pub fn into_srgb(mut self) -> Frame {
-        if let Some(convert) = colour::to_srgb(&self.metadata.colour, self.frame.format()) {
-            convert(self.frame.data_mut());
-        }
-        self.frame
-    }
-}
 
 /// `-` is standard input.
 pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
@@ -109,6 +71,18 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
     read().map_err(|cause| Error::file(path, cause))
 }
 
+/// Reads a picture's pixels, turned upright, in the colour space that its file has.
+pub fn read_pixels(path: &Path) -> Result<Frame> {
+    Ok(read(path, MAX_PIXELS)?.frame)
+}
+
+/// Writes `frame` with no metadata, in the format that `path` names or else as PNG.
+pub fn write(frame: Frame, path: &Path, quality: Option<u8>) -> Result<()> {
+    let settings = PictureSettings { quality, ..Format::of_name(path).unwrap_or(Format::Png).into() };
+    let encoder = PictureEncoder::new(settings, frame.format(), Metadata::default());
+    super::output::Sink::File(&path.into()).fill(|output| encoder.encode(&mut frame.into_rows(), output))
+}
+
 /// What a file's header says, before any turn.
 pub(crate) fn stated_size(path: &Path) -> Option<Size> {
     if Format::of_file(path)? == Format::Tga {
@@ -127,6 +101,6 @@ fn to_size(size: imagesize::ImageSize) -> Option<Size> {
 }
 
 /// The pictures directly in a folder, by name.
-pub(crate) fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>> {
     crate::host::files_in(folder, is_picture)
 }

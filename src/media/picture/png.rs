@@ -6,9 +6,9 @@ use std::io::{Cursor, Write};
 use png::{BitDepth, ColorType, PixelDimensions, Unit};
 
 use super::colour::ColourSpace;
-use super::decode::{allocate, animated, check_claim};
+use super::density::{Density, INCHES_A_METRE};
 use super::exif::Exif;
-use super::metadata::{Density, INCHES_A_METRE};
+use super::guard::{allocate, animated, check_claim};
 use super::{Cause, Indexed, Metadata, Picture, png_chunks, png_text};
 use crate::image::{Channels, Depth, PixelFormat, Rows, Size};
 

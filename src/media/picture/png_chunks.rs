@@ -1,5 +1,7 @@
 //! A PNG file's chunks. The decoder passes over damaged ones that it can do without, and frames are among those.
 
+use std::io::Read;
+
 use png::chunk::{self, ChunkType};
 
 use super::Cause;
@@ -57,11 +59,51 @@ pub(super) fn check_frames(file: &[u8]) -> Result<(), Cause> {
         }
     }
     match stated {
-        _ if trailer(file).is_none() && stated.is_some() => Err(super::decode::CUT_OFF.into()),
+        _ if trailer(file).is_none() && stated.is_some() => Err(super::guard::CUT_OFF.into()),
         Some(stated) if stated != held => {
             Err(format!("it is damaged: it states {stated} frames, and holds {held}").into())
         }
         None if held > 1 => Err(format!("it is damaged: it holds {held} frames, and states none").into()),
         _ => Ok(()),
+    }
+}
+
+const LONGEST_TEXT: u64 = 16 << 20;
+
+#[derive(Clone)]
+pub(super) struct TextChunk {
+    pub kind: ChunkType,
+    pub data: Vec<u8>,
+}
+
+impl TextChunk {
+    pub fn keyword(&self) -> &[u8] {
+        self.data.split(|&byte| byte == 0).next().unwrap_or_default()
+    }
+
+    /// Whether it only says what wrote the file, and when.
+    pub fn is_routine(&self) -> bool {
+        self.keyword() == b"Software" || self.keyword().starts_with(b"date:")
+    }
+
+    pub fn text(&self) -> Option<Vec<u8>> {
+        let rest = self.data.get(self.keyword().len() + 1..)?;
+        let (is_compressed, text) = match self.kind {
+            png::chunk::zTXt => (true, rest.get(1..)?),
+            png::chunk::iTXt => (*rest.first()? == 1, rest.get(2..)?.splitn(3, |&byte| byte == 0).nth(2)?),
+            _ => (false, rest),
+        };
+        if !is_compressed {
+            return Some(text.into());
+        }
+        let mut plain = Vec::new();
+        let length = flate2::read::ZlibDecoder::new(text).take(LONGEST_TEXT).read_to_end(&mut plain).ok()?;
+        ((length as u64) < LONGEST_TEXT).then_some(plain)
+    }
+
+    /// A line each for its name and its length, and then hexadecimal digits.
+    pub fn profile(&self) -> Option<Vec<u8>> {
+        let digits: String = String::from_utf8(self.text()?).ok()?.trim_start().lines().skip(2).collect();
+        hex::decode(digits.trim()).ok()
     }
 }

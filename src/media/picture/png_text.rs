@@ -1,56 +1,17 @@
 //! PNG's text chunks. They are copied as they are, since some programs read only one kind of them.
 
-use std::io::{Read, Write};
+use std::io::Write;
 
-use png::chunk::{self, ChunkType};
+use png::chunk::{self};
 
 use super::exif::Exif;
-use super::png_chunks::{Chunk, chunks};
+use super::png_chunks::{Chunk, TextChunk, chunks};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, iptc};
 
 const XMP: &[u8] = b"XML:com.adobe.xmp";
 /// ImageMagick's way to store other formats' blocks, which ExifTool follows.
 const PROFILE: &[u8] = b"Raw profile type ";
-const LONGEST_TEXT: u64 = 16 << 20;
-
-#[derive(Clone)]
-pub(super) struct TextChunk {
-    kind: ChunkType,
-    data: Vec<u8>,
-}
-
-impl TextChunk {
-    pub fn keyword(&self) -> &[u8] {
-        self.data.split(|&byte| byte == 0).next().unwrap_or_default()
-    }
-
-    /// Whether it only says what wrote the file, and when.
-    pub fn is_routine(&self) -> bool {
-        self.keyword() == b"Software" || self.keyword().starts_with(b"date:")
-    }
-
-    fn text(&self) -> Option<Vec<u8>> {
-        let rest = self.data.get(self.keyword().len() + 1..)?;
-        let (is_compressed, text) = match self.kind {
-            chunk::zTXt => (true, rest.get(1..)?),
-            chunk::iTXt => (*rest.first()? == 1, rest.get(2..)?.splitn(3, |&byte| byte == 0).nth(2)?),
-            _ => (false, rest),
-        };
-        if !is_compressed {
-            return Some(text.into());
-        }
-        let mut plain = Vec::new();
-        let length = flate2::read::ZlibDecoder::new(text).take(LONGEST_TEXT).read_to_end(&mut plain).ok()?;
-        ((length as u64) < LONGEST_TEXT).then_some(plain)
-    }
-
-    /// A line each for its name and its length, and then hexadecimal digits.
-    fn profile(&self) -> Option<Vec<u8>> {
-        let digits: String = String::from_utf8(self.text()?).ok()?.trim_start().lines().skip(2).collect();
-        hex::decode(digits.trim()).ok()
-    }
-}
 
 fn text_chunks(file: &[u8]) -> impl Iterator<Item = TextChunk> {
     let is_text = |own: &Chunk| [chunk::tEXt, chunk::zTXt, chunk::iTXt].contains(&own.kind);

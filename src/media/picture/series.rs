@@ -5,7 +5,7 @@ use crate::image::{Frame, PixelFormat, Size};
 use crate::media::destination::Destination;
 use crate::media::numbered::Pattern;
 use crate::media::output::Sink;
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 pub(crate) struct SeriesWriter {
     destination: Destination,
@@ -40,10 +40,10 @@ impl SeriesWriter {
     }
 
     /// Returns notices.
-    pub fn finish(self) -> Vec<String> {
+    pub fn finish(self) -> Vec<Message> {
         let (mut notices, next) = (self.encoder.notices, self.pattern.name(self.written + 1));
         notices.extend(
-            next.exists().then(|| format!("{} and any after it are not from this run", next.display())),
+            next.exists().then(|| message!("{} and any after it are not from this run", next.display())),
         );
         notices
     }

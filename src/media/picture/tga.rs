@@ -6,7 +6,7 @@ use std::path::Path;
 use image::codecs::tga::{TgaDecoder, TgaEncoder};
 use image::{ExtendedColorType, ImageDecoder};
 
-use super::decode::with_image_crate;
+use super::decoded::with_image_crate;
 use super::{Cause, Picture};
 use crate::image::{PixelFormat, Size};
 

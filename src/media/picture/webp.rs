@@ -5,8 +5,8 @@ use std::io::{Cursor, Write};
 use gamut_core::{Dimensions, EncodeImage, ImageRef, Rgb8, Rgba8};
 use image_webp::{ColorType, WebPDecoder, WebPEncoder};
 
-use super::decode::{CUT_OFF, allocate, animated};
 use super::exif::Exif;
+use super::guard::{CUT_OFF, allocate, animated};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::{Channels, Frame, PixelFormat, Size};
@@ -17,7 +17,7 @@ const HEADER_BYTES: usize = 12;
 const VP8X_BYTES: usize = 18;
 const MOST_MODE_BYTES: usize = 1 << 19;
 const TOO_DETAILED: &str =
-    "lossy WebP has no room for so large and detailed a picture; AVIF, JPEG, and WebP with no --quality have";
+    "lossy WebP has no room for so large and detailed a picture; AVIF, JPEG, and lossless WebP have";
 
 pub(super) type Decoder<'a> = WebPDecoder<Cursor<&'a [u8]>>;
 

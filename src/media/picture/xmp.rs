@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::metadata::Density;
+use super::density::Density;
 use crate::image::Size;
 use crate::image::turn::Turn;
 
@@ -63,11 +63,6 @@ impl Xmp {
         }
     }
 
-    /// Moves its regions with the pixels.
-    pub fn turn(&mut self, turn: Turn) {
-        self.edit(|node| super::regions::turned(node, turn));
-    }
-
     /// Corrects all that is counted in pixels.
     pub fn resize(&mut self, from: Size, to: Size, density: Option<Density>) {
         let edit = |property: Property| {
@@ -82,7 +77,7 @@ impl Xmp {
     }
 
     /// A packet that is not well formed is left as it is.
-    fn edit(&mut self, edits_in: impl for<'a> Fn(roxmltree::Node<'a, 'a>) -> Vec<Edit>) {
+    pub fn edit(&mut self, edits_in: impl for<'a> Fn(roxmltree::Node<'a, 'a>) -> Vec<Edit>) {
         let Some(document) =
             str::from_utf8(&self.0).ok().and_then(|text| roxmltree::Document::parse(text).ok())
         else {

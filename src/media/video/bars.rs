@@ -51,7 +51,7 @@ impl Extent {
 /// The whole video is searched, so that an excerpt is cropped as the whole will be. `None` if all is black.
 pub(super) fn inside(clip: &mut Clip, search: Search) -> Result<Option<Rect>> {
     if !clip.is_file() {
-        return Err(Error::file(&clip.path, "--crop auto reads a video twice, so it needs a file"));
+        return Err(Error::file(&clip.path, "finding black bars reads a video twice, so it needs a file"));
     }
     let reading = clip.reading;
     clip.reading.keeps_sizes = false;

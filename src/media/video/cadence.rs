@@ -3,7 +3,7 @@
 use super::ffprobe::{self, parse_time};
 use super::fields::Interlacing;
 use super::{Clip, FrameSource, Ratio, SECOND, TimedFrame, parse_ratio};
-use crate::Result;
+use crate::{Message, Result};
 
 const USUAL_RATES: [u32; 7] = [24, 25, 30, 50, 60, 120, 240];
 
@@ -102,7 +102,7 @@ impl FrameSource for Steady {
         self.source.stop()
     }
 
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<Message> {
         self.source.notices()
     }
 }

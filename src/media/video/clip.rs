@@ -16,7 +16,7 @@ use super::{
 };
 use crate::image::{Rect, Size};
 use crate::media::numbered::Pattern;
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reading {
@@ -40,7 +40,7 @@ pub(crate) struct Clip {
     /// Its first and last moments, if they are known.
     pub span: Option<[i64; 2]>,
     /// What reading it changes.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     pub(super) reading: Reading,
     /// The part of each frame that `stream` holds, if not all, with the size of the whole.
     pub(super) area: Option<(Rect, Size)>,
@@ -89,7 +89,7 @@ impl Clip {
             (probe.stream.clone(), probe.span, probe.notices.clone(), Origin::Ffmpeg(probe.into()))
         };
         if rebuilds_frames && !matches!(origin, Origin::Ffmpeg(_)) {
-            return Err(Error::file(path, "--deinterlace needs a video in a file"));
+            return Err(Error::file(path, "deinterlacing needs a video in a file"));
         }
         crate::media::picture::check_claim(stream.size, max_pixels)
             .map_err(|cause| Error::file(path, cause))?;

@@ -10,7 +10,7 @@ use crate::media::picture::{self, Format};
 /// Those that can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Container {
+pub enum Container {
     Matroska,
     Mp4,
     Mov,
@@ -86,7 +86,7 @@ pub(super) fn is_y4m(path: &Path) -> bool {
 }
 
 /// ffprobe is asked about whatever is not plainly a picture or a video.
-pub(crate) fn is_video(path: &Path) -> bool {
+pub fn is_video(path: &Path) -> bool {
     looks_like_video(path)
         || path.is_file()
             && !picture::is_picture(path)

@@ -4,7 +4,7 @@ use super::bars::{self, Search};
 use super::{Clip, FrameSource, TimedFrame};
 use crate::image::planar::PlaneLayout;
 use crate::image::{Rect, Size};
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// Which part of a video's frames to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +46,8 @@ pub(super) fn choose(clip: &mut Clip, crop: Crop, search: Search) -> Result<Opti
         Crop::Area([width, height, x, y]) => {
             let fits = |side: u32, offset: u32, room: u32| side > 0 && offset.saturating_add(side) <= room;
             if !(fits(width, x, whole.size.width) && fits(height, y, whole.size.height)) {
-                let cause = format!("--crop {width}:{height}:{x}:{y} does not lie inside its {}", whole.size);
+                let cause =
+                    format!("the crop {width}:{height}:{x}:{y} does not lie inside its {}", whole.size);
                 return Err(Error::file(&clip.path, cause));
             }
             // Chroma cannot be cut between its samples.
@@ -57,7 +58,7 @@ pub(super) fn choose(clip: &mut Clip, crop: Crop, search: Search) -> Result<Opti
     if crop != Crop::Area([width, height, x, y]) {
         clip.notices.push(match area == whole {
             true => "no black bars were found".into(),
-            false => format!("it was cropped to {width}:{height}:{x}:{y}"),
+            false => message!("it was cropped to {width}:{height}:{x}:{y}"),
         });
     }
     Ok((area != whole).then_some(area))
@@ -88,7 +89,7 @@ impl FrameSource for Cropped {
         self.source.stop()
     }
 
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<Message> {
         self.source.notices()
     }
 }

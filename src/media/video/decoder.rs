@@ -12,9 +12,9 @@ use super::probe::Probe;
 use super::tool::{self, Tool};
 use super::{FrameSource, Reading, SECOND, TimedFrame, cut_off, read_planes};
 use crate::image::Size;
-use crate::{Error, Result};
+use crate::{Advice, Error, Message, Result};
 
-enum Message {
+enum LogLine {
     /// A frame's time, if it has one.
     Frame(Option<i64>),
     /// The size of the frames from here on.
@@ -23,15 +23,15 @@ enum Message {
 }
 
 /// One run of ffmpeg.
-struct Run {
+struct Decoding {
     tool: Tool,
     planes: BufReader<ChildStdout>,
-    messages: Receiver<Message>,
+    messages: Receiver<LogLine>,
 }
 
 pub(super) struct Decoder {
     request: Request,
-    run: Run,
+    run: Decoding,
     size: Size,
     last_time: Option<i64>,
     /// Added to ffmpeg's times.
@@ -76,17 +76,17 @@ impl Request {
         command
     }
 
-    fn start(&self) -> Result<Run> {
+    fn start(&self) -> Result<Decoding> {
         let (outbox, messages) = channel();
         // Until this time ffmpeg complains of references that lie before the place where it began.
         let mut settles_at = self.start.or(self.probe.starts_mid_gop.then_some(i64::MIN));
         let listen = move |line: String| {
             if let Some(change) = Change::reported_in(&line) {
-                let _ = outbox.send(Message::Change(change));
+                let _ = outbox.send(LogLine::Change(change));
                 return None;
             }
             if let Some(size) = filters::size_reported_in(&line) {
-                let _ = outbox.send(Message::Size(size));
+                let _ = outbox.send(LogLine::Size(size));
                 return None;
             }
             let frame = line
@@ -94,7 +94,7 @@ impl Request {
                 .and_then(|(before, rest)| Some((before, rest.split_once("pts:")?.1)));
             if let Some((before, rest)) = frame {
                 let time = rest.split_whitespace().next().and_then(|time| time.parse().ok());
-                let _ = outbox.send(Message::Frame(time));
+                let _ = outbox.send(LogLine::Frame(time));
                 let was_settled = settles_at.is_none();
                 settles_at.take_if(|&mut settles_at| time.is_none_or(|time| time >= settles_at));
                 return was_settled.then(|| before.into());
@@ -105,7 +105,7 @@ impl Request {
         };
         let tool = Tool::listening(self.command().stdout(Stdio::piped()), listen)
             .map_err(|cause| Error::file(&self.path, cause))?;
-        Ok(Run { planes: BufReader::new(tool.stdout()), tool, messages })
+        Ok(Decoding { planes: BufReader::new(tool.stdout()), tool, messages })
     }
 }
 
@@ -147,7 +147,7 @@ impl Decoder {
         if self.request.reading.ignore_damage {
             return Ok(());
         }
-        Err(Error::file(&self.request.path, format!("{damage}. --ignore-damage keeps what can be read")))
+        Err(Error::file(&self.request.path, message!("{damage}").advising(Advice::IgnoreDamage)))
     }
 
     fn check_end(&mut self, is_between_frames: bool) -> Result<()> {
@@ -170,12 +170,12 @@ impl FrameSource for Decoder {
         loop {
             // ffmpeg tells of each frame before it writes it.
             let stated = match self.run.messages.recv() {
-                Ok(Message::Frame(stated)) => stated,
-                Ok(Message::Size(size)) => {
+                Ok(LogLine::Frame(stated)) => stated,
+                Ok(LogLine::Size(size)) => {
                     self.size = size;
                     continue;
                 }
-                Ok(Message::Change(change)) => {
+                Ok(LogLine::Change(change)) => {
                     self.restart(change)?;
                     continue;
                 }
@@ -198,12 +198,13 @@ impl FrameSource for Decoder {
         self.run.tool.stop().map_or(Ok(()), |complaints| self.tolerate(&complaints))
     }
 
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<Message> {
         let Request { path, probe, met, start, reading } = &self.request;
-        let mut notices: Vec<&str> = met.iter().map(|change| change.notice()).collect();
+        let mut notices: Vec<_> = met.iter().map(|change| change.notice()).collect();
         if probe.starts_mid_gop && start.is_none() {
-            notices
-                .push("it starts between key frames, so the video begins at the first that can be decoded");
+            notices.push(
+                "it starts between key frames, so the video begins at the first that can be decoded".into(),
+            );
         }
         // From version 7 on, ffmpeg gives every frame the first one's pixel aspect.
         let frames_state_shape =
@@ -213,8 +214,8 @@ impl FrameSource for Decoder {
             && !met.contains(&Change::Shape)
             && ffprobe::changes_shape(path, probe.main)
         {
-            notices.push("its shape changes on the way, but all of the result has the first shape");
+            notices.push("its shape changes on the way, but all of the result has the first shape".into());
         }
-        notices.into_iter().map(String::from).collect()
+        notices
     }
 }

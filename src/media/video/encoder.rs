@@ -13,8 +13,9 @@ use super::tool::{self, Tool};
 use super::trial::EncoderCommand;
 use super::{Clip, Container, EncoderSettings, FrameSink, SECOND, Shard, Stream, matroska, shard};
 use crate::image::planar::Planes;
+use crate::media::Cause;
 use crate::media::destination::Destination;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Message, Result};
 
 /// A segment starts with a key frame, so shorter ones would waste bytes.
 const FEWEST_FRAMES: u64 = 12;
@@ -31,7 +32,7 @@ pub(crate) struct VideoEncoder {
     pub(super) keeps_every_frame: bool,
     segment_time: Duration,
     /// What became of earlier runs' work, and what the encoder ignores.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 struct Running {
@@ -42,7 +43,7 @@ struct Running {
 }
 
 /// What an encoder is to make.
-pub(crate) struct Order<'a> {
+pub(crate) struct EncoderRequest<'a> {
     pub destination: &'a Destination,
     pub container: Container,
     pub stream: &'a Stream,
@@ -70,13 +71,13 @@ pub(crate) fn was_begun(destination: &Destination, clip: &Clip, upscaling: &Upsc
 }
 
 impl VideoEncoder {
-    pub fn create(order: Order, clip: &mut Clip, control: &Control) -> Result<Self> {
-        let Order { destination, container, stream, encoding, upscaling, shard } = order;
-        let fail = |cause: &dyn std::fmt::Display| Error::file(&destination.path, cause);
+    pub fn create(order: EncoderRequest, clip: &mut Clip, control: &Control) -> Result<Self> {
+        let EncoderRequest { destination, container, stream, encoding, upscaling, shard } = order;
+        let fail = |cause: Cause| Error::file(&destination.path, cause);
         let (track, readers) = (clip.reading.track, destination.early_readers());
         let folder = destination.target().map(|place| shard.folder_beside(parts::folder_for(&place, track)));
         let mut parts =
-            folder.and_then(|folder| Parts::lock(folder, readers)).map_err(|error| fail(&error))?;
+            folder.and_then(|folder| Parts::lock(folder, readers)).map_err(|error| fail(error.into()))?;
 
         let (frames, lists) = (frames_of(destination, clip, upscaling), parts::lists_in(&parts.folder));
         let key_with = |encoding: &EncoderSettings, is_shard: bool| {
@@ -95,10 +96,10 @@ impl VideoEncoder {
         let encoding = if was_begun_plain { &plain } else { encoding };
 
         let tick = if container.counts_milliseconds() { [1, 1000] } else { stream.tick };
-        let scratch = parts.fresh_file("trial").map_err(|error| fail(&error))?;
+        let scratch = parts.fresh_file("trial").map_err(|error| fail(error.into()))?;
         let command = EncoderCommand::prove(Stream { tick, ..stream.clone() }, container, encoding, &scratch);
         let _ = std::fs::remove_file(scratch);
-        let command = command.map_err(|cause| fail(&cause))?;
+        let command = command.map_err(fail)?;
 
         let mut migration = Migration::new(clip, &command);
         let mut take = |folder: &Path, list: &StoredList, key: &Option<Key>| {
@@ -111,7 +112,7 @@ impl VideoEncoder {
             .find_map(|list| take(&parts.folder, &list, &key).map(|segments| (list, segments)));
         // Cancelling ends the checks above, and what they could not vouch for would be deleted.
         control.check()?;
-        let has_others = parts.begin(key, resumed).map_err(|error| fail(&error))?;
+        let has_others = parts.begin(key, resumed).map_err(|error| fail(error.into()))?;
         let mut notices = Vec::from_iter(has_others.then(|| {
             "an earlier run's segments were made from another input or with other settings; they were not used, \
              and were kept until this run had finished".into()
@@ -121,7 +122,7 @@ impl VideoEncoder {
             let key = key_with(encoding, true);
             let gathered =
                 shard::gather(&mut parts, shards, readers, |folder, list| take(folder, list, &key));
-            notices.extend(gathered.map_err(|cause| fail(&cause))?);
+            notices.extend(gathered.map_err(fail)?);
         }
         drop(migration);
         notices.extend(command.notices.iter().cloned());
@@ -144,7 +145,7 @@ impl VideoEncoder {
         Ok(gaps.filter(|gap| !gap.is_empty()).collect())
     }
 
-    pub(super) fn fail(&self, cause: String) -> Error {
+    pub(super) fn fail(&self, cause: Cause) -> Error {
         Error::file(&self.destination.path, cause)
     }
 
@@ -160,13 +161,13 @@ impl VideoEncoder {
         (ticks(time).max(earliest) * tick).round() as i64
     }
 
-    fn put(&mut self, index: u64, time: i64, planes: &Planes) -> Result<(), String> {
+    fn put(&mut self, index: u64, time: i64, planes: &Planes) -> Result<(), Cause> {
         if self.current.as_ref().is_some_and(|running| running.segment.frames.end != index) {
             self.keep_segment()?;
         }
         let (time, mut header) = (self.settle(index, time), Vec::new());
         if self.current.is_none() {
-            let file = self.parts.fresh_file("segment").map_err(|error| error.to_string())?;
+            let file = self.parts.fresh_file("segment")?;
             let tool = Tool::start(&mut self.command.writing(&file))?;
             let segment =
                 Segment { file: parts::name_of(&file), crc32: 0, frames: index..index, times: [time; 2] };
@@ -178,7 +179,7 @@ impl VideoEncoder {
         header.extend(matroska::frame_header(time.abs_diff(segment.times[0]), bytes));
         let mut pieces = [&header[..]].into_iter().chain(planes.iter().map(|plane| plane.data()));
         if let Err(error) = pieces.try_for_each(|piece| input.write_all(piece)) {
-            return self.end_segment().and(Err(format!("ffmpeg took no more frames: {error}")));
+            return self.end_segment().and(Err(format!("ffmpeg took no more frames: {error}").into()));
         }
         (segment.frames.end, segment.times[1]) = (index + 1, time);
         if segment.frames.end - segment.frames.start >= FEWEST_FRAMES
@@ -190,18 +191,17 @@ impl VideoEncoder {
         }
     }
 
-    fn end_segment(&mut self) -> Result<Option<Segment>, String> {
+    fn end_segment(&mut self) -> Result<Option<Segment>, Cause> {
         let Some(Running { mut tool, input, segment, .. }) = self.current.take() else { return Ok(None) };
         drop(input);
         match tool.finish()? {
-            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints),
+            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints.into()),
             _ => Ok(Some(segment)),
         }
     }
 
-    fn keep_segment(&mut self) -> Result<(), String> {
-        self.end_segment()?
-            .map_or(Ok(()), |segment| self.parts.add(segment).map_err(|error| error.to_string()))
+    fn keep_segment(&mut self) -> Result<(), Cause> {
+        self.end_segment()?.map_or(Ok(()), |segment| Ok(self.parts.add(segment)?))
     }
 }
 

@@ -1,7 +1,7 @@
 //! A part of a video in time. Its frames keep their times, and are moved to zero when they are joined.
 
 use super::{Clip, FrameSource, SECOND, TimedFrame};
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// Matroska's clock rounds by less.
 const ROUNDING: i64 = SECOND / 1000;
@@ -39,7 +39,7 @@ impl Excerpt {
             until,
             frame_time: clip.stream.time_of(1),
             has_begun: false,
-            too_late: Error::file(&clip.path, "it ends before the time that --start names"),
+            too_late: Error::file(&clip.path, "it ends before the excerpt's start"),
         })
     }
 }
@@ -94,7 +94,7 @@ impl FrameSource for Cut {
         self.source.stop()
     }
 
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<Message> {
         self.source.notices()
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{SECOND, parse_ratio, tool};
 use crate::image::Size;
+use crate::media::Cause;
 
 /// One of a file's streams, with ffprobe's names.
 #[derive(Clone, Default, Deserialize)]
@@ -172,14 +173,14 @@ pub(super) const SHAPE_TOLERANCE: f64 = 0.03;
 pub(super) const GIF_OPTIONS: [&str; 2] = ["-min_delay", "1"];
 
 /// Also returns ffprobe's complaints.
-fn interrogate(path: &Path, questions: &[&str]) -> Result<(Report, Option<String>), String> {
+fn interrogate(path: &Path, questions: &[&str]) -> Result<(Report, Option<String>), Cause> {
     let (json, complaints) =
         tool::run(tool::command("ffprobe").args(["-of", "json"]).args(questions).args(tool::input(path)))?;
     let report = serde_json::from_str(&String::from_utf8_lossy(&json));
     Ok((report.map_err(|error| format!("ffprobe's answer makes no sense: {error}"))?, complaints))
 }
 
-pub(super) fn ask(path: &Path, questions: &[&str]) -> Result<Report, String> {
+pub(super) fn ask(path: &Path, questions: &[&str]) -> Result<Report, Cause> {
     interrogate(path, questions).map(|(report, _)| report)
 }
 
@@ -200,7 +201,7 @@ pub(super) fn finds_video(path: &Path) -> bool {
 }
 
 /// In the video stream with this number, without decoding. Also returns ffprobe's complaints.
-pub(super) fn count_packets(path: &Path, video: usize) -> Result<(u64, Option<String>), String> {
+pub(super) fn count_packets(path: &Path, video: usize) -> Result<(u64, Option<String>), Cause> {
     let (report, complaints) =
         interrogate(path, &["-count_packets", "-select_streams", &format!("v:{video}"), "-show_streams"])?;
     Ok((report.streams.first().and_then(|track| track.nb_read_packets.parse().ok()).unwrap_or(0), complaints))
@@ -240,7 +241,7 @@ pub(super) fn changes_shape(path: &Path, track: usize) -> bool {
 }
 
 /// The packets of the streams that `selection` names, in the order that they are stored. Nothing is decoded.
-pub(super) fn packets(path: &Path, selection: &str) -> Result<Vec<Piece>, String> {
+pub(super) fn packets(path: &Path, selection: &str) -> Result<Vec<Piece>, Cause> {
     let entries = "packet=stream_index,pts_time,duration_time,flags";
     Ok(ask(path, &["-select_streams", selection, "-show_entries", entries])?.packets)
 }

@@ -14,7 +14,7 @@ pub(super) const CYCLE: usize = 5;
 const REPEAT_SHARE: f64 = 0.8;
 
 /// What becomes of a video's fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Deinterlace {

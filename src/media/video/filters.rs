@@ -5,6 +5,7 @@ use super::fields::Interlacing;
 use super::probe::Probe;
 use super::{Deinterlace, Reading, Stream};
 use crate::image::Size;
+use crate::{Advice, Message};
 
 /// The filter that prints times prints only frames that carry some metadata, so each is given this.
 pub(super) const MARK: &str = "vkupscale";
@@ -34,12 +35,11 @@ impl Change {
         [Self::Interlaced, Self::Shape].into_iter().find(is_named)
     }
 
-    pub fn notice(self) -> &'static str {
+    pub fn notice(self) -> Message {
         match self {
-            Self::Interlaced => {
-                "some frames are interlaced, and were deinterlaced; --no-deinterlace prevents that"
-            }
-            Self::Shape => "its shape changes on the way, so some frames were given black bars",
+            Self::Interlaced => message!("some frames are interlaced, and were deinterlaced")
+                .advising(Advice::Deinterlace(crate::Deinterlace::Off)),
+            Self::Shape => "its shape changes on the way, so some frames were given black bars".into(),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::image::{Channels, Depth, PixelFormat};
 use crate::media::destination::Destination;
 use crate::media::numbered::Pattern;
 use crate::media::picture::{self, Metadata, PictureSettings, SeriesWriter};
-use crate::{Error, Result};
+use crate::{Advice, Error, Message, Result};
 
 const USUAL_RATE: Ratio = [25, 1];
 
@@ -23,7 +23,7 @@ pub(super) struct Reader {
 
 impl Reader {
     /// Also returns notices.
-    pub fn open(pattern: &Pattern, rate: Option<Ratio>, max_pixels: u64) -> Result<(Self, Vec<String>)> {
+    pub fn open(pattern: &Pattern, rate: Option<Ratio>, max_pixels: u64) -> Result<(Self, Vec<Message>)> {
         let (numbers, files): (Vec<_>, Vec<_>) = pattern.files()?.into_iter().unzip();
         let first = picture::read(&files[0], max_pixels)?;
         let (pixels, [frames, seconds]) = (first.frame.format(), rate.unwrap_or(USUAL_RATE));
@@ -40,9 +40,10 @@ impl Reader {
         };
         let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1);
         let notices = [
-            rate.is_none().then(|| format!("it plays at {frames} frames a second; --fps sets that")),
+            rate.is_none()
+                .then(|| message!("it plays at {frames} frames a second").advising(Advice::FrameRate(None))),
             gap.map(|pair| {
-                format!("the numbers jump from {} to {}, and no time was left for that", pair[0], pair[1])
+                message!("the numbers jump from {} to {}, and no time was left for that", pair[0], pair[1])
             }),
             pixels.has_alpha().then(|| "any transparency was dropped".into()),
         ];
@@ -92,12 +93,15 @@ impl Writer {
     }
 
     /// Returns notices.
-    pub fn finish(self) -> Vec<String> {
-        let ([frames, seconds], [wide, high]) = (self.stream.rate, self.stream.pixel_aspect);
+    pub fn finish(self) -> Vec<Message> {
+        let [wide, high] = self.stream.pixel_aspect;
         let mut notices = self.pictures.finish();
-        notices.push(format!("--fps {frames}/{seconds} makes a video of them again"));
+        notices.push(
+            message!("the pictures do not state their rate")
+                .advising(Advice::FrameRate(Some(self.stream.rate))),
+        );
         notices.extend(
-            (wide != high).then(|| "their pixels are not square; --square-pixels makes them so".into()),
+            (wide != high).then(|| message!("their pixels are not square").advising(Advice::SquarePixels)),
         );
         notices
     }

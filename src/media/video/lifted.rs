@@ -9,6 +9,7 @@ use super::ffprobe::{self, Track, parse_time};
 use super::parts::Parts;
 use super::probe::Probe;
 use super::tool;
+use crate::media::Cause;
 
 /// With these, ffmpeg reads all of a file before it lists the tracks, and keeps none of it in memory.
 const SEARCH_ALL: [&str; 6] =
@@ -27,7 +28,7 @@ pub(super) struct Lifted {
 }
 
 /// The tracks that start too late for the probe to have seen them.
-pub(super) fn late_tracks(path: &Path, probe: &Probe) -> Result<Vec<Track>, String> {
+pub(super) fn late_tracks(path: &Path, probe: &Probe) -> Result<Vec<Track>, Cause> {
     if probe.broadcast_start().is_none() {
         return Ok(Vec::new());
     }
@@ -50,9 +51,8 @@ pub(super) fn codec_for(track: &Track) -> Option<&'static str> {
 
 impl Lifted {
     /// Each of `tracks` must have a [`codec_for`].
-    pub fn of(path: &Path, probe: &Probe, tracks: Vec<Track>, parts: &Parts) -> Result<Self, String> {
-        let (file, mut command) =
-            (parts.fresh_file("tracks").map_err(|error| error.to_string())?, tool::ffmpeg());
+    pub fn of(path: &Path, probe: &Probe, tracks: Vec<Track>, parts: &Parts) -> Result<Self, Cause> {
+        let (file, mut command) = (parts.fresh_file("tracks")?, tool::ffmpeg());
         if probe.broadcast_start().is_some() {
             // The search uses the packets up, so it goes back to the start.
             command.args(SEARCH_ALL).args(["-seek_timestamp", "1", "-ss", "0"]).args(tool::input(path));
@@ -81,7 +81,7 @@ impl Lifted {
                 .args(["-map_chapters", "-1", "-write_crc32", "0", "-f", "matroska"])
                 .arg(tool::file(&file)),
         )?;
-        state_size(&file, &size).map_err(|error| error.to_string())?;
+        state_size(&file, &size)?;
         let start = parse_time(&ffprobe::ask(&file, &["-show_format"])?.format.start_time).unwrap_or(0);
         Ok(Self { file, start, tracks })
     }

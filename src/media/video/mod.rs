@@ -35,9 +35,10 @@ mod y4m;
 use std::io::BufRead;
 
 pub(crate) use clip::{Clip, Reading};
-pub(crate) use container::{Container, is_video, looks_like_video};
+pub(crate) use container::looks_like_video;
+pub use container::{Container, is_video};
 pub use crop::Crop;
-pub(crate) use encoder::{Order, VideoEncoder, was_begun};
+pub(crate) use encoder::{EncoderRequest, VideoEncoder, was_begun};
 pub(crate) use encoding::EncoderSettings;
 pub(crate) use excerpt::Excerpt;
 pub use fields::Deinterlace;
@@ -50,12 +51,12 @@ pub(crate) use tags::Tags;
 pub(crate) use y4m::Writer as Y4mWriter;
 
 use super::tool;
-use crate::Result;
 use crate::image::Size;
 use crate::image::planar::{PlanarFormat, PlaneLayout, Planes};
+use crate::{Message, Result};
 
 /// All times are in microseconds.
-pub(crate) const SECOND: i64 = 1_000_000;
+pub const SECOND: i64 = 1_000_000;
 
 /// A numerator and a denominator, neither zero.
 pub(crate) type Ratio = [u32; 2];
@@ -107,7 +108,7 @@ pub(crate) trait FrameSource: Send {
     }
 
     /// What reading it has changed, beyond what was foreseen.
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<Message> {
         Vec::new()
     }
 }
@@ -126,7 +127,7 @@ fn read_planes(input: &mut impl BufRead, planes: &mut Planes) -> std::io::Result
 }
 
 /// The nearest fraction whose terms are at most `limit`.
-pub(crate) fn nearest_ratio([mut above, mut below]: [u64; 2], limit: u32) -> Ratio {
+pub fn nearest_ratio([mut above, mut below]: [u64; 2], limit: u32) -> Ratio {
     let (mut earlier, mut best) = ([0u64, 1], [1u64, 0]);
     while below > 0 {
         let next =
@@ -140,7 +141,7 @@ pub(crate) fn nearest_ratio([mut above, mut below]: [u64; 2], limit: u32) -> Rat
 }
 
 /// Reads `30000/1001` or `32:27`.
-pub(crate) fn parse_ratio(text: &str) -> Option<Ratio> {
+pub fn parse_ratio(text: &str) -> Option<Ratio> {
     let (above, below) = text.split_once(['/', ':'])?;
     Some([above.parse().ok()?, below.parse().ok()?]).filter(|ratio| !ratio.contains(&0))
 }

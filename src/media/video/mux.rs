@@ -9,7 +9,8 @@ use super::parts::{self, Segment};
 use super::probe::Probe;
 use super::tracks::{Original, SideFile, TrackPlan};
 use super::{Clip, Container, Excerpt, SECOND, VideoEncoder, ffprobe, metadata, tool};
-use crate::Result;
+use crate::media::Cause;
+use crate::{Advice, Message, Result};
 
 /// How long before an excerpt a subtitle may have begun that is still on show at its start.
 const LONGEST_SUBTITLE: i64 = 30 * SECOND;
@@ -29,7 +30,7 @@ impl Mux {
     /// video track, and `clip` is the first track.
     pub fn plan(clip: &Clip, encoders: &[VideoEncoder], container: Container, strips: bool) -> Result<Self> {
         let fail = |cause| encoders[0].fail(cause);
-        let path = std::path::absolute(&clip.path).map_err(|error| fail(error.to_string()))?;
+        let path = std::path::absolute(&clip.path).map_err(|error| fail(error.into()))?;
         let (excerpt, mut flags, mut tracks) =
             (clip.reading.excerpt, String::from("+faststart"), TrackPlan::frames_alone());
         if let Some(probe) = clip.probe() {
@@ -73,14 +74,14 @@ impl Mux {
     }
 
     /// What becomes of the input's other streams.
-    pub fn notices(&self) -> &[String] {
+    pub fn notices(&self) -> &[Message] {
         &self.tracks.notices
     }
 
     /// Makes the output, when no segment is missing. `frames` counts each encoder's.
     pub fn join(&self, clip: &Clip, encoders: &mut [VideoEncoder], frames: &[u64]) -> Result<()> {
         let (first, fail) = (&encoders[0], |cause| encoders[0].fail(cause));
-        let whole = first.parts.fresh_file("whole").map_err(|error| fail(error.to_string()))?;
+        let whole = first.parts.fresh_file("whole").map_err(|error| fail(error.into()))?;
         let joined = self.run(encoders, &whole).and_then(|()| check_frames(&whole, encoders, frames));
         let accept = || {
             std::fs::File::options()
@@ -93,7 +94,7 @@ impl Mux {
         let accepted = clip
             .check_unchanged()
             .and(joined.map_err(fail))
-            .and_then(|()| accept().map_err(|error| fail(error.to_string())));
+            .and_then(|()| accept().map_err(|error| fail(error.into())));
         let _ = std::fs::remove_file(whole);
         accepted.map(|()| encoders.iter_mut().for_each(|encoder| encoder.parts.discard()))
     }
@@ -106,7 +107,7 @@ impl Mux {
         Some(if first_frame - from <= 2 * self.frame_time { first_frame } else { from })
     }
 
-    fn run(&self, encoders: &[VideoEncoder], whole: &Path) -> Result<(), String> {
+    fn run(&self, encoders: &[VideoEncoder], whole: &Path) -> Result<(), Cause> {
         let (segments, mut command) = (encoders[0].parts.segments(), tool::ffmpeg());
         let zero = self.new_zero(segments.first().map_or(0, |first| first.times[0]));
         let length = self.excerpt.and_then(|excerpt| excerpt.length);
@@ -125,7 +126,7 @@ impl Mux {
                 .parts
                 .fresh_file("list")
                 .and_then(|list| std::fs::write(&list, concat_list(segments)).map(|()| list));
-            let list = list.map_err(|error| error.to_string())?;
+            let list = list?;
             let mut name = OsString::from(format!(
                 "{}/{}",
                 parts::name_of(&encoder.parts.folder),
@@ -139,7 +140,7 @@ impl Mux {
             command
                 .args(["-itsoffset", &format!("{start}us"), "-f", "concat", "-auto_convert", "0", "-i"])
                 .arg(name);
-            Ok::<_, String>(())
+            Ok::<_, Cause>(())
         };
         read_segments(command.args((!mends_clock).then_some("-copyts")), &encoders[0])?;
         if let Some((path, probe)) = &self.source {
@@ -165,20 +166,20 @@ impl Mux {
         }
         command.args(&self.tracks.options).args(["-f", &self.container.muxer()]).arg(tool::file(whole));
         match tool::run(&mut command)?.1 {
-            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints),
+            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints.into()),
             Some(complaints) if complaints.contains("Error ") && !self.ignores_damage => {
-                Err(format!("{complaints}. --ignore-damage keeps what can be read"))
+                Err(message!("{complaints}").advising(Advice::IgnoreDamage).into())
             }
             _ => Ok(()),
         }
     }
 }
 
-fn check_frames(whole: &Path, encoders: &[VideoEncoder], frames: &[u64]) -> Result<(), String> {
+fn check_frames(whole: &Path, encoders: &[VideoEncoder], frames: &[u64]) -> Result<(), Cause> {
     for (number, (encoder, &frames)) in encoders.iter().zip(frames).enumerate() {
         let (held, _) = ffprobe::count_packets(whole, number)?;
         if held < frames && (encoder.keeps_every_frame || held == 0) {
-            return Err(format!("the joined file holds only {held} of the {frames} frames"));
+            return Err(format!("the joined file holds only {held} of the {frames} frames").into());
         }
     }
     Ok(())

@@ -13,7 +13,8 @@ use super::tags::Stereo;
 use super::{Deinterlace, Reading, SECOND, Stream, Tags, parse_ratio, tool};
 use crate::image::planar::{self, PlaneLayout};
 use crate::image::{Depth, Size};
-use crate::{Error, Result};
+use crate::media::Cause;
+use crate::{Advice, Error, Message, Result};
 
 pub(super) struct Probe {
     pub stream: Stream,
@@ -24,7 +25,7 @@ pub(super) struct Probe {
     pub can_seek: bool,
     /// How far its clock goes back, if that is only a few seconds.
     short_part: Option<i64>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     pub tracks: Vec<Track>,
     /// The index of the track that is upscaled.
     pub main: usize,
@@ -57,7 +58,7 @@ impl Probe {
         Self::read(path, reading).map_err(|cause| Error::file(path, cause))
     }
 
-    fn read(path: &Path, reading: Reading) -> Result<Self, String> {
+    fn read(path: &Path, reading: Reading) -> Result<Self, Cause> {
         let questions = ["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"];
         let mut report = ask(path, &questions)?;
         if report.format.format_name == "gif" {
@@ -92,7 +93,7 @@ impl Probe {
             stereo: stereo(track, &first, &mut notices),
             projection: Projection::of(track).unwrap_or_else(|kind| {
                 notices
-                    .push(format!("its projection ({kind}) cannot be written, so it plays as a flat video"));
+                    .push(message!("its projection ({kind}) cannot be written, so it plays as a flat video"));
                 None
             }),
         };
@@ -102,8 +103,8 @@ impl Probe {
         let interlacing = reading.deinterlace.plan(flagged, &mut stream);
         if interlacing.is_some() && reading.deinterlace == Deinterlace::Auto {
             notices.push(
-                "the input is interlaced, so each field became a frame; --no-deinterlace prevents that"
-                    .into(),
+                message!("the input is interlaced, so each field became a frame")
+                    .advising(Advice::Deinterlace(Deinterlace::Off)),
             );
         }
 
@@ -214,7 +215,7 @@ pub(super) fn is_mpeg(format: &str) -> bool {
 }
 
 /// Notices for what travels inside the compressed frames, and is lost with them. Fails if the colours depend on it.
-fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<String>, String> {
+fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<Message>, Cause> {
     let is_dolby_only = match track.dolby_vision() {
         Some(configuration) => {
             configuration["dv_bl_signal_compatibility_id"] == 0 && configuration["dv_profile"] != 7
@@ -226,7 +227,7 @@ fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<String>, String> {
             track.dolby_vision().map_or(5.into(), |configuration| configuration["dv_profile"].clone());
         return Err(format!(
             "it is Dolby Vision profile {profile}, whose colours are right only with Dolby's own data; convert it to HDR10 first"
-        ));
+        ).into());
     }
     let holds = |name: &str| {
         first
@@ -245,7 +246,7 @@ fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<String>, String> {
     Ok(losses.into_iter().filter(|loss| loss.0).map(|loss| loss.1.into()).collect())
 }
 
-fn stereo(track: &Track, first: &Piece, notices: &mut Vec<String>) -> Option<Stereo> {
+fn stereo(track: &Track, first: &Piece, notices: &mut Vec<Message>) -> Option<Stereo> {
     let in_container = track.side_data_list.iter().find(|entry| entry["side_data_type"] == "Stereo 3D");
     let in_container =
         in_container.and_then(|entry| match (entry["type"].as_str()?, entry["inverted"] == 1) {
@@ -257,15 +258,15 @@ fn stereo(track: &Track, first: &Piece, notices: &mut Vec<String>) -> Option<Ste
     let in_frames = first.tags.get("stereo_mode").map(String::as_str).filter(|name| *name != "mono");
     let kind = in_container.or(in_frames)?;
     let stereo = Stereo::named(kind);
-    notices.extend(stereo.is_none().then(|| format!("its 3D views ({kind}) were upscaled as one picture")));
+    notices.extend(stereo.is_none().then(|| message!("its 3D views ({kind}) were upscaled as one picture")));
     stereo
 }
 
-fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<String>) -> PlaneLayout {
+fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<Message>) -> PlaneLayout {
     let bits =
         kind.components.iter().filter_map(|component| component.get("bit_depth").copied()).max().unwrap_or(8);
     if bits > 10 {
-        notices.push(format!("its {bits} bits a sample were rounded to 10"));
+        notices.push(message!("its {bits} bits a sample were rounded to 10"));
     }
     // WebM keeps it beside the frames, where ffmpeg's own decoder does not look.
     if kind.flags.get("alpha") == Some(&1) || track.tag("alpha_mode") == Some("1") {

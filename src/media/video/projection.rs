@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::ffprobe::Track;
+use crate::media::Cause;
 
 /// Every length is a share of the frame's side, so that it holds at any size.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
@@ -22,7 +23,7 @@ pub(super) enum Surface {
 
 impl Projection {
     /// Fails with the name of a projection that cannot be written again.
-    pub(super) fn of(track: &Track) -> Result<Option<Self>, String> {
+    pub(super) fn of(track: &Track) -> Result<Option<Self>, Cause> {
         let is_mapping = |entry: &&Value| entry["side_data_type"] == "Spherical Mapping";
         let Some(entry) = track.side_data_list.iter().find(is_mapping) else { return Ok(None) };
         let number = |name: &str| entry[name].as_f64().unwrap_or(0.0);

@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::parts::{self, Parts, Segment, StoredList};
+use crate::Message;
+use crate::media::Cause;
 use crate::media::readers::Readers;
 
 /// One of several parts of a piece of work.
@@ -67,7 +69,7 @@ pub(super) fn gather(
     folders: Vec<PathBuf>,
     readers: Readers,
     mut take: impl FnMut(&Path, &StoredList) -> Option<Vec<Segment>>,
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<Message>, Cause> {
     let mut notices = Vec::new();
     for folder in folders {
         let name = folder.extension().unwrap_or_default().to_string_lossy().replace("of", "/");
@@ -79,7 +81,7 @@ pub(super) fn gather(
             shard.discard();
         } else if !lists.is_empty() {
             let folder = shard.folder.display();
-            notices.push(format!(
+            notices.push(message!(
                 "shard {name} had another input, setting or ffmpeg, so it was left unused in {folder}"
             ));
         }

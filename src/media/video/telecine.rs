@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 
 use super::fields::CYCLE;
 use super::{FrameSource, Ratio, SECOND, TimedFrame};
-use crate::Result;
 use crate::image::Frame;
+use crate::{Message, Result};
 
 const BLOCK_SIDE: usize = 32;
 /// All of these limits are mean differences in a block, in 8-bit levels. Below the first, nothing can be seen to move.
@@ -171,7 +171,7 @@ impl FrameSource for WithoutRepeats {
         self.source.stop()
     }
 
-    fn notices(&self) -> Vec<String> {
+    fn notices(&self) -> Vec<Message> {
         self.source.notices()
     }
 }

@@ -9,6 +9,8 @@ use super::lifted::{self, Lifted};
 use super::parts::Parts;
 use super::probe::Probe;
 use super::{Container, Excerpt, SECOND, metadata, tool};
+use crate::Message;
+use crate::media::Cause;
 
 /// An encoder puts up to this much silence before the sound, and an edit list hides it.
 const LONGEST_PRIMING: i64 = 120_000;
@@ -32,7 +34,7 @@ enum Trim {
 /// The join's input 0 is the first video's segments, and input 1 the original. Further videos and side files follow.
 pub(super) struct TrackPlan {
     pub options: Vec<OsString>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     /// The original's tracks that go straight into the output.
     pub mapped: Vec<usize>,
     pub side_files: Vec<SideFile>,
@@ -67,7 +69,7 @@ impl TrackPlan {
         plan
     }
 
-    pub fn of(original: &Original) -> Result<Self, String> {
+    pub fn of(original: &Original) -> Result<Self, Cause> {
         let (mut plan, &Original { path, probe, videos, container, .. }) = (Self::frames_alone(), original);
         plan.map_videos(original);
         let late = lifted::late_tracks(path, probe)?;
@@ -153,7 +155,7 @@ impl TrackPlan {
         } else {
             return true;
         };
-        self.notices.push(format!("{} was left out, since {why}", track.name()));
+        self.notices.push(message!("{} was left out, since {why}", track.name()));
         false
     }
 
@@ -164,7 +166,7 @@ impl TrackPlan {
         track: &Track,
         lifted: Option<(&Path, usize)>,
         trim: Option<Trim>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Cause> {
         let (path, index) = lifted.unwrap_or((original.path, track.index));
         // Newer ffmpeg writes a copy's trimmed start into Matroska as a delay, and players would skip that much again.
         let has_edit_lists = matches!(original.container, Container::Mp4 | Container::Mov);
@@ -174,11 +176,13 @@ impl TrackPlan {
         let Some(&codec) =
             codecs.find(|codec| track.codec_type == "attachment" || original.can_hold(path, index, codec))
         else {
-            self.notices
-                .push(format!("{} was left out, since ffmpeg cannot put it in this container", track.name()));
+            self.notices.push(message!(
+                "{} was left out, since ffmpeg cannot put it in this container",
+                track.name()
+            ));
             return Ok(());
         };
-        self.notices.extend((codec != "copy").then(|| format!("{} was converted to {codec}", track.name())));
+        self.notices.extend((codec != "copy").then(|| message!("{} was converted to {codec}", track.name())));
         let (kind, first_side_file) = (track.codec_type.as_str(), 1 + original.videos.len());
         // ffmpeg 5 loses the last of the subtitles that it both converts and cuts.
         let is_apart = original.probe.needs_mending() || kind == "subtitle" && codec != "copy";
@@ -205,7 +209,7 @@ impl TrackPlan {
     }
 
     /// ffmpeg reads Matroska's cover pictures as streams, but would write those back as video tracks.
-    fn attach(&mut self, original: &Original, cover: &Track) -> Result<(), String> {
+    fn attach(&mut self, original: &Original, cover: &Track) -> Result<(), Cause> {
         let (file, mut command) = (tool::file(&original.fresh_file("cover")?), tool::ffmpeg());
         command.args(tool::input(original.path)).args(["-map", &format!("0:{}", cover.index)]);
         tool::run(command.args(["-c", "copy", "-f", "rawvideo"]).arg(&file))?;
@@ -220,8 +224,8 @@ impl TrackPlan {
 }
 
 impl Original<'_> {
-    fn fresh_file(&self, purpose: &str) -> Result<PathBuf, String> {
-        self.parts.fresh_file(purpose).map_err(|error| error.to_string())
+    fn fresh_file(&self, purpose: &str) -> Result<PathBuf, Cause> {
+        Ok(self.parts.fresh_file(purpose)?)
     }
 
     /// What a container takes varies with ffmpeg's version, so this tries a second of the track.
@@ -233,7 +237,7 @@ impl Original<'_> {
     }
 
     /// Takes the excerpt's part of `track` out by itself.
-    fn extract(&self, excerpt: Excerpt, track: &Track, codec: &str) -> Result<SideFile, String> {
+    fn extract(&self, excerpt: Excerpt, track: &Track, codec: &str) -> Result<SideFile, Cause> {
         let (path, probe, mut command) = (self.fresh_file("track")?, self.probe, tool::ffmpeg());
         command.args((!probe.needs_mending()).then_some("-copyts")).args(tool::input(self.path));
         // A mended clock starts at zero. An offset on the input would be mended away, so the output is cut.
@@ -273,7 +277,7 @@ fn codecs_for(track: &Track, container: Container) -> &'static [&'static str] {
 }
 
 /// By the index of each sound track that an edit list has trimmed.
-fn trims(path: &Path, probe: &Probe) -> Result<HashMap<usize, Trim>, String> {
+fn trims(path: &Path, probe: &Probe) -> Result<HashMap<usize, Trim>, Cause> {
     if !probe.format.starts_with("mov") || !probe.tracks.iter().any(Track::is_sound) {
         return Ok(HashMap::new());
     }

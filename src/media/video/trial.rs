@@ -9,6 +9,8 @@ use super::hardware::HardwareEncoder;
 use super::probe::Probe;
 use super::tool::{self, Tool};
 use super::{Container, EncoderSettings, Reading, Stream, Tags, matroska, tags};
+use crate::Message;
+use crate::media::Cause;
 
 pub(super) struct EncoderCommand {
     /// What it is fed.
@@ -16,7 +18,7 @@ pub(super) struct EncoderCommand {
     /// What its files hold, which some encoders decide for themselves.
     pub stored: Tags,
     pub pixel_format: String,
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     container: Container,
     options: Vec<String>,
     own_filters: Option<String>,
@@ -31,7 +33,7 @@ impl EncoderCommand {
         container: Container,
         encoding: &EncoderSettings,
         scratch: &Path,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Cause> {
         let mut command = Self {
             stored: stream.tags.clone(),
             pixel_format: String::new(),
@@ -47,17 +49,18 @@ impl EncoderCommand {
         let log = command.encode_a_frame(scratch).map_err(|cause| match HardwareEncoder::named(codec) {
             Some(_) => format!(
                 "{codec} needs its own kind of graphics card, and one that takes this size and depth. {cause}"
-            ),
+            )
+            .into(),
             None => cause,
         })?;
         let unknown: Vec<&str> = log.iter().filter_map(|line| unknown_option(line)).collect();
         command
             .notices
-            .extend(unknown.iter().map(|name| format!("{codec} has no option {name}, so it was ignored")));
+            .extend(unknown.iter().map(|name| message!("{codec} has no option {name}, so it was ignored")));
         match Probe::of(scratch, Reading::default()) {
             Ok(result) => command.adapt_to(&result, is_fed_rgb(&log)),
             // This ffmpeg may have no decoder for it, or the user's filters may have dropped the frame.
-            Err(_) => command.notices.push(format!("the colours that {codec} stores could not be checked")),
+            Err(_) => command.notices.push(message!("the colours that {codec} stores could not be checked")),
         }
         Ok(command)
     }
@@ -85,21 +88,21 @@ impl EncoderCommand {
     }
 
     /// Returns all that ffmpeg said.
-    fn encode_a_frame(&self, file: &Path) -> Result<Vec<String>, String> {
+    fn encode_a_frame(&self, file: &Path) -> Result<Vec<String>, Cause> {
         let (outbox, log) = channel();
         let listen = move |line: String| {
             let _ = outbox.send(line.clone());
             Some(line.replace("[error] ", "").replace("[fatal] ", ""))
         };
         let mut tool = Tool::listening(&mut self.at_level("repeat+level+info", file), listen)?;
-        let planes = self.stream.layout.blank(self.stream.size).map_err(|error| error.to_string())?;
+        let planes = self.stream.layout.blank(self.stream.size)?;
         let samples: Vec<u8> = planes.iter().flat_map(|plane| plane.data()).copied().collect();
         // If ffmpeg stops reading, it says why.
         let _ = tool.stdin().write_all(
             &[matroska::header(&self.stream), matroska::frame_header(0, samples.len()), samples].concat(),
         );
         match tool.finish()? {
-            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints),
+            Some(complaints) if tool::tells_of_failed_write(&complaints) => Err(complaints.into()),
             _ => Ok(log.try_iter().collect()),
         }
     }

@@ -8,9 +8,10 @@ use super::{
 };
 use crate::image::planar::{self, PlaneLayout, Planes, Subsampling};
 use crate::image::{Depth, Size};
+use crate::media::Cause;
 use crate::media::destination::Destination;
 use crate::media::output::Output;
-use crate::{Error, Result};
+use crate::{Advice, Error, Result};
 
 const SIGNATURE: &str = "YUV4MPEG2";
 const FRAME: &str = "FRAME";
@@ -50,7 +51,7 @@ fn read_line(input: &mut impl BufRead) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&line).into())
 }
 
-fn parse_header(line: &str, reading: Reading) -> Result<Stream, String> {
+fn parse_header(line: &str, reading: Reading) -> Result<Stream, Cause> {
     let fields = line.strip_prefix(SIGNATURE).ok_or("a video in a pipe must be Y4M, and this is not")?;
     let fields = fields.strip_suffix('\n').ok_or("its Y4M header is cut off")?;
     let field = |name: &str| fields.split_whitespace().find_map(|field| field.strip_prefix(name));
@@ -60,13 +61,11 @@ fn parse_header(line: &str, reading: Reading) -> Result<Stream, String> {
         .find(|entry| entry.0 == word)
         .ok_or(format!("its samples are {word}; Y4M must be grey, 4:2:0, 4:2:2 or 4:4:4, of 8 or 10 bits"))?;
     if matches!(field("I"), Some("t" | "b" | "m")) && reading.deinterlace != Deinterlace::Off {
-        return Err(
-            "it is interlaced; pass --deinterlace fields, or --no-deinterlace to take it as it is".into()
-        );
+        return Err(message!("it is interlaced").advising(Advice::Deinterlace(Deinterlace::Fields)).into());
     }
     let rate = field("F").and_then(parse_ratio).unwrap_or([25, 1]);
     if !(1e-4..=1e5).contains(&(f64::from(rate[0]) / f64::from(rate[1]))) {
-        return Err(format!("its rate of {}/{} frames a second makes no sense", rate[0], rate[1]));
+        return Err(format!("its rate of {}/{} frames a second makes no sense", rate[0], rate[1]).into());
     }
     Ok(Stream {
         size,

@@ -1,6 +1,8 @@
 //! The many kinds of convolution in files, rewritten as the graph's: square, odd, and dense or depthwise.
 
-use crate::model::builder::{Builder, MAX_CHANNELS, MAX_SCALE, MAX_WEIGHTS, MISFIT};
+use crate::model::builder::{Builder, MAX_CHANNELS, MAX_SCALE, MAX_WEIGHTS};
+use crate::model::error::ModelError::{self, TooLarge, Unsupported};
+use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::op::{Conv, Shuffle, ShuffleOrder};
 
@@ -40,7 +42,7 @@ struct Place {
 
 impl Convolution<'_> {
     /// With a stride, this is an unshuffle and a smaller filter.
-    pub fn convolve(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId, String> {
+    pub fn convolve(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId> {
         let stride = self.check()?;
         let (inputs, excess) = (builder.shape(source).channels, builder.shape(source).excess);
         let lead = [self.lead(builder, 0, 1)?, self.lead(builder, 1, 1)?];
@@ -61,10 +63,10 @@ impl Convolution<'_> {
     }
 
     /// Each output pixel of a square meets its own few taps, so this is a convolution and a shuffle.
-    pub fn upsample(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId, String> {
+    pub fn upsample(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId> {
         let stride = self.check()?;
         if self.groups != 1 {
-            return Err("it may have no groups".into());
+            return Err(Unsupported("it may have no groups".into()));
         }
         let lead = [self.lead(builder, 0, stride)?, self.lead(builder, 1, stride)?];
         let conv = self.dense(builder, builder.shape(source).channels, [1, stride], |axis, tap| {
@@ -79,7 +81,7 @@ impl Convolution<'_> {
     }
 
     /// What `size` makes of an axis's total padding and its filter's extent; 0 if the halo replaces padding.
-    fn same_both_ways(&self, builder: &Builder, size: impl Fn(i64, i64) -> i64) -> Result<i64, String> {
+    fn same_both_ways(&self, builder: &Builder, size: impl Fn(i64, i64) -> i64) -> Result<i64> {
         match [0, 1].map(|axis| {
             size(self.padding[axis].iter().sum(), (self.size[axis] - 1) * self.dilation[axis] + 1)
         }) {
@@ -90,7 +92,7 @@ impl Convolution<'_> {
     }
 
     /// Returns the stride.
-    fn check(&self) -> Result<i64, String> {
+    fn check(&self) -> Result<i64> {
         let is_small = |values: &[i64], least: i64| values.iter().all(|value| (least..=64).contains(value));
         let is_sound = is_small(&self.size, 1)
             && is_small(&self.dilation, 1)
@@ -100,7 +102,7 @@ impl Convolution<'_> {
             && self.outputs % self.groups == 0;
         let stride = self.stride[0];
         if self.stride[1] != stride || !(1..=MAX_SCALE.into()).contains(&stride) {
-            Err(format!("its strides must be equal and at most {MAX_SCALE}"))
+            Err(Unsupported(format!("its strides must be equal and at most {MAX_SCALE}")))
         } else if is_sound && has_channels {
             Ok(stride)
         } else {
@@ -110,7 +112,7 @@ impl Convolution<'_> {
 
     /// How many taps lie before the pixel. Where the picture is padded once, padding that does not
     /// keep the size only crops, which the halo replaces.
-    fn lead(&self, builder: &Builder, axis: usize, stride: i64) -> Result<i64, String> {
+    fn lead(&self, builder: &Builder, axis: usize, stride: i64) -> Result<i64> {
         let overhang = (self.size[axis] - 1) * self.dilation[axis] + 1 - stride;
         match self.padding[axis] {
             [before, after] if builder.pads_with_zeros() || before + after == overhang => Ok(before),
@@ -126,15 +128,12 @@ impl Convolution<'_> {
         inputs: u32,
         [before, after]: [i64; 2],
         place: impl Fn(usize, i64) -> Place,
-    ) -> Result<Conv, String> {
+    ) -> Result<Conv> {
         let inputs = i64::from(inputs);
         let (own_inputs, taps) = (inputs / self.groups, self.size[0] * self.size[1]);
         if inputs % self.groups != 0 || self.weights.len() as i64 != self.outputs * own_inputs * taps {
-            return Err(format!(
-                "its {} {MISFIT} {inputs} inputs and {} outputs",
-                self.weights.len(),
-                self.outputs
-            ));
+            let (weights, inputs, outputs) = (self.weights.len(), inputs as u32, self.outputs as u32);
+            return Err(ModelError::Misfit { weights, inputs, outputs });
         }
         let places = [0, 1].map(|axis| {
             Vec::from_iter((0..self.size[axis]).map(|tap| place(axis, tap * self.dilation[axis])))
@@ -147,7 +146,9 @@ impl Convolution<'_> {
         let (all_inputs, outputs) = (inputs * before * before, self.outputs * after * after);
         let stored_inputs = if is_depthwise { 1 } else { all_inputs };
         if size > MAX_SIZE || outputs * all_inputs * size * size > MAX_WEIGHTS as i64 {
-            return Err(format!("its filter is larger than {MAX_SIZE}x{MAX_SIZE}, or has too many weights"));
+            return Err(TooLarge(format!(
+                "its filter is larger than {MAX_SIZE}x{MAX_SIZE}, or has too many weights"
+            )));
         }
         if size > MAX_SMALL_SIZE {
             builder.need_zero_padding()?;

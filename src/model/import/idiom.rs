@@ -3,6 +3,8 @@
 use std::f32::consts::FRAC_1_SQRT_2;
 
 use crate::model::builder::Builder;
+use crate::model::error::ModelError::Unsupported;
+use crate::model::error::Result;
 use crate::model::graph::{Node, ValueId};
 use crate::model::op::{Activation, Binary, Conv, Norm, Op};
 
@@ -57,22 +59,22 @@ fn unscaled(builder: &Builder, value: ValueId) -> Option<(ValueId, f32)> {
 }
 
 impl Idiom {
-    pub fn begin(builder: &Builder, source: ValueId, step: Step) -> Result<Self, String> {
+    pub fn begin(builder: &Builder, source: ValueId, step: Step) -> Result<Self> {
         let (source, state) = match (step, unscaled(builder, source)) {
             (Step::MeanOverPixels, _) => (source, State::Pooled(Vec::new())),
             (Step::MeanOverChannels, _) => (source, State::Mean),
             (Step::Softplus, _) => (source, State::Softplus),
             (Step::Erf, Some((source, gain))) if (gain - FRAC_1_SQRT_2).abs() < 1e-3 => (source, State::Erf),
-            _ => return Err(UNSUPPORTED.into()),
+            _ => return Err(Unsupported(UNSUPPORTED.into())),
         };
         Ok(Self { source, state })
     }
 
-    fn with(&self, state: Option<State>) -> Result<Self, String> {
+    fn with(&self, state: Option<State>) -> Result<Self> {
         Ok(Self { source: self.source, state: state.ok_or(UNSUPPORTED)? })
     }
 
-    pub fn then(&self, step: Step) -> Result<Self, String> {
+    pub fn then(&self, step: Step) -> Result<Self> {
         self.with(match (&self.state, step) {
             (State::Centred, Step::Square) => Some(State::Squared),
             (State::Squared, Step::MeanOverChannels) => Some(State::Variance(0.0)),
@@ -89,7 +91,7 @@ impl Idiom {
     }
 
     /// A fully connected layer, `[output][input]`.
-    pub fn then_layer(&self, weights: &[f32], bias: Vec<f32>) -> Result<Self, String> {
+    pub fn then_layer(&self, weights: &[f32], bias: Vec<f32>) -> Result<Self> {
         self.with(match &self.state {
             State::Pooled(layers) if layers.len() < 2 && !bias.is_empty() => {
                 let layer = Conv::new((weights.len() / bias.len()) as u32, 1, weights.into(), bias);
@@ -99,7 +101,7 @@ impl Idiom {
         })
     }
 
-    pub fn then_activation(&self, activation: Activation) -> Result<Self, String> {
+    pub fn then_activation(&self, activation: Activation) -> Result<Self> {
         self.with(match (self.state.clone(), activation) {
             (state, Activation::Identity) => Some(state),
             (State::Softplus, Activation::Tanh) => Some(State::MishGate),
@@ -115,19 +117,19 @@ impl Idiom {
     }
 
     /// `features` less this.
-    pub fn taken_from(&self, features: ValueId) -> Result<Self, String> {
+    pub fn taken_from(&self, features: ValueId) -> Result<Self> {
         self.with((matches!(self.state, State::Mean) && features == self.source).then_some(State::Centred))
     }
 
-    pub fn over(&self, divisor: &Self, builder: &mut Builder) -> Result<ValueId, String> {
+    pub fn over(&self, divisor: &Self, builder: &mut Builder) -> Result<ValueId> {
         match (&self.state, &divisor.state) {
             (State::Centred, &State::Deviation(epsilon)) if self.source == divisor.source => builder
                 .layer_norm(self.source, Norm { groups: 1, epsilon, gains: vec![1.0], bias: vec![0.0] }),
-            _ => Err(UNSUPPORTED.into()),
+            _ => Err(Unsupported(UNSUPPORTED.into())),
         }
     }
 
-    pub fn times(&self, features: ValueId, builder: &mut Builder) -> Result<ValueId, String> {
+    pub fn times(&self, features: ValueId, builder: &mut Builder) -> Result<ValueId> {
         let own_gain =
             if features == self.source { Some((features, 1.0)) } else { unscaled(builder, features) };
         match (&self.state, own_gain.filter(|scaled| scaled.0 == self.source)) {
@@ -143,7 +145,7 @@ impl Idiom {
                     builder.with_constants(Binary::Multiply, gelu, &[gate * gain], false)
                 }
             }
-            _ => Err(UNSUPPORTED.into()),
+            _ => Err(Unsupported(UNSUPPORTED.into())),
         }
     }
 }

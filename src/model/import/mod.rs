@@ -8,24 +8,22 @@ pub(super) mod pytorch;
 #[cfg(test)]
 mod tests;
 
-use super::builder::{Builder, MISFIT, Padding};
+use super::builder::{Builder, Padding};
 use super::graph::{Graph, ValueId};
 use super::op::Op;
+use crate::model::error::{ModelError, Result};
 
 /// Why an attempt to build failed, and how far it got.
-type Failure = (usize, String);
+type Failure = (usize, ModelError);
 
 /// For formats that list operations, and leave open how the picture is padded and perhaps its
 /// `channels`. Each way is tried; if none works, the error is from the attempt that got furthest.
-fn build_any_way(
-    channels: &[u32],
-    mut build: impl FnMut(&mut Builder) -> Result<ValueId, String>,
-) -> Result<Graph, String> {
+fn build_any_way(channels: &[u32], mut build: impl FnMut(&mut Builder) -> Result<ValueId>) -> Result<Graph> {
     let mut attempt = |channels, padding| -> Result<(Builder, ValueId), Failure> {
         let mut builder = Builder::with_inputs(1, channels, padding).map_err(|cause| (0, cause))?;
         match build(&mut builder) {
             Ok(output) => Ok((builder, output)),
-            Err(cause) => Err((2 * builder.nodes().len() + usize::from(!cause.contains(MISFIT)), cause)),
+            Err(cause) => Err((2 * builder.nodes().len() + usize::from(!cause.is_misfit()), cause)),
         }
     };
     let finish =
@@ -47,7 +45,7 @@ fn build_any_way(
             Err(failure) => furthest = furthest.filter(|known| known.0 >= failure.0).or(Some(failure)),
         }
     }
-    Err(furthest.unwrap_or_default().1)
+    Err(furthest.expect("there is a number of channels to try").1)
 }
 
 /// ESRGAN's mark: layers that each read what the one before read, and what it made.

@@ -8,6 +8,7 @@ use super::{ncnn, onnx};
 use crate::gpu::caps::Caps;
 use crate::gpu::check_support;
 use crate::image::{PixelFormat, Size};
+use crate::model::error::Result;
 use crate::model::graph::Graph;
 use crate::model::op::Op;
 use crate::testing::{noise, on_cpu};
@@ -120,7 +121,7 @@ fn a_refusal_names_the_node_and_the_cause() {
         let mut graph = onnx_graph();
         change(&mut graph);
         let cause = onnx::load(&encoded(graph)).unwrap_err();
-        assert!(cause.contains(words), "{cause}");
+        assert!(cause.to_string().contains(words), "{cause}");
     };
     onnx_says(
         |graph| graph.nodes[1].operator = "Softmax".into(),
@@ -134,7 +135,7 @@ fn a_refusal_names_the_node_and_the_cause() {
 
     let ncnn_says = |from: &str, to: &str, bin: &[u8], words: &str| {
         let cause = ncnn::load(PARAM.replace(from, to).as_bytes(), bin).unwrap_err();
-        assert!(cause.contains(words), "{cause}");
+        assert!(cause.to_string().contains(words), "{cause}");
     };
     ncnn_says("PReLU", "Gemm", &bin(), "layer 'bend' (Gemm): this layer is not supported");
     ncnn_says("6=108", "6=2000000000", &bin(), "ends before its weights");
@@ -147,7 +148,7 @@ pub(super) const AWKWARD: [i64; 16] =
     [0, 1, -1, 2, 3, 4, 9, 16, 64, -233, 1024, 65_536, 1 << 31, -(1 << 31), i64::MAX, i64::MIN];
 
 /// Whatever loads must also plan and run. Returns how many did load.
-pub(super) fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph, String>) -> usize {
+pub(super) fn fuzz(mut load: impl FnMut(&mut Rng) -> Result<Graph>) -> usize {
     let rounds = std::env::var("VKUPSCALE_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
     let frame = noise(Size::new(2, 1), PixelFormat::RGB8, 0);
     let survivors = (0..rounds)

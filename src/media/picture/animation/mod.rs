@@ -10,8 +10,8 @@ use std::path::Path;
 
 pub(super) use gif::is_whole as is_whole_gif;
 
-use super::decode::{allocate, check_canvas, guarded};
-use super::{Cause, Format, Metadata, PictureEncoder, png};
+use super::guard::{allocate, check_canvas, guarded};
+use super::{Cause, Format, Metadata, png};
 use crate::image::turn::Turn;
 use crate::image::{Frame, PixelFormat, Size};
 use crate::{Error, Result};
@@ -84,29 +84,29 @@ impl<'a> Animation<'a> {
     }
 
     pub fn next_frame(&mut self) -> Result<(Frame, Delay)> {
-        let read = guarded(self.format, || self.frames.next().unwrap_or(Err(super::decode::CUT_OFF.into())));
+        let read = guarded(self.format, || self.frames.next().unwrap_or(Err(super::guard::CUT_OFF.into())));
         let (frame, delay) = read.map_err(|cause| Error::file(self.name, cause))?;
         Ok((self.turn.map(|turn| turn.apply(frame.plane())).unwrap_or(Ok(frame))?, delay))
     }
 
     /// Writes what `enlarge` makes of each frame, which must be of `size`.
-    pub fn write(
+    pub(super) fn write(
         mut self,
-        encoder: &PictureEncoder,
-        size: Size,
+        (format, quality, metadata): (Format, Option<u8>, &Metadata),
+        (size, pixels): (Size, PixelFormat),
         mut enlarge: impl FnMut(Frame) -> Result<Frame>,
         output: impl Write,
     ) -> Result<(), Cause> {
-        let outline = Outline { size, pixels: encoder.stored, ..self.outline };
+        let outline = Outline { size, pixels, ..self.outline };
         let was_gif = self.format == Format::Gif;
         let frames: Frames = Box::new((0..outline.frames).map(|_| {
             let (frame, delay) = self.next_frame()?;
-            Ok((encoder.fit(enlarge(frame)?)?, delay))
+            Ok((enlarge(frame)?, delay))
         }));
-        match encoder.settings.format {
+        match format {
             Format::Gif => gif_writer::write(outline, frames, was_gif, output),
-            Format::Png => apng::write(outline, &encoder.metadata, frames, output),
-            _ => webp::write(outline, &encoder.metadata, encoder.settings.quality, frames, output),
+            Format::Png => apng::write(outline, metadata, frames, output),
+            _ => webp::write(outline, metadata, quality, frames, output),
         }
     }
 }

@@ -10,8 +10,8 @@ use gamut_isobmff::{
 
 pub(super) use encode::encode;
 
-use super::decode::{allocate, animated, check_canvas, check_claim};
 use super::exif::Exif;
+use super::guard::{allocate, animated, check_canvas, check_claim};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::turn::Turn;

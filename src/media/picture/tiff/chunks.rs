@@ -13,7 +13,7 @@ use crate::host::memory;
 use crate::image::Rect;
 use crate::image::{Depth, Size};
 use crate::media::picture::Cause;
-use crate::media::picture::decode::CUT_OFF;
+use crate::media::picture::guard::CUT_OFF;
 
 /// No compression packs more bytes into one. A blank fax page comes nearest.
 const MOST_EXPANSION: usize = 1 << 13;

@@ -14,9 +14,9 @@ use tiff::tags::Tag as Own;
 
 pub(super) use encode::encode;
 
-use super::decode::{CUT_OFF, check_claim};
+use super::density::Density;
 use super::exif::{Exif, density_fields, field, parse, portable_fields};
-use super::metadata::Density;
+use super::guard::{CUT_OFF, check_claim};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::Size;

@@ -2,6 +2,8 @@
 
 use super::file::{Layer, Weights};
 use crate::model::builder::Builder;
+use crate::model::error::ModelError::Unsupported;
+use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::import::convolution::{Convolution, same_padding};
 use crate::model::op::Activation;
@@ -11,7 +13,7 @@ pub fn convolution(
     layer: &Layer,
     source: ValueId,
     weights: &mut Weights,
-) -> Result<ValueId, String> {
+) -> Result<ValueId> {
     const SAME_UPPER: i64 = -233;
     const SAME_LOWER: i64 = -234;
     let is_transposed = layer.kind == "Deconvolution";
@@ -23,7 +25,7 @@ pub fn convolution(
     let after = [layer.int(16, before[0]), layer.int(15, before[1])];
     let extra = if is_transposed { pair(18, 19, 0) } else { [0; 2] };
     if layer.int(8, 0) != 0 || is_transposed && pair(20, 21, 0) != [0; 2] {
-        return Err("int8 weights and fixed output sizes are not supported".into());
+        return Err(Unsupported("int8 weights and fixed output sizes are not supported".into()));
     }
     let padding =
         [0, 1].map(|axis| match (before[1], same_padding(size[axis], dilation[axis], stride[axis])) {
@@ -50,7 +52,7 @@ pub fn convolution(
     builder.activate(sums, fused_activation(layer)?)
 }
 
-pub fn fused_activation(layer: &Layer) -> Result<Activation, String> {
+pub fn fused_activation(layer: &Layer) -> Result<Activation> {
     Ok(match (layer.int(9, 0), &layer.list(10)[..]) {
         (0, _) => Activation::Identity,
         (1, _) => Activation::Relu,
@@ -58,6 +60,6 @@ pub fn fused_activation(layer: &Layer) -> Result<Activation, String> {
         (3, &[low, high]) => Activation::Clip(low, high),
         (4, _) => Activation::Sigmoid,
         (5, _) => Activation::Mish,
-        (other, _) => return Err(format!("the fused activation {other} is not supported")),
+        (other, _) => return Err(Unsupported(format!("the fused activation {other} is not supported"))),
     })
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use half::f16;
 
 use crate::model::builder::MAX_NODES;
+use crate::model::error::Result;
 
 const MAGIC: &str = "7767517";
 /// A list's key is this, less the parameter's number.
@@ -39,7 +40,7 @@ impl Layer<'_> {
 }
 
 /// The layers, parsed as they are asked for.
-pub fn layers(text: &str) -> Result<impl Iterator<Item = Result<Layer<'_>, String>>, String> {
+pub fn layers(text: &str) -> Result<impl Iterator<Item = Result<Layer<'_>>>> {
     let mut lines =
         (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty());
     if lines.next().map(|(_, line)| line.trim()) != Some(MAGIC) {
@@ -49,7 +50,9 @@ pub fn layers(text: &str) -> Result<impl Iterator<Item = Result<Layer<'_>, Strin
     if claimed.is_none_or(|claimed| claimed > 2 * MAX_NODES || claimed != lines.clone().count()) {
         return Err("it does not have the number of layers that it claims, or has too many".into());
     }
-    Ok(lines.map(|(number, line)| parse(line).ok_or_else(|| format!("line {number} is not a valid layer"))))
+    Ok(lines.map(|(number, line)| {
+        parse(line).ok_or_else(|| format!("line {number} is not a valid layer").into())
+    }))
 }
 
 fn parse(line: &str) -> Option<Layer<'_>> {
@@ -85,7 +88,7 @@ fn parse(line: &str) -> Option<Layer<'_>> {
 pub struct Weights<'a>(pub &'a [u8]);
 
 impl<'a> Weights<'a> {
-    fn take(&mut self, count: i64, width: usize) -> Result<&'a [u8], String> {
+    fn take(&mut self, count: i64, width: usize) -> Result<&'a [u8]> {
         let length = usize::try_from(count)
             .ok()
             .and_then(|count| count.checked_mul(width))
@@ -94,12 +97,12 @@ impl<'a> Weights<'a> {
         taken.ok_or("the .bin file ends before its weights do".into())
     }
 
-    pub fn floats(&mut self, count: i64) -> Result<Vec<f32>, String> {
+    pub fn floats(&mut self, count: i64) -> Result<Vec<f32>> {
         Ok(self.take(count, 4)?.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
     }
 
     /// Filters start with a tag that says how they are stored.
-    pub fn tagged(&mut self, count: i64) -> Result<Vec<f32>, String> {
+    pub fn tagged(&mut self, count: i64) -> Result<Vec<f32>> {
         match self.take(1, 4)? {
             [0, 0, 0, 0] | [0x56, 0xc0, 0x02, 0] => self.floats(count),
             [0x47, 0x6b, 0x30, 0x01] => Ok(self

@@ -5,6 +5,8 @@ use super::convolution::{convolution, fused_activation};
 use super::file::{Layer, Weights};
 use crate::image::tile::Border;
 use crate::model::builder::{Builder, MAX_CHANNELS};
+use crate::model::error::ModelError::{self, TooLarge, Unsupported};
+use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::import::idiom::{Idiom, Step};
 use crate::model::op::{Activation, Binary, Filter, Norm, Resize, Shuffle, ShuffleOrder};
@@ -20,7 +22,7 @@ pub fn lower(
     inputs: &[Blob],
     weights: &mut Weights,
     has_input: bool,
-) -> Result<Vec<Blob>, String> {
+) -> Result<Vec<Blob>> {
     let partial = |idiom: Idiom| vec![Blob::Partial(idiom.into())];
     match (layer.kind, inputs, step(layer)) {
         (_, _, _) if !layer.expressions.is_empty() => trim(builder, layer, inputs).map(|blob| vec![blob]),
@@ -85,7 +87,7 @@ fn step(layer: &Layer) -> Option<Step> {
 }
 
 /// `first` is the id of its count of channels; those of its epsilon and of whether it has gains follow.
-fn norm(layer: &Layer, first: i64, groups: i64, weights: &mut Weights) -> Result<Norm, String> {
+fn norm(layer: &Layer, first: i64, groups: i64, weights: &mut Weights) -> Result<Norm> {
     let mut numbers = |otherwise| {
         if layer.int(first + 2, 1) == 0 { Ok(vec![otherwise]) } else { weights.floats(layer.int(first, 0)) }
     };
@@ -94,7 +96,7 @@ fn norm(layer: &Layer, first: i64, groups: i64, weights: &mut Weights) -> Result
 }
 
 /// The one expression that is understood: a crop to a multiple of the input's size, which every result gets anyway.
-fn trim(builder: &Builder, layer: &Layer, inputs: &[Blob]) -> Result<Blob, String> {
+fn trim(builder: &Builder, layer: &Layer, inputs: &[Blob]) -> Result<Blob> {
     let expected =
         |scale| [r#"19="0,0""#.into(), format!(r#"20="*(1h,{scale}),*(1w,{scale})""#), r#"21="1,2""#.into()];
     match inputs {
@@ -105,11 +107,11 @@ fn trim(builder: &Builder, layer: &Layer, inputs: &[Blob]) -> Result<Blob, Strin
         {
             Ok(Blob::Features(source))
         }
-        _ => Err("its expressions are not supported".into()),
+        _ => Err(Unsupported("its expressions are not supported".into())),
     }
 }
 
-fn split(builder: &mut Builder, layer: &Layer, source: ValueId) -> Result<Vec<Blob>, String> {
+fn split(builder: &mut Builder, layer: &Layer, source: ValueId) -> Result<Vec<Blob>> {
     let (channels, counts, mut start) = (i64::from(builder.shape(source).channels), layer.list(0), 0);
     if counts.len() != layer.outputs.len() {
         return Err("it needs one count of channels for each output".into());
@@ -123,12 +125,7 @@ fn split(builder: &mut Builder, layer: &Layer, source: ValueId) -> Result<Vec<Bl
 }
 
 /// By lists of starts, ends and axes, or by offsets and the size of a second input.
-fn crop(
-    builder: &mut Builder,
-    layer: &Layer,
-    mut source: ValueId,
-    like: Option<ValueId>,
-) -> Result<ValueId, String> {
+fn crop(builder: &mut Builder, layer: &Layer, mut source: ValueId, like: Option<ValueId>) -> Result<ValueId> {
     let shape = builder.shape(source);
     let [starts, ends, axes] = [9, 10, 11]
         .map(|id| Vec::from_iter(layer.list(id).into_iter().map(|number| i64::from(number as i32))));
@@ -141,7 +138,7 @@ fn crop(
     } else if [2, 3, 4, 5, 8].iter().any(|&id| !matches!(layer.int(id, 0), 0 | AUTOMATIC))
         || starts.len() != ends.len()
     {
-        return Err("crops to a fixed size are not supported".into());
+        return Err(Unsupported("crops to a fixed size are not supported".into()));
     }
     for (index, (&start, &end)) in starts.iter().zip(&ends).enumerate() {
         let is_open = end == AUTOMATIC || end == i64::from(i32::MAX);
@@ -155,7 +152,7 @@ fn crop(
             axis @ (1 | 2) if start >= 0 && (is_open || end < 0) => {
                 sides[axis as usize - 1] = [start, if is_open { 0 } else { -end }]
             }
-            _ => return Err("crops to a fixed size are not supported".into()),
+            _ => return Err(Unsupported("crops to a fixed size are not supported".into())),
         }
     }
     if sides[0] != sides[1] {
@@ -170,21 +167,21 @@ fn to_features(
     inputs: &[Blob],
     weights: &mut Weights,
     has_input: bool,
-) -> Result<Blob, String> {
+) -> Result<Blob> {
     let features = |blob: &Blob| {
         if let Blob::Features(value) = blob {
             Ok(*value)
         } else {
-            Err("it needs a picture, and gets a constant".to_string())
+            Err(ModelError::from("it needs a picture, and gets a constant"))
         }
     };
     let value = match (layer.kind, inputs) {
-        ("Input", []) if has_input => Err("the model has more than one input".into()),
+        ("Input", []) if has_input => Err(TooLarge("the model has more than one input".into())),
         ("Input", []) => Ok(builder.input(0)),
         ("MemoryData", []) => {
             let count = match [0, 1, 2].map(|number| layer.int(number, 0)) {
                 [1, 1, count] | [count, 0, 0] => count,
-                _ => return Err("only one value for each channel is supported".into()),
+                _ => return Err(Unsupported("only one value for each channel is supported".into())),
             };
             return Ok(Blob::Constants(weights.floats(count)?.into()));
         }
@@ -203,7 +200,7 @@ fn to_features(
         }
         ("BinaryOp", [first, second]) => binary(builder, layer, first, second),
         ("Concat", _) if matches!(layer.int(0, 0), 0 | -3) => {
-            builder.concat(&inputs.iter().map(features).collect::<Result<Vec<_>, _>>()?)
+            builder.concat(&inputs.iter().map(features).collect::<Result<Vec<_>>>()?)
         }
         ("Eltwise", [_, _, ..]) if matches!(layer.int(0, 0), 0 | 1) => {
             let (op, gains) = if layer.int(0, 0) == 0 {
@@ -223,17 +220,12 @@ fn to_features(
             terms[1..].iter().try_fold(terms[0], |total, &term| builder.binary(op, total, term))
         }
         (_, [Blob::Features(source)]) => unary(builder, layer, *source, weights),
-        _ => Err(UNSUPPORTED.into()),
+        _ => Err(Unsupported(UNSUPPORTED.into())),
     };
     value.map(Blob::Features)
 }
 
-fn unary(
-    builder: &mut Builder,
-    layer: &Layer,
-    source: ValueId,
-    weights: &mut Weights,
-) -> Result<ValueId, String> {
+fn unary(builder: &mut Builder, layer: &Layer, source: ValueId, weights: &mut Weights) -> Result<ValueId> {
     let shuffle = || {
         let order = if layer.int(1, 0) == 0 { ShuffleOrder::ChannelFirst } else { ShuffleOrder::PixelFirst };
         Shuffle { factor: layer.int(0, 1).try_into().unwrap_or(0), order }
@@ -250,12 +242,14 @@ fn unary(
                 1 => Resize::new(Filter::Nearest(0.0), false),
                 2 => Resize::new(Filter::Linear, true),
                 3 => Resize::new(Filter::Cubic(-0.75), true),
-                other => return Err(format!("the resize type {other} is not supported")),
+                other => return Err(Unsupported(format!("the resize type {other} is not supported"))),
             };
             if layer.float(1, 1.0) != layer.float(2, 1.0)
                 || [3, 4, 6].iter().any(|&number| layer.int(number, 0) != 0)
             {
-                return Err("unequal factors, fixed sizes and aligned corners are not supported".into());
+                return Err(Unsupported(
+                    "unequal factors, fixed sizes and aligned corners are not supported".into(),
+                ));
             }
             builder.resize(source, layer.float(1, 1.0), resize)
         }
@@ -278,7 +272,7 @@ fn unary(
     }
 }
 
-fn activation(layer: &Layer, weights: &mut Weights) -> Result<Activation, String> {
+fn activation(layer: &Layer, weights: &mut Weights) -> Result<Activation> {
     Ok(match layer.kind {
         "ReLU" if layer.float(0, 0.0) == 0.0 => Activation::Relu,
         "ReLU" => Activation::Slopes(layer.list(0)),
@@ -289,11 +283,11 @@ fn activation(layer: &Layer, weights: &mut Weights) -> Result<Activation, String
         "GELU" => Activation::Gelu,
         "TanH" => Activation::Tanh,
         "Clip" => Activation::Clip(layer.float(0, f32::MIN), layer.float(1, f32::MAX)),
-        _ => return Err(UNSUPPORTED.into()),
+        _ => return Err(Unsupported(UNSUPPORTED.into())),
     })
 }
 
-fn binary(builder: &mut Builder, layer: &Layer, first: &Blob, second: &Blob) -> Result<ValueId, String> {
+fn binary(builder: &mut Builder, layer: &Layer, first: &Blob, second: &Blob) -> Result<ValueId> {
     const DIVIDE: i64 = 3;
     const REVERSE_SUBTRACT: i64 = 7;
     let code = layer.int(0, 0);
@@ -313,7 +307,7 @@ fn binary(builder: &mut Builder, layer: &Layer, first: &Blob, second: &Blob) -> 
             (Binary::Multiply, first, Blob::Constants(values.iter().map(|value| value.recip()).collect()))
         }
         (REVERSE_SUBTRACT, _) => (Binary::Subtract, second, first.clone()),
-        _ => return Err(format!("the operation {code} is not supported")),
+        _ => return Err(Unsupported(format!("the operation {code} is not supported"))),
     };
     match (first, &second) {
         (Blob::Features(first), Blob::Features(second)) => builder.binary(op, *first, *second),

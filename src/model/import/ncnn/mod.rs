@@ -10,6 +10,7 @@ use std::rc::Rc;
 use super::idiom::Idiom;
 use crate::image::tile::Border;
 use crate::model::builder::Builder;
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::{Binary, Filter, Op, Resize};
 use file::Weights;
@@ -24,19 +25,20 @@ enum Blob {
     ChannelsLast(ValueId),
 }
 
-pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {
+pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph> {
     let text = str::from_utf8(param).map_err(|_| "not an ncnn .param file")?;
     super::build_any_way(&[3, 1, 4], |builder| {
         let (mut blobs, mut weights, mut last) = (HashMap::new(), Weights(bin), None);
         let mut has_scale_layer = false;
         for layer in file::layers(text)? {
             let layer = layer?;
-            let find =
-                |name| blobs.get(name).cloned().ok_or_else(|| format!("its input '{name}' is never made"));
-            let inputs = layer.inputs.iter().map(find).collect::<Result<Vec<Blob>, _>>();
+            let find = |name| {
+                blobs.get(name).cloned().ok_or_else(|| format!("its input '{name}' is never made").into())
+            };
+            let inputs = layer.inputs.iter().map(find).collect::<Result<Vec<Blob>>>();
             let outputs = inputs
                 .and_then(|inputs| layers::lower(builder, &layer, &inputs, &mut weights, last.is_some()))
-                .map_err(|cause| format!("layer '{}' ({}): {cause}", layer.name, layer.kind))?;
+                .map_err(|cause| cause.within(format!("layer '{}' ({})", layer.name, layer.kind)))?;
             if let Some(&Blob::Features(value)) = outputs.last() {
                 last = Some(value);
             }
@@ -59,7 +61,7 @@ pub fn load(param: &[u8], bin: &[u8]) -> Result<Graph, String> {
 }
 
 /// What Real-CUGAN's own program does around the network that its files hold.
-fn as_real_cugan(builder: &mut Builder, last: ValueId) -> Result<ValueId, String> {
+fn as_real_cugan(builder: &mut Builder, last: ValueId) -> Result<ValueId> {
     builder.set_border(Border::Reflect(1));
     if builder.shape(last).scale.up != 4 {
         return Ok(last);

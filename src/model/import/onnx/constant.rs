@@ -3,6 +3,8 @@
 use half::f16;
 
 use super::proto;
+use crate::model::error::ModelError::{Malformed, Unsupported};
+use crate::model::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Constant {
@@ -23,7 +25,7 @@ pub fn is_float(data_type: i64) -> bool {
 }
 
 impl Constant {
-    pub fn decode(tensor: &proto::Tensor) -> Result<Self, String> {
+    pub fn decode(tensor: &proto::Tensor) -> Result<Self> {
         fn either<T: Copy, const N: usize>(
             tensor: &proto::Tensor,
             listed: &[T],
@@ -36,7 +38,9 @@ impl Constant {
 
         let name = &tensor.name;
         if tensor.is_external {
-            return Err(format!("tensor '{name}' is kept in another file, as only initializers may be"));
+            return Err(Unsupported(format!(
+                "tensor '{name}' is kept in another file, as only initializers may be"
+            )));
         }
         let half_bits = |bytes| i32::from(u16::from_le_bytes(bytes));
         let values = match tensor.data_type {
@@ -45,12 +49,16 @@ impl Constant {
             INT64 => either(tensor, &tensor.int64s, i64::from_le_bytes, |value| value as f32),
             FLOAT16 => either(tensor, &tensor.int32s, half_bits, |bits| f16::from_bits(bits as u16).into()),
             DOUBLE => either(tensor, &tensor.doubles, f64::from_le_bytes, |value| value as f32),
-            other => return Err(format!("tensor '{name}' has the unsupported data type {other}")),
+            other => {
+                return Err(Unsupported(format!("tensor '{name}' has the unsupported data type {other}")));
+            }
         };
         let dims: Vec<usize> =
             tensor.dims.iter().map(|&size| size.try_into().unwrap_or(usize::MAX)).collect();
         if dims.iter().try_fold(1usize, |count, &size| count.checked_mul(size)) != Some(values.len()) {
-            return Err(format!("tensor '{name}' does not hold the number of values that it claims"));
+            return Err(Malformed(format!(
+                "tensor '{name}' does not hold the number of values that it claims"
+            )));
         }
         Ok(Self { dims, values, is_integer: !is_float(tensor.data_type.into()) })
     }
@@ -60,14 +68,14 @@ impl Constant {
     }
 
     /// The values, if against a picture they mean one for all or one for each channel.
-    pub fn per_channel(&self) -> Result<&[f32], String> {
+    pub fn per_channel(&self) -> Result<&[f32]> {
         match self.dims[..] {
             _ if self.values.len() == 1 => Ok(&self.values),
             [_, 1, 1] | [1, _, 1, 1] => Ok(&self.values),
-            _ => Err(format!(
+            _ => Err(Malformed(format!(
                 "a constant shaped {:?} is neither one value nor one for each channel",
                 self.dims
-            )),
+            ))),
         }
     }
 }

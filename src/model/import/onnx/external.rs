@@ -6,6 +6,7 @@ use std::path::Path;
 use super::proto::Tensor;
 use crate::host::cache::hash;
 use crate::model::MAX_FILE_BYTES;
+use crate::model::error::Result;
 
 /// Where a model's external data lies.
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ fn read_part(mut file: impl Read + Seek, offset: u64, length: Option<u64>, most:
 }
 
 /// Gives each external tensor its bytes. Returns a hash of them, if there are any.
-pub fn read_in(tensors: &mut [Tensor], external: External) -> Result<Option<u64>, String> {
+pub fn read_in(tensors: &mut [Tensor], external: External) -> Result<Option<u64>> {
     let (mut fingerprint, mut bytes_left) = (None, MAX_FILE_BYTES);
     for tensor in tensors.iter_mut().filter(|tensor| tensor.is_external) {
         let entry =

@@ -2,6 +2,8 @@
 
 use super::constant::Constant;
 use super::proto::Node;
+use crate::model::error::ModelError::Unsupported;
+use crate::model::error::Result;
 
 /// Shapes are short lists. The bound keeps a file from growing a long one out of nothing.
 const LONGEST: usize = 1024;
@@ -15,7 +17,7 @@ pub fn integers(values: impl IntoIterator<Item = i64>) -> Constant {
 }
 
 /// A Constant node's value.
-pub fn literal(node: &Node) -> Result<Constant, String> {
+pub fn literal(node: &Node) -> Result<Constant> {
     let attribute = node.attributes.first().ok_or("it has no value")?;
     match (attribute.name.as_str(), &attribute.tensor) {
         ("value", Some(tensor)) => Constant::decode(tensor),
@@ -23,7 +25,7 @@ pub fn literal(node: &Node) -> Result<Constant, String> {
         ("value_floats", _) => Ok(list(attribute.floats.clone(), false)),
         ("value_int", _) => Ok(integers([attribute.int])),
         ("value_ints", _) => Ok(integers(attribute.ints.iter().copied())),
-        (other, _) => Err(format!("a constant given as {other} is not supported")),
+        (other, _) => Err(Unsupported(format!("a constant given as {other} is not supported"))),
     }
 }
 

@@ -4,11 +4,13 @@ use super::operators::{activation, dims, optional};
 use super::proto::Node;
 use super::{Features, Value};
 use crate::model::builder::Builder;
+use crate::model::error::ModelError::Unsupported;
+use crate::model::error::Result;
 use crate::model::import::idiom::{Idiom, Step};
 use crate::model::op::Norm;
 
 /// `None` for any other node.
-pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Option<Value>, String> {
+pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Option<Value>> {
     let partial = |size: &[i64; 2]| {
         let size = *size;
         move |idiom: Idiom| Value::Partial(idiom.into(), size)
@@ -41,7 +43,7 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<O
         ) => gate.times(source.value, builder).map(features(&source.size)),
         ("Conv", [Value::Partial(idiom, size), Value::Constant(weights), rest @ ..], _) => {
             let [outputs @ 1..=1024, _, 1, 1] = weights.dims[..] else {
-                return Err("after pooling, a filter must be 1x1".into());
+                return Err(Unsupported("after pooling, a filter must be 1x1".into()));
             };
             let bias = optional(rest, 0)?.map_or(vec![0.0; outputs], |bias| bias.values.clone());
             idiom.then_layer(&weights.values, bias).map(partial(size))

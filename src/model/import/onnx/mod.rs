@@ -20,6 +20,9 @@ use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 use super::idiom::Idiom;
 use crate::host::cache::hash;
 use crate::model::builder::{Builder, MAX_NODES};
+use crate::model::error::ModelError;
+use crate::model::error::ModelError::{Malformed, TooLarge};
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use constant::Constant;
 pub use external::External;
@@ -46,16 +49,16 @@ enum Value {
     /// With the size of its source.
     Partial(Rc<Idiom>, [i64; 2]),
     /// A constant that was not worked out, because of this. That matters only if it is needed.
-    Unknown(Rc<str>),
+    Unknown(Rc<ModelError>),
     /// An optional input that was left out.
     Absent,
 }
 
 /// Also returns a hash of the file, and of any weights that it keeps elsewhere.
-pub fn load_from(bytes: &[u8], external: External) -> Result<(Graph, u64), String> {
+pub fn load_from(bytes: &[u8], external: External) -> Result<(Graph, u64)> {
     // An empty message takes two bytes in the file and hundreds in memory.
     if count_messages(bytes, 8) > 64 * MAX_NODES {
-        return Err(format!("it has far more than the {MAX_NODES} operations that are supported"));
+        return Err(TooLarge(format!("it has far more than the {MAX_NODES} operations that are supported")));
     }
     let mut graph = proto::Model::decode(bytes).ok().and_then(|model| model.graph).ok_or(DAMAGED)?;
     let external = external::read_in(&mut graph.initializers, external)?;
@@ -64,31 +67,31 @@ pub fn load_from(bytes: &[u8], external: External) -> Result<(Graph, u64), Strin
 }
 
 #[cfg(test)]
-pub fn load(bytes: &[u8]) -> Result<Graph, String> {
+pub fn load(bytes: &[u8]) -> Result<Graph> {
     load_from(bytes, External::Bytes(&[])).map(|loaded| loaded.0)
 }
 
-fn lower(graph: &proto::Graph) -> Result<Graph, String> {
+fn lower(graph: &proto::Graph) -> Result<Graph> {
     let mut constants = HashMap::from([("", Value::Absent)]);
     for tensor in &graph.initializers {
         constants.insert(tensor.name.as_str(), Value::Constant(Constant::decode(tensor)?.into()));
     }
     let inputs: Vec<_> = graph.inputs.iter().filter(|input| !constants.contains_key(&*input.name)).collect();
     let ([input], [output]) = (&inputs[..], &graph.outputs[..]) else {
-        return Err(format!(
+        return Err(Malformed(format!(
             "it has {} inputs and {} outputs, not one picture of each",
             inputs.len(),
             graph.outputs.len()
-        ));
+        )));
     };
     let (channels, size) = match input.dims()[..] {
         [] => (0, NOMINAL_SIZE),
         [_, channels @ (..=1 | 3 | 4), height @ 1..65_536, width @ 1..65_536] => (channels, [height, width]),
         [_, channels @ (..=1 | 3 | 4), _, _] => (channels, NOMINAL_SIZE),
         ref dims => {
-            return Err(format!(
+            return Err(Malformed(format!(
                 "its input is shaped {dims:?}, not [batch, 1, 3 or 4 channels, height, width]"
-            ));
+            )));
         }
     };
 
@@ -101,14 +104,17 @@ fn lower(graph: &proto::Graph) -> Result<Graph, String> {
         );
         for (index, node) in graph.nodes.iter().enumerate() {
             let operand = |name: &String| {
-                values.get(name.as_str()).cloned().ok_or_else(|| format!("its input '{name}' is never made"))
+                values
+                    .get(name.as_str())
+                    .cloned()
+                    .ok_or_else(|| format!("its input '{name}' is never made").into())
             };
-            let operands = node.inputs.iter().map(operand).collect::<Result<Vec<_>, _>>();
-            let located = |cause: &str| {
+            let operands = node.inputs.iter().map(operand).collect::<Result<Vec<_>>>();
+            let located = |cause: ModelError| {
                 let name = if node.name.is_empty() { index.to_string() } else { format!("'{}'", node.name) };
-                format!("node {name} ({}): {cause}", node.operator)
+                cause.within(format!("node {name} ({})", node.operator))
             };
-            let operands = operands.map_err(|cause| located(&cause))?;
+            let operands = operands.map_err(located)?;
             let unknown = operands
                 .iter()
                 .find_map(|value| if let Value::Unknown(why) = value { Some(why.clone()) } else { None });
@@ -117,15 +123,16 @@ fn lower(graph: &proto::Graph) -> Result<Graph, String> {
             let is_half_cropped =
                 |value: &Value| matches!(value, Value::Features(features) if features.lag != 0);
             if operands.iter().any(is_half_cropped) && !matches!(&*node.operator, "Slice" | "Shape") {
-                return Err(located("its input is cropped on one axis only"));
+                return Err(located("its input is cropped on one axis only".into()));
             }
             let results = match (parts::lower(builder, node, &operands), unknown) {
                 (Ok(results), None) => results,
                 (Ok(results), Some(_)) if matches!(&*node.operator, "ScatterND" | "Reshape") => results,
                 (outcome, unknown) => {
-                    let why = unknown.unwrap_or_else(|| located(&outcome.err().unwrap_or_default()).into());
+                    let why =
+                        unknown.unwrap_or_else(|| located(outcome.err().unwrap_or(DAMAGED.into())).into());
                     if !operands.iter().all(is_constant) {
-                        return Err(why.to_string());
+                        return Err(ModelError::clone(&why));
                     }
                     vec![Value::Unknown(why)]
                 }

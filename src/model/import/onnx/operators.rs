@@ -4,13 +4,15 @@ use super::constant::{self, Constant};
 use super::proto::Node;
 use super::{Features, Value, fold};
 use crate::model::builder::Builder;
+use crate::model::error::ModelError::{self, Malformed, Unsupported};
+use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::import::convolution::{Convolution, same_padding};
 use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
 
 const UNSUPPORTED: &str = "this operator is not supported";
 
-pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Value, String> {
+pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Value> {
     let to_float = node.int("to").is_some_and(constant::is_float);
     let known = |constant: Constant| Value::Constant(constant.into());
     match (node.operator.as_str(), operands) {
@@ -49,7 +51,7 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
             let (own, mut counts) = ([batch, channels, 1, height, width], Vec::from_iter(counts.integers()));
             let times = counts.get_mut(2).map_or(0, |times| std::mem::replace(times, 1));
             if *dims != own || !(counts == [1; 5] || counts == own && node.operator == "Expand") {
-                return Err("only channels can be repeated".into());
+                return Err(Unsupported("only channels can be repeated".into()));
             }
             let value = builder.repeat_channels(features.value, times)?;
             Ok(Value::Reshaped(Features { value, ..*features }, vec![batch, channels, times, height, width]))
@@ -84,7 +86,7 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
                         transposed,
                     ))
                 }
-                _ => Err("only the transposition of a pixel shuffle is supported".into()),
+                _ => Err(Unsupported("only the transposition of a pixel shuffle is supported".into())),
             }
         }
         ("Transpose", [Value::Reshaped(features, dims)]) => {
@@ -99,7 +101,9 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
                 {
                     (down, ShuffleOrder::PixelFirst)
                 }
-                _ => return Err("only the transposition of a pixel shuffle is supported".into()),
+                _ => {
+                    return Err(Unsupported("only the transposition of a pixel shuffle is supported".into()));
+                }
             };
             let transposed = node.ints("perm").iter().map(|&axis| dims[axis as usize]).collect();
             Ok(Value::Reshaped(shuffle(builder, *features, factor, order)?, transposed))
@@ -124,13 +128,13 @@ fn as_constant(value: &Value) -> Option<&Constant> {
 }
 
 /// An input that may be left out, but must be a constant if it is there.
-pub fn optional(operands: &[Value], position: usize) -> Result<Option<&Constant>, String> {
+pub fn optional(operands: &[Value], position: usize) -> Result<Option<&Constant>> {
     match operands.get(position) {
         None | Some(Value::Absent) => Ok(None),
         Some(Value::Constant(constant)) => {
             Ok(Some(&**constant).filter(|constant| !constant.values.is_empty()))
         }
-        Some(_) => Err("an input that must be a constant is computed from the picture".into()),
+        Some(_) => Err(Unsupported("an input that must be a constant is computed from the picture".into())),
     }
 }
 
@@ -146,24 +150,19 @@ pub fn dims(builder: &Builder, features: Features) -> [i64; 4] {
     [1, builder.shape(features.value).channels.into(), features.size[0], features.size[1]]
 }
 
-pub fn sized(value: ValueId, size: [i64; 2]) -> Result<Features, String> {
+pub fn sized(value: ValueId, size: [i64; 2]) -> Result<Features> {
     if size.iter().all(|side| (1..1 << 22).contains(side)) {
         Ok(Features { value, size, lag: 0 })
     } else {
-        Err(format!("its result would be sized {size:?}"))
+        Err(Malformed(format!("its result would be sized {size:?}")))
     }
 }
 
-fn on_features(
-    builder: &mut Builder,
-    node: &Node,
-    source: Features,
-    rest: &[Value],
-) -> Result<Features, String> {
+fn on_features(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features> {
     let input = source.value;
     let beside = |value: &Value| match value {
         Value::Features(other) if other.size == source.size => Ok(other.value),
-        _ => Err("its inputs are not pictures of one size".to_string()),
+        _ => Err(ModelError::from("its inputs are not pictures of one size")),
     };
     let value = match (node.operator.as_str(), rest) {
         ("Conv" | "ConvTranspose", [Value::Constant(weights), ..]) => {
@@ -190,15 +189,15 @@ fn on_features(
         }
         ("Add" | "Sub" | "Mul", [other]) => builder.binary(binary(node), input, beside(other)?),
         ("Concat", _) if matches!(node.int("axis"), Some(1 | -3)) => builder
-            .concat(&[Ok(input)].into_iter().chain(rest.iter().map(beside)).collect::<Result<Vec<_>, _>>()?),
+            .concat(&[Ok(input)].into_iter().chain(rest.iter().map(beside)).collect::<Result<Vec<_>>>()?),
         _ => builder.activate(input, activation(node, rest)?),
     }?;
     Ok(Features { value, ..source })
 }
 
-pub fn activation(node: &Node, rest: &[Value]) -> Result<Activation, String> {
+pub fn activation(node: &Node, rest: &[Value]) -> Result<Activation> {
     let bound = |position, name| {
-        Ok::<_, String>(optional(rest, position)?.map(|bound| bound.values[0]).or(node.float(name)))
+        Ok::<_, ModelError>(optional(rest, position)?.map(|bound| bound.values[0]).or(node.float(name)))
     };
     Ok(match (node.operator.as_str(), rest) {
         ("Relu", []) => Activation::Relu,
@@ -211,16 +210,11 @@ pub fn activation(node: &Node, rest: &[Value]) -> Result<Activation, String> {
         ("Clip", _) => {
             Activation::Clip(bound(0, "min")?.unwrap_or(f32::MIN), bound(1, "max")?.unwrap_or(f32::MAX))
         }
-        _ => return Err(UNSUPPORTED.into()),
+        _ => return Err(Unsupported(UNSUPPORTED.into())),
     })
 }
 
-fn unshuffle(
-    builder: &mut Builder,
-    source: Features,
-    factor: i64,
-    order: ShuffleOrder,
-) -> Result<Features, String> {
+fn unshuffle(builder: &mut Builder, source: Features, factor: i64, order: ShuffleOrder) -> Result<Features> {
     let value = builder.unshuffle(source.value, Shuffle { factor: factor.try_into().unwrap_or(0), order })?;
     sized(value, source.size.map(|side| side / factor))
 }
@@ -231,21 +225,21 @@ fn convolution(
     source: Features,
     weights: &Constant,
     bias: Option<&Constant>,
-) -> Result<Features, String> {
+) -> Result<Features> {
     let is_transposed = node.operator == "ConvTranspose";
     let small = |name: &str, index: usize, default: i64| match node.ints(name).get(index) {
         Some(value @ 0..=64) => Ok(*value),
-        Some(value) => Err(format!("its {name} of {value} is out of range")),
+        Some(value) => Err(Malformed(format!("its {name} of {value} is out of range"))),
         None => Ok(default),
     };
     let pair = |name, first, default| {
-        Ok::<_, String>([small(name, first, default)?, small(name, first + 1, default)?])
+        Ok::<_, ModelError>([small(name, first, default)?, small(name, first + 1, default)?])
     };
     let [first, second, height @ 1..=64, width @ 1..=64] = weights.dims[..] else {
         return Err("its weights are not those of a 2D filter".into());
     };
     if node.attribute("output_shape").is_some() {
-        return Err("a fixed output_shape is not supported".into());
+        return Err(Unsupported("a fixed output_shape is not supported".into()));
     }
     let (size, dilation, stride) =
         ([height as i64, width as i64], pair("dilations", 0, 1)?, pair("strides", 0, 1)?);
@@ -283,12 +277,7 @@ fn convolution(
     sized(value, [0, 1].map(side))
 }
 
-fn shuffle(
-    builder: &mut Builder,
-    source: Features,
-    factor: i64,
-    order: ShuffleOrder,
-) -> Result<Features, String> {
+fn shuffle(builder: &mut Builder, source: Features, factor: i64, order: ShuffleOrder) -> Result<Features> {
     let value = builder.shuffle(source.value, Shuffle { factor: factor.try_into().unwrap_or(0), order })?;
     sized(value, source.size.map(|side| side * factor))
 }
@@ -300,7 +289,7 @@ fn reshape(
     source: Features,
     before: &[i64],
     argument: Option<&Constant>,
-) -> Result<Value, String> {
+) -> Result<Value> {
     const MOST_AXES: usize = 8;
     let numbers: Vec<i64> = argument
         .map_or(node.ints("axes").into(), |argument| argument.integers().take(MOST_AXES + 1).collect());
@@ -329,12 +318,12 @@ fn reshape(
     let inferred = product(before) / product(&after).max(1);
     after.iter_mut().filter(|size| **size == -1).for_each(|size| *size = inferred);
     if after.len() > MOST_AXES || product(&after) != product(before) {
-        return Err(format!("{before:?} cannot be reshaped to {after:?}"));
+        return Err(Malformed(format!("{before:?} cannot be reshaped to {after:?}")));
     }
     Ok(if after == dims(builder, source) { Value::Features(source) } else { Value::Reshaped(source, after) })
 }
 
-fn resize(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features, String> {
+fn resize(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features> {
     // Up to opset 10 the scales are the only other input, and nothing is centred.
     let is_old = rest.len() <= 1;
     let (scales, sizes) = (optional(rest, usize::from(!is_old))?, optional(rest, 2)?);
@@ -361,7 +350,7 @@ fn resize(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) 
     }) {
         "half_pixel" | "pytorch_half_pixel" | "half_pixel_symmetric" => true,
         "asymmetric" => false,
-        other => return Err(format!("the coordinate mode {other} is not supported")),
+        other => return Err(Unsupported(format!("the coordinate mode {other} is not supported"))),
     };
     let filter = match (
         node.text("mode").unwrap_or("nearest"),
@@ -373,10 +362,12 @@ fn resize(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) 
         ("nearest", "ceil") => Filter::Nearest(0.999),
         ("linear" | "bilinear", _) => Filter::Linear,
         ("cubic", _) => Filter::Cubic(node.float("cubic_coeff_a").unwrap_or(-0.75)),
-        (mode, _) => return Err(format!("the mode {mode} is not supported")),
+        (mode, _) => return Err(Unsupported(format!("the mode {mode} is not supported"))),
     };
     if down != across || down < 1.0 && node.int("antialias") == Some(1) {
-        return Err("unequal factors, and shrinking with antialiasing, are not supported".into());
+        return Err(Unsupported(
+            "unequal factors, and shrinking with antialiasing, are not supported".into(),
+        ));
     }
     let value = builder.resize(source.value, down, Resize::new(filter, is_centred))?;
     sized(value, source.size.map(|side| (side as f32 * down).round() as i64))

@@ -5,10 +5,12 @@ use super::proto::Node;
 use super::{Features, Value, idioms};
 use crate::image::tile::Border;
 use crate::model::builder::Builder;
+use crate::model::error::ModelError::{TooLarge, Unsupported};
+use crate::model::error::Result;
 use crate::model::op::Op;
 
 /// One value for each output. Any other operator is handed on.
-pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Vec<Value>, String> {
+pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Vec<Value>> {
     let result = match (node.operator.as_str(), operands) {
         ("Split", [Value::Features(source), rest @ ..]) => return split(builder, node, *source, rest),
         ("Slice", [Value::Features(source), rest @ ..]) => slice(builder, node, *source, rest),
@@ -38,17 +40,17 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
 }
 
 /// Older opsets have an attribute where newer ones have an input.
-fn argument(node: &Node, rest: &[Value], position: usize, name: &str) -> Result<Vec<i64>, String> {
+fn argument(node: &Node, rest: &[Value], position: usize, name: &str) -> Result<Vec<i64>> {
     Ok(optional(rest, position)?.map_or(node.ints(name).into(), |numbers| numbers.integers().collect()))
 }
 
-fn split(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Vec<Value>, String> {
+fn split(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Vec<Value>> {
     let (channels, mut counts) = (builder.shape(source.value).channels, argument(node, rest, 0, "split")?);
     if counts.is_empty() {
         counts = vec![channels.div_ceil(node.outputs.len().max(1) as u32).into(); node.outputs.len()];
     }
     if !matches!(node.int("axis"), Some(1 | -3)) {
-        return Err("only channels can be split".into());
+        return Err(Unsupported("only channels can be split".into()));
     }
     let mut start = 0i64;
     let part = |count: i64| {
@@ -59,7 +61,7 @@ fn split(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -
     counts.into_iter().map(part).collect()
 }
 
-fn slice(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features, String> {
+fn slice(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features> {
     let (starts, ends) = (argument(node, rest, 0, "starts")?, argument(node, rest, 1, "ends")?);
     let (axes, whole) = (argument(node, rest, 2, "axes")?, dims(builder, source));
     let mut kept = whole.map(|length| [0, length]);
@@ -68,7 +70,7 @@ fn slice(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -
         kept[axis] = [start, end].map(|at| if at < 0 { at + whole[axis] } else { at }.clamp(0, whole[axis]));
     }
     if kept[0] != [0, 1] || argument(node, rest, 3, "steps")?.iter().any(|&step| step != 1) {
-        return Err("a slice with steps, or of the batch, is not supported".into());
+        return Err(Unsupported("a slice with steps, or of the batch, is not supported".into()));
     }
     let channels = builder.slice(source.value, kept[1][0], kept[1][1])?;
     let [down, across] = [2, 3].map(|axis| [kept[axis][0], whole[axis] - kept[axis][1]]);
@@ -94,13 +96,13 @@ fn slice(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -
     Ok(Features { lag, ..sized(value, [2, 3].map(|axis| kept[axis][1] - kept[axis][0]))? })
 }
 
-fn pad(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features, String> {
+fn pad(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> Result<Features> {
     let (pads, mut axes) = (argument(node, rest, 0, "pads")?, argument(node, rest, 2, "axes")?);
     if axes.is_empty() {
         axes = vec![0, 1, 2, 3];
     }
     if pads.len() != 2 * axes.len() || pads.iter().any(|side| !(-64..=64).contains(side)) {
-        return Err("its padding does not match its axes, or is more than 64".into());
+        return Err(TooLarge("its padding does not match its axes, or is more than 64".into()));
     }
     let mut sides = [[0; 2]; 4];
     axes.iter().enumerate().for_each(|(index, axis)| {
@@ -129,16 +131,11 @@ fn pad(builder: &mut Builder, node: &Node, source: Features, rest: &[Value]) -> 
 
 /// `x[:, :n] = conv(x[:, :n])`, as PLKSR has it. The older exporter's indices are a tensor of the
 /// picture's size that is never worked out, so the part goes where its convolution's source came from.
-fn put_back(
-    builder: &mut Builder,
-    whole: Features,
-    indices: &Value,
-    part: Features,
-) -> Result<Features, String> {
+fn put_back(builder: &mut Builder, whole: Features, indices: &Value, part: Features) -> Result<Features> {
     let first_channels = 0..builder.shape(part.value).channels.into();
     if matches!(indices, Value::Constant(indices) if indices.dims.last() == Some(&1) && !indices.integers().eq(first_channels))
     {
-        return Err("only the first channels can be replaced".into());
+        return Err(Unsupported("only the first channels can be replaced".into()));
     }
     let source =
         builder.node(part.value).filter(|node| matches!(node.op, Op::Conv(_))).map(|node| node.operands[0]);

@@ -3,10 +3,11 @@
 use super::network::Network;
 use super::state::State;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::Graph;
 use crate::model::op::Activation;
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let mut network = Network::new(state, state.filter_dims("body.0")?[1], Padding::Once)?;
     let mut tip = network.conv("body.0", Builder::INPUT)?;
     for layer in 1..state.count(|layer| format!("body.{}", 2 * layer)) {

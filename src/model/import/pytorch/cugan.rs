@@ -4,6 +4,7 @@ use super::network::{Built, Network, leaky};
 use super::state::State;
 use crate::image::tile::Border;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::import::convolution::Convolution;
 
@@ -11,7 +12,7 @@ const SLOPE: f32 = 0.1;
 /// The gain and the bias with which "Pro" models see the picture.
 const PRO: [f32; 2] = [0.7, 0.15];
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let (inputs, has_final) = (state.filter_dims("unet1.conv1.conv.0")?[1], state.has_layer("conv_final"));
     let is_fast = has_final && state.filter_dims("conv_final")?[0] == inputs;
     let is_triple = state.filter_dims("unet1.conv_bottom")?[2] == 5;

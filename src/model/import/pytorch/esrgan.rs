@@ -4,6 +4,7 @@ use super::network::{Built, Network, leaky, shuffle_factor};
 use super::state::State;
 use crate::image::tile::Border;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 
 const SLOPE: f32 = 0.2;
@@ -55,7 +56,7 @@ impl Names {
     }
 }
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let names = Names::of(state);
     let (inputs, outputs) = (state.filter_dims(names.first)?[1], state.filter_dims(&names.last[1])?[0]);
     let factor =

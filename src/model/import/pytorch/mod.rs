@@ -12,10 +12,12 @@ pub(in crate::model) mod state;
 #[cfg(test)]
 mod tests;
 
+use crate::model::error::ModelError::Unsupported;
+use crate::model::error::Result;
 use crate::model::graph::Graph;
 use state::State;
 
-type Loader = fn(&State) -> Result<Graph, String>;
+type Loader = fn(&State) -> Result<Graph>;
 
 /// Each with keys that mark it, of which one is enough. Compact's are the least telling, so it comes last.
 const FAMILIES: &[(&str, &[&str], Loader)] = &[
@@ -50,16 +52,18 @@ const TRANSFORMERS: &[(&str, &str)] = &[
     ("residual_group.blocks.", "SwinIR"),
 ];
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let supported = Vec::from_iter(FAMILIES.iter().map(|family| family.0)).join(", ");
     if let Some((_, name)) = TRANSFORMERS.iter().find(|(mark, _)| state.keys().any(|key| key.contains(mark)))
     {
-        return Err(format!("it is a {name} model, a transformer; those that can be run are {supported}"));
+        return Err(Unsupported(format!(
+            "it is a {name} model, a transformer; those that can be run are {supported}"
+        )));
     }
     let family = FAMILIES.iter().find(|family| family.1.iter().any(|key| state.has(key)));
     let (name, _, load) = family
         .ok_or_else(|| format!("its weights are of none of the families that can be run: {supported}"))?;
     load(state)
         .and_then(|graph| state.check_all_used().map(|()| graph))
-        .map_err(|cause| format!("as a model of the family {name}: {cause}"))
+        .map_err(|cause| cause.within(format!("as a model of the family {name}")))
 }

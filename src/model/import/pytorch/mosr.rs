@@ -3,6 +3,7 @@
 use super::network::{Built, Network, shuffle_factor};
 use super::state::State;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::import::convolution::Convolution;
 use crate::model::op::{Activation, Binary};
@@ -11,7 +12,7 @@ const DYSAMPLE_GROUPS: usize = 4;
 /// How many results the geometric upsampler averages.
 const ENSEMBLE: usize = 8;
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let mut network = Network::new(state, state.filter_dims("gblocks.0")?[1], Padding::Zeros(0))?;
     let blocks = state.count(|index| format!("gblocks.{}.fc1", index + 1));
     let first = network.conv("gblocks.0", Builder::INPUT)?;

@@ -2,11 +2,13 @@
 
 use super::state::State;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::ModelError::{self, Malformed};
+use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::import::convolution::Convolution;
 use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Resize, Shuffle, ShuffleOrder};
 
-pub type Built = Result<ValueId, String>;
+pub type Built = Result<ValueId>;
 
 pub struct Network<'a> {
     pub builder: Builder,
@@ -14,12 +16,12 @@ pub struct Network<'a> {
 }
 
 /// The factor of a shuffle from `many` channels to `few`.
-pub fn shuffle_factor(many: usize, few: usize) -> Result<u32, String> {
+pub fn shuffle_factor(many: usize, few: usize) -> Result<u32> {
     let factor = (many / few.max(1)).isqrt();
     if factor > 0 && factor * factor * few == many {
         Ok(factor as u32)
     } else {
-        Err(format!("{many} channels are not squares of {few}"))
+        Err(Malformed(format!("{many} channels are not squares of {few}")))
     }
 }
 
@@ -28,7 +30,7 @@ pub fn leaky(slope: f32) -> Activation {
 }
 
 impl<'a> Network<'a> {
-    pub fn new(state: &'a State, channels: usize, padding: Padding) -> Result<Self, String> {
+    pub fn new(state: &'a State, channels: usize, padding: Padding) -> Result<Self> {
         Ok(Self { builder: Builder::with_inputs(1, channels as u32, padding)?, state })
     }
 
@@ -37,7 +39,7 @@ impl<'a> Network<'a> {
     }
 
     /// The filter `name`, padded to keep the size. It has as many groups as its weights imply.
-    pub fn filter(&self, name: &str, source: ValueId) -> Result<Convolution<'a>, String> {
+    pub fn filter(&self, name: &str, source: ValueId) -> Result<Convolution<'a>> {
         let [outputs, inputs, height, width] = self.state.filter_dims(name)?.map(|length| length as i64);
         let bias = Some(format!("{name}.bias")).filter(|key| self.state.has(key));
         Ok(Convolution {
@@ -59,7 +61,7 @@ impl<'a> Network<'a> {
         } else {
             filter.convolve(&mut self.builder, source)
         };
-        result.map_err(|cause| format!("layer '{name}': {cause}"))
+        result.map_err(|cause| cause.within(format!("layer '{name}'")))
     }
 
     pub fn conv(&mut self, name: &str, source: ValueId) -> Built {
@@ -102,7 +104,7 @@ impl<'a> Network<'a> {
         self.add(large, base)
     }
 
-    pub fn norm(&self, name: &str, groups: u32, epsilon: f32) -> Result<Norm, String> {
+    pub fn norm(&self, name: &str, groups: u32, epsilon: f32) -> Result<Norm> {
         let numbers = |kind| self.state.values(&format!("{name}.{kind}")).map(Vec::from);
         Ok(Norm { groups, epsilon, gains: numbers("weight")?, bias: numbers("bias")? })
     }
@@ -116,7 +118,10 @@ impl<'a> Network<'a> {
         let layer = |name: &str, activation| {
             let ([outputs, inputs, ..], filter) = (self.state.filter_dims(name)?, self.filter(name, source)?);
             let bias = filter.bias.map_or(vec![0.0; outputs], Vec::from);
-            Ok::<_, String>(Conv { activation, ..Conv::new(inputs as u32, 1, filter.weights.into(), bias) })
+            Ok::<_, ModelError>(Conv {
+                activation,
+                ..Conv::new(inputs as u32, 1, filter.weights.into(), bias)
+            })
         };
         let layers = [layer(&names[0], Activation::Relu)?, layer(&names[1], Activation::Sigmoid)?];
         self.builder.excite(source, layers, source)

@@ -3,6 +3,7 @@
 use super::network::{Built, Network, shuffle_factor};
 use super::state::State;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::import::convolution::Convolution;
 use crate::model::op::{Activation, Binary};
@@ -10,7 +11,7 @@ use crate::model::op::{Activation, Binary};
 /// Files do not record it, and no published model has another.
 const NORM_GROUPS: u32 = 4;
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let colours = state.filter_dims("feats.0")?[1];
     let mut network = Network::new(state, colours, Padding::Zeros(0))?;
     let blocks = state.count(|index| format!("feats.{}.refine", index + 1));

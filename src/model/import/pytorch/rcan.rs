@@ -4,17 +4,18 @@ use super::network::{Built, Network, shuffle_factor};
 use super::state::State;
 use crate::image::tile::Border;
 use crate::model::builder::{Builder, Padding};
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::Activation;
 
 /// The value of white inside a model that takes a mean off its input: 255 or 1. Only that mean tells which.
-fn white(state: &State) -> Result<f32, String> {
+fn white(state: &State) -> Result<f32> {
     let (gains, biases) = (state.values("sub_mean.weight")?, state.values("sub_mean.bias")?);
     let red_mean = (biases[0] / gains[0]).abs();
     Ok(if red_mean > 0.0 && red_mean <= 1.0 { 1.0 } else { 255.0 })
 }
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let (colours, is_centred) = (state.filter_dims("tail.1")?[0], state.has_layer("sub_mean"));
     let mut network = Network::new(state, colours, Padding::Zeros(0))?;
     network.builder.set_border(Border::Reflect(1));

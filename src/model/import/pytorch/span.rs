@@ -3,12 +3,14 @@
 use super::network::{Built, Network};
 use super::state::State;
 use crate::model::builder::{Builder, MAX_CHANNELS, Padding};
+use crate::model::error::ModelError::Malformed;
+use crate::model::error::Result;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::{Activation, Binary, Conv};
 
 const MEAN: [f32; 3] = [0.4488, 0.4371, 0.4040];
 
-pub fn load(state: &State) -> Result<Graph, String> {
+pub fn load(state: &State) -> Result<Graph> {
     let first_layer = if state.has_layer("conv_1.sk") { "conv_1.sk" } else { "conv_1.eval_conv" };
     let mut network = Network::new(state, state.filter_dims(first_layer)?[1], Padding::Once)?;
     let mut tip = Builder::INPUT;
@@ -29,7 +31,7 @@ pub fn load(state: &State) -> Result<Graph, String> {
 }
 
 /// Its result, and its first layer's. PyTorch activates that in place, so it is the activated one.
-fn block(network: &mut Network, name: &str, source: ValueId) -> Result<[ValueId; 2], String> {
+fn block(network: &mut Network, name: &str, source: ValueId) -> Result<[ValueId; 2]> {
     let first = layer(network, &format!("{name}.c1_r"), source)?;
     let first = network.builder.activate(first, Activation::Silu(1.0))?;
     let second = layer(network, &format!("{name}.c2_r"), first)?;
@@ -55,14 +57,14 @@ fn layer(network: &mut Network, name: &str, source: ValueId) -> Built {
         let fits = [height, width, bias.len()] == [size, size, outputs]
             && inputs.max(outputs) <= MAX_CHANNELS as usize;
         fits.then(|| Conv::new(inputs as u32, size as u32, filter.weights.into(), bias))
-            .ok_or_else(|| format!("'{name}' has the wrong shape"))
+            .ok_or_else(|| Malformed(format!("'{name}' has the wrong shape")))
     };
     let (widen, middle, narrow, skip) =
         (part("conv.0", 1)?, part("conv.1", 3)?, part("conv.2", 1)?, part("sk", 1)?);
     if [widen.outputs, middle.outputs, skip.inputs, skip.outputs]
         != [middle.inputs, narrow.inputs, widen.inputs, narrow.outputs]
     {
-        return Err(format!("the parts of '{name}' do not fit one another"));
+        return Err(Malformed(format!("the parts of '{name}' do not fit one another")));
     }
     let mut folded = composed(&composed(&widen, &middle), &narrow);
     folded.weights.chunks_exact_mut(9).zip(&skip.weights).for_each(|(taps, skip)| taps[4] += skip);

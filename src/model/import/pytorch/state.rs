@@ -9,6 +9,8 @@ use pytorch_reader::{DType, PickleValue, PytorchReader};
 use safetensors::{Dtype, SafeTensors};
 
 use crate::model::builder::MAX_WEIGHTS;
+use crate::model::error::ModelError::{Malformed, TooLarge};
+use crate::model::error::Result;
 
 /// What training programs keep the weights under, the most wanted first.
 const WRAPPERS: [&str; 11] = [
@@ -90,7 +92,7 @@ fn decode(dims: &[usize], kind: Option<DType>, bytes: &[u8]) -> Tensor {
 }
 
 impl State {
-    pub fn from_pickle(path: &Path) -> Result<Self, String> {
+    pub fn from_pickle(path: &Path) -> Result<Self> {
         let damaged =
             |error: &dyn std::error::Error| format!("not a PyTorch file, or a damaged one: {error}");
         let tensors = PytorchReader::new(path).map_err(|error| damaged(&error))?.into_tensors();
@@ -101,7 +103,7 @@ impl State {
         // Tensors may share their storage or repeat it, so the file's size does not bound theirs.
         let sizes = entries.iter().flat_map(|entry| &entry.1).map(|tensor| tensor.num_elements());
         if sizes.fold(0, usize::saturating_add) > MAX_WEIGHTS {
-            return Err(format!("the model has more than {MAX_WEIGHTS} weights"));
+            return Err(TooLarge(format!("the model has more than {MAX_WEIGHTS} weights")));
         }
         let read = |(key, tensor): (String, Option<pytorch_reader::Tensor>)| {
             let Some(tensor) = tensor else { return Ok((key, decode(&[], None, &[]))) };
@@ -111,7 +113,7 @@ impl State {
         entries.into_iter().map(read).collect()
     }
 
-    pub fn from_safetensors(bytes: &[u8]) -> Result<Self, String> {
+    pub fn from_safetensors(bytes: &[u8]) -> Result<Self> {
         let file = SafeTensors::deserialize(bytes)
             .map_err(|error| format!("not a safetensors file, or a damaged one: {error}"))?;
         let kinds = [
@@ -145,25 +147,25 @@ impl State {
         (0..).take_while(|&index| self.has_layer(&name(index))).count()
     }
 
-    pub fn tensor(&self, key: &str) -> Result<&Tensor, String> {
+    pub fn tensor(&self, key: &str) -> Result<&Tensor> {
         let (tensor, is_used) = self.0.get(key).ok_or_else(|| format!("it has no tensor '{key}'"))?;
         is_used.set(true);
         if tensor.values.is_empty() {
-            Err(format!("'{key}' holds no floating-point numbers"))
+            Err(Malformed(format!("'{key}' holds no floating-point numbers")))
         } else {
             Ok(tensor)
         }
     }
 
-    pub fn values(&self, key: &str) -> Result<&[f32], String> {
+    pub fn values(&self, key: &str) -> Result<&[f32]> {
         self.tensor(key).map(|tensor| &tensor.values[..])
     }
 
     /// A convolution's outputs, inputs, height and width.
-    pub fn filter_dims(&self, name: &str) -> Result<[usize; 4], String> {
+    pub fn filter_dims(&self, name: &str) -> Result<[usize; 4]> {
         self.tensor(&format!("{name}.weight"))?.dims[..]
             .try_into()
-            .map_err(|_| format!("'{name}' is not a 2D filter"))
+            .map_err(|_| format!("'{name}' is not a 2D filter").into())
     }
 
     /// Counts the keys that contain `part` as used.
@@ -172,9 +174,9 @@ impl State {
     }
 
     /// A layer that was left out would make a relative of the family give a wrong picture.
-    pub fn check_all_used(&self) -> Result<(), String> {
+    pub fn check_all_used(&self) -> Result<()> {
         match self.0.iter().find(|(key, entry)| key.ends_with(".weight") && !entry.1.get()) {
-            Some((key, _)) => Err(format!("the family has no place for '{key}'")),
+            Some((key, _)) => Err(Malformed(format!("the family has no place for '{key}'"))),
             None => Ok(()),
         }
     }

@@ -60,11 +60,11 @@ fn state(entries: Entries) -> State {
 #[test]
 fn each_family_is_recognised_and_a_relative_is_refused() {
     for layers in FAMILIES {
-        assert_eq!(load(&state(entries(layers))).map(|graph| graph.scale()), Ok(2), "{layers}");
+        assert_eq!(load(&state(entries(layers))).map(|graph| graph.scale()).ok(), Some(2), "{layers}");
         let cause = load(&state(entries(&format!("{layers}; extra 2 2 3 3")))).unwrap_err();
-        assert!(cause.contains("no place for 'extra.weight'"), "{cause}");
+        assert!(cause.to_string().contains("no place for 'extra.weight'"), "{cause}");
     }
-    assert!(load(&state(entries("other 2 2 3 3"))).unwrap_err().contains("none of the families"));
+    assert!(load(&state(entries("other 2 2 3 3"))).unwrap_err().to_string().contains("none of the families"));
 }
 
 #[test]

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::mailbox::Mailbox;
-use crate::job::download;
-use crate::model::catalogue::{self, Listing};
-use crate::model::folders;
+use crate::catalogue::download;
+use crate::catalogue::{self, CatalogueEntry};
 use crate::{Control, Error, ModelInfo, ModelSet, Result};
 
 pub(super) struct Offer {
@@ -36,9 +35,9 @@ pub(super) enum Download {
     Failed(Error),
 }
 
-pub(super) struct Shelf {
+pub(super) struct ModelMenu {
     pub offers: Vec<Offer>,
-    pub catalogue: Result<Vec<Listing>>,
+    pub catalogue: Result<Vec<CatalogueEntry>>,
     /// By the catalogue's ids.
     pub downloads: HashMap<String, Download>,
     pub folder: PathBuf,
@@ -53,19 +52,19 @@ pub(super) fn key_of(name: &Path) -> PathBuf {
         .unwrap_or(name.into())
 }
 
-pub(super) fn purpose_of(listing: &Listing) -> String {
+pub(super) fn purpose_of(listing: &CatalogueEntry) -> String {
     let says_something = |tag: &&String| !["research", "general-upscaler"].contains(&tag.as_str());
     let tags = Vec::from_iter(listing.tags.iter().filter(says_something).map(|tag| tag.replace('-', " ")));
     format!("For {}", tags.join(", "))
 }
 
-impl Shelf {
+impl ModelMenu {
     pub fn new(folder: &Path, context: &egui::Context) -> Self {
-        let (catalogue, mailbox) = (catalogue::listings(), Mailbox::new(context));
-        let mut shelf =
+        let (catalogue, mailbox) = (catalogue::entries(), Mailbox::new(context));
+        let mut menu =
             Self { offers: Vec::new(), catalogue, downloads: HashMap::new(), folder: folder.into(), mailbox };
-        for ModelInfo { name, file, purpose } in ModelSet::list(folder) {
-            let offer = shelf.offer(&file.map_or(name.clone().into(), |file| key_of(&file)));
+        for ModelInfo { name, file, purpose, .. } in ModelSet::list(folder) {
+            let offer = menu.offer(&file.map_or(name.clone().into(), |file| key_of(&file)));
             if let Some(purpose) = purpose {
                 offer.models = ModelSet::built_in(&name);
                 offer.purpose = match name.as_str() {
@@ -75,7 +74,7 @@ impl Shelf {
                 };
             }
         }
-        shelf
+        menu
     }
 
     pub fn get(&self, key: &Path) -> Option<&Offer> {
@@ -130,7 +129,7 @@ impl Shelf {
         }
     }
 
-    pub fn downloaded(&self, listing: &Listing) -> Option<&Offer> {
+    pub fn downloaded(&self, listing: &CatalogueEntry) -> Option<&Offer> {
         self.offers.iter().find(|offer| offer.name == listing.id)
     }
 
@@ -142,7 +141,7 @@ impl Shelf {
         let control = Control::default()
             .with_progress(move |progress| _ = outbox.post(Letter::Progress(own_id.clone(), progress.share)));
         self.downloads.insert(id.into(), Download::Running(control.clone(), 0.0));
-        let folder = folders::own().unwrap_or(self.folder.clone());
+        let folder = catalogue::folder().unwrap_or(self.folder.clone());
         self.mailbox
             .spawn(move || Letter::Downloaded(listing.id.clone(), download(&listing, &folder, &control)));
     }
@@ -177,7 +176,7 @@ impl Shelf {
     }
 }
 
-impl Drop for Shelf {
+impl Drop for ModelMenu {
     fn drop(&mut self) {
         for download in self.downloads.values() {
             if let Download::Running(control, _) = download {

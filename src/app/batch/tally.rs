@@ -1,10 +1,10 @@
-//! A spell of work, from an idle queue to the next: how far it is, and how it went.
+//! A tally of work, from an idle queue to the next: how far it is, and how it went.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
-pub(crate) struct Spell {
+pub(crate) struct Tally {
     pub saved: usize,
     pub skipped: usize,
     pub failed: usize,
@@ -16,7 +16,7 @@ pub(crate) struct Spell {
     since: Option<Instant>,
 }
 
-impl Spell {
+impl Tally {
     pub fn finished(&self) -> usize {
         self.saved + self.skipped + self.failed
     }
