@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::features::{Features, Joined, Spare, View};
-use super::{conv, ops, resample};
+use super::{conv, depthwise, ops, resample};
 use crate::Result;
 use crate::image::Area;
 use crate::model::op::{Map, Op};
 
 /// Each returns its kernel for an operation, if it takes that. The first that does is used.
-const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[conv::kernel, resample::kernel, ops::kernel];
+const KERNELS: &[fn(&Op) -> Option<Kernel>] =
+    &[depthwise::kernel, conv::kernel, resample::kernel, ops::kernel];
 
 /// A kernel holds its packed weights, and fills a node's result.
 pub(super) type Kernel = Box<dyn Fn(&Site, &mut Features, &mut Spare) -> Result<()> + Send + Sync>;

@@ -2,6 +2,7 @@
 
 mod colour;
 mod conv;
+mod depthwise;
 mod evaluate;
 mod features;
 mod filters;

@@ -8,6 +8,7 @@ mod convolution;
 mod coopmat;
 mod coopmat_wide;
 mod cost;
+mod depthwise;
 mod dispatch;
 pub(crate) mod elementwise;
 mod epilogue;

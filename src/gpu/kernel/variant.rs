@@ -2,12 +2,13 @@
 
 use super::{ConvKernel, Element, Kernel, Reach};
 use super::{
-    blocked, coopmat, elementwise, fp16, fused, naive, packed, resample, shared, statistics, warp, zsplit,
+    blocked, coopmat, depthwise, elementwise, fp16, fused, naive, packed, resample, shared, statistics, warp,
+    zsplit,
 };
 
 /// The kernels that every variant has besides its own.
 const SHARED_KERNELS: &[&dyn Kernel] =
-    &[&elementwise::Elementwise, &resample::Resample, &statistics::Summary];
+    &[&depthwise::Depthwise, &elementwise::Elementwise, &resample::Resample, &statistics::Summary];
 
 /// One way to run a network on a GPU. All give the same picture, to within rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
