@@ -41,7 +41,7 @@ impl Unit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Choices {
-    /// As `-n` takes it.
+    /// The model's name or file, as [`crate::ModelSet::find`] takes it.
     pub model: StoredPath,
     pub strength: f32,
     pub sizing: Sizing,

@@ -66,7 +66,7 @@ impl Engine {
         device
     }
 
-    /// As the command line would make it.
+    /// Makes the upscaler that the command line would make of these choices.
     pub fn upscaler(&self, models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
         let has_network = models.has_network();
         let device = if has_network { self.device(variant) } else { Device::on_demand(DeviceChoice::Cpu) };

@@ -36,9 +36,9 @@ use crate::{DeviceChoice, JobOptions, ModelSet, Variant};
 /// What the command line says. Whatever is set here wins over what was remembered.
 #[cfg_attr(test, derive(Default))]
 pub(crate) struct Config {
-    /// With none, the demo plays.
+    /// The files to open. If there are none, the demo plays.
     pub inputs: Vec<PathBuf>,
-    /// With the name that it was found by.
+    /// The models to start with, and the name that they were found by.
     pub model: Option<(PathBuf, ModelSet)>,
     pub model_folder: PathBuf,
     pub scale: Option<f64>,

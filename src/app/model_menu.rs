@@ -9,7 +9,7 @@ use crate::catalogue::{self, CatalogueEntry};
 use crate::{Control, Error, ModelInfo, ModelSet, Result};
 
 pub(super) struct Offer {
-    /// As `-n` takes it.
+    /// The model's name or file, as [`ModelSet::find`] takes it.
     pub key: PathBuf,
     pub name: String,
     pub purpose: String,
@@ -38,7 +38,7 @@ pub(super) enum Download {
 pub(super) struct ModelMenu {
     pub offers: Vec<Offer>,
     pub catalogue: Result<Vec<CatalogueEntry>>,
-    /// By the catalogue's ids.
+    /// The downloads that are running or have failed, by the catalogue's ids.
     pub downloads: HashMap<String, Download>,
     pub folder: PathBuf,
     mailbox: Mailbox<Letter>,
@@ -110,7 +110,7 @@ impl ModelMenu {
         self.offer(key).models = Some(models);
     }
 
-    /// So that its file is read again.
+    /// Lets go of a model, so that its file is read again.
     pub fn forget(&mut self, key: &Path) {
         self.offer(key).models = None;
     }

@@ -8,7 +8,7 @@ use super::choices::Choices;
 use super::storage::{self, StoredPath};
 use crate::{Error, Result};
 
-/// In points.
+/// The window's least width and height, in points.
 pub(super) const SMALLEST_WINDOW: [u32; 2] = [900, 560];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,9 +24,9 @@ pub(super) struct Settings {
     pub choices: Choices,
     /// `None` follows the system.
     pub theme: Option<Theme>,
-    /// In points.
+    /// The window's width and height, in points.
     pub window: [u32; 2],
-    /// Where files were last added from.
+    /// The folder that files were last added from.
     pub input_folder: Option<StoredPath>,
     /// The last that was chosen, even while results go beside their inputs.
     pub output_folder: Option<StoredPath>,

@@ -14,7 +14,7 @@ use crate::{Control, ModelSet, Preview, Result, Upscaler};
 use crate::{Frame, Rect, Size};
 
 pub(super) struct Sheet {
-    /// By the models' keys. One that is still being made is absent.
+    /// The finished crops, by the models' keys.
     pub crops: HashMap<PathBuf, Result<TextureHandle>>,
     /// How many models it was started for.
     pub count: usize,
@@ -23,7 +23,7 @@ pub(super) struct Sheet {
 }
 
 impl Sheet {
-    /// Of the middle of what is in sight. Each crop has about `size`.
+    /// Starts making crops of about `size`, from the middle of what is in sight.
     pub fn start(state: &State, engine: &Engine, size: Size, context: &egui::Context) -> Option<Self> {
         let (subject, target, factor) =
             (state.subject.clone()?, state.target()?, state.recipe(RIGHT)?.factor());

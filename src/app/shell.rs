@@ -26,7 +26,7 @@ const DEMO_TIME: Duration = Duration::from_secs(60);
 
 /// What other threads bring back.
 pub(super) enum Errand {
-    /// With the neighbours of a lone picture.
+    /// Files were found, and a lone picture comes with its neighbours.
     Found(Findings, Option<Neighbours>),
     Pasted(Result<Vec<PathBuf>>),
     Copied(Result<Size>),
@@ -58,7 +58,7 @@ pub(super) struct App {
     sheet: Option<Sheet>,
     thumbnails: Thumbnails,
     look: ui::Look,
-    /// With the settings that it last wrote.
+    /// The writer of the settings, and the settings that it last wrote.
     memory: Option<(Writer, Settings)>,
     last_input: Instant,
     context: egui::Context,
@@ -106,7 +106,7 @@ impl App {
         app
     }
 
-    /// From now on, the settings and any unfinished work are kept on disk.
+    /// Starts keeping the settings and any unfinished work on disk.
     pub fn remember(&mut self) {
         self.memory =
             Settings::path().map(|path| (Writer::new(path, &self.context), self.state.settings.clone()));

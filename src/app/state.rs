@@ -32,7 +32,7 @@ pub(super) enum ModelsTab {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Banner {
-    /// With a result to show in its folder.
+    /// Work has succeeded, and may have left a result to show in its folder.
     Done(String, Option<PathBuf>),
     Problem(String),
 }
@@ -55,10 +55,10 @@ pub(super) struct State {
     pub message: Option<Banner>,
     /// Whether a GPU upscales, which decides what `auto` is for a clip.
     pub has_gpu: bool,
-    /// From the command line.
+    /// The options that only the command line can set.
     flags: SaveOptions,
     device: Device,
-    /// By a model's fingerprint.
+    /// Why a variant cannot run a model, by the model's fingerprint.
     refusals: RefCell<HashMap<(u64, Variant), Option<Unsupported>>>,
 }
 

@@ -12,16 +12,16 @@ use crate::video::VideoReader;
 use crate::{Error, Image, Result};
 use crate::{Frame, Rect, Size};
 
-/// In pixels, at least.
+/// A thumbnail has at least this many pixels a side.
 const SIDE: u32 = 80;
-/// Far more than a screen has rows.
+/// The number of thumbnails that are kept, which is far more than a screen has rows.
 const KEPT: usize = 200;
 
 pub(super) struct Thumbnails {
     /// The oldest first. `None` for a file that cannot be read.
     kept: VecDeque<(PathBuf, Option<TextureHandle>)>,
     made: Mailbox<(PathBuf, Result<Frame>)>,
-    /// One at a time, so that scrolling leaves no backlog.
+    /// Thumbnails are made one at a time, so that scrolling leaves no backlog.
     is_busy: bool,
     max_pixels: u64,
     context: egui::Context,
@@ -44,7 +44,7 @@ impl Thumbnails {
         }
     }
 
-    /// For a file that may have been mended.
+    /// Tries the unreadable files again, since they may have been mended.
     pub fn forget_failures(&mut self) {
         self.kept.retain(|kept| kept.1.is_some());
     }

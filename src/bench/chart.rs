@@ -5,7 +5,9 @@ use super::Report;
 /// A time measured by another program, to be drawn beside ours.
 #[derive(Clone, Debug)]
 pub struct Peer {
+    /// The program's name.
     pub name: String,
+    /// Its time for the same network, in milliseconds.
     pub network_ms: f64,
 }
 

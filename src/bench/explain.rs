@@ -9,13 +9,18 @@ use crate::gpu::kernel::Setup;
 use crate::gpu::plan::schedule::Schedule;
 use crate::gpu::tune::trial::{Runner, Trials};
 
+/// One step of a schedule, with its predicted and its measured time.
 #[derive(Clone, Serialize)]
 pub struct Line {
-    /// Counted from 1, as `vkupscale models` does.
+    /// The first layer that it runs, counted from 1 as in [`crate::ModelSummary::layers`].
     pub first_layer: usize,
+    /// The last layer that it runs.
     pub last_layer: usize,
+    /// The kernel's settings, or the operation if it has none.
     pub settings: String,
+    /// The milliseconds that the planner expected.
     pub predicted_ms: Option<f64>,
+    /// The milliseconds that it took.
     pub measured_ms: f64,
 }
 

@@ -29,37 +29,57 @@ use reference::Reference;
 /// `docs/cli.md` defines the fields.
 #[derive(Serialize)]
 pub struct Report {
+    /// The device's name.
     pub device: String,
+    /// The driver's name and version, unless the CPU was timed.
     pub driver: Option<String>,
+    /// The model's name.
     pub model: String,
+    /// The model's scale.
     pub scale: u32,
+    /// The input's width.
     pub width: u32,
+    /// The input's height.
     pub height: u32,
+    /// The device's ceilings.
     pub peak_tflops: Peaks,
+    /// A measurement of each variant and form.
     pub variants: Vec<Measurement>,
 }
 
+/// One variant's times and accuracy.
 #[derive(Default, Serialize)]
 pub struct Measurement {
+    /// The variant's name, or `cpu`.
     pub variant: &'static str,
-    /// Empty for the variant proper.
+    /// The name of the ablation or the precision, which is empty for the variant proper.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub form: String,
+    /// The milliseconds from the network's input to its output.
     pub network_ms: f64,
+    /// The milliseconds from pixels to pixels on the device.
     pub gpu_ms: f64,
+    /// The milliseconds from pixels to pixels in host memory.
     pub host_ms: f64,
+    /// The network's speed in TFLOP/s.
     pub tflops: f64,
+    /// That speed as a share of the device's ceiling.
     pub share_of_peak: Option<f64>,
+    /// The most levels by which a pixel differs from the CPU's.
     pub max_error: u16,
+    /// What a search of the settings found, if one was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search: Option<SearchOutcome>,
+    /// Each step with its times, if that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plan: Vec<Line>,
+    /// What the driver's compiler says of each dispatch.
     #[serde(skip)]
     pub compiler_report: Vec<String>,
 }
 
 impl Measurement {
+    /// Returns the variant's name with its form.
     pub fn label(&self) -> String {
         format!("{} {}", self.variant, self.form).trim_end().into()
     }
@@ -68,8 +88,11 @@ impl Measurement {
 /// What to do beyond timing each variant.
 #[derive(Clone, Copy)]
 pub struct Extras {
+    /// Whether to time each dispatch.
     pub explain: bool,
+    /// Whether to time each variant's other forms.
     pub ablations: bool,
+    /// Whether to try every setting first.
     pub search: bool,
 }
 

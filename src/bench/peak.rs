@@ -9,11 +9,14 @@ use crate::gpu::plan::Plan;
 use crate::gpu::{Gpu, Weights, Workspace};
 use crate::host::median;
 
-/// In TFLOP/s.
+/// The most arithmetic that a device was seen to do, in TFLOP/s.
 #[derive(Default, Serialize)]
 pub struct Peaks {
+    /// The ceiling of multiply-adds in fp32.
     pub fma_fp32: Option<f64>,
+    /// The ceiling of multiply-adds in fp16.
     pub fma_fp16: Option<f64>,
+    /// The ceiling of the matrix units.
     pub matrix_fp16: Option<f64>,
 }
 

@@ -4,11 +4,11 @@ use crate::Result;
 use crate::image::{Frame, Rect, Size};
 use crate::upscale::{Backend, Pass};
 
-/// Some seconds of a CPU. The whole of a large model's picture would take it minutes.
+/// This much work takes a CPU some seconds. The whole of a large model's picture would take it minutes.
 const MOST_MULTIPLY_ADDS: f64 = 1.2e12;
 
 pub(super) struct Reference {
-    /// In the result.
+    /// The part of the result that is checked.
     place: Rect,
     pixels: Frame,
 }
@@ -20,7 +20,7 @@ impl Reference {
         Self::of_share(on_cpu, picture, share)
     }
 
-    /// Of the far corner, which is made last and so inherits any fault in what came before.
+    /// Makes `share` of the result at the far corner, which is made last and so inherits any earlier fault.
     fn of_share(on_cpu: &dyn Backend, picture: &Frame, share: f64) -> Result<Self> {
         let far_corner = [picture.width(), picture.height()];
         let [width, height] = far_corner.map(|side| (f64::from(side) * share.min(1.0).sqrt()).ceil() as u32);

@@ -64,7 +64,7 @@ mod tests {
     use super::*;
     use crate::DeviceChoice;
 
-    /// For a picture that takes `seconds` after five of loading.
+    /// Returns the notices for a picture that takes `seconds` after five of loading.
     fn notices(model: &str, seconds: u64) -> Vec<(u64, String)> {
         let models = ModelSet::built_in(model).unwrap();
         let picture = Item::named("a.png".as_ref(), "b.png".as_ref(), None).unwrap();

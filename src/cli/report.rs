@@ -15,7 +15,7 @@ use crate::{Device, Error, Outcome, Progress, Result};
 /// Fine enough for one frame of a long video.
 const STEPS_A_PICTURE: f64 = 1e9;
 
-/// With the number of its job.
+/// What happens to a job, which each event names by its number.
 pub(super) enum Event {
     Progress(usize, Progress),
     Finished(usize, Result<Outcome>),
@@ -311,7 +311,7 @@ impl Summary {
     }
 }
 
-/// For one, and for several.
+/// Returns the words for one such file, and for several.
 fn words_for(reason: Reason) -> [&'static str; 2] {
     match reason {
         Reason::Video => ["a video (--videos takes it)", "videos (--videos takes them)"],

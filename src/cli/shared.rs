@@ -46,7 +46,7 @@ fn parse_scale(text: &str) -> Result<f64, String> {
     if scale >= 1.0 { Ok(scale) } else { Err(EXPECTED.into()) }
 }
 
-/// Where a name is no model's, says which are.
+/// Finds the models, and lists the built-in ones if `name` is none of theirs.
 pub(super) fn find_models(name: &Path, folder: &Path, console: Console) -> Result<ModelSet> {
     ModelSet::find(name, folder).inspect_err(|error| {
         if matches!(error, Error::File { path, .. } if !path.exists() && path.extension().is_none()) {
@@ -75,7 +75,7 @@ impl ModelArguments {
         Ok(family)
     }
 
-    /// For commands that run a network as it is, and do not resample its result.
+    /// Finds the one model for a command that runs a network as it is, and does not resample its result.
     pub fn one_model(&self, console: Console) -> Result<Model> {
         let family = self.family("fast", console)?;
         if !family.earlier().is_empty() {
@@ -118,7 +118,7 @@ impl MemoryArguments {
     }
 }
 
-/// For commands that use one device and one kernel.
+/// The arguments of commands that use one device and one variant.
 #[derive(clap::Args)]
 pub(super) struct DeviceArguments {
     /// Which GPU program runs the model; they differ in speed, and `auto` is the fastest
@@ -131,7 +131,7 @@ pub(super) struct DeviceArguments {
     pub memory: MemoryArguments,
 }
 
-/// For commands that time kernels.
+/// The arguments of commands that time variants.
 #[derive(clap::Args)]
 pub(super) struct MeasuringArguments {
     /// Which variants, with commas between [default: all that the device can run]

@@ -16,9 +16,9 @@ use crate::model::op::{Conv, Op};
 /// With fewer inputs, mixing the rows costs as much as it saves.
 const FEWEST_INPUTS: u32 = 8;
 
-/// For each of the four passes, the two source rows that it mixes and the sign of the second.
+/// Each of the four passes mixes two source rows, and gives the second this sign.
 const MIXES: [(usize, usize, f32); 4] = [(0, 2, -1.0), (1, 2, 1.0), (2, 1, -1.0), (3, 1, -1.0)];
-/// And the shares of the filter's three rows in its weights.
+/// Each pass's weights are these shares of the filter's three rows.
 const SHARES: [[f32; 3]; 4] = [[1.0, 0.0, 0.0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0.0, 0.0, 1.0]];
 
 pub(super) fn kernel(op: &Op) -> Option<Kernel> {

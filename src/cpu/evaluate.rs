@@ -1,4 +1,4 @@
-//! Takes one tile through a stage's nodes.
+//! Takes one tile through a section's nodes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::model::stream::Strip;
 use crate::model::tile::{Footprint, Tile};
 use crate::{Control, Result};
 
-/// What passes between the stages of one picture.
+/// What passes between the sections of one picture.
 #[derive(Default)]
 pub(crate) struct Store {
     columns: Vec<Span>,
@@ -46,15 +46,15 @@ pub(super) struct Evaluation<'a> {
 }
 
 impl Evaluation<'_> {
-    /// Returns the output, if the stage makes it.
+    /// Returns the output, if the section makes it.
     pub fn run(mut self, input: Features, control: &Control) -> Result<Option<Arc<Features>>> {
-        let (graph, stage) = (self.graph, self.tile.stage);
+        let (graph, section) = (self.graph, self.tile.section);
         let mut values = vec![Joined::default(); graph.shapes.len()];
         values[0].0.push(input.into());
-        for value in stage.imports(graph).into_iter().filter(|&value| !graph.is_statistics(value)) {
+        for value in section.imports(graph).into_iter().filter(|&value| !graph.is_statistics(value)) {
             values[value].0.push(self.import(value)?.into());
         }
-        for index in stage.nodes() {
+        for index in section.nodes() {
             control.check()?;
             values[index + 1] = self.node(index, &values)?;
             for &operand in
@@ -63,12 +63,12 @@ impl Evaluation<'_> {
                 self.spare.take_back(std::mem::take(&mut values[operand].0));
             }
         }
-        for value in stage.exports(graph).filter(|&value| !graph.is_statistics(value)) {
+        for value in section.exports(graph).filter(|&value| !graph.is_statistics(value)) {
             self.export(value, &values[value])?;
         }
         let output = graph.output();
         let result =
-            stage.is_last(graph).then(|| values[output].over(self.footprint.computed[output], self.spare));
+            section.is_last(graph).then(|| values[output].over(self.footprint.computed[output], self.spare));
         self.spare.take_back(values.into_iter().flat_map(|value| value.0));
         result.transpose()
     }

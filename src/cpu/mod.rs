@@ -43,8 +43,8 @@ struct Workspace {
     largest: Option<f32>,
 }
 
-/// About the most memory that `graph` takes for a picture of `size`. Spare buffers double what is alive, and
-/// a picture that is streamed keeps as much again in strips. A graph that is padded once takes little.
+/// Estimates the most memory that `graph` takes for a picture of `size`. Spare buffers double what is alive,
+/// and a picture that is streamed keeps as much again in strips. A shift-invariant graph takes little.
 pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
     const ALIVE_AT_ONCE: usize = 3;
     let widest = graph
@@ -67,15 +67,15 @@ impl Network {
     }
 
     fn peak_values(&self, tile: Tile) -> usize {
-        Footprint::new(&self.model.graph, tile).peak_values(&self.model.graph, tile.stage)
+        Footprint::new(&self.model.graph, tile).peak_values(&self.model.graph, tile.section)
     }
 
     pub fn fits(&self, tile: Tile) -> bool {
         self.peak_values(tile) <= VALUES_AT_ONCE
     }
 
-    /// For a graph that is padded once: a tile that divides `picture` evenly, and is small enough to
-    /// stay in the caches. A deep model gets a larger one, or it would spend its time on halos.
+    /// Returns a tile that divides `picture` evenly, and is small enough to stay in the caches. A deep model
+    /// gets a larger one, or it would spend its time on halos.
     pub fn tile(&self, picture: Size) -> Option<Size> {
         let side = 32 * self.model.graph.halo().clamp(5, 18);
         let even = |length: u32| length.div_ceil(length.div_ceil(side));
@@ -92,7 +92,7 @@ impl Network {
             .clamp(1, rayon::current_num_threads())
     }
 
-    /// Runs `pieces`, and pastes the results of the last stage into `target`. Only a lone piece may use `store`.
+    /// Runs `pieces`, and pastes the results of the last section into `target`. Only a lone piece may use `store`.
     ///
     /// A thread that has a tile to itself waits for no other, and finds each layer in its own cache.
     /// Threads that are left without one help the others, row by row.
@@ -115,7 +115,7 @@ impl Network {
             })?;
         }
         let finished =
-            pieces.iter().zip(&workspaces).filter(|(piece, _)| piece.tile.stage.is_last(&self.model.graph));
+            pieces.iter().zip(&workspaces).filter(|(piece, _)| piece.tile.section.is_last(&self.model.graph));
         target.paste_all(&Vec::from_iter(
             finished.map(|(piece, workspace)| (piece.place, &workspace.pixels[..])),
         ));

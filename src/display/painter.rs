@@ -25,7 +25,7 @@ fn renderer_error(error: RendererError) -> Error {
 }
 
 impl Painter {
-    /// For `swapchain`'s images, or else for an [`Offscreen`].
+    /// Makes a painter for `swapchain`'s images, or else for an [`Offscreen`].
     pub fn new(device: &Arc<LogicalDevice>, swapchain: Option<&Swapchain>) -> Result<Self> {
         let (format, layout) = match swapchain {
             Some(swapchain) => (swapchain.format(), vk::ImageLayout::PRESENT_SRC_KHR),

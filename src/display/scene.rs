@@ -47,7 +47,7 @@ pub(super) struct Compositor {
     pipelines: Pipelines,
     /// The window without its controls.
     backdrop: Option<(Size, Buffer)>,
-    /// The last frame's, to be written over.
+    /// The last frame's descriptors are kept to be written over.
     descriptors: Option<Descriptors>,
 }
 

@@ -75,7 +75,7 @@ enum Damage {
 pub(crate) struct Swapchain {
     device: Arc<LogicalDevice>,
     functions: khr::swapchain::Device,
-    /// Empty only while a lost surface is being replaced.
+    /// The surface is absent only while a lost one is being replaced.
     surface: Option<Surface>,
     format: vk::SurfaceFormatKHR,
     raw: vk::SwapchainKHR,

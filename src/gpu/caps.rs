@@ -1,11 +1,14 @@
 //! What a device can do, as plain data, so that planning needs no device.
 
-/// In order of preference.
+/// The kinds of Vulkan device, with the preferred first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceKind {
+    /// A GPU with memory of its own.
     Discrete,
+    /// A GPU that shares the host's memory.
     Integrated,
+    /// A virtual machine's GPU.
     Virtual,
     /// Vulkan emulated on the CPU, which our own CPU back end outruns.
     Software,
@@ -31,7 +34,8 @@ impl Vendor {
         }
     }
 
-    /// Of the sizes on offer. Intel's registers belong to the subgroup, so a small one has the most for each lane.
+    /// Picks among the subgroup sizes on offer. Intel's registers belong to the subgroup, so a small one has
+    /// the most for each lane.
     pub fn best_subgroup(self, [least, most]: [u32; 2]) -> u32 {
         if self == Self::Intel { least.max(8) } else { most.min(32).max(least) }
     }
@@ -69,11 +73,11 @@ pub(crate) struct Caps {
     /// Whether the lanes of a subgroup can read each other's registers.
     pub shuffles: bool,
     pub fp16: bool,
-    /// With sums in fp16.
+    /// The shape of its fp16 matrices that sum in fp16.
     pub matrix: Option<MatrixShape>,
-    /// With sums in fp32.
+    /// The shape of its fp16 matrices that sum in fp32.
     pub mixed_matrix: Option<MatrixShape>,
-    /// Known on NVIDIA and AMD only.
+    /// Only NVIDIA and AMD say how many multiprocessors there are.
     pub multiprocessors: Option<u32>,
     /// How many a multiprocessor holds at once. Known on NVIDIA only.
     pub resident_invocations: Option<u32>,

@@ -4,7 +4,7 @@ use crate::gpu::caps::{Caps, DeviceKind};
 use crate::gpu::vk::{Adapter, Instance};
 use crate::{Advice, Error, Result};
 
-/// Where to run, as `--device` takes it.
+/// The device to run on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DeviceChoice {
@@ -13,9 +13,9 @@ pub enum DeviceChoice {
     Auto,
     /// No Vulkan at all.
     Cpu,
-    /// By its number in `vkupscale devices`.
+    /// The device has this number in [`crate::Device::list`].
     Index(usize),
-    /// By part of its name, in either case.
+    /// The device has this in its name, in either case.
     Name(String),
 }
 

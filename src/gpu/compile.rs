@@ -32,7 +32,7 @@ pub(crate) fn check_support(model: &Model, variant: Variant, caps: &Caps) -> Res
     checks.reduce(Result::or).expect("a variant has a precision")
 }
 
-/// With the variant `wanted`, never another; or, for `None`, with the fastest that passes.
+/// Compiles `model` with the variant `wanted` and never another, or for `None` with the fastest that passes.
 pub(crate) fn compile(
     gpu: &Arc<Gpu>,
     model: &Model,

@@ -36,7 +36,10 @@ impl Downloader {
         downloads: &mut [Download],
     ) -> Result<()> {
         #[cfg(test)]
-        gpu.planes_moved.fetch_add(downloads.len(), std::sync::atomic::Ordering::Relaxed);
+        gpu.pixels_downloaded.fetch_add(
+            downloads.iter().map(|download| download.place.size.area()).sum(),
+            std::sync::atomic::Ordering::Relaxed,
+        );
         // Each part is a download's index, its pitch, and the part's first row and its number of rows.
         let mut parts = Vec::new();
         for (index, Download { width, target, place, .. }) in downloads.iter().enumerate() {

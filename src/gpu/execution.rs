@@ -26,7 +26,7 @@ pub(crate) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    /// `columns` are those of the stream, if it has several stages.
+    /// `columns` are those of the stream, if it has several sections.
     pub fn new(
         network: &'a Network,
         pictures: &'a [Source<'a>],
@@ -37,10 +37,10 @@ impl<'a> Execution<'a> {
         Self { network, pictures, store: Store::new(columns), pace, control }
     }
 
-    /// Runs one piece of the last stage, or several of earlier stages of which only the first reads the picture.
+    /// Runs one piece of the last section, or several of earlier sections of which only the first reads the picture.
     pub fn run(&mut self, pieces: &[Piece], target: &mut Target) -> Result<Option<Timing>> {
         let (Network { gpu, model, .. }, control, mut piece) = (self.network, self.control, pieces[0]);
-        if !piece.tile.stage.is_last(&model.graph) {
+        if !piece.tile.section.is_last(&model.graph) {
             return self.advance(pieces);
         }
         if model.graph.is_shift_invariant() {

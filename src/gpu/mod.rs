@@ -54,15 +54,15 @@ pub(crate) struct Gpu {
     pool: Mutex<Pool>,
     stock: Mutex<frames::Stock>,
     returned: Condvar,
-    /// Held while pixels cross to the device.
+    /// This lock is held while pixels cross to the device.
     bus: Mutex<()>,
     /// Why each self-test that failed did so, by its name in the cache.
     failures: Mutex<HashMap<String, String>>,
     /// What a submission's usual length is divided by.
     caution: f64,
-    /// Tests count the uploads and downloads here.
+    /// Tests count the pixels that come down here.
     #[cfg(test)]
-    pub planes_moved: std::sync::atomic::AtomicUsize,
+    pub pixels_downloaded: std::sync::atomic::AtomicUsize,
 }
 
 struct Pool {
@@ -83,7 +83,7 @@ impl Gpu {
             bus: Mutex::default(),
             failures: Mutex::default(),
             #[cfg(test)]
-            planes_moved: 0.into(),
+            pixels_downloaded: 0.into(),
             caution: if was_lost { 16.0 } else { 1.0 },
         }))
     }
@@ -112,15 +112,14 @@ impl Gpu {
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    /// One at a time. Side by side they would all arrive last, and the device would wait that long to begin.
+    /// Uploads one patch at a time. Side by side they would all arrive last, and the device would wait that
+    /// long to begin.
     fn upload(&self, patch: Patch, input: &mut [u8], pitch: usize) {
         let _turn = may_block().then(|| lock(&self.bus));
-        #[cfg(test)]
-        self.planes_moved.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         patch.copy_to(input, pitch);
     }
 
-    /// After running out of memory on `tile`. Returns whether another try is worth it.
+    /// Uses less memory after running out of it on `tile`. Returns whether another try is worth it.
     pub fn make_do_with_less(&self, tile: Size) -> bool {
         log::debug!("the device ran out of memory on a tile of {tile}");
         let mut pool = lock(&self.pool);

@@ -75,7 +75,7 @@ impl Network {
         Execution::new(self, &pictures, Vec::new(), pace, &Control::default()).time()
     }
 
-    /// For a submission, and for a tile.
+    /// Returns the multiply-adds that a submission may hold, and those that a tile may.
     pub(super) fn most_work(&self, pace: Pace) -> [u64; 2] {
         pace.ms().map(|ms| self.speed.work_within(ms / self.gpu.caution))
     }
@@ -92,7 +92,8 @@ impl Network {
             && plan::fits(&self.model.graph, task, self.gpu.caps(), self.gpu.device.memory_bytes())
     }
 
-    /// For a graph that is padded once: the largest that divides `region` evenly, fits the device, and keeps to `pace`.
+    /// Returns the largest tile of the whole graph that divides `region` evenly, fits the device, and keeps
+    /// to `pace`.
     pub fn tile(&self, region: Size, formats: [PixelFormat; 2], pace: Pace) -> Option<Size> {
         let in_time = self.most_work(pace)[1] / self.model.graph.multiply_adds().max(FEWEST_MULTIPLY_ADDS);
         let most = (in_time as usize).max(FIRST_TILE_PIXELS).min(self.gpu.most_tile_pixels());

@@ -8,9 +8,9 @@ use crate::Result;
 /// Times on the device's clock.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Timing {
-    /// From the model's input to its shuffled output.
+    /// The time from the model's input to its shuffled output.
     pub network_ms: f64,
-    /// From pixels to pixels, both in device memory.
+    /// The time from pixels to pixels, both in device memory.
     pub gpu_ms: f64,
 }
 
@@ -26,11 +26,11 @@ impl Timing {
 }
 
 pub(super) struct Recording {
-    /// One for each of the plan's submissions.
+    /// The commands of each of the plan's submissions.
     pub parts: Vec<Commands>,
     pub timestamps: Timestamps,
     descriptors: Descriptors,
-    /// The plan's.
+    /// The multiply-adds of each submission.
     pub work: Vec<u64>,
 }
 
@@ -47,7 +47,7 @@ impl Spare {
         self.commands.pop().map_or_else(|| Commands::new(&gpu.device), Ok)
     }
 
-    /// Enough for one recording, as far as it has that.
+    /// Takes out what one recording needs, as far as it has that.
     pub fn split_off(&mut self) -> Self {
         let Self { commands, timestamps, descriptors } = self;
         Self {
@@ -112,7 +112,8 @@ impl Recording {
         Ok(Self { parts, timestamps, descriptors, work: plan.work.clone() })
     }
 
-    /// Of its last run, if the device has a clock and its marks are the network's ends and its own.
+    /// Returns the times of its last run, if the device has a clock. Its marks must be the network's ends and
+    /// its own.
     pub fn timing(&self) -> Result<Option<Timing>> {
         Ok(self.timestamps.read()?.map(|times| Timing { network_ms: times[2] - times[1], gpu_ms: times[3] }))
     }

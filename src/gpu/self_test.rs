@@ -7,9 +7,9 @@ use crate::image::{Frame, PixelFormat, Size, samples};
 use crate::model::tile::Piece;
 use crate::{Control, Model, Result, cpu};
 
-/// Wide enough to cross from one of the fused kernel's strips into the next.
+/// The patch is wide enough to cross from one of the fused kernel's strips into the next.
 pub(super) const PATCH: Size = Size::new(67, 13);
-/// In levels. Rounding stays far below this, and a broken driver lands far above.
+/// Rounding stays far below this many levels, and a broken driver lands far above.
 pub(crate) const TOLERANCE: u16 = 8;
 
 /// Whether the model's values stay well within fp16's range, even on a harsh picture.
@@ -25,7 +25,7 @@ pub(super) fn suits_half_precision(model: &Model) -> Result<bool> {
     Ok(suits)
 }
 
-/// In levels, against the CPU.
+/// Returns how many levels the network's result is from the CPU's.
 pub(super) fn error_on_test_patch(network: &Network) -> Result<u16> {
     network.measure_speed(Pace::Batch)?;
     let (model, frame, control) = (&network.model, test_patch(), &Control::default());

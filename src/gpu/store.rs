@@ -1,4 +1,4 @@
-//! What passes between the stages of one picture. It stays on the device while there is room.
+//! What passes between the sections of one picture. It stays on the device while there is room.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ pub(super) type StripBuffers = HashMap<Strip, Arc<Buffer>>;
 pub(crate) struct Store {
     pub(super) columns: Vec<Span>,
     strips: StripBuffers,
-    /// Released, and kept because the next band needs as many of the same size.
+    /// Released strips are kept, because the next band needs as many of the same size.
     spare: Vec<Arc<Buffer>>,
 }
 

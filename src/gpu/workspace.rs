@@ -14,7 +14,8 @@ use super::vk::{Buffer, Commands, Memory};
 use super::{Gpu, Weights};
 use crate::{Control, PlaneMut, Rect, Result};
 
-/// Enough for the planes of a video, or for the images that the window's two sides take turns with.
+/// This many recordings serve the planes of a video, or the layers that the window's two sides take turns
+/// with.
 const KEPT_RECORDINGS: usize = 8;
 
 #[derive(Default)]
@@ -106,7 +107,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// One that runs `plan` and times each dispatch.
+    /// Makes a workspace that runs `plan` and times each dispatch.
     pub fn for_measuring(gpu: &Gpu, plan: &Plan, weights: &Weights) -> Result<Self> {
         let (mut workspace, bound) =
             (Self::default(), Bound { weights, target: None, strips: &StripBuffers::new() });
@@ -257,12 +258,12 @@ impl Workspace {
         Ok(times.map(|times| times.windows(2).map(|pair| pair[1] - pair[0]).collect()))
     }
 
-    /// Of each submission of the task that runs.
+    /// Returns the multiply-adds of each submission of the selected task.
     pub(super) fn work(&mut self) -> &[u64] {
         &current(&mut self.recordings).work
     }
 
-    /// Of the last run of a task, if the device has a clock.
+    /// Returns the times of the selected task's last run, if the device has a clock.
     pub(super) fn timing(&mut self) -> Result<Option<Timing>> {
         current(&mut self.recordings).timing()
     }

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// From 0 to 1. It stays at 0 for a video of unknown length.
+    /// The share that is done, from 0 to 1. It stays at 0 for a video of unknown length.
     pub share: f64,
     /// How many frames of a video this run has written.
     pub frames: u64,
@@ -27,7 +27,7 @@ struct Signals {
 pub struct Control {
     signals: Arc<Signals>,
     listener: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-    /// Where the work that reports here starts and ends within the whole.
+    /// The work that reports here starts and ends at these shares of the whole.
     span: [f64; 2],
 }
 
@@ -61,11 +61,12 @@ impl Control {
         self.signals.is_paused.store(is_paused, Ordering::Relaxed);
     }
 
+    /// Returns [`Error::Cancelled`] if it has been cancelled.
     pub fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// Also waits out a pause, so the caller must hold nothing that others need.
+    /// Waits out a pause and then checks for cancelling, so the caller must hold nothing that others need.
     pub(crate) fn checkpoint(&self) -> Result<()> {
         while self.signals.is_paused.load(Ordering::Relaxed) && !self.is_cancelled() {
             std::thread::sleep(Self::GLANCE);
@@ -73,12 +74,12 @@ impl Control {
         self.check()
     }
 
-    /// For the work between two shares of this one's.
+    /// Returns a control for the work between two shares of this one's.
     pub fn part(&self, start: f64, end: f64) -> Self {
         Self { span: [start, end].map(|share| self.in_whole(share)), ..self.clone() }
     }
 
-    /// For work too slight to report.
+    /// Returns a control for work that is too slight to report.
     pub fn silent(&self) -> Self {
         Self { listener: None, ..self.clone() }
     }

@@ -11,7 +11,7 @@ fn check_limit(bytes: usize) -> Result<()> {
     if is_over { Err(shortage(bytes)) } else { Ok(()) }
 }
 
-/// For sizes that a file or a user chose. The system commits none of it until it is written.
+/// Allocates zeros for a size that a file or a user chose. The system commits none of it until it is written.
 pub(crate) fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
     let bytes = length.saturating_mul(size_of::<T>());
     check_limit(bytes)?;

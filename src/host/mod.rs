@@ -42,7 +42,7 @@ pub(crate) fn vectorised(work: impl FnOnce()) {
     pulp::Arch::new().dispatch(work);
 }
 
-/// Of timings, which a busy machine skews one way only.
+/// Returns the median, which suits timings because a busy machine skews them one way only.
 pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);

@@ -66,7 +66,7 @@ impl Area {
         self.size().area() == 0
     }
 
-    /// Of its first pixel.
+    /// Returns the position of its first pixel.
     pub fn corner(self) -> [i64; 2] {
         [self.x.start, self.y.start]
     }
@@ -82,7 +82,7 @@ impl Area {
         Self { x: along(self.x, outer.x), y: along(self.y, outer.y) }
     }
 
-    /// With the same change on both axes.
+    /// Makes the same change on both axes.
     pub fn map(self, change: impl Fn(Span) -> Span) -> Self {
         if self.is_empty() { Self::default() } else { Self { x: change(self.x), y: change(self.y) } }
     }

@@ -11,7 +11,7 @@ pub(crate) const REACH: usize = 12;
 #[derive(Clone, Copy, PartialEq)]
 enum Pixel {
     Hidden,
-    /// In the ring being filled.
+    /// The pixel lies in the ring that is being filled.
     Next,
     Coloured,
 }

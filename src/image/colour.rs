@@ -11,7 +11,7 @@ use super::{Depth, Frame, PixelFormat};
 pub struct Ycbcr {
     /// Red's and blue's shares of luma, in ten-thousandths.
     pub(crate) shares: [u16; 2],
-    /// Otherwise black is 16 and white is 235, of 255.
+    /// Whether it uses every level. If not, black is 16 and white is 235, of 255.
     pub(crate) is_full_range: bool,
 }
 
@@ -23,7 +23,7 @@ impl Ycbcr {
     /// Ultra-high definition, in limited range.
     pub const BT2020: Self = Self { shares: [2627, 593], is_full_range: false };
 
-    /// The same matrix, with black at the lowest level and white at the highest.
+    /// Returns the same matrix, with black at the lowest level and white at the highest.
     pub const fn in_full_range(self) -> Self {
         Self { is_full_range: true, ..self }
     }
@@ -53,7 +53,7 @@ impl Affine {
     /// What the luma models were trained on.
     const SHARES: [f64; 2] = [0.299, 0.114];
 
-    /// From RGB to luma, red less luma, and blue less luma.
+    /// Converts RGB to luma, red less luma, and blue less luma.
     fn luma_and_differences([red, blue]: [f64; 2]) -> Self {
         let green = 1.0 - red - blue;
         Self([[red, green, blue, 0.0], [1.0 - red, -green, -blue, 0.0], [-red, -green, 1.0 - blue, 0.0]])
@@ -63,7 +63,8 @@ impl Affine {
         format.coding.map_or(Self::IDENTITY, |coding| coding.encoding(format.depth))
     }
 
-    /// From a pixel as it is stored. Video's luma stays as it is, so that levels beyond black and white survive.
+    /// Converts a stored pixel for a model. Video's luma stays as it is, so that levels beyond black and
+    /// white survive.
     pub fn to_model(format: PixelFormat, is_rgb: bool) -> Self {
         match format.coding {
             _ if is_rgb => Self::encoding(format).inverse(),
@@ -72,7 +73,7 @@ impl Affine {
         }
     }
 
-    /// To a pixel of format `to`, for a picture that came in format `from`.
+    /// Converts a model's result to format `to`, for a picture that came in format `from`.
     pub fn from_model(from: PixelFormat, to: PixelFormat, is_rgb: bool) -> Self {
         let to_rgb = match (from.has_colour(), is_rgb) {
             (true, _) => Self::to_model(from, is_rgb).inverse().then(Self::encoding(from).inverse()),
@@ -115,7 +116,7 @@ impl Affine {
 }
 
 impl Frame {
-    /// The same colours in another coding. `None` is RGB.
+    /// Returns the same colours in another coding, where `None` is RGB.
     pub(crate) fn recoded(mut self, coding: Option<Ycbcr>) -> Self {
         let (from, to) = (self.format(), PixelFormat { coding, ..self.format() });
         let rows = Affine::between(from, to).rows();

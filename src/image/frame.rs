@@ -28,7 +28,7 @@ impl Frame {
         Self { size, format, data: vec![0; size.area() * format.bytes()] }
     }
 
-    /// For sizes that a file or a user chose.
+    /// Makes a black frame of a size that a file or a user chose, for which there may be no memory.
     pub(crate) fn try_blank(size: Size, format: PixelFormat) -> Result<Self> {
         Ok(Self {
             size,
@@ -41,12 +41,12 @@ impl Frame {
         Whole { frame: self, is_taken: false }
     }
 
-    /// In pixels.
+    /// Returns its width in pixels.
     pub fn width(&self) -> u32 {
         self.size.width
     }
 
-    /// In pixels.
+    /// Returns its height in pixels.
     pub fn height(&self) -> u32 {
         self.size.height
     }
@@ -104,7 +104,7 @@ impl Frame {
         Self { format, ..self }
     }
 
-    /// With channels added, repeated or dropped, and at another depth.
+    /// Adds, repeats or drops channels, and changes the depth.
     pub(crate) fn converted(self, format: PixelFormat) -> Result<Self> {
         if format == self.format {
             return Ok(self);
@@ -138,7 +138,7 @@ impl Frame {
         small
     }
 
-    /// From colours that have been multiplied by their alpha.
+    /// Divides colours that have been multiplied by their alpha.
     pub(crate) fn unpremultiply(&mut self) {
         let format = self.format;
         self.data.par_chunks_exact_mut(format.bytes()).with_min_len(1 << 14).for_each(|pixel| {

@@ -6,10 +6,12 @@ use crate::image::{Frame, Size};
 
 const WINDOW: usize = 11;
 
+/// How closely one picture matches another.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Score {
-    /// In dB. Identical pictures count as 100, since JSON has no infinity.
+    /// The peak signal-to-noise ratio in dB. Identical pictures count as 100, since JSON has no infinity.
     pub psnr: f64,
+    /// The structural similarity, which is 1 for identical pictures.
     pub ssim: f64,
 }
 

@@ -6,7 +6,7 @@ use super::Size;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum OutputSize {
-    /// This many times the input's.
+    /// The result is this many times as wide and as tall as the input.
     Scale(f64),
     /// This many pixels across, in the input's shape.
     Width(u32),
@@ -14,9 +14,9 @@ pub enum OutputSize {
     Height(u32),
     /// This width and height, whatever the input's shape.
     Exactly(u32, u32),
-    /// As large as fits inside this width and height, in the input's shape.
+    /// The result is as large as fits inside this width and height, in the input's shape.
     Fit(u32, u32),
-    /// The same, on a sheet that may be turned to suit the input.
+    /// The result is as large as fits on a sheet of this size, which may be turned to suit the input.
     Print(u32, u32),
 }
 

@@ -14,7 +14,7 @@ pub(crate) type Subsampling = Option<[u32; 2]>;
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub(crate) struct PlaneLayout {
     pub subsampling: Subsampling,
-    /// Where a chroma sample lies among its pixels, as a share of their width and height.
+    /// A chroma sample lies this far into its pixels, as a share of their width and height.
     pub siting: [f64; 2],
     pub depth: Depth,
 }
@@ -35,7 +35,7 @@ pub(crate) fn siting_named(name: &str) -> Option<[f64; 2]> {
 }
 
 impl PlaneLayout {
-    /// The same with a siting that a file can state. Turning a picture can leave it with none.
+    /// Returns it with a siting that a file can state. Turning a picture can leave it with none.
     pub fn nameable(self) -> Self {
         Self { siting: SITINGS[self.siting_index()].0, ..self }
     }
@@ -99,7 +99,8 @@ impl PlanarFormat {
         }
     }
 
-    /// With chroma at `siting` among its pixels, as a share of their width and height: `[0.5, 0.5]` is JPEG's.
+    /// Puts chroma at `siting` among its pixels, as a share of their width and height. JPEG's is `[0.5,
+    /// 0.5]`.
     pub fn sited(self, siting: [f64; 2]) -> Self {
         Self {
             layout: PlaneLayout {

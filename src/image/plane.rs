@@ -23,7 +23,7 @@ pub struct PlaneMut<'a> {
     data: &'a mut [u8],
 }
 
-/// From the first pixel to the end of the last.
+/// Returns the bytes from the first pixel to the end of the last, if so many are `available`.
 fn span(size: Size, format: PixelFormat, stride: usize, available: usize) -> Result<usize> {
     let row = (size.width as usize).saturating_mul(format.bytes());
     let span = stride.saturating_mul(size.height.saturating_sub(1) as usize).saturating_add(row);
@@ -61,7 +61,7 @@ impl<'a> Plane<'a> {
         Ok(frame)
     }
 
-    /// One of its channels, as a grey picture.
+    /// Copies one of its channels, as a grey picture.
     pub(crate) fn channel(self, channel: usize) -> Result<Frame> {
         let (depth, channels) = (self.format.depth, self.format.channel_count());
         let mut grey = Frame::try_blank(self.size, PixelFormat::new(Channels::Grey, depth))?;
@@ -118,7 +118,7 @@ impl<'a> PlaneMut<'a> {
             .for_each(|(row, source)| row[start..][..length].copy_from_slice(&source[..length]));
     }
 
-    /// For tiles whose rows have no gaps. Each alone would be too small to share among the threads.
+    /// Pastes tiles whose rows have no gaps. Each alone would be too small to share among the threads.
     pub(crate) fn paste_all(&mut self, tiles: &[(Rect, &[u8])]) {
         let bytes = self.format.bytes();
         let rows_of = |place: &Rect| place.y as usize..(place.y + place.size.height) as usize;

@@ -19,7 +19,7 @@ pub(crate) fn catmull_rom(distance: f32) -> f32 {
     cubic(-0.5, distance)
 }
 
-/// Where a plane's samples lie on a picture. Pairs are across, then down.
+/// The places of a plane's samples on a picture. Pairs are across, then down.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Grid {
     pub picture: Size,

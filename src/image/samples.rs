@@ -11,7 +11,7 @@ pub(crate) fn decode(sample: &[u8]) -> Frame {
     Frame::new(pixels.width(), pixels.height(), PixelFormat::RGB8, pixels.into_raw()).expect("they are whole")
 }
 
-/// Shrunk and compressed, as on a web page, so that there is plenty for a model to mend.
+/// Shrinks and compresses a sample as a web page would, so that there is plenty for a model to mend.
 fn as_thumbnail(sample: &[u8]) -> Frame {
     const SIDE: u32 = 112;
     const QUALITY: u8 = 55;

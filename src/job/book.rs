@@ -8,7 +8,7 @@ use crate::media::archive::{self, Archive, Header};
 use crate::media::picture::{self, Format};
 use crate::{Advice, Error, Result};
 
-/// Enough of a file to tell its format by.
+/// This much of a file tells its format.
 const START_BYTES: u64 = 64;
 /// The endings of pictures that comic readers may show, and that we do not read.
 const UNREADABLE: [&str; 11] = ["j2k", "jp2", "jpx", "pam", "pbm", "pcx", "pdf", "pgm", "pnm", "ppm", "svg"];
@@ -142,7 +142,7 @@ impl<'a> Book<'a> {
         (0..self.kinds.len()).filter(|&index| self.kinds[index] == Kind::Page)
     }
 
-    /// For messages.
+    /// Returns the name that messages give an entry.
     pub fn name_of(&self, index: usize) -> PathBuf {
         match &self.source {
             Source::Archive(archive) => archive.name_of(&archive.entries[index]),

@@ -122,7 +122,7 @@ impl Job {
     }
 }
 
-/// The size is the first page's.
+/// Joins the pages' outcomes into one, which has the first page's size.
 fn summed_up(pages: Vec<Outcome>) -> Outcome {
     let mut counts = BTreeMap::new();
     pages

@@ -41,7 +41,7 @@ pub fn download(listing: &CatalogueEntry, folder: &Path, control: &Control) -> R
     file.commit().map_err(locally).map(|()| path)
 }
 
-/// Up to one byte more than the listing states.
+/// Reads up to one byte more than the catalogue states, so that a longer file is noticed.
 fn fetch(listing: &CatalogueEntry, control: &Control) -> io::Result<Vec<u8>> {
     let mut command = Command::new(CURL);
     command.args(CURL_FLAGS.split(' ')).arg(&listing.url).stdout(Stdio::piped()).stderr(Stdio::piped());

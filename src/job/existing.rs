@@ -39,7 +39,7 @@ impl Job {
         })
     }
 
-    /// For a result with no record, as earlier releases and plain copies leave.
+    /// Judges a result that has no record, as earlier releases and plain copies leave.
     fn visible_difference(&self) -> Result<Option<&'static str>> {
         let (input, result, target) = (&self.input, &self.output.path, self.output_size());
         let modified = |path| {

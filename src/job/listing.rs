@@ -19,43 +19,61 @@ use crate::media::video::Container;
 use crate::media::{archive, output};
 use crate::{Error, Result, Shard, Upscaler};
 
+/// The rules by which inputs are found and their results are named.
 pub struct Naming<'a> {
+    /// A file or a folder for the results. Without one they lie beside their inputs.
     pub output: Option<&'a Path>,
+    /// The format of results whose names give none.
     pub format: Option<FormatChoice>,
+    /// The size that derived names state.
     pub target: OutputSize,
+    /// The options of the jobs.
     pub options: &'a JobOptions,
+    /// Whether a folder stands for its subfolders too.
     pub recursive: bool,
     /// Whether a folder stands for its videos too.
     pub videos: bool,
+    /// Whether files that are there already are replaced.
     pub overwrite: bool,
+    /// The share of the work that is listed.
     pub shard: Shard,
 }
 
+/// What is to become of every input.
 #[derive(Default)]
 pub struct Listing {
+    /// The inputs, in order.
     pub items: Vec<Item>,
+    /// What the folders held besides inputs.
     pub passed_over: Vec<(PathBuf, Reason)>,
-    /// Of the frames of its only video. Otherwise shards have files of their own, and this is all.
+    /// The share of the frames of its only video. Otherwise shards have files of their own, and this is the
+    /// whole.
     pub shard: Shard,
 }
 
 /// One input, and what is to become of it.
 pub struct Item {
+    /// The file to upscale.
     pub input: PathBuf,
     pub(crate) output: Destination,
+    /// The kind of file that it becomes.
     pub medium: Medium,
+    /// Whether it is upscaled.
     pub decision: Decision,
     /// How many of the input's folders, from its own outwards, the output's folders stand for.
     pub(super) mirrored_folders: usize,
     pub(super) loose_pages: Option<Arc<[LoosePage]>>,
 }
 
+/// Whether an input is upscaled, and if not, why.
 pub enum Decision {
+    /// It is upscaled.
     Upscale,
     /// A file has its output's name. After [`Listing::review`], that file is known to be its result.
     Skip,
     /// A file has its output's name, and is not its result.
     Differs(Error),
+    /// It cannot be upscaled.
     Fail(Error),
 }
 
@@ -112,6 +130,7 @@ impl Listing {
         self.items.iter_mut().for_each(|item| item.output = Destination::sparing(&item.output.path, &spared));
     }
 
+    /// Lists the items that are to be upscaled.
     pub fn to_upscale(&self) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(|item| matches!(item.decision, Decision::Upscale))
     }
@@ -147,7 +166,8 @@ fn is_empty(path: &Path) -> bool {
 }
 
 impl Naming<'_> {
-    /// The same arguments give the same items in the same order, however many outputs exist by then.
+    /// Decides on every input. The same arguments give the same items in the same order, however many outputs
+    /// exist by then.
     pub fn list(&self, arguments: &[PathBuf]) -> Result<Listing> {
         match (arguments, self.output.and_then(Pattern::of)) {
             ([only], Some(outputs)) if let Some(inputs) = Pattern::of(only) => {
@@ -203,7 +223,7 @@ impl Naming<'_> {
         Ok(self.name(&self.find(arguments)))
     }
 
-    /// All that `arguments` stand for, whether it is an input or is passed over.
+    /// Finds all that `arguments` stand for, whether it is an input or is passed over.
     pub fn find(&self, arguments: &[PathBuf]) -> Vec<Found> {
         let output = self.output.map(without_detours);
         let mut found = Scanner::find(arguments, self.recursive, self.videos, output.as_deref());
@@ -217,7 +237,7 @@ impl Naming<'_> {
         Namer::new(self.output, self.target, self.options.excerpt())
     }
 
-    /// All of the pictures that `arguments` stand for become one comic.
+    /// Binds all the pictures that `arguments` stand for into one comic.
     fn bound(&self, arguments: &[PathBuf], comic: &Path) -> Result<Listing> {
         let (mut pages, mut passed_over) = (Vec::new(), Vec::new());
         for found in (Naming { output: None, videos: false, ..*self }).find(arguments) {

@@ -10,10 +10,12 @@ use crate::media::picture::{self, Format};
 use crate::media::video::{self, Clip, Container};
 use crate::media::{archive, document};
 
-/// What `-f` asks for. Each kind of input heeds only its own kind.
+/// A format that is asked for. Each kind of input heeds only its own kind.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FormatChoice {
+    /// Pictures get this format.
     Picture(Format),
+    /// Videos get this container.
     Video(Container),
 }
 
@@ -27,19 +29,23 @@ impl FormatChoice {
     }
 }
 
+/// The kind of file that an input becomes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Medium {
+    /// It becomes a still picture.
     Picture(Format),
+    /// It becomes an animated picture.
     Animation(Format),
-    /// With the format of its pages, unless each keeps its own.
+    /// It becomes a comic with pages in this format, unless each keeps its own.
     Comic(Option<Format>),
+    /// It becomes a video.
     Video(Container),
-    /// Numbered pictures, from a video or an animation.
+    /// A video or an animation becomes numbered pictures.
     Frames(Format),
 }
 
 impl Medium {
-    /// For an output whose name is derived.
+    /// Chooses the medium of an output whose name is derived from `input`'s.
     pub fn like(input: &Path, choice: Option<FormatChoice>) -> Self {
         let (format, container) =
             (choice.and_then(FormatChoice::picture), choice.and_then(FormatChoice::container));
@@ -57,7 +63,7 @@ impl Medium {
         }
     }
 
-    /// For an output that was named.
+    /// Chooses the medium of an output that was named.
     pub fn named(
         input: &Path,
         output: &Path,
@@ -132,12 +138,13 @@ impl Medium {
         }
     }
 
+    /// Whether it is encoded in segments, so that it can be resumed and shared out.
     pub fn has_segments(self) -> bool {
         matches!(self, Self::Video(container) if container != Container::Y4m)
     }
 }
 
-/// From its header, and so perhaps before a turn.
+/// Reads the size from a file's header, and so perhaps before a turn.
 pub(super) fn size_of_file(path: &Path) -> Option<Size> {
     match Format::of_file(path) {
         Some(_) => picture::stated_size(path),

@@ -41,9 +41,9 @@ use budget::Budget;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// In pixels.
+    /// The result's width in pixels.
     pub width: u32,
-    /// In pixels.
+    /// The result's height in pixels.
     pub height: u32,
     /// A comic's pages count as frames. `None` for a still picture.
     pub frames: Option<u64>,
@@ -88,6 +88,7 @@ impl Job {
         }
     }
 
+    /// Makes the job of a listed item. A picture takes the least busy of `upscalers`, and a video takes all.
     pub fn of_item(item: &Item, upscalers: &[Upscaler], options: &Arc<JobOptions>) -> Self {
         let Item { input, output, medium, loose_pages, mirrored_folders, .. } = item;
         let (input, mut output, options) = (input.clone(), output.clone(), options.clone());

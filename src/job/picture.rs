@@ -171,7 +171,7 @@ impl Job {
         })
     }
 
-    /// As numbered pictures.
+    /// Writes an animation's frames as numbered pictures.
     pub(super) fn animation_frames(&self, format: Format, budget: &Budget) -> Result<Outcome> {
         let bytes = std::fs::read(&self.input).map_err(|error| Error::file(&self.input, error))?;
         self.each_frame(&bytes, format, budget, |mut animation, size, enlarge| {

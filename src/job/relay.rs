@@ -9,7 +9,7 @@ use crate::media::video::{FrameSource, Stream, TimedFrame};
 use crate::{Control, Error, Frame, Message, OutputSize, Result, Upscaler};
 
 pub(super) struct Relay<'a> {
-    /// One for each frame in flight.
+    /// There is an upscaler for each frame in flight.
     pub upscalers: &'a [&'a Upscaler],
     pub route: &'a Route,
     pub from: &'a Stream,

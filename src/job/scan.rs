@@ -17,24 +17,36 @@ const ARCHIVE_EXTENSIONS: [&str; 9] = ["7z", "cb7", "cbr", "cbt", "cbz", "gz", "
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    /// It is a video, and only pictures are wanted.
     Video,
+    /// It is an archive.
     Archive,
+    /// It is a link to nothing.
     DanglingLink,
+    /// It is a subfolder, and those are not searched.
     Subfolder,
+    /// It is a link to a folder.
     LinkToFolder,
+    /// It is the result of another input.
     EarlierResult,
+    /// It is some other file.
     NotAPicture,
 }
 
+/// A file that was named, or that lies in a named folder.
 pub struct Found {
+    /// The file.
     pub path: PathBuf,
     /// The folders between the one that was named and this file; `None` if it was named itself.
     pub within: Option<PathBuf>,
+    /// Why it cannot be read, if that is known already.
     pub problem: Option<Error>,
+    /// Why it is no input, if it is none.
     pub passed_over: Option<Reason>,
 }
 
 impl Found {
+    /// Describes a file that was named.
     pub fn named(path: &Path, problem: Option<Error>) -> Self {
         Self { path: path.into(), within: None, problem, passed_over: None }
     }

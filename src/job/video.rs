@@ -24,9 +24,9 @@ const MOST_REPAIRS: usize = 2;
 struct Work<'a> {
     clip: Clip,
     route: Route,
-    /// The result's stream.
+    /// The stream that the result has.
     to: Stream,
-    /// One for each frame in flight.
+    /// There is an upscaler for each frame in flight.
     upscalers: Vec<&'a Upscaler>,
     control: Control,
     shard: Shard,
@@ -103,7 +103,7 @@ impl Job {
         Ok(Outcome { frames: Some(frames[0]), notices, ..outcome })
     }
 
-    /// As numbered pictures.
+    /// Writes a video's frames as numbered pictures.
     pub(super) fn frames(&self, format: Format) -> Result<Outcome> {
         self.convert(|work| {
             let mut writer = FrameWriter::create(&self.output, &work.to, self.picture_settings(format))?;
@@ -113,7 +113,7 @@ impl Job {
         })
     }
 
-    /// For a result that holds nothing but the first video's frames. `write` returns how many it made.
+    /// Makes a result that holds nothing but the first video's frames. `write` returns how many it made.
     fn convert(&self, write: impl FnOnce(&mut Work) -> Result<u64>) -> Result<Outcome> {
         let mut work = self.work(self.open_clip()?, self.control.clone())?;
         let kind = if self.medium == Medium::Video(Container::Y4m) { "Y4M holds" } else { "pictures hold" };
@@ -151,7 +151,7 @@ impl Job {
         Ok(Work { clip, route, to, upscalers, control, shard: self.options.shard, notices })
     }
 
-    /// Also makes the output's folder, once the device has accepted the model.
+    /// Describes the result, and makes the output's folder once the device has accepted the model.
     fn video_outcome(&self, work: &Work) -> Result<Outcome> {
         let (outcome, Size { width, height }) =
             (self.outcome(&work.route, work.to.layout.depth)?, work.to.size);

@@ -12,9 +12,9 @@ use super::destination::Destination;
 use crate::Error;
 
 const PARTIAL_PREFIX: &str = ".vkupscale-";
-/// Of the folders that hold an unfinished video's segments.
+/// The folders that hold an unfinished video's segments have names that start with this.
 pub(crate) const SEGMENTS_PREFIX: &str = ".vkupscale-segments-";
-/// Of the files that hold results' records, where the file system has no attributes.
+/// Where the file system has no attributes, results' records are files whose names start with this.
 pub(super) const RECORD_PREFIX: &str = ".vkupscale-record-";
 const PARTIAL_SUFFIX: &str = ".partial";
 
@@ -142,10 +142,10 @@ impl Drop for Output {
     }
 }
 
-/// Where an encoder's bytes go.
+/// The place that an encoder's bytes go to.
 pub(crate) enum Sink<'a> {
     File(&'a Destination),
-    /// With a name for errors.
+    /// The bytes go into memory, and errors name this path.
     Memory(&'a Path, &'a mut Vec<u8>),
 }
 

@@ -13,13 +13,13 @@ use crate::Control;
 use crate::host::{advice, lock};
 use crate::media::Cause;
 
-/// Of a tool's complaints, the first few say the most.
+/// Only this many lines of a tool's complaints are kept, since the first few say the most.
 const KEPT_LINES: usize = 4;
 const OLDEST_FFMPEG: [u32; 2] = [5, 1];
 /// Each is printed when it happens, and not later as a count of repeats.
 pub(crate) const ERRORS: &str = "repeat+error";
 
-/// Each with the thread that started it.
+/// Every child process, with the thread that started it.
 static CHILDREN: Mutex<Vec<(ThreadId, Weak<Mutex<Child>>)>> = Mutex::new(Vec::new());
 
 /// Runs `work`. If `control` is cancelled, the children that it waits for are ended.
@@ -44,7 +44,8 @@ pub(crate) fn killing_when_cancelled<T>(control: &Control, work: impl FnOnce() -
     work()
 }
 
-/// For a process that is about to end without unwinding. No child starts while the result is held.
+/// Ends every child process, for a program that is about to end without unwinding. No child starts while the
+/// result is held.
 pub fn kill_all() -> impl Sized {
     let children = lock(&CHILDREN);
     children.iter().filter_map(|child| child.1.upgrade()).for_each(|child| kill(&child));
@@ -154,7 +155,7 @@ pub(crate) fn tells_of_failed_write(complaints: &str) -> bool {
         .any(|sign| complaints.contains(sign))
 }
 
-/// Killed when dropped. Its errors are causes, to which the caller adds a file's name.
+/// A child process, which is killed when this is dropped. The caller adds a file's name to its errors.
 pub(crate) struct Tool {
     name: String,
     child: Arc<Mutex<Child>>,

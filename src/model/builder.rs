@@ -15,9 +15,9 @@ pub(super) const MAX_CHANNELS: u32 = 1024;
 pub(super) const MAX_SCALE: u32 = 16;
 pub(super) const MAX_NODES: usize = 4096;
 pub(super) const MAX_WEIGHTS: usize = 64 << 20;
-/// Of a graph that is padded once, and of the margin that an exact one may need.
+/// This limits the halo of a graph that is padded once, and the margin that any other may need.
 const MAX_HALO: u32 = 256;
-/// In fp32 values, for a tile of one pixel with its halo.
+/// A tile of one pixel with its halo may take this many fp32 values.
 const MAX_LEAST_MEMORY: usize = 48 << 20;
 
 /// How a network's convolutions treat the picture's border.
@@ -210,7 +210,7 @@ impl Builder {
         self.push(Op::Conv(conv), vec![source])
     }
 
-    /// One value for each channel, from one for each or one for all.
+    /// Returns one value for each channel, given one for each or one for all.
     fn per_channel(&self, source: ValueId, values: &[f32]) -> Result<Vec<f32>> {
         let channels = self.shape(source).channels as usize;
         check_finite(values)?;
@@ -444,7 +444,7 @@ impl Builder {
             return Err(TooLarge(format!("it looks further than {MAX_HALO} pixels around each one")));
         }
         let pixel = Tile::whole(&graph, Size::new(1, 1));
-        let least = Footprint::new(&graph, pixel).peak_values(&graph, pixel.stage);
+        let least = Footprint::new(&graph, pixel).peak_values(&graph, pixel.section);
         if least > MAX_LEAST_MEMORY {
             let [least, limit] = [least, MAX_LEAST_MEMORY].map(|values| values >> 18);
             return Err(TooLarge(format!(

@@ -48,8 +48,8 @@ pub(crate) fn purpose(name: &str) -> Option<&'static str> {
 }
 
 impl Model {
-    /// One of the models inside the program: `"natural"`, `"steady"`, `"fast"`, `"quality"` or `"video"`
-    /// at scale 2, 3 or 4, `"restore"` at 2 or 4, or `"photo"` or `"art"` at 4.
+    /// Loads one of the models inside the program: `"natural"`, `"steady"`, `"fast"`, `"quality"` or
+    /// `"video"` at scale 2, 3 or 4, `"restore"` at 2 or 4, or `"photo"` or `"art"` at 4.
     pub fn bundled(name: &str, scale: u32) -> Result<Self> {
         let file = files().find(|file| (file.name, file.scale) == (name, scale)).ok_or_else(|| {
             Error::Usage(message!("no bundled model is called {name} and has scale {scale}"))

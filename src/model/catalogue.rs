@@ -9,16 +9,26 @@ use crate::{Error, Result};
 /// Names a file of the same form to use in place of the built-in one, such as a mirror's.
 const OVERRIDE: &str = "VKUPSCALE_CATALOGUE";
 
+/// A model that can be downloaded.
 #[derive(Clone, Serialize)]
 pub struct CatalogueEntry {
+    /// The name that it is found by.
     pub id: String,
+    /// Its architecture.
     pub family: String,
+    /// How many times wider and taller it makes a picture.
     pub scale: u32,
+    /// Its licence.
     pub licence: String,
+    /// Who trained it.
     pub author: String,
+    /// What it is for.
     pub tags: Vec<String>,
+    /// The length of its file.
     pub bytes: u64,
+    /// Its file's checksum, in hexadecimal.
     pub sha256: String,
+    /// Where its file lies.
     pub url: String,
 }
 
@@ -33,12 +43,13 @@ impl CatalogueEntry {
         is_plain.then_some(Self { id, family, scale, licence, author, tags, bytes, sha256, url })
     }
 
-    /// Where it is kept in `folder`.
+    /// Returns the file that it is kept as in `folder`.
     pub fn path(&self, folder: &Path) -> PathBuf {
         folder.join(&self.id).with_extension(Path::new(&self.url).extension().unwrap_or_default())
     }
 }
 
+/// Lists the catalogue.
 pub fn entries() -> Result<Vec<CatalogueEntry>> {
     let path = std::env::var_os(OVERRIDE).map(PathBuf::from);
     let text = match &path {

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-/// Where downloads go.
+/// Returns the folder that downloads go to.
 pub fn own() -> Option<PathBuf> {
     Some(dirs::data_dir()?.join("vkupscale").join("models"))
 }
 
-/// That one, and then those of Upscayl's installers.
+/// Lists the folder for downloads, and then those of Upscayl's installers.
 pub(crate) fn all() -> impl Iterator<Item = PathBuf> {
     const FLATPAK: &str = "flatpak/app/org.upscayl.Upscayl/current/active/files/upscayl/resources/models";
     let system = |path: &str| Some(PathBuf::from(path));

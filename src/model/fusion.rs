@@ -9,7 +9,7 @@ pub(crate) const WIDE_SHUFFLE: u32 = 8;
 /// Looks at a node, and may give one that replaces it. What it takes from earlier ones is then unused.
 type Pattern = fn(&Node, &mut Earlier) -> Option<Node>;
 
-/// Also drops all that `output` does not depend on, which leaves it the last value.
+/// Fuses the graph, and drops all that `output` does not depend on, which leaves it the last value.
 pub(super) fn fuse(graph: Graph, output: ValueId) -> Graph {
     let mut graph = prune(graph, output);
     // The first two read a value twice, so they must be recognised before anything is folded into that.
@@ -53,7 +53,7 @@ pub(super) fn prune(mut graph: Graph, output: ValueId) -> Graph {
 
 struct Earlier<'a> {
     nodes: &'a mut [Node],
-    /// For each value.
+    /// How many nodes read each value.
     readers: &'a [usize],
 }
 
@@ -67,7 +67,7 @@ impl Earlier<'_> {
         self.nodes.get_mut(value.checked_sub(1)?).filter(|_| self.readers[value] == 1)
     }
 
-    /// The same, if that is a convolution with nothing merged into it.
+    /// Returns the convolution that makes `value`, if only one node reads it and nothing is merged into it.
     fn private_conv(&mut self, value: ValueId) -> Option<&mut Conv> {
         match &mut self.private(value)?.op {
             Op::Conv(conv) if conv.merge == Merge::None => Some(conv),

@@ -36,7 +36,7 @@ pub use set::ModelSet;
 pub use summary::ModelSummary;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
-/// Of PyTorch's pickles.
+/// PyTorch's pickles have these extensions.
 const PICKLE_EXTENSIONS: [&str; 3] = ["pth", "pt", "ckpt"];
 
 /// A network that makes pictures larger. Clones share their weights.
@@ -51,6 +51,7 @@ pub struct Model {
 }
 
 impl Model {
+    /// Whether `path` has a model file's extension.
     pub fn is_named_as_model(path: &Path) -> bool {
         ["onnx", "param", "safetensors"]
             .iter()

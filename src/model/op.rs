@@ -4,7 +4,7 @@
 pub(crate) enum Activation {
     Identity,
     Relu,
-    /// For negative values, one for each channel: PReLU and leaky ReLU.
+    /// Negative values are multiplied by their channel's slope, as in PReLU and leaky ReLU.
     Slopes(Vec<f32>),
     Sigmoid,
     /// `x * sigmoid(sharpness * x)`, where the sharpness is 1 unless the values were rescaled.
@@ -33,7 +33,7 @@ pub(crate) enum Merge {
 pub(crate) struct Conv {
     pub inputs: u32,
     pub outputs: u32,
-    /// Odd, and the same both ways.
+    /// The filter's width and height, which are odd and equal.
     pub size: u32,
     /// Whether each output reads only the input of its own number.
     pub is_depthwise: bool,
@@ -49,7 +49,7 @@ pub(crate) struct Conv {
 }
 
 impl Conv {
-    /// Centred, with one output for each bias, and nothing after its sums.
+    /// Makes a centred filter with one output for each bias, and nothing after its sums.
     pub fn new(inputs: u32, size: u32, weights: Vec<f32>, bias: Vec<f32>) -> Self {
         let (outputs, padding) = (bias.len() as u32, size as i32 / 2);
         Self {
@@ -66,7 +66,7 @@ impl Conv {
         }
     }
 
-    /// Zero beyond the real channels, so that packers can round their counts up.
+    /// Returns a weight, or zero beyond the real channels, so that packers can round their counts up.
     pub fn weight(&self, output: u32, input: u32, ky: u32, kx: u32) -> f32 {
         if output >= self.outputs || input >= self.inputs || self.is_depthwise && input != output {
             return 0.0;
@@ -125,7 +125,7 @@ pub(crate) enum Filter {
     /// This is added to a position before it is rounded down.
     Nearest(f32),
     Linear,
-    /// With Keys' parameter `a`.
+    /// The filter is cubic, with Keys' parameter `a`.
     Cubic(f32),
 }
 
@@ -147,7 +147,7 @@ impl Resize {
         Self { up: 1, down: 1, filter, is_centred }
     }
 
-    /// For each pixel of a period: its first of four taps, counted from [`Self::REACH`] before the
+    /// Lists for each pixel of a period its first of four taps, counted from [`Self::REACH`] before the
     /// period's start, and their weights.
     pub fn phases(self) -> impl Iterator<Item = (usize, [f32; 4])> {
         (0..self.up).map(move |phase| {
@@ -197,7 +197,7 @@ pub(crate) enum Op {
     Unshuffle(Shuffle),
     Map(Map),
     Binary(Binary),
-    /// Of two operands' channels.
+    /// Joins the channels of two operands.
     Concat,
     /// Keeps the channels from the first number up to the second.
     Slice(u32, u32),

@@ -1,6 +1,6 @@
 //! What each operation states about itself: its result's shape, how far it reads, its cost and its name.
 //!
-//! Halos, stages, pacing and the graph's period are all derived from these.
+//! Halos, sections, pacing and the graph's period are all derived from these.
 
 use super::graph::Node;
 use super::op::{Activation, Merge, Op, Resize, Statistics};

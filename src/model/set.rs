@@ -46,6 +46,7 @@ impl ModelSet {
         }
     }
 
+    /// Returns the set that one of [`Self::PURPOSES`] names.
     pub fn built_in(name: &str) -> Option<Self> {
         let resampling = |resampler, filter: fn(u32) -> Model| Self {
             resampler: Some(resampler),
@@ -87,16 +88,17 @@ impl ModelSet {
         format!("{:032x}", twox_hash::XxHash3_128::oneshot(&bytes))
     }
 
-    /// Those of a chain's last link, from the smallest scale. Never empty.
+    /// Returns the models of a chain's last link, from the smallest scale. There is always at least one.
     pub fn models(&self) -> &[Model] {
         &self.scales
     }
 
-    /// Those that come before it.
+    /// Returns the models of a chain that come before its last link.
     pub fn earlier(&self) -> &[Model] {
         &self.first
     }
 
+    /// Whether any network runs, and not only a resampler.
     pub fn has_network(&self) -> bool {
         self.resampler.is_none() || !self.first.is_empty()
     }

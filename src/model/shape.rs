@@ -16,7 +16,7 @@ impl Scale {
         Self { up: up / common, down: down / common }
     }
 
-    /// Where a position in the picture lies at this scale, rounded down.
+    /// Returns where a position in the picture lies at this scale, rounded down.
     pub fn of(self, position: i64) -> i64 {
         (position * i64::from(self.up)).div_euclid(self.down.into())
     }
@@ -47,12 +47,12 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Of the picture's own size.
+    /// Returns a shape of the picture's own size.
     pub fn of_picture(channels: u32) -> Self {
         Self { channels, scale: Scale::ONE, excess: 0, is_bounded: false }
     }
 
-    /// For each pixel of the picture.
+    /// Returns how many numbers it has for each pixel of the picture.
     pub fn values(self) -> f64 {
         f64::from(self.channels) * self.scale.ratio().powi(2)
     }

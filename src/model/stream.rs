@@ -1,29 +1,29 @@
-//! Streams a picture through a deep network in stages, with the whole picture's result.
+//! Streams a picture through a deep network in sections, with the whole picture's result.
 //!
-//! A deep network's halo is larger than any tile, but a stage's is small. So the stages follow one
+//! A deep network's halo is larger than any tile, but a section's is small. So the sections follow one
 //! another down the picture, each a few rows behind the one before, and only the rows between them
-//! are kept. A stage that ends in statistics finishes the picture before the next one starts.
+//! are kept. A section that ends in statistics finishes the picture before the next one starts.
 
 use std::collections::HashMap;
 
 use super::graph::{Graph, ValueId};
-use super::tile::{Canvas, Footprint, Stage, Tile};
+use super::tile::{Canvas, Footprint, Section, Tile};
 use crate::Result;
 use crate::image::{Area, Size, Span};
 
-/// The rows that a stage advances by. More waste less on halos, and take more memory.
+/// The rows that a section advances by. More waste less on halos, and take more memory.
 pub(crate) const BAND_ROWS: u32 = 192;
-/// A stage ends where fewest values are alive, among the places with a halo in this range.
-const STAGE_HALO: [f64; 2] = [8.0, 24.0];
+/// A section ends where fewest values are alive, among the places with a halo in this range.
+const SECTION_HALO: [f64; 2] = [8.0, 24.0];
 
-pub(crate) fn stages(graph: &Graph) -> Vec<Stage> {
+pub(crate) fn sections(graph: &Graph) -> Vec<Section> {
     let alive = |cut: usize| -> f64 {
         (1..=cut)
             .filter(|&value| graph.last_use(value) >= cut)
             .map(|value| graph.shapes[value].values())
             .sum()
     };
-    let (mut stages, mut start) = (Vec::new(), 0);
+    let (mut sections, mut start) = (Vec::new(), 0);
     while start < graph.output() {
         let (mut halos, mut best) = (vec![0.0; graph.shapes.len()], None::<(f64, usize)>);
         let mut end = graph.output();
@@ -35,7 +35,7 @@ pub(crate) fn stages(graph: &Graph) -> Vec<Stage> {
             };
             let halo = graph.nodes[index].operands.iter().enumerate().map(halo_through).fold(0.0, f64::max);
             halos[index + 1] = halo;
-            if let Some((_, cut)) = best.filter(|_| halo > STAGE_HALO[1]) {
+            if let Some((_, cut)) = best.filter(|_| halo > SECTION_HALO[1]) {
                 end = cut;
                 break;
             }
@@ -44,17 +44,17 @@ pub(crate) fn stages(graph: &Graph) -> Vec<Stage> {
                 break;
             }
             // The last two nodes may be one dispatch.
-            let may_cut = halo >= STAGE_HALO[0] && index + 2 < graph.output();
+            let may_cut = halo >= SECTION_HALO[0] && index + 2 < graph.output();
             if may_cut && best.is_none_or(|best| alive(index + 1) <= best.0) {
                 best = Some((alive(index + 1), index + 1));
             }
         }
-        start = stages.push_mut(Stage { start, end }).end;
+        start = sections.push_mut(Section { start, end }).end;
     }
-    stages
+    sections
 }
 
-/// One stage's work on some rows, which are cut into tiles of at most `size`.
+/// One section's work on some rows, which are cut into tiles of at most `size`.
 pub(crate) struct Band {
     pub all: Tile,
     pub size: Size,
@@ -73,25 +73,29 @@ impl Band {
 /// The order of work that makes one region of a result.
 pub(crate) struct Stream {
     pub bands: Vec<Band>,
-    /// For each value that passes between stages, the columns that it has.
+    /// The columns that each value has as it passes between sections.
     pub columns: Vec<Span>,
 }
 
 impl Stream {
-    /// Takes `all` through its one stage, in tiles of at most `size`.
+    /// Takes `all` through its one section, in tiles of at most `size`.
     pub fn single(all: Tile, size: Size) -> Self {
         Self { bands: vec![Band { all, size, spent: Vec::new() }], columns: Vec::new() }
     }
 
-    /// `tile_size` is asked once for each stage, with all that the stage has to do.
+    /// `tile_size` is asked once for each section, with all that the section has to do.
     pub fn new(graph: &Graph, region: Tile, mut tile_size: impl FnMut(Tile) -> Result<Size>) -> Result<Self> {
-        let plan = Stages { graph, canvas: region.canvas, stages: stages(graph) };
+        let plan = Sections { graph, canvas: region.canvas, sections: sections(graph) };
         let mut goals: Vec<Area> = plan
-            .stages
+            .sections
             .iter()
-            .map(|stage| if graph.is_statistics(stage.end) { region.canvas.area() } else { Area::default() })
+            .map(
+                |section| {
+                    if graph.is_statistics(section.end) { region.canvas.area() } else { Area::default() }
+                },
+            )
             .collect();
-        goals[plan.stages.len() - 1] = region.area;
+        goals[plan.sections.len() - 1] = region.area;
         for index in (0..goals.len()).rev() {
             for (maker, needed) in plan.demands(index, goals[index]) {
                 goals[maker] = goals[maker].around(needed);
@@ -100,69 +104,72 @@ impl Stream {
         let (mut columns, mut sizes) = (vec![Span::default(); graph.shapes.len()], Vec::new());
         for (index, &goal) in goals.iter().enumerate() {
             let all = plan.tile(index, goal);
-            all.stage.exports(graph).for_each(|value| columns[value] = all.share(graph, value).x);
+            all.section.exports(graph).for_each(|value| columns[value] = all.share(graph, value).x);
             sizes.push(if goal.is_empty() { Size::new(1, 1) } else { tile_size(all)? });
         }
         Ok(Self { bands: plan.bands(goals, &sizes), columns })
     }
 }
 
-struct Stages<'a> {
+struct Sections<'a> {
     graph: &'a Graph,
     canvas: Canvas,
-    stages: Vec<Stage>,
+    sections: Vec<Section>,
 }
 
-impl Stages<'_> {
-    fn tile(&self, stage: usize, area: Area) -> Tile {
-        Tile { stage: self.stages[stage], area, canvas: self.canvas }
+impl Sections<'_> {
+    fn tile(&self, section: usize, area: Area) -> Tile {
+        Tile { section: self.sections[section], area, canvas: self.canvas }
     }
 
-    /// What a stage reads of the feature maps of earlier ones, to do `area`.
-    fn imports(&self, stage: usize, area: Area) -> Vec<(ValueId, Area)> {
-        let footprint = Footprint::new(self.graph, self.tile(stage, area));
-        let values = self.stages[stage]
+    /// What a section reads of the feature maps of earlier ones, to do `area`.
+    fn imports(&self, section: usize, area: Area) -> Vec<(ValueId, Area)> {
+        let footprint = Footprint::new(self.graph, self.tile(section, area));
+        let values = self.sections[section]
             .imports(self.graph)
             .into_iter()
             .filter(|&value| !self.graph.is_statistics(value));
         values.map(|value| (value, if area.is_empty() { area } else { footprint.computed[value] })).collect()
     }
 
-    /// The same, as areas that those stages must have done.
-    fn demands(&self, stage: usize, area: Area) -> impl Iterator<Item = (usize, Area)> {
-        self.imports(stage, area).into_iter().filter(|import| !import.1.is_empty()).map(|(value, needed)| {
-            (
-                self.stages.partition_point(|stage| stage.end < value),
-                self.canvas.cover(self.graph.shapes[value], needed),
-            )
-        })
+    /// Lists the areas that earlier sections must have done before a section can do `area`.
+    fn demands(&self, section: usize, area: Area) -> impl Iterator<Item = (usize, Area)> {
+        self.imports(section, area).into_iter().filter(|import| !import.1.is_empty()).map(
+            |(value, needed)| {
+                (
+                    self.sections.partition_point(|section| section.end < value),
+                    self.canvas.cover(self.graph.shapes[value], needed),
+                )
+            },
+        )
     }
 
-    /// `left` is what each stage has still to do.
+    /// `left` is what each section has still to do.
     fn bands(&self, mut left: Vec<Area>, sizes: &[Size]) -> Vec<Band> {
         let mut bands = Vec::new();
-        let mut pending: Vec<_> = (0..left.len()).map(|stage| self.imports(stage, left[stage])).collect();
+        let mut pending: Vec<_> =
+            (0..left.len()).map(|section| self.imports(section, left[section])).collect();
         let down_to = |area: Area, end: i64| Area { y: Span::new(area.y.start, end).within(area.y), ..area };
         let mut first = 0;
-        for last in (0..left.len())
-            .filter(|&last| self.graph.is_statistics(self.stages[last].end) || last + 1 == self.stages.len())
-        {
+        for last in (0..left.len()).filter(|&last| {
+            self.graph.is_statistics(self.sections[last].end) || last + 1 == self.sections.len()
+        }) {
             let rows: Vec<Span> = left[last].y.parts(BAND_ROWS).collect();
             for (round, span) in rows.iter().enumerate() {
                 let mut ends = vec![if round + 1 == rows.len() { i64::MAX } else { i64::MIN / 2 }; last + 1];
                 ends[last] = span.end;
-                for stage in (first..=last).rev() {
-                    for (maker, needed) in self.demands(stage, down_to(left[stage], ends[stage])) {
+                for section in (first..=last).rev() {
+                    for (maker, needed) in self.demands(section, down_to(left[section], ends[section])) {
                         ends[maker] = ends[maker].max(needed.y.end);
                     }
                 }
-                for stage in first..=last {
-                    let area = down_to(left[stage], ends[stage]);
+                for section in first..=last {
+                    let area = down_to(left[section], ends[section]);
                     if area.is_empty() {
                         continue;
                     }
-                    left[stage].y.start = area.y.end;
-                    pending[stage] = self.imports(stage, left[stage]);
+                    left[section].y.start = area.y.end;
+                    pending[section] = self.imports(section, left[section]);
                     let first_needed = |value: ValueId| {
                         let uses = pending
                             .iter()
@@ -170,8 +177,8 @@ impl Stages<'_> {
                             .filter(|import| import.0 == value && !import.1.is_empty());
                         (value, uses.map(|import| import.1.y.start).min().unwrap_or(i64::MAX))
                     };
-                    let spent = pending[stage].iter().map(|import| first_needed(import.0)).collect();
-                    bands.push(Band { all: self.tile(stage, area), size: sizes[stage], spent });
+                    let spent = pending[section].iter().map(|import| first_needed(import.0)).collect();
+                    bands.push(Band { all: self.tile(section, area), size: sizes[section], spent });
                 }
             }
             first = last + 1;
@@ -180,7 +187,7 @@ impl Stages<'_> {
     }
 }
 
-/// Some rows of a value that passes between stages. Statistics are one strip, with index 0.
+/// Some rows of a value that passes between sections. Statistics are one strip, with index 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Strip {
     pub for_alpha: bool,

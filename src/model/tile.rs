@@ -65,12 +65,12 @@ impl Canvas {
 
 /// A run of a graph's nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stage {
+pub(crate) struct Section {
     pub start: usize,
     pub end: usize,
 }
 
-impl Stage {
+impl Section {
     pub fn whole(graph: &Graph) -> Self {
         Self { start: 0, end: graph.nodes.len() }
     }
@@ -89,13 +89,13 @@ impl Stage {
         self.is_last(graph) || graph.nodes[self.nodes()].iter().any(|node| node.operands.contains(&0))
     }
 
-    /// What it makes for later stages.
+    /// What it makes for later sections.
     pub fn exports(self, graph: &Graph) -> impl Iterator<Item = ValueId> {
         (self.start + 1..=self.end)
             .filter(move |&value| graph.last_use(value) >= self.end && value < graph.output())
     }
 
-    /// What it reads of earlier stages' values. The input is not among them: each stage makes its own.
+    /// What it reads of earlier sections' values. The input is not among them: each section makes its own.
     pub fn imports(self, graph: &Graph) -> Vec<ValueId> {
         let operands = graph.nodes[self.nodes()].iter().flat_map(|node| node.operands.iter().copied());
         let mut values: Vec<_> = operands.filter(|value| (1..=self.start).contains(value)).collect();
@@ -107,17 +107,17 @@ impl Stage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Tile {
-    pub stage: Stage,
-    /// In the picture's pixels.
+    pub section: Section,
+    /// The area that it makes, in the picture's pixels.
     pub area: Area,
     pub canvas: Canvas,
 }
 
 impl Tile {
-    /// All of the graph on all of a picture.
+    /// Returns the tile that runs all of the graph on all of a picture.
     pub fn whole(graph: &Graph, picture: Size) -> Self {
         Self {
-            stage: Stage::whole(graph),
+            section: Section::whole(graph),
             area: picture.into(),
             canvas: Canvas::new(graph, picture, Edge::Clamp),
         }
@@ -134,16 +134,16 @@ impl Tile {
         !graph.takes_alpha() && around.has_transparency()
     }
 
-    /// Its share of a value. Those of different tiles never overlap.
+    /// Returns its share of a value. Those of different tiles never overlap.
     pub fn share(self, graph: &Graph, value: ValueId) -> Area {
         self.canvas.share(graph.shapes[value], self.area)
     }
 
-    /// The pixels that the statistics of node `index` count here. Those that end a stage grow tile by tile.
+    /// The pixels that the statistics of node `index` count here. Those that end a section grow tile by tile.
     pub fn counted(self, graph: &Graph, index: usize) -> Area {
         let source = graph.nodes[index].operands[0];
         let extent = self.canvas.extent(graph.shapes[source]);
-        if index + 1 == self.stage.end { self.share(graph, source).within(extent) } else { extent }
+        if index + 1 == self.section.end { self.share(graph, source).within(extent) } else { extent }
     }
 }
 
@@ -156,15 +156,15 @@ pub(crate) struct Footprint {
 
 impl Footprint {
     pub fn new(graph: &Graph, tile: Tile) -> Self {
-        let Tile { stage, area, canvas } = tile;
+        let Tile { section, area, canvas } = tile;
         let mut read = vec![Area::default(); graph.shapes.len()];
-        for value in stage.exports(graph).filter(|&value| !graph.is_statistics(value)) {
+        for value in section.exports(graph).filter(|&value| !graph.is_statistics(value)) {
             read[value] = tile.share(graph, value);
         }
-        if stage.is_last(graph) {
+        if section.is_last(graph) {
             (read[0], read[graph.output()]) = (area.grown(CHROMA_REACH.into()), area.scaled(graph.scale()));
         }
-        for index in stage.nodes().rev() {
+        for index in section.nodes().rev() {
             let (node, own) = (&graph.nodes[index], read[index + 1]);
             let computed = canvas.clip(graph.shapes[index + 1], own);
             for (position, &operand) in node.operands.iter().enumerate() {
@@ -187,15 +187,15 @@ impl Footprint {
     }
 
     /// The most numbers that are alive at once, if a concatenation is its parts.
-    pub fn peak_values(&self, graph: &Graph, stage: Stage) -> usize {
+    pub fn peak_values(&self, graph: &Graph, section: Section) -> usize {
         let is_concat = |value: ValueId| value > 0 && graph.nodes[value - 1].op == Op::Concat;
         let values = |value: ValueId| {
             let channels = if is_concat(value) { 0 } else { graph.shapes[value].channels };
             self.computed[value].size().area().min(1 << 40) * channels as usize
         };
         let (mut is_alive, mut alive, mut peak) = (vec![false; graph.shapes.len()], 0, 1);
-        let mut found: Vec<ValueId> = stage.exports(graph).collect();
-        for index in stage.nodes().rev() {
+        let mut found: Vec<ValueId> = section.exports(graph).collect();
+        for index in section.nodes().rev() {
             found.extend(graph.nodes[index].operands.iter().copied().chain([index + 1]));
             while let Some(value) = found.pop() {
                 if !std::mem::replace(&mut is_alive[value], true) {
@@ -248,7 +248,7 @@ pub(crate) struct Piece<'a> {
     pub usual_size: Size,
     /// Whether alpha goes through the network too. If not, the result is opaque.
     pub has_alpha_pass: bool,
-    /// Where its result belongs in the target, if its stage is the last.
+    /// Where its result belongs in the target, if its section is the last.
     pub place: Rect,
     /// Each of these values is no longer needed above its row, once this piece is done.
     pub spent: &'a [(ValueId, i64)],

@@ -52,7 +52,7 @@ impl Backends {
         Self { gpu: device().gpu().unwrap().expect("the test device must be a Vulkan device").clone() }
     }
 
-    /// Those that can run `model`.
+    /// Lists the variants that can run `model`.
     pub fn variants(&self, model: &Model) -> Vec<Variant> {
         let caps = self.gpu.caps();
         let needs_matrices = std::env::var_os("VKUPSCALE_TEST_MATRICES").is_some();

@@ -85,7 +85,8 @@ pub(crate) fn model(seed: u64) -> Model {
     finish(builder, last, seed)
 }
 
-/// One with its own runtime's borders, and the operations of the large families. Four seeds reach them all.
+/// Makes a network with its own runtime's borders, and the operations of the large families. Four seeds reach
+/// them all.
 pub(crate) fn exact_model(seed: u64) -> Model {
     let random = &mut Rng::with_seed(seed);
     let colours = [3, 4, 1][seed as usize % 3];

@@ -8,13 +8,13 @@ use crate::image::Span;
 use crate::model::tile::{Piece, Tile};
 use crate::{Control, Model, PixelFormat, Result, Size, Variant, cpu};
 
-/// A GPU is handed up to this many tiles of inner stages together.
+/// A GPU is handed up to this many tiles of inner sections together.
 const INNER_TILES_AT_ONCE: usize = 24;
 
 /// A model with its weights packed for one device. Clones share them.
 pub(crate) type Compiled = Arc<dyn Backend>;
 
-/// Runs pieces of one stream in order, and keeps what passes between its stages. It returns the device's
+/// Runs pieces of one stream in order, and keeps what passes between its sections. It returns the device's
 /// time, if that has a clock.
 pub(super) type Runner<'a> = Box<dyn FnMut(&[Piece], &mut Target) -> Result<Option<Timing>> + 'a>;
 
@@ -93,7 +93,7 @@ impl Backend for gpu::Network {
 
     fn takes_too(&self, first: Tile, count: usize, next: Tile) -> bool {
         let graph = &self.model.graph;
-        count < INNER_TILES_AT_ONCE && !first.stage.is_last(graph) && !next.stage.reads_picture(graph)
+        count < INNER_TILES_AT_ONCE && !first.section.is_last(graph) && !next.section.reads_picture(graph)
     }
 
     fn start<'a>(&'a self, pass: &'a Pass, columns: Vec<Span>, control: &'a Control) -> Runner<'a> {

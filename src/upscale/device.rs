@@ -33,12 +33,12 @@ impl Device {
         device.gpu().map(drop).map(|()| device)
     }
 
-    /// Opened when it is first needed, so that a run with nothing to do opens none.
+    /// Returns a device that is opened when it is first needed, so that a run with nothing to do opens none.
     pub fn on_demand(choice: DeviceChoice) -> Self {
         Self::new(Some(choice), OnceLock::new())
     }
 
-    /// For one that was opened to draw a window.
+    /// Wraps a GPU that was opened to draw a window.
     pub(crate) fn wrapping(device: &Arc<LogicalDevice>) -> Result<Self> {
         Ok(Self::new(None, Ok(Some(Gpu::new(device.clone(), false)?)).into()))
     }

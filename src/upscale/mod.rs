@@ -44,7 +44,7 @@ pub enum Alpha {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Where [`Upscaler::new`] runs.
+    /// The device that [`Upscaler::new`] opens.
     pub device: DeviceChoice,
     /// `None` picks the fastest. A named variant is never replaced: if it cannot run, that is an error.
     pub variant: Option<Variant>,
@@ -54,7 +54,7 @@ pub struct Options {
     pub tile: u32,
     /// Average the results of all eight flips and turns: a little cleaner, and eight times the work.
     pub average_turns: bool,
-    /// From 0, a bicubic resample, to 1, the model's own result.
+    /// How much of the model's effect is kept, from 0 for a bicubic resample to 1.
     pub strength: f32,
     /// What the channels mean.
     pub alpha: Alpha,
@@ -87,7 +87,7 @@ pub struct Upscaler {
 struct Cache {
     /// By a model's fingerprint, the depth of the pictures, and whether the device has been opened again.
     compiled: Mutex<HashMap<(u64, Depth, bool), Compiled>>,
-    /// Held while compiling, so that threads do not all do the same.
+    /// This lock is held while compiling, so that threads do not all do the same.
     turn: Mutex<()>,
 }
 
@@ -97,7 +97,7 @@ impl Upscaler {
         Ok(Self::on(&Device::open(&options.device)?, model, options))
     }
 
-    /// On a device that is open already. A model is compiled when a picture first needs it.
+    /// Uses a device that is open already. A model is compiled when a picture first needs it.
     pub fn on(device: &Device, models: impl Into<ModelSet>, options: Options) -> Self {
         let models = models.into();
         Self {
@@ -113,7 +113,7 @@ impl Upscaler {
         Self { options: Options { strength, ..self.options.clone() }, ..self.clone() }
     }
 
-    /// About the most host memory that the layers of `passes` take for a picture of `size`.
+    /// Estimates the most host memory that the layers of `passes` take for a picture of `size`.
     pub(crate) fn host_bytes(&self, passes: &[Model], size: Size) -> usize {
         let on_cpu = passes.iter().filter(|_| self.device.gpu().is_ok_and(|gpu| gpu.is_none()));
         on_cpu.map(|model| crate::cpu::working_bytes(&model.graph, size)).max().unwrap_or(0)

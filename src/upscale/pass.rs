@@ -4,10 +4,10 @@ use super::Backend;
 use crate::gpu::{Pace, Source, Target, Timing};
 use crate::image::{Area, Span};
 use crate::model::stream::{BAND_ROWS, Band, Stream};
-use crate::model::tile::{Canvas, Piece, Stage, Tile};
+use crate::model::tile::{Canvas, Piece, Section, Tile};
 use crate::{Control, Edge, Error, Frame, PixelFormat, Plane, Rect, Result, Size};
 
-/// Smaller tiles of a stage would be nearly all halo, and their list would outgrow the picture.
+/// Smaller tiles of a section would be nearly all halo, and their list would outgrow the picture.
 const SMALLEST_SIDE: u32 = 4;
 
 pub(crate) struct Pass<'a> {
@@ -81,7 +81,7 @@ impl<'a> Pass<'a> {
     fn next_stream(&self, region: Size, left: Area, output: PixelFormat) -> Result<(Stream, i64)> {
         let graph = &self.backend.model().graph;
         let canvas = Canvas::new(graph, self.pictures[0].size(), self.edge);
-        let mut all = Tile { stage: Stage::whole(graph), area: left, canvas };
+        let mut all = Tile { section: Section::whole(graph), area: left, canvas };
         let stream = if graph.is_shift_invariant() {
             let size = self.tile(region, output)?;
             let one = Tile { area: size.into(), ..all };
@@ -93,13 +93,13 @@ impl<'a> Pass<'a> {
         } else if self.within_limit(region) == region && self.backend.fits(self, all, output)? {
             Stream::single(all, region)
         } else {
-            Stream::new(graph, all, |stage| self.stage_tile(stage, output))?
+            Stream::new(graph, all, |section| self.section_tile(section, output))?
         };
         Ok((stream, all.area.y.end))
     }
 
-    /// Returns the largest tile that fits, for a stage that has `all` to do.
-    fn stage_tile(&self, all: Tile, output: PixelFormat) -> Result<Size> {
+    /// Returns the largest tile that fits, for a section that has `all` to do.
+    fn section_tile(&self, all: Tile, output: PixelFormat) -> Result<Size> {
         let Size { width, height } = self.within_limit(all.area.size().min(Size::new(u32::MAX, BAND_ROWS)));
         let mut size = Size::new(width.max(SMALLEST_SIDE), height.max(SMALLEST_SIDE));
         // A tile in the middle has all of its halo, and the last has the excess.
@@ -135,7 +135,7 @@ impl<'a> Pass<'a> {
         control: &Control,
     ) -> Result<Option<Timing>> {
         let graph = &self.backend.model().graph;
-        // Stages and statistics need alpha's pass over all of the picture, or over none of it.
+        // Sections and statistics need alpha's pass over all of the picture, or over none of it.
         let everywhere = Tile { area: self.pictures[0].size().into(), ..stream.bands[0].all };
         let has_alpha_pass = (!graph.is_shift_invariant()).then(|| self.has_alpha_pass(everywhere));
         let end = |area: Area| (area.x.end, area.y.end);
@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
                 spent: if end(tile.area) == end(all.area) { spent } else { &[] },
             })
         });
-        let work = |tile: Tile| tile.area.size().area() as f64 * tile.stage.nodes().len() as f64;
+        let work = |tile: Tile| tile.area.size().area() as f64 * tile.section.nodes().len() as f64;
         let all_work: f64 = stream.bands.iter().map(|band| work(band.all)).sum();
         let mut run = self.backend.start(self, stream.columns, control);
         let (mut pieces, mut done, mut total) = (pieces.peekable(), 0.0, None);

@@ -15,7 +15,7 @@ use crate::{Control, Device, Error, Frame, Image, PixelFormat, Rect, Result, Rou
 pub struct Preview<'a> {
     /// The picture or the frame of video.
     pub image: &'a Image,
-    /// Its way to its result.
+    /// The way from the image to its result.
     pub route: &'a Route,
     /// The part of the image whose result is wanted.
     pub region: Rect,

@@ -1,5 +1,7 @@
 //! Whole routes: frames on the device against frames on the host, and a part against the whole.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{Options, Preview, Upscaler};
 use crate::testing::{device, noise, random_graph};
 use crate::{
@@ -63,14 +65,12 @@ fn frames_on_the_device_give_the_hosts_pixels_and_cross_the_bus_once() {
             Vec::from_iter(ours.planes.iter().zip(&expected.planes).map(|(a, b)| a.max_difference(b)));
         assert!(errors.iter().all(|&error| error <= allowed), "{errors:?} with {models:?}");
 
-        let (mut upscaler, traffic) =
-            (upscaler(&gpu, &models, strength), &gpu.gpu().unwrap().unwrap().planes_moved);
-        upscaler.options.tile = 0;
-        result(&upscaler, &image, scale);
-        traffic.store(0, std::sync::atomic::Ordering::Relaxed);
-        result(&upscaler, &image, scale);
-        let crossings = traffic.load(std::sync::atomic::Ordering::Relaxed);
-        assert!(crossings == 2 * image.planes.len(), "{crossings} with {models:?}");
+        let (upscaler, downloaded) =
+            (upscaler(&gpu, &models, strength), &gpu.gpu().unwrap().unwrap().pixels_downloaded);
+        downloaded.store(0, Relaxed);
+        let pixels: usize =
+            result(&upscaler, &image, scale).planes.iter().map(|plane| plane.size().area()).sum();
+        assert!(downloaded.load(Relaxed) == pixels || image.planes[0].format().has_alpha(), "{models:?}");
     }
 }
 

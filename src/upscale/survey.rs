@@ -9,15 +9,15 @@ use crate::{Device, DeviceChoice, Model, Unsupported, Variant};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DeviceInfo {
-    /// For [`DeviceChoice::Index`].
+    /// Its number, as [`DeviceChoice::Index`] takes it.
     pub index: usize,
-    /// As its driver gives it.
+    /// Its name, as its driver gives it.
     pub name: String,
-    /// With its version.
+    /// The driver's name and version.
     pub driver: String,
     /// Whether [`DeviceChoice::Auto`] picks it. If it picks none, it takes the CPU.
     pub is_default: bool,
-    /// Those that can run the model `fast` on it.
+    /// The variants that can run the model `fast` on it.
     pub variants: Vec<Variant>,
     /// The others, each with the reason why it cannot.
     pub refusals: Vec<(Variant, Unsupported)>,

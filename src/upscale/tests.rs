@@ -20,7 +20,7 @@ fn fast(scale: u32) -> Model {
     Model::bundled("fast", scale).unwrap()
 }
 
-/// In 8-bit levels.
+/// Returns how many 8-bit levels a variant may be from the oracle.
 fn tolerance(variant: Option<Variant>) -> u16 {
     if variant.is_some_and(|variant| variant.kernel().elements[0] == Element::F16) { 2 } else { 1 }
 }

@@ -35,11 +35,11 @@ impl Input {
     }
 }
 
-/// All that was in force when work was started.
+/// The choices that were in force when the work was started.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SaveOptions {
     pub choices: Choices,
-    /// By its name.
+    /// The variant is stored by its name.
     pub variant: Option<String>,
     pub strip: bool,
     pub keep_dates: bool,
@@ -53,7 +53,7 @@ pub(crate) struct QueuedJob {
     pub control: Control,
     /// `None` until it starts.
     pub share_done: Arc<Mutex<Option<f64>>>,
-    /// Its input's size, which stands for the work.
+    /// The input's size in bytes, which stands for the amount of work.
     pub bytes: u64,
 }
 
@@ -63,7 +63,7 @@ pub(crate) enum Status {
     Planned,
     Queued(QueuedJob),
     Saved(PathBuf, Outcome),
-    /// Its result was there already.
+    /// The file's result was there already.
     Skipped(PathBuf),
     Failed(Error),
     Cancelled,

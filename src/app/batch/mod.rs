@@ -77,7 +77,7 @@ impl Batch {
         }
     }
 
-    /// From now on, unfinished work is noted in `folder`.
+    /// Starts noting unfinished work in `folder`.
     pub fn open_journal(&mut self, folder: &Path, context: &egui::Context) -> Result<()> {
         let Some((path, lock)) = journal::claim(folder) else { return Ok(()) };
         self.journal = Some((Writer::new(path.clone(), context), lock));
@@ -251,7 +251,7 @@ impl Batch {
         self.entries.iter().filter(|entry| entry.is_active()).count()
     }
 
-    /// Of the present tally of work.
+    /// Returns how much is done of the work since the queue was last idle.
     pub fn share_done(&self) -> f64 {
         let finished = self.tally.as_ref().map_or(0, |tally| tally.bytes_done) as f64;
         let (done, all) =
@@ -264,7 +264,7 @@ impl Batch {
         done / all.max(1.0)
     }
 
-    /// Takes in what has been done, and returns the tally of work if that is over.
+    /// Takes in what has been done, and returns the tally if that is over.
     pub fn receive(&mut self) -> Option<Tally> {
         while let Some(letter) = self.mailbox.take() {
             match letter {

@@ -1,4 +1,4 @@
-//! A tally of work, from an idle queue to the next: how far it is, and how it went.
+//! Counts the work from one idle queue to the next: how far it is, and how it went.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ pub(crate) struct Tally {
     pub skipped: usize,
     pub failed: usize,
     pub last_result: Option<PathBuf>,
-    /// Of the inputs that have been saved.
+    /// The total size of the inputs that have been saved.
     pub(super) bytes_done: u64,
     worked: Duration,
     /// `None` in a pause.

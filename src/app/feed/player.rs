@@ -110,7 +110,7 @@ impl Player {
         Some(Duration::from_micros((due - self.time_now()?).max(0) as u64))
     }
 
-    /// Of the frame on show.
+    /// Returns the time at which the frame on show ends.
     pub fn end_time(&self) -> i64 {
         self.position + self.about.as_ref().map_or(0, |about| about.frame_time)
     }
@@ -164,7 +164,7 @@ impl Player {
         Ok(())
     }
 
-    /// Without ffplay, the clip is merely silent.
+    /// Starts the clock and the sound. Without ffplay, the clip is merely silent.
     fn start_clock(&mut self) {
         self.clock = Some((Instant::now(), self.position));
         if let Some(&VideoInfo { has_sound: true, span: Some([start, _]), .. }) = self.about.as_deref() {

@@ -23,7 +23,7 @@ pub(super) enum Delivery {
     Failure(Error),
 }
 
-/// Where the deliveries of one reading go. When its receiver is dropped, that reading ends.
+/// A time to read from, and where the frames go. The reading ends when their receiver is dropped.
 type Seek = (Option<i64>, SyncSender<Delivery>);
 
 pub(super) struct Reel {

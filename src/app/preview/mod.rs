@@ -253,8 +253,10 @@ mod tests {
             Some(Recipe { route, variant: None, strength: 1.0 })
         };
         let window = Device::open(&DeviceChoice::Index(0)).unwrap();
-        let mut preview =
-            Preview::new(&Engine::new(&window, None, &Config::default()), &egui::Context::default());
+        let mut preview = Preview::new(
+            &Engine::new(&window, None, &Config { max_device_memory: u64::MAX, ..Config::default() }),
+            &egui::Context::default(),
+        );
         preview.show(&subject, ["bicubic", "fast"].map(recipe), &View::new(), false);
         while preview.is_busy() {
             preview.wait();

@@ -4,7 +4,7 @@ use egui::{Pos2, Rect, Vec2, pos2, vec2};
 
 use crate::Size;
 
-/// In window pixels for each input pixel.
+/// One input pixel may cover at most this many of the window's, across.
 const MAX_ZOOM: f32 = 192.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,13 +19,13 @@ pub(crate) struct View {
     pub layout: Layout,
     /// The part of the window that the controls leave free.
     pub area: Rect,
-    /// At its true shape: a unit is the height of an input pixel.
+    /// The picture's size at its true shape, where a unit is the height of an input pixel.
     picture: Vec2,
     /// An input pixel's width over its height.
     pub pixel_aspect: f32,
     /// The zoom, and the point of the picture in the middle of a pane. `None` follows the window.
     chosen: Option<(f32, Pos2)>,
-    /// As a share of the area's width.
+    /// The divider's place, as a share of the area's width.
     split: f32,
 }
 

@@ -15,7 +15,7 @@ use crate::{Control, Error, Image, Layer, Rect, Result, Size, Variant};
 const OVERVIEW_SIDE: u32 = 4096;
 /// Work that takes less is not worth showing in parts.
 const QUICK: Duration = Duration::from_millis(400);
-/// In input pixels.
+/// The first square of slow work has sides of this many input pixels.
 const FIRST_PART_SIDE: u32 = 48;
 
 pub(super) struct Request {
@@ -24,7 +24,7 @@ pub(super) struct Request {
     pub needs_overview: bool,
     /// `None` when too much of the picture is in sight to upscale.
     pub region: Option<Rect>,
-    /// Where slow work starts. `None` for a moving picture, whose sides appear whole and together.
+    /// Slow work starts here. A moving picture has no centre, since its sides appear whole and together.
     pub centre: Option<[u32; 2]>,
     pub sides: [Option<Recipe>; 2],
 }
@@ -122,7 +122,7 @@ impl Drop for Worker {
 
 /// The thread's own side of a [`Worker`].
 struct Painter {
-    /// One for each side, so that one's upload overlaps the other's network.
+    /// Each side has its own, so that one's upload overlaps the other's network.
     sides: [Side; 2],
     engine: Engine,
     stop: Control,

@@ -10,7 +10,7 @@ use crate::app::thumbnails::texture;
 use crate::{Frame, PixelFormat};
 
 pub(super) const RADIUS: u8 = 6;
-/// Of a button or a field.
+/// The height of a button or a field.
 pub(super) const ROW_HEIGHT: f32 = 28.0;
 
 /// For what lies over the picture, whatever the theme.
@@ -27,9 +27,9 @@ pub(super) struct Palette {
     pub text: Color32,
     pub weak: Color32,
     pub accent: Color32,
-    /// Behind what is chosen.
+    /// The colour behind what is chosen.
     pub tint: Color32,
-    /// On that.
+    /// The colour of text on the tint.
     pub accent_text: Color32,
     pub good: Color32,
     pub warning: Color32,

@@ -86,7 +86,7 @@ fn reference_menu(ui: &Ui, tag: Rect, state: &mut State) {
     });
 }
 
-/// With `spare` room after the text.
+/// Draws a label over the picture, with `spare` room after its text.
 fn tag(ui: &Ui, at: egui::Pos2, anchor: Align2, text: &str, widest: f32, spare: f32) -> Rect {
     let padding = vec2(10.0, 5.0);
     let mut job =

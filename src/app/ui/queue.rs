@@ -64,7 +64,7 @@ pub(super) fn show(
     });
 }
 
-/// For when the keys have chosen a row that is out of sight.
+/// Returns the scroll offset that reveals a row which the keys have chosen out of sight.
 fn offset_to_reveal(ui: &Ui, batch: &Batch, chosen: Option<Id>) -> Option<f32> {
     let (before, offset) = ui.data(|data| data.get_temp::<(Option<Id>, f32)>("queue's place".into()))?;
     let top = ROW_HEIGHT * batch.position(chosen.filter(|_| chosen != before)?)? as f32;
@@ -171,7 +171,7 @@ fn row(
     });
 }
 
-/// From the right, where the one that is always there keeps its place.
+/// Lists a row's buttons from the right, so that the one that is always there keeps its place.
 fn buttons(entry: &Entry, is_pointed_at: bool) -> impl Iterator<Item = (&'static str, &'static str, Effect)> {
     let main = match (&entry.status, entry.result()) {
         _ if entry.is_active() => Some((symbols::X, "Cancel", Effect::Cancel(Some(entry.id)))),

@@ -36,11 +36,11 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
 };
 
 settings! {
-    /// The names are the shader's.
+    /// The settings of `blocked`, under the names that its shader gives them.
     struct Blocking { invocations, pixels, filters, staged, matched }
 }
 
-/// Of a tile.
+/// A tile has this many rows.
 const ROWS: u32 = 8;
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {

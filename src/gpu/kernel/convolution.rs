@@ -82,7 +82,7 @@ impl Kernel for ConvKernel {
 /// Whether `node` convolves what the one before it made, and nothing else needs that in memory.
 fn continues_chain(graph: &Graph, node: usize) -> bool {
     let Some([before, own]) = graph.nodes.get(node - 1..=node) else { return false };
-    // In any other graph a stage may end between them, or zeros may surround the first result.
+    // In any other graph a section may end between them, or zeros may surround the first result.
     graph.is_shift_invariant()
         && matches!(own.op, Op::Conv(_))
         && before.operands.len() == 1

@@ -39,7 +39,7 @@ settings! {
     struct Division { slices, teams, blocks, together, rows, outputs, by_lanes }
 }
 
-/// Of a lane's 255, those that may hold weights.
+/// This many of a lane's 255 registers may hold weights.
 const WEIGHT_REGISTERS: u32 = 144;
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
@@ -194,7 +194,7 @@ impl<'a> Walk<'a> {
         self.weight_registers() + self.unit.registers(matrices * m * n) + 8 * self.fetches() + 28
     }
 
-    /// Also returns the rows of each.
+    /// Returns the number of workgroups, and the rows of each.
     fn workgroups(self, caps: &Caps) -> ([u32; 2], u32) {
         let at_once =
             cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);

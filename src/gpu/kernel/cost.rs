@@ -9,7 +9,7 @@ const CYCLES_A_MILLISECOND: f64 = 1.755e6;
 const REGISTER_FILE: u32 = 65_536;
 const MOST_REGISTERS: u32 = 255;
 const MOST_WORKGROUPS: u32 = 32;
-/// Between registers and shared memory, the nearest cache, or other lanes.
+/// This many bytes move between registers and shared memory, the nearest cache or other lanes.
 const LOCAL_BYTES_A_CYCLE: f64 = 128.0;
 const LAUNCH_MS: f64 = 0.003;
 
@@ -29,11 +29,11 @@ pub(super) struct Cost {
     pub invocations: u32,
     /// With this many invocations on a multiprocessor, half of its time goes in waiting for loads.
     pub waiting: u32,
-    /// For each invocation.
+    /// The registers that each invocation needs.
     pub registers: u32,
     pub shared_bytes: u32,
     pub workgroups: [u32; 2],
-    /// To and from device memory.
+    /// The bytes that go to and from device memory.
     pub traffic_bytes: f64,
 }
 

@@ -8,11 +8,11 @@ use crate::model::stream::Strip;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Binding {
-    /// One of the plan's buffers.
+    /// The plan's buffer of this index.
     Buffer(usize),
     /// One of what was packed for the dispatch's first node.
     Packed(usize),
-    /// What passes between stages.
+    /// What passes between sections.
     Strip(Strip),
     /// A buffer of so many bytes, which only the dispatches of one step use.
     Scratch(u64),
@@ -21,7 +21,7 @@ pub(crate) enum Binding {
 /// Numbers that are uploaded once for a model, whatever the pictures' sizes.
 pub(crate) struct Packed {
     pub bytes: Vec<u8>,
-    /// If so, the shader finds it at binding 6, wherever it stands in the list.
+    /// Whether it is a uniform buffer, which the shader finds at binding 6 wherever it stands in the list.
     pub is_uniform: bool,
 }
 

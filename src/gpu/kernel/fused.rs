@@ -59,7 +59,7 @@ impl StripLayout {
         ((self.span + 2) * RECORD_UNITS + 2 * self.columns + PLACE_UNITS) * UNIT_BYTES
     }
 
-    /// Also returns the rows of each.
+    /// Returns the number of workgroups, and the rows of each.
     fn workgroups(&self, layers: &[Layer], at_once: u32, caps: &Caps) -> ([u32; 2], u32) {
         let [width, height] = input_size(layers);
         let across = width.div_ceil(self.span - 4);

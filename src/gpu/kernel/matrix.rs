@@ -53,20 +53,20 @@ impl MatrixUnit {
         self.copies * halves / (2 * self.subgroup)
     }
 
-    /// The same for so many sums.
+    /// Returns the registers that so many sums take in each lane.
     pub fn sum_registers(self, sums: u32) -> u32 {
         self.copies.max(self.sums.bytes() / 2) * sums / (2 * self.subgroup)
     }
 
-    /// Like [`Self::filters`], but as each lane holds it, and sorted so that a lane's four inputs are
-    /// adjacent channels, and so are its four outputs.
+    /// Lists a matrix of weights as each lane holds it, sorted so that a lane's four inputs are adjacent
+    /// channels, and so are its four outputs.
     pub fn filters_by_lanes(weight: impl Fn(u32, u32) -> f32) -> impl Iterator<Item = f32> {
         indices([4, 2, 4, 2, 4]).map(move |[output_quad, odd, input_quad, pair, input]| {
             weight(4 * output_quad + 2 * pair + odd, 4 * input_quad + input)
         })
     }
 
-    /// One matrix of weights, from a function of its output column and its input row.
+    /// Lists one matrix of weights, from a function of its output column and its input row.
     pub fn filters(self, weight: impl Fn(u32, u32) -> f32) -> impl Iterator<Item = f32> {
         indices([self.shape.n, self.shape.k]).map(move |[column, row]| weight(column, row))
     }

@@ -79,7 +79,7 @@ pub(crate) struct Site<'a> {
     pub operands: Vec<Tensor>,
     /// What the first node reads of each operand.
     pub needed: Vec<Area>,
-    /// All of the first operand, in this tile and the others.
+    /// The whole area of the first operand, in this tile and the others.
     pub extent: Area,
     pub result: Tensor,
     /// The convolutions among the nodes.

@@ -16,7 +16,7 @@ settings! {
 /// The first is the hand-picked one.
 pub(super) const FLAT_WORKGROUPS: &[[u32; 3]] = &[[8, 8, 1], [16, 8, 1], [32, 4, 1], [32, 8, 1], [16, 16, 1]];
 
-/// Each of `workgroups`, halved until it fits. These stages are scheduled by hand, so all get the
+/// Each of `workgroups`, halved until it fits. These variants are scheduled by hand, so all get the
 /// first one's prediction: that of loading `bytes_a_multiply_add`.
 pub(super) fn candidates(
     layers: &[Layer],
@@ -87,7 +87,7 @@ pub(super) fn dispatch(layers: &[Layer], shader: Shader, settings: Settings, cap
     }
 }
 
-/// For a shader that includes `preload.glsl`.
+/// Describes a dispatch of a shader that includes `preload.glsl`.
 pub(super) fn preloading(layers: &[Layer], shader: Shader, settings: Settings, caps: &Caps) -> Dispatch {
     let (plain, Workgroup { x, y, .. }) = (dispatch(layers, shader, settings, caps), settings.into());
     Dispatch { program: plain.program.with(constants![COLUMNS: x, ROWS: y]), ..plain }

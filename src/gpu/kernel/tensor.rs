@@ -60,7 +60,7 @@ impl Tensor {
     /// Kernels may read this many rows past a tensor's last, and ignore what they find.
     pub const SLACK_ROWS: u32 = 16;
 
-    /// One that has its buffer to itself.
+    /// Makes a tensor that has its buffer to itself.
     pub fn new(buffer: Binding, element: Element, packing: Packing, shape: Shape, area: Area) -> Self {
         Self {
             buffer,
@@ -101,13 +101,13 @@ impl Tensor {
         (u64::from(self.stored.x.length()) + 64).next_multiple_of(16)
     }
 
-    /// Of its blocks in the buffer, and `more_rows` after them.
+    /// Returns the bytes of its blocks in the buffer, with `more_rows` after them.
     pub fn stored_bytes(&self, more_rows: u32) -> u64 {
         let rows = u64::from(self.stored.y.length()) * u64::from(self.blocks()) + u64::from(more_rows);
         self.pitch().saturating_mul(rows).saturating_mul((self.block_size * self.element.bytes()).into())
     }
 
-    /// Of its own pixels.
+    /// Returns the bytes of its own pixels.
     pub fn bytes(&self) -> u64 {
         Self { stored: self.area, ..*self }.stored_bytes(0)
     }

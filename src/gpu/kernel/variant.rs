@@ -48,7 +48,7 @@ const TABLE: [(Variant, &str, &ConvKernel, &str); 9] = [
 ];
 
 impl Variant {
-    /// Every variant, in the order of their stages: roughly from the slowest to the fastest.
+    /// Lists every variant, roughly from the slowest to the fastest.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> {
         TABLE.iter().map(|entry| entry.0)
     }
@@ -58,12 +58,12 @@ impl Variant {
         TABLE[self as usize].1
     }
 
-    /// Returns its place in the course of optimization stages, which is also its shader's number.
+    /// Returns its place among the optimization stages, which is also its shader's number.
     pub fn stage(self) -> u8 {
         self as u8 + 1
     }
 
-    /// Says in a few words what it changes from the stages before it.
+    /// Says in a few words what it changes from the variants before it.
     pub fn idea(self) -> &'static str {
         TABLE[self as usize].3
     }
@@ -104,7 +104,7 @@ impl std::str::FromStr for Variant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Setup {
     pub variant: Variant,
-    /// Of what is stored.
+    /// The type that feature maps are stored in.
     pub element: Element,
     pub sums: Element,
 }
@@ -117,7 +117,7 @@ impl From<Variant> for Setup {
 }
 
 impl Setup {
-    /// In the order of their stages.
+    /// Lists every setup, in the order of the variants.
     pub fn all() -> impl Iterator<Item = Self> {
         Variant::all().flat_map(|variant| {
             let uniform = variant.kernel().elements.iter().map(move |&element| Self {
@@ -130,7 +130,7 @@ impl Setup {
         })
     }
 
-    /// Roughly how many times faster than `naive`.
+    /// Estimates how many times faster than `naive` it is.
     pub fn speed(self) -> u32 {
         let uniform =
             self.variant.kernel().speed * Self::from(self.variant).element.bytes() / self.element.bytes();

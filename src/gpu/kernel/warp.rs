@@ -55,7 +55,7 @@ settings! {
 }
 
 const MOST_LAYERS: usize = 3;
-/// Of a unit.
+/// A unit holds this many channels.
 const CHANNELS: u32 = 8;
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {

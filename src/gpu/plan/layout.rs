@@ -12,7 +12,7 @@ use crate::model::op::Op;
 use crate::model::shape::Shape;
 use crate::model::tile::{Footprint, Tile};
 
-/// Where a value lies: in the buffer of `owner`, this many blocks in, and this far right and down.
+/// A value lies in the buffer of `owner`, this many blocks in, and this far right and down.
 #[derive(Clone, Copy, PartialEq)]
 struct Home {
     owner: ValueId,
@@ -26,7 +26,7 @@ pub(super) struct TensorLayout<'a> {
     pub tile: Tile,
     pub footprint: Footprint,
     homes: Vec<Home>,
-    /// For each value that owns a buffer.
+    /// The area that each value's own buffer holds, which is empty if it has none.
     stored: Vec<Area>,
     /// The buffer of value 0. Each later value has the next.
     pub first_buffer: usize,
@@ -46,14 +46,14 @@ impl<'a> TensorLayout<'a> {
             first_buffer: 0,
         };
         // From the end, so that the longest concatenation claims the parts.
-        for index in tile.stage.nodes().rev() {
+        for index in tile.section.nodes().rev() {
             for (part, home) in layout.places(index).into_iter().flatten() {
                 if part > 0 && layout.homes[part].owner == part && layout.window(part).is_none() {
                     layout.homes[part] = home;
                 }
             }
         }
-        for value in 0..=tile.stage.end {
+        for value in 0..=tile.section.end {
             if let Some(home) = layout.window(value) {
                 layout.homes[value] = home;
             } else {
@@ -81,7 +81,8 @@ impl<'a> TensorLayout<'a> {
         })
     }
 
-    /// For such a node, the parts that were made elsewhere, each with the place to copy it to.
+    /// If node `index` joins whole blocks, returns the parts that were made elsewhere, each with the place to
+    /// copy it to.
     pub fn missing_parts(&self, index: usize) -> Option<Vec<(Tensor, Tensor)>> {
         let joined = self.tensor(index + 1);
         let missing = self.places(index)?.into_iter().filter(|&(part, home)| self.homes[part] != home);
@@ -94,7 +95,7 @@ impl<'a> TensorLayout<'a> {
 
     /// If `value` is only a window on its operand.
     fn window(&self, value: ValueId) -> Option<Home> {
-        let is_inner = value > self.tile.stage.start && value < self.graph.output();
+        let is_inner = value > self.tile.section.start && value < self.graph.output();
         let node = is_inner.then(|| &self.graph.nodes[value - 1])?;
         let home = self.homes[node.operands[0]];
         match node.op {
@@ -133,15 +134,15 @@ impl<'a> TensorLayout<'a> {
         Tensor { stored: self.stored[owner].shifted(-shift), first_block, ..own }
     }
 
-    /// Of the buffer that `value` owns, if any.
+    /// Returns the bytes of the buffer that `value` owns, or 0.
     pub fn buffer_bytes(&self, value: ValueId) -> u64 {
         if self.stored[value].is_empty() { 0 } else { self.tensor(value).stored_bytes(Tensor::SLACK_ROWS) }
     }
 
     /// The most that the buffers in use at any one node take.
     pub fn peak_bytes(&self) -> u64 {
-        let (stage, mut lives) = (self.tile.stage, vec![(usize::MAX, 0); self.homes.len()]);
-        for (value, home) in self.homes.iter().enumerate().take(stage.end + 1) {
+        let (section, mut lives) = (self.tile.section, vec![(usize::MAX, 0); self.homes.len()]);
+        for (value, home) in self.homes.iter().enumerate().take(section.end + 1) {
             let (first, last) = &mut lives[home.owner];
             (*first, *last) = (value.saturating_sub(1).min(*first), self.graph.last_use(value).max(*last));
         }

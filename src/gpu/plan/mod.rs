@@ -20,7 +20,7 @@ use layout::TensorLayout;
 use network::NetworkPass;
 use schedule::Step;
 
-/// In pixels. Below this a tile is mostly halo, and a smaller one would save nothing.
+/// A tile of fewer pixels than this is mostly halo, and would save nothing.
 pub(super) const SMALLEST_TILE: usize = 64;
 pub(crate) const MOST_TILES_IN_FLIGHT: usize = 4;
 
@@ -40,7 +40,7 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    /// With the same format going out as coming in, and in one submission.
+    /// Makes a task with the same format going out as coming in, and one submission.
     pub fn new(setup: Setup, tile: Tile, format: PixelFormat) -> Self {
         Self {
             setup,
@@ -58,9 +58,9 @@ impl Task {
 pub(crate) struct Plan {
     pub uploads: bool,
     pub buffer_bytes: Vec<u64>,
-    /// Those that it reads or writes, with their bytes.
+    /// The strips that it reads or writes, with their bytes.
     pub strips: Vec<(Strip, u64)>,
-    /// In order; each may read what the ones before it wrote.
+    /// They run in order, and each may read what the ones before it wrote.
     pub dispatches: Vec<Dispatch>,
     /// Which of the dispatches are the network itself.
     pub network: Range<usize>,
@@ -113,7 +113,7 @@ impl Plan {
             results.push(layout.tensor(graph.output()));
         }
         plan.network = start..plan.dispatches.len();
-        if task.tile.stage.is_last(graph) {
+        if task.tile.section.is_last(graph) {
             plan.dispatches.push(colour::compose(
                 &results[0],
                 results.get(1),
@@ -127,7 +127,7 @@ impl Plan {
         plan
     }
 
-    /// One that has every pipeline of `schedule`.
+    /// Makes a small plan that has every pipeline of `schedule`.
     pub fn sample(graph: &Graph, setup: Setup, schedule: &[Step], caps: &Caps) -> Self {
         let task = Task::new(setup, Tile::whole(graph, Size::new(64, 64)), PixelFormat::RGB8);
         Self::new(graph, task, schedule, &[], caps)
@@ -210,7 +210,7 @@ fn work(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
 }
 
 /// While the device has one tile, the host copies another in and a third out. A fourth fills the gaps
-/// between quick tiles; an exact graph's are slow, and gain more from being large.
+/// between quick tiles; a graph that pads with zeros's are slow, and gain more from being large.
 pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
     MOST_TILES_IN_FLIGHT - usize::from(!graph.is_shift_invariant())
 }
@@ -218,7 +218,7 @@ pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
 /// Whether a tile is within the device's limits and its share of `memory_bytes`, and none of its dispatches is
 /// too much for a submission.
 pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) -> bool {
-    /// Finished pixels are also held on the host. Cutting an exact graph's tile costs more.
+    /// Finished pixels are also held on the host. Cutting a graph that pads with zeros's tile costs more.
     const MAX_OUTPUT_BYTES: [u64; 2] = [80 << 20, 512 << 20];
     /// Vulkan promises 65,535 workgroups along an axis, and some of ours are one pixel.
     const MAX_SIDE: u32 = 32_768;
@@ -227,7 +227,7 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) ->
     let ([patch, composed], bypass) = (pixel_bytes(graph, task, &layout), layout.bypass(0).bytes());
     let (values, peak): (Vec<usize>, u64) = match task.setup.variant.kernel().reach {
         Reach::Whole(_) => (vec![0, graph.output()], layout.buffer_bytes(graph.output()).saturating_mul(2)),
-        Reach::Layers(_) => ((0..=task.tile.stage.end).collect(), layout.peak_bytes()),
+        Reach::Layers(_) => ((0..=task.tile.section.end).collect(), layout.peak_bytes()),
     };
     let largest = values.iter().map(|&value| layout.buffer_bytes(value)).fold(bypass.max(patch), u64::max);
     let sizes = values.iter().map(|&value| layout.footprint.read[value].size());
@@ -236,7 +236,7 @@ pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) ->
         Reach::Layers(most) => (most, 16),
         Reach::Whole(_) => (usize::MAX, 16),
     };
-    let works = Vec::from_iter(task.tile.stage.nodes().map(|node| work(graph, &layout, node)));
+    let works = Vec::from_iter(task.tile.section.nodes().map(|node| work(graph, &layout, node)));
     let dispatches = works.windows(nodes_a_dispatch.min(works.len()).max(1));
     let work = dispatches.map(|works| works.iter().copied().fold(0, u64::saturating_add)).max().unwrap_or(0);
     sizes.map(|size| size.width.max(size.height)).max() <= Some(MAX_SIDE)

@@ -1,4 +1,4 @@
-//! The dispatches of one pass of a tile through a stage's nodes.
+//! The dispatches of one pass of a tile through a section's nodes.
 
 use std::ops::Range;
 
@@ -16,14 +16,14 @@ pub(super) struct NetworkPass<'a> {
     pub graph: &'a Graph,
     pub layout: &'a TensorLayout<'a>,
     pub for_alpha: bool,
-    /// Of the values that pass between stages.
+    /// The columns that each value has as it passes between sections.
     pub columns: &'a [Span],
 }
 
 impl NetworkPass<'_> {
     pub fn add(mut self, schedule: &[Step], caps: &Caps) {
-        let (graph, layout, stage) = (self.graph, self.layout, self.layout.tile.stage);
-        for value in stage.imports(graph).into_iter().filter(|&value| !graph.is_statistics(value)) {
+        let (graph, layout, section) = (self.graph, self.layout, self.layout.tile.section);
+        for value in section.imports(graph).into_iter().filter(|&value| !graph.is_statistics(value)) {
             let tensor = layout.tensor(value);
             let copies = self
                 .strips(value, tensor.area)
@@ -31,9 +31,9 @@ impl NetworkPass<'_> {
                 .map(|strip| elementwise::copy(strip, tensor.over(strip.area)));
             self.push_together(value - 1..value, Vec::from_iter(copies.chain(self.ring(value))));
         }
-        let end = stage.end.min(graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()));
+        let end = section.end.min(graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()));
         for step @ Step { nodes, .. } in
-            schedule.iter().filter(|step| (stage.start..end).contains(&step.nodes.start))
+            schedule.iter().filter(|step| (section.start..end).contains(&step.nodes.start))
         {
             let dispatches = match layout.missing_parts(nodes.start) {
                 _ if layout.is_window(nodes.end) => continue,
@@ -48,7 +48,7 @@ impl NetworkPass<'_> {
             };
             self.push(nodes.clone(), dispatches.into_iter().chain(self.ring(nodes.end)));
         }
-        for value in stage.exports(graph).filter(|&value| !graph.is_statistics(value)) {
+        for value in section.exports(graph).filter(|&value| !graph.is_statistics(value)) {
             let strips = self.strips(value, layout.tile.share(graph, value));
             self.push_together(
                 value - 1..value,
@@ -66,7 +66,7 @@ impl NetworkPass<'_> {
         }
     }
 
-    /// For dispatches that write apart from one another.
+    /// Adds dispatches that write apart from one another, and so need no barriers between them.
     fn push_together(&mut self, nodes: Range<usize>, dispatches: impl IntoIterator<Item = Dispatch>) {
         let first = self.plan.dispatches.len();
         self.push(nodes, dispatches);
@@ -95,11 +95,11 @@ impl NetworkPass<'_> {
         Strip::under(value, self.for_alpha, area, self.columns).map(tensor).collect()
     }
 
-    /// Where the statistics that are `value` lie.
+    /// Returns the buffer of the statistics that are `value`.
     fn summary(&mut self, value: ValueId) -> Binding {
-        let (stage, bytes) =
-            (self.layout.tile.stage, statistics::summary_bytes(self.graph.shapes[value].channels));
-        if stage.start < value && value < stage.end {
+        let (section, bytes) =
+            (self.layout.tile.section, statistics::summary_bytes(self.graph.shapes[value].channels));
+        if section.start < value && value < section.end {
             self.plan.buffer_bytes[self.layout.first_buffer + value] = bytes;
             return self.layout.tensor(value).buffer;
         }

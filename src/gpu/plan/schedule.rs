@@ -47,12 +47,12 @@ pub(crate) type Schedule = Vec<Step>;
 
 /// All the steps that a kernel could take on a device, in the order of their first nodes.
 pub(crate) struct Candidates {
-    /// Each with its predicted milliseconds.
+    /// Each step comes with its predicted milliseconds.
     pub steps: Vec<(Step, f64)>,
     node_count: usize,
-    /// Those that are expected to spill registers.
+    /// The steps that are expected to spill registers.
     crowded: HashSet<Step>,
-    /// Those that have been seen to, or are so far over that they need no trying.
+    /// The steps that have been seen to spill, or are so far over that they need no trying.
     spilling: HashSet<Step>,
 }
 

@@ -113,7 +113,7 @@ fn all_the_tiles_in_flight_fit_in_memory_together() {
     }
 }
 
-/// Each with the setup that `auto` tries first for `fast` and for deeper models.
+/// Lists real devices, each with the setup that `auto` tries first for `fast` and for deeper models.
 ///
 /// The limits are from Mesa's source, and from what owners' copies of vulkaninfo and llama.cpp have printed.
 fn real_devices() -> Vec<(Caps, [&'static str; 2])> {

@@ -22,21 +22,32 @@ use trial::Trials;
 /// `docs/cli.md` defines the fields.
 #[derive(Serialize)]
 pub struct TuningReport {
+    /// The device's name.
     pub device: String,
+    /// The model's name.
     pub model: String,
+    /// The model's scale.
     pub scale: u32,
+    /// The input's width.
     pub width: u32,
+    /// The input's height.
     pub height: u32,
+    /// How long the tuning took.
     pub seconds: f64,
-    /// What `auto` would pick without tuning, and with.
+    /// The setup that would be picked without tuning.
     pub untuned_choice: String,
+    /// The setup that is picked from now on.
     pub tuned_choice: String,
+    /// A row for each setup that was tuned.
     pub variants: Vec<TuningRow>,
 }
 
+/// What tuning found for one setup.
 #[derive(Serialize)]
 pub struct TuningRow {
+    /// The setup's name.
     pub variant: String,
+    /// What the search found.
     #[serde(flatten)]
     pub outcome: SearchOutcome,
 }

@@ -17,14 +17,18 @@ use crate::model::op::Op;
 const GLANCE: Duration = Duration::from_millis(8);
 const CAREFUL_LOOK: Duration = Duration::from_millis(120);
 
+/// What a search of one kernel's settings found.
 #[derive(Serialize)]
 pub struct SearchOutcome {
-    /// Of the planner's own choice.
+    /// The milliseconds that the planner's own choice takes.
     pub planned_ms: f64,
+    /// The milliseconds that the best settings take.
     pub best_ms: f64,
+    /// How many settings there are to try.
     pub candidates: usize,
+    /// How many were tried.
     pub tried: usize,
-    /// Of those, how many gave wrong pixels.
+    /// How many of the tried settings gave wrong pixels.
     pub rejected: usize,
     #[serde(skip)]
     pub(crate) schedule: Schedule,

@@ -28,7 +28,7 @@ pub(crate) struct Trial {
     pub pixels: Vec<u8>,
 }
 
-/// Where schedules are tried. The tests have one with no device.
+/// Something that tries schedules. The tests have one with no device.
 pub(crate) trait Runner {
     fn graph(&self) -> &Graph;
     fn candidates(&self) -> &Candidates;
@@ -41,7 +41,7 @@ pub(crate) trait Runner {
 pub(crate) struct Trials<'a> {
     /// Runs the first schedule that was tried.
     pacer: Option<Pacer>,
-    /// Its own schedule does not matter.
+    /// This supplies the device, the model and the setup. Its own schedule is not used.
     network: &'a Network,
     task: Task,
     candidates: Candidates,

@@ -14,11 +14,11 @@ use crate::Result;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Memory {
     Device,
-    /// On the device, and bound as a uniform buffer.
+    /// It lies on the device, and is bound as a uniform buffer.
     Uniform,
-    /// Mapped, for the host to read.
+    /// It is mapped, for the host to read.
     Host,
-    /// Mapped, for the host to write and never read.
+    /// It is mapped, for the host to write and never read.
     Upload,
 }
 

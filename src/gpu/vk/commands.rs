@@ -191,8 +191,8 @@ impl Recorder<'_> {
         self.order((Stage::ALL_COMMANDS, Access::MEMORY_WRITE), (Stage::ALL_COMMANDS | Stage::HOST, later));
     }
 
-    /// The same between dispatches only. Each layer needs all of the one before, so barriers on
-    /// single buffers would gain nothing.
+    /// Makes earlier dispatches' work visible to later ones. Each layer needs all of the one before, so
+    /// barriers on single buffers would gain nothing.
     pub fn compute_barrier(&self) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let later = Access::SHADER_READ | Access::SHADER_WRITE;

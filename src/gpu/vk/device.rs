@@ -151,7 +151,7 @@ impl LogicalDevice {
         (!self.caps().compiles_in_parallel).then(|| lock(&TURN))
     }
 
-    /// For work that was submitted and not seen to end. It may still be running, so from now on
+    /// Gives up on work that was submitted and not seen to end. It may still be running, so from now on
     /// nothing of this device's is freed, changed or submitted.
     pub(crate) fn give_up(self: &Arc<Self>) {
         self.is_hung.store(true, Ordering::SeqCst);
@@ -163,7 +163,7 @@ impl LogicalDevice {
         self.is_hung.load(Ordering::SeqCst)
     }
 
-    /// Like [`Named::named`], and remembers the loss of the device.
+    /// Names a failed call as [`Named::named`] does, and remembers the loss of the device.
     pub(crate) fn watched<T>(&self, outcome: VkResult<T>, call: &str) -> Result<T> {
         self.is_lost.fetch_or(matches!(outcome, Err(vk::Result::ERROR_DEVICE_LOST)), Ordering::SeqCst);
         outcome.named(call)

@@ -13,7 +13,8 @@ use super::{Cause, Indexed, Metadata, Picture};
 use crate::image::{Frame, Size};
 
 const HEADER_LENGTH: usize = 14;
-/// Where a header of 40 bytes or more keeps its compression, its two densities in pixels a metre, and its count of colours.
+/// A header of 40 bytes or more keeps its compression, its two densities in pixels a metre, and its count of
+/// colours at these offsets.
 const COMPRESSION: usize = 30;
 const DENSITY: Range<usize> = 38..46;
 const COLOUR_COUNT: usize = 46;

@@ -12,7 +12,8 @@ use crate::image::{Channels, Depth, Frame, PixelFormat};
 /// H.273's codes for sRGB's primaries and transfer.
 pub(super) const SRGB_CODES: [u8; 2] = [1, 13];
 
-/// With nothing set, sRGB. The fields are in the order in which PNG lets them override each other.
+/// What a file says of its colours, which are sRGB if nothing is set. The fields are in the order in which
+/// PNG lets them override each other.
 #[derive(Clone, Default)]
 pub(super) struct ColourSpace {
     pub cicp: Option<[u8; 4]>,
@@ -89,7 +90,7 @@ impl ColourSpace {
     }
 }
 
-/// By H.273's code for the primaries.
+/// Returns the white point that goes with H.273's code for the primaries.
 pub(super) fn white_of_primaries(code: u8) -> Chromaticity {
     match code {
         4 | 8 => Chromaticity::new(0.310, 0.316), // This is illuminant C.

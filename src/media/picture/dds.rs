@@ -9,7 +9,7 @@ use super::guard::{CUT_OFF, allocate, check_claim};
 use super::{Cause, Metadata, Picture};
 use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 
-/// Where the header keeps its pixel format: flags, a four-letter code, the bits a pixel, and four masks.
+/// The header keeps its pixel format here: flags, a four-letter code, the bits a pixel, and four masks.
 const PIXEL_FORMAT: std::ops::Range<usize> = 80..108;
 const LUMINANCE: u32 = 0x2_0000;
 const LUMINANCE_AND_ALPHA: u32 = LUMINANCE | 1;
@@ -77,7 +77,7 @@ pub(super) fn kept_format(header: &Header, Size { width, height }: Size) -> Opti
     format.encoding_support()?.supports_size(dds::Size::new(width, height)).then_some(format)
 }
 
-/// With all of its mipmaps. `pixels` may not be grey with alpha.
+/// Writes a texture with all of its mipmaps. `pixels` may not be grey with alpha.
 pub(super) fn encode(
     pixels: &[u8],
     size: Size,

@@ -15,7 +15,7 @@ pub(crate) struct Picture {
     pub metadata: Metadata,
     pub is_lossy: bool,
     pub(super) has_palette: bool,
-    /// The same pixels as numbers in their palette, where the format's reader gives those.
+    /// The pixels as numbers in their palette, where the format's reader gives those.
     pub indexed: Option<Indexed>,
     /// What the file held that is not here.
     pub notices: Vec<Message>,

@@ -16,7 +16,7 @@ const JPEG_QUALITY: u8 = 92;
 const AVIF_QUALITY: u8 = 80;
 
 impl Format {
-    /// When none is asked for. `None` loses nothing.
+    /// Returns the quality when none is asked for, where `None` loses nothing.
     pub fn usual_quality(self) -> Option<u8> {
         match self {
             Self::Jpeg => Some(JPEG_QUALITY),
@@ -29,7 +29,7 @@ impl Format {
 #[derive(Clone, Copy)]
 pub(crate) struct PictureSettings {
     pub format: Format,
-    /// From 1 to 100. `None` is the format's usual one, and for WebP no loss at all.
+    /// The quality is from 1 to 100. `None` is the format's usual one, and for WebP no loss at all.
     pub quality: Option<u8>,
     /// Write no metadata. The colours stay right, by being converted to sRGB.
     pub strip: bool,

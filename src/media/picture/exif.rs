@@ -46,7 +46,7 @@ pub(super) fn parse(tiff: Vec<u8>) -> Option<exif::Exif> {
     parsed.or_else(|error| error.distill_partial_result(drop)).ok()
 }
 
-/// Those that still hold in another file.
+/// Returns the fields that still hold in another file.
 pub(super) fn portable_fields(parsed: Option<exif::Exif>) -> Vec<Field> {
     let is_portable = |field: &&Field| {
         let is_wanted = field.tag.context() != Context::Tiff || DESCRIPTIVE.contains(&field.tag);
@@ -114,7 +114,7 @@ impl Exif {
         }
     }
 
-    /// Where a tag's entry starts: its number, type, count, and then its value or an offset.
+    /// Finds where a tag's entry starts. It holds a number, a type, a count, and then a value or an offset.
     fn entry(&self, tag: Tag) -> Option<usize> {
         let directory = match tag.context() {
             Context::Tiff => self.read(4, 4)?,

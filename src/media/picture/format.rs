@@ -6,8 +6,10 @@ use std::path::Path;
 use crate::image::{Channels, Depth, PixelFormat, Size};
 use crate::media::Cause;
 
+/// A format of picture files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "the names say all")]
 pub enum Format {
     Png,
     Jpeg,
@@ -18,13 +20,14 @@ pub enum Format {
     Gif,
     Avif,
     Dds,
-    /// Only read.
+    /// JPEG XL is read, but not written.
     Jxl,
-    /// Only read.
+    /// HEIC is read, but not written.
     Heic,
 }
 
 impl Format {
+    /// Tells the format from a name's extension.
     pub fn of_name(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_ascii_lowercase().to_str()? {
             "png" => Self::Png,
@@ -42,6 +45,7 @@ impl Format {
         })
     }
 
+    /// Tells the format from a file's first bytes.
     pub fn of_content(start: &[u8]) -> Option<Self> {
         Some(match *start {
             [0x89, b'P', b'N', b'G', ..] => Self::Png,
@@ -88,13 +92,14 @@ impl Format {
         })
     }
 
-    /// Only a plain file is looked into: reading from a pipe would use it up.
+    /// Tells a file's format. Only a plain file is looked into, since reading from a pipe would use it up.
     pub fn of_file(path: &Path) -> Option<Self> {
         let mut start = Vec::new();
         path.is_file().then(|| std::fs::File::open(path))?.ok()?.take(32).read_to_end(&mut start).ok()?;
         Self::of_content(&start)
     }
 
+    /// Returns its usual extension.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Png => "png",
@@ -111,6 +116,7 @@ impl Format {
         }
     }
 
+    /// Whether results can be written in it.
     pub fn is_writable(self) -> bool {
         !matches!(self, Self::Jxl | Self::Heic)
     }
@@ -120,15 +126,17 @@ impl Format {
         (self.is_writable() && self != Self::Gif).then_some(self)
     }
 
+    /// Whether it can hold an animation.
     pub fn holds_animation(self) -> bool {
         matches!(self, Self::Gif | Self::Png | Self::Webp)
     }
 
+    /// Whether it has a setting for quality.
     pub fn has_quality(self) -> bool {
         matches!(self, Self::Jpeg | Self::Webp | Self::Avif)
     }
 
-    /// More than eight bits a channel.
+    /// Whether it holds more than eight bits a channel.
     pub(super) fn holds_depth(self) -> bool {
         matches!(self, Self::Png | Self::Tiff | Self::Avif | Self::Dds | Self::Jxl | Self::Heic)
     }
@@ -175,7 +183,7 @@ impl Format {
         })
     }
 
-    pub fn check_size(self, size: Size, pixels: PixelFormat) -> Result<(), Cause> {
+    pub(crate) fn check_size(self, size: Size, pixels: PixelFormat) -> Result<(), Cause> {
         const GIB: usize = 1 << 30;
         let side: u32 = match self {
             Self::Webp => 16_383,

@@ -78,7 +78,8 @@ pub(super) fn allocate(size: Size, format: PixelFormat, max_pixels: u64) -> Resu
     Ok(Frame::try_blank(size, format)?)
 }
 
-/// For decoders that fill the whole canvas before they find out how little the file holds.
+/// Refuses a canvas far larger than its file, for decoders that fill it before they find out how little the
+/// file holds.
 pub(super) fn check_canvas(size: Size, file_bytes: usize) -> Result<(), Cause> {
     const MOST_PIXELS_A_BYTE: usize = 4096;
     const LARGEST_BLANK_CANVAS: usize = 16 << 20;

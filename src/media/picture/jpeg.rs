@@ -36,7 +36,7 @@ const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
 /// A marker and its contents.
 type Segment<'a> = (u8, &'a [u8]);
 
-/// Also returns what follows the picture's end mark, if it has one.
+/// Returns the segments, and what follows the picture's end mark if it has one.
 fn segments(mut rest: &[u8]) -> (Vec<Segment<'_>>, Option<&[u8]>) {
     let mut segments = Vec::new();
     let mut to_end = || loop {

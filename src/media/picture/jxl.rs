@@ -9,7 +9,7 @@ use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
 use crate::image::{Channels, Depth, PixelFormat, Size};
 
-/// Far more than a sound file needs. A frame may claim to be larger than its picture.
+/// This is far more than a sound file needs. A frame may claim to be larger than its picture.
 const MOST_BYTES_A_PIXEL: usize = 256;
 const LEAST_MEMORY: usize = 64 << 20;
 

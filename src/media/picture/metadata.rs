@@ -49,7 +49,7 @@ impl Metadata {
         self.exif.as_ref().and_then(Exif::orientation).or_else(|| self.xmp.as_ref()?.orientation())
     }
 
-    /// For pixels that have been turned already.
+    /// Marks the picture as upright, for pixels that have been turned already.
     pub(super) fn declare_upright(&mut self) {
         if let Some(turn) = self.stated_turn().filter(|&turn| turn != Turn::NONE) {
             self.exif.iter_mut().for_each(Exif::make_upright);
@@ -77,7 +77,7 @@ impl Metadata {
         )
     }
 
-    /// For the same picture at another size. With no `dpi`, it prints as large as before.
+    /// Describes the same picture at another size. With no `dpi`, it prints as large as before.
     pub fn resized(mut self, from: Size, to: Size, dpi: Option<f64>) -> Self {
         if let Some(Density { across_and_down: [across, down], is_per_inch: true }) = &mut self.density {
             *across *= f64::from(to.width) / f64::from(from.width);
@@ -95,7 +95,7 @@ impl Metadata {
         self
     }
 
-    /// For formats that have no other place for a density.
+    /// Returns EXIF data that states the density, for formats that have no other place for it.
     pub(super) fn exif_with_density(&self) -> Option<Exif> {
         let Some(density) = self.density.filter(|_| self.exif.as_ref().and_then(Exif::density).is_none())
         else {

@@ -91,7 +91,7 @@ pub(crate) fn stated_size(path: &Path) -> Option<Size> {
     imagesize::size(path).ok().and_then(to_size)
 }
 
-/// The same for a file in memory.
+/// Reads the size that the header of a file in memory states.
 pub(crate) fn size_stated_in(file: &[u8]) -> Option<Size> {
     imagesize::blob_size(file).ok().and_then(to_size)
 }

@@ -12,7 +12,7 @@ pub(super) struct Chunk<'a> {
     pub kind: ChunkType,
     pub data: &'a [u8],
     crc32: u32,
-    /// All of the file that follows it.
+    /// All of the file that follows this chunk.
     rest: &'a [u8],
 }
 
@@ -32,7 +32,7 @@ impl<'a> Chunk<'a> {
     }
 }
 
-/// Up to the end mark, or to where the file is cut off.
+/// Lists the chunks up to the end mark, or to where the file is cut off.
 pub(super) fn chunks(file: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     let first = file.get(SIGNATURE_BYTES..).and_then(Chunk::first_in);
     std::iter::successors(first, |last| Chunk::first_in(last.rest).filter(|_| last.kind != chunk::IEND))

@@ -13,7 +13,7 @@ use crate::image::{Channels, Frame, PixelFormat, Size};
 
 /// `RIFF`, the file's length, and `WEBP`.
 const HEADER_BYTES: usize = 12;
-/// With its name and length.
+/// The VP8X chunk takes this many bytes, with its name and length.
 const VP8X_BYTES: usize = 18;
 const MOST_MODE_BYTES: usize = 1 << 19;
 const TOO_DETAILED: &str =

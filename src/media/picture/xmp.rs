@@ -44,7 +44,8 @@ impl Xmp {
         &self.0
     }
 
-    /// Found without parsing, since viewers turn a picture even by a packet that is not well formed.
+    /// Finds the orientation without parsing, since viewers turn a picture even by a packet that is not well
+    /// formed.
     fn orientation_at(&self) -> Option<usize> {
         const NAME: &[u8] = b"tiff:Orientation";
         let start = memmem::find(&self.0, NAME)? + NAME.len();

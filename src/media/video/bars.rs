@@ -7,7 +7,7 @@ use crate::{Error, Result};
 const SAMPLES: i64 = 12;
 /// How many frames are looked at for a preview, where the video's length is unknown.
 const FRAMES_WITHOUT_SEEKING: usize = 600;
-/// In 8-bit levels above black. Noise and ringing in a bar stay below it.
+/// Noise and ringing in a bar stay below this many 8-bit levels above black.
 const DARKEST_PICTURE: f32 = 16.0;
 /// A line is part of the picture if one in this many of its pixels is brighter than that.
 const FEWEST_BRIGHT: usize = 50;
@@ -18,7 +18,7 @@ pub(super) enum Search {
     Samples,
 }
 
-/// For the columns and for the rows: the first that has held picture, and one past the last.
+/// The first column and the first row that have held picture, each with one past the last.
 #[derive(Default)]
 struct Extent([Option<[usize; 2]>; 2]);
 

@@ -44,7 +44,7 @@ pub(crate) struct Clip {
     pub(super) reading: Reading,
     /// The part of each frame that `stream` holds, if not all, with the size of the whole.
     pub(super) area: Option<(Rect, Size)>,
-    /// As they were when it was opened. A pipe has none.
+    /// The input's files as they were when it was opened. A pipe has none.
     pub(super) files: Vec<FileVersion>,
     origin: Origin,
 }
@@ -171,7 +171,7 @@ impl Clip {
         matches!(self.origin, Origin::Pictures(_)) || self.probe().is_some_and(|probe| probe.is_rgb)
     }
 
-    /// Whether `--deinterlace film` would be better than what was asked. It decodes a few seconds.
+    /// Whether [`Deinterlace::Film`] would be better than what was asked. It decodes a few seconds.
     pub fn hides_film(&self) -> bool {
         self.reading.deinterlace == Deinterlace::Auto
             && self.probe().is_some_and(|probe| fields::is_telecined(&self.path, probe))
@@ -181,7 +181,7 @@ impl Clip {
         if let Origin::Ffmpeg(probe) = &self.origin { Some(probe) } else { None }
     }
 
-    /// Where its clock starts.
+    /// Returns the time at which its clock starts.
     pub(super) fn start(&self) -> i64 {
         self.probe().map_or(0, |probe| probe.start)
     }
@@ -192,7 +192,7 @@ impl Clip {
         Some([from, self.span.map_or(until, |[_, end]| end.min(until))]).filter(|span| span[1] < i64::MAX)
     }
 
-    /// Roughly how many [`Self::frames`] has, but the same wherever it is asked.
+    /// Estimates how many frames [`Self::frames`] has, with the same answer on every machine.
     pub fn estimate_frames(&self) -> u64 {
         let by_time = self
             .wanted_span()
@@ -203,7 +203,7 @@ impl Clip {
         )
     }
 
-    /// Those that were asked for: the excerpt's, cropped.
+    /// Reads the frames that were asked for: those of the excerpt, cropped.
     pub fn frames(&mut self) -> Result<Box<dyn FrameSource>> {
         let source = match self.reading.excerpt {
             Some(excerpt) => excerpt.read(self)?,

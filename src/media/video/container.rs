@@ -7,9 +7,10 @@ use super::Stream;
 use crate::media::document;
 use crate::media::picture::{self, Format};
 
-/// Those that can be written.
+/// The video containers that can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "the names say all")]
 pub enum Container {
     Matroska,
     Mp4,
@@ -22,8 +23,9 @@ const OTHER_EXTENSIONS: &str =
     "3gp asf avi dv flv h264 hevc m2ts m2v mod mpeg mpg mts mxf nut ogv rm rmvb ts vob wmv";
 
 impl Container {
-    pub const EXTENSIONS: &str = ".mkv, .mp4, .mov, .webm or .y4m";
+    pub(crate) const EXTENSIONS: &str = ".mkv, .mp4, .mov, .webm or .y4m";
 
+    /// Tells the container from a name's extension.
     pub fn of_name(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_ascii_lowercase().to_str()? {
             "mkv" => Self::Matroska,
@@ -35,6 +37,7 @@ impl Container {
         })
     }
 
+    /// Returns its usual extension.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Matroska => "mkv",
@@ -94,7 +97,7 @@ pub fn is_video(path: &Path) -> bool {
             && super::ffprobe::finds_video(path)
 }
 
-/// By its first bytes, or else by its name.
+/// Judges a file by its first bytes, or else by its name.
 pub(crate) fn looks_like_video(path: &Path) -> bool {
     let start = start_of(path);
     // A pipe may have delivered only part of the signature.

@@ -10,14 +10,14 @@ use crate::{Error, Message, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Crop {
-    /// All but black bars.
+    /// Everything but black bars is kept.
     Auto,
     /// The width, the height, and the left and top edges, in the input's pixels.
     Area([u32; 4]),
 }
 
 impl Crop {
-    /// The same part of a picture that has the size `to`, and not `from`.
+    /// Returns the same part of a picture that has the size `to`, and not `from`.
     pub(super) fn on_another_size(self, from: Size, to: Size) -> Self {
         let Self::Area([width, height, x, y]) = self else { return self };
         let Rect { x, y, size } = on_another_size(Rect { x, y, size: Size::new(width, height) }, from, to);

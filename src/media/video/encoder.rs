@@ -21,7 +21,7 @@ use crate::{Control, Error, Message, Result};
 const FEWEST_FRAMES: u64 = 12;
 
 pub(crate) struct VideoEncoder {
-    /// Dropped first, so that nothing is writing when the folder goes.
+    /// This is dropped first, so that nothing is writing when the folder goes.
     current: Option<Running>,
     pub(super) parts: Parts,
     pub(super) command: EncoderCommand,
@@ -89,11 +89,10 @@ impl VideoEncoder {
                 ffmpeg,
             })
         };
-        let plain = EncoderSettings { knows_hardware: false, ..encoding.clone() };
-        let was_begun_plain = key_with(&plain, false).is_some_and(|key| {
-            lists.iter().any(|list| list.segments_of(&key).is_some() || migration::has_key(&list.json, &key))
-        });
-        let encoding = if was_begun_plain { &plain } else { encoding };
+        let is_begun = |encoding: &EncoderSettings| {
+            key_with(encoding, false).is_some_and(|key| lists.iter().any(|list| migration::is_of(list, &key)))
+        };
+        let encoding = &migration::settings_as_begun(encoding, is_begun);
 
         let tick = if container.counts_milliseconds() { [1, 1000] } else { stream.tick };
         let scratch = parts.fresh_file("trial").map_err(|error| fail(error.into()))?;
@@ -138,7 +137,7 @@ impl VideoEncoder {
         })
     }
 
-    /// Those of `frames` that are still to be written, or to be written again.
+    /// Returns those of `frames` that are still to be written, or to be written again.
     pub fn missing(&mut self, frames: Range<u64>) -> Result<Vec<Range<u64>>> {
         self.keep_segment().map_err(|cause| self.fail(cause))?;
         let gaps = self.parts.missing(frames.end).into_iter().map(|gap| gap.start.max(frames.start)..gap.end);
@@ -149,7 +148,7 @@ impl VideoEncoder {
         Error::file(&self.destination.path, cause)
     }
 
-    /// On the output's clock, and after the frame before, as containers demand.
+    /// Moves a frame's time onto the output's clock, and after the frame before, as containers demand.
     fn settle(&self, index: u64, time: i64) -> i64 {
         let current = self.current.as_ref().map(|running| &running.segment);
         let before =

@@ -8,7 +8,7 @@ const ROUNDING: i64 = SECOND / 1000;
 
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub(crate) struct Excerpt {
-    /// Counted from the video's start, as a player does.
+    /// The start is counted from the video's own, as a player counts it.
     pub start: i64,
     pub length: Option<i64>,
 }

@@ -100,7 +100,7 @@ impl Track {
             .or_else(by_tag)
     }
 
-    /// Less what the container says to crop, where ffmpeg does so.
+    /// Returns the size less what the container says to crop, where ffmpeg does so.
     pub fn size(&self) -> Size {
         let crop =
             |side: &str| self.side_data_list.iter().find_map(|entry| entry[side].as_u64()).unwrap_or(0);
@@ -172,7 +172,7 @@ pub(super) const SHAPE_TOLERANCE: f64 = 0.03;
 /// Without these a GIF's hundredth of a second becomes a tenth.
 pub(super) const GIF_OPTIONS: [&str; 2] = ["-min_delay", "1"];
 
-/// Also returns ffprobe's complaints.
+/// Returns ffprobe's answers, and its complaints.
 fn interrogate(path: &Path, questions: &[&str]) -> Result<(Report, Option<String>), Cause> {
     let (json, complaints) =
         tool::run(tool::command("ffprobe").args(["-of", "json"]).args(questions).args(tool::input(path)))?;
@@ -200,14 +200,15 @@ pub(super) fn finds_video(path: &Path) -> bool {
     })
 }
 
-/// In the video stream with this number, without decoding. Also returns ffprobe's complaints.
+/// Counts the packets of the video stream with this number, without decoding. Also returns ffprobe's
+/// complaints.
 pub(super) fn count_packets(path: &Path, video: usize) -> Result<(u64, Option<String>), Cause> {
     let (report, complaints) =
         interrogate(path, &["-count_packets", "-select_streams", &format!("v:{video}"), "-show_streams"])?;
     Ok((report.streams.first().and_then(|track| track.nb_read_packets.parse().ok()).unwrap_or(0), complaints))
 }
 
-/// In its first video stream. `None` unless all of it decodes without complaint.
+/// Counts the frames of the first video stream, or returns `None` unless all of it decodes without complaint.
 pub(super) fn count_clean_frames(path: &Path) -> Option<u64> {
     let (report, complaints) =
         interrogate(path, &["-count_frames", "-select_streams", "v:0", "-show_streams"]).ok()?;
@@ -254,10 +255,10 @@ pub(super) fn end_of_packets(path: &Path) -> Option<i64> {
     packets.iter().filter_map(end).max()
 }
 
-/// In a broadcast's clock. ffmpeg closes longer ones.
+/// ffmpeg closes any gap in a broadcast's clock that is longer than this.
 pub(super) const LONGEST_GAP: i64 = 10 * SECOND;
 
-/// Of the places where the clock goes back, or has a longer gap. Nothing is decoded.
+/// Returns the shortest of the jumps where the clock goes back, or has a longer gap. Nothing is decoded.
 pub(super) fn shortest_jump(path: &Path, track: usize) -> Option<i64> {
     let questions = ["-select_streams", &track.to_string(), "-show_entries", "packet=dts_time"];
     let packets = ask(path, &questions).unwrap_or_default().packets;

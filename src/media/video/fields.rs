@@ -35,7 +35,7 @@ pub(super) enum Interlacing {
     ByFrame,
     /// Only the container or the user says so.
     Throughout,
-    /// With the rate at which its frames come in cycles, unless there are no repeats to drop.
+    /// It is film, whose frames come in cycles at this rate, unless there are no repeats to drop.
     Film(Option<Ratio>),
 }
 
@@ -105,7 +105,7 @@ fn survey(path: &Path, probe: &Probe) -> Vec<Vec<u8>> {
     samples.chunks_exact(SURVEYED_WIDTH * height).map(Vec::from).collect()
 }
 
-/// Between every other row of two frames, from the given rows on.
+/// Measures the difference between every other row of two frames, from the given rows on.
 fn difference(frames: &[Vec<u8>], first_rows: [usize; 2]) -> f64 {
     let [earlier, later] =
         [0, 1].map(|which| frames[which].chunks(SURVEYED_WIDTH).skip(first_rows[which]).step_by(2).flatten());

@@ -88,7 +88,8 @@ pub(super) fn size_reported_in(line: &str) -> Option<Size> {
     Some(Size::new((number / SIZE_RADIX).try_into().ok()?, (number % SIZE_RADIX) as u32))
 }
 
-/// For most files this changes nothing.
+/// Returns ffmpeg's filters that bring every frame to one size and format. For most files they change
+/// nothing.
 fn scaler(probe: &Probe, reading: Reading, adds_bars: bool) -> String {
     let Stream { size, layout, tags, pixel_aspect: [wide, high], .. } = &probe.stream;
     let (width, height, range) = (size.width, size.height, tags.range());

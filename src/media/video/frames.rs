@@ -22,7 +22,7 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    /// Also returns notices.
+    /// Opens the pictures, and returns notices about them.
     pub fn open(pattern: &Pattern, rate: Option<Ratio>, max_pixels: u64) -> Result<(Self, Vec<Message>)> {
         let (numbers, files): (Vec<_>, Vec<_>) = pattern.files()?.into_iter().unzip();
         let first = picture::read(&files[0], max_pixels)?;

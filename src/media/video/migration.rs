@@ -12,10 +12,10 @@ use serde_json::Value;
 
 use super::clip::FileVersion;
 use super::key::{Frames, Key, Upscaling};
-use super::parts::{self, Segment};
+use super::parts::{self, Segment, StoredList};
 use super::probe::Probe;
 use super::trial::EncoderCommand;
-use super::{Clip, Deinterlace, Excerpt, FrameSource, Reading, Stream, Tags, ffprobe, tags};
+use super::{Clip, Deinterlace, EncoderSettings, Excerpt, FrameSource, Reading, Stream, Tags, ffprobe, tags};
 use crate::image::Depth;
 
 /// The libavformat of ffmpeg 7, from which on version 1's frames were converted as if from BT.601.
@@ -69,10 +69,23 @@ pub(super) fn has_frames(list: &Value, frames: &Frames) -> bool {
 }
 
 /// Whether an earlier release began `list` as the job of `key`.
-pub(super) fn has_key(list: &Value, key: &Key) -> bool {
+fn has_key(list: &Value, key: &Key) -> bool {
     let start = key.ffmpeg.as_ref().map(|version| format!("shard 1, ffmpeg version {version}, "));
     list["job"].as_str().is_some_and(|job| start.is_none_or(|start| job.starts_with(&start)))
         && rest_of_job(list, &key.frames) == Some(&format!("{} {:?}", spell_stream(&key.stream), key.options))
+}
+
+/// Whether `list`, of any version, is that of the job with `key`.
+pub(super) fn is_of(list: &StoredList, key: &Key) -> bool {
+    list.segments_of(key).is_some() || has_key(&list.json, key)
+}
+
+/// A job that was begun before hardware encoders got options of their own carries on without them.
+pub(super) fn settings_as_begun(
+    own: &EncoderSettings,
+    is_begun: impl Fn(&EncoderSettings) -> bool,
+) -> EncoderSettings {
+    Some(EncoderSettings { knows_hardware: false, ..own.clone() }).filter(is_begun).unwrap_or(own.clone())
 }
 
 fn checksum_of_all(files: &[FileVersion]) -> Option<u32> {

@@ -55,7 +55,7 @@ use crate::image::Size;
 use crate::image::planar::{PlanarFormat, PlaneLayout, Planes};
 use crate::{Message, Result};
 
-/// All times are in microseconds.
+/// All times are in microseconds, so a second is this many.
 pub const SECOND: i64 = 1_000_000;
 
 /// A numerator and a denominator, neither zero.
@@ -71,7 +71,7 @@ pub(crate) struct Stream {
     pub pixel_aspect: Ratio,
     /// Frames a second. Where that varies, a typical figure.
     pub rate: Ratio,
-    /// In seconds. Every timestamp is a whole number of these.
+    /// Every timestamp is a whole number of ticks, which last this many seconds.
     pub tick: Ratio,
     pub stereo: Option<tags::Stereo>,
     pub projection: Option<projection::Projection>,
@@ -102,7 +102,7 @@ pub(crate) struct TimedFrame {
 pub(crate) trait FrameSource: Send {
     fn next(&mut self) -> Result<Option<TimedFrame>>;
 
-    /// For a reader that wants no more: reports any damage in what it was given.
+    /// Stops reading, and reports any damage in what was read.
     fn stop(&mut self) -> Result<()> {
         Ok(())
     }

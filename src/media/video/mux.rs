@@ -26,8 +26,8 @@ pub(crate) struct Mux {
 }
 
 impl Mux {
-    /// Made before any upscaling, so that nothing is found wanting at the end. There is an encoder for each
-    /// video track, and `clip` is the first track.
+    /// Plans the joining before any upscaling, so that nothing is found wanting at the end. There is an
+    /// encoder for each video track, and `clip` is the first track.
     pub fn plan(clip: &Clip, encoders: &[VideoEncoder], container: Container, strips: bool) -> Result<Self> {
         let fail = |cause| encoders[0].fail(cause);
         let path = std::path::absolute(&clip.path).map_err(|error| fail(error.into()))?;

@@ -18,7 +18,7 @@ use crate::{Advice, Error, Message, Result};
 
 pub(super) struct Probe {
     pub stream: Stream,
-    /// Where its clock starts.
+    /// The time at which its clock starts.
     pub start: i64,
     pub span: Option<[i64; 2]>,
     /// Whether an excerpt's start can be found by its time. Without an excerpt, nobody has looked.

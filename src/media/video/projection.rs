@@ -17,7 +17,7 @@ pub(crate) struct Projection {
 pub(super) enum Surface {
     /// With how much of the whole sphere's map is missing at the top, the bottom, the left and the right.
     Equirectangular([f64; 4]),
-    /// With the padding around each face.
+    /// It is a cube map, with this padding around each face.
     Cubemap(f64),
 }
 

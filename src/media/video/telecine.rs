@@ -10,11 +10,12 @@ use crate::image::Frame;
 use crate::{Message, Result};
 
 const BLOCK_SIDE: usize = 32;
-/// All of these limits are mean differences in a block, in 8-bit levels. Below the first, nothing can be seen to move.
+/// These limits are mean differences in a block, in 8-bit levels. Below the first, nothing can be seen to
+/// move.
 const STILL: f32 = 1.0;
 /// A repeat differs by the codec's noise, which stays below this.
 const MOST_NOISE: f32 = 10.0;
-/// Up to this, a frame in the place of the last cycle's repeat is one too.
+/// A frame in the place of the last cycle's repeat is a repeat too, if it differs by at most this.
 const USUAL_NOISE: f32 = 6.0;
 /// A repeat differs by less than this share of what the frames that move do.
 const REPEAT_SHARE: f32 = 0.5;

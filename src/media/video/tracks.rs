@@ -56,7 +56,7 @@ pub(super) struct Original<'a> {
 }
 
 impl TrackPlan {
-    /// For a video that has nothing but its frames.
+    /// Plans for a video that has nothing but its frames.
     pub fn frames_alone() -> Self {
         let mut plan = Self {
             options: Vec::new(),

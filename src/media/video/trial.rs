@@ -148,7 +148,8 @@ impl EncoderCommand {
     }
 }
 
-/// From ffmpeg's warning about an option of its own, or an encoder's about one passed through.
+/// Reads an option's name from ffmpeg's warning about one of its own, or an encoder's about one passed
+/// through.
 fn unknown_option(line: &str) -> Option<&str> {
     let openings = ["Codec AVOption ", "Error parsing option ", "Unknown option: ", "Error setting option "];
     let rest = openings.iter().find_map(|opening| Some(line.split_once(opening)?.1))?;

@@ -7,7 +7,7 @@ use crate::model::graph::ValueId;
 use crate::model::op::{Conv, Shuffle, ShuffleOrder};
 
 const MAX_SIZE: i64 = 21;
-/// In a graph that is padded once.
+/// A filter in a graph that is padded once may be this large.
 const MAX_SMALL_SIZE: i64 = 9;
 
 /// A filter as a file describes it. Pairs are (down, across).
@@ -21,7 +21,7 @@ pub(super) struct Convolution<'a> {
     pub size: [i64; 2],
     pub dilation: [i64; 2],
     pub stride: [i64; 2],
-    /// Before and after, on each axis.
+    /// The padding before and after, on each axis.
     pub padding: [[i64; 2]; 2],
 }
 
@@ -31,17 +31,18 @@ pub(super) fn same_padding(size: i64, dilation: i64, stride: i64) -> [i64; 2] {
     [total / 2, total - total / 2]
 }
 
-/// Where a tap reads and writes, along one axis.
+/// The places where a tap reads and writes, along one axis.
 struct Place {
-    /// From the result's pixel to the source's.
+    /// The distance from the result's pixel to the source's.
     offset: i64,
-    /// Within the square that a stride skips, and within the one that a transposed stride fills.
+    /// The phases are places within the square that a stride skips, and within the one that a transposed
+    /// stride fills.
     source_phase: i64,
     result_phase: i64,
 }
 
 impl Convolution<'_> {
-    /// With a stride, this is an unshuffle and a smaller filter.
+    /// Adds the convolution. With a stride, it becomes an unshuffle and a smaller filter.
     pub fn convolve(&self, builder: &mut Builder, source: ValueId) -> Result<ValueId> {
         let stride = self.check()?;
         let (inputs, excess) = (builder.shape(source).channels, builder.shape(source).excess);

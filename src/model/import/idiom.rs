@@ -28,10 +28,10 @@ enum State {
     Squared,
     Variance(f32),
     Deviation(f32),
-    /// Mish's.
+    /// This is the first step of Mish.
     Softplus,
     MishGate,
-    /// GELU's. Its gate is the normal distribution times this.
+    /// This is a step of GELU, whose gate is the normal distribution times this.
     Erf,
     GeluGate(f32),
 }

@@ -16,8 +16,8 @@ use crate::model::error::{ModelError, Result};
 /// Why an attempt to build failed, and how far it got.
 type Failure = (usize, ModelError);
 
-/// For formats that list operations, and leave open how the picture is padded and perhaps its
-/// `channels`. Each way is tried; if none works, the error is from the attempt that got furthest.
+/// Builds a graph from a format that lists operations, and leaves open how the picture is padded and perhaps
+/// its `channels`. Each way is tried; if none works, the error is from the attempt that got furthest.
 fn build_any_way(channels: &[u32], mut build: impl FnMut(&mut Builder) -> Result<ValueId>) -> Result<Graph> {
     let mut attempt = |channels, padding| -> Result<(Builder, ValueId), Failure> {
         let mut builder = Builder::with_inputs(1, channels, padding).map_err(|cause| (0, cause))?;

@@ -27,7 +27,7 @@ struct Tiles<'a> {
     size: Size,
     /// It overrides what the frames themselves say.
     colour: Option<&'a NclxColr>,
-    /// Only luma is wanted.
+    /// Whether the tiles are alpha, so that only their luma is wanted.
     is_alpha: bool,
 }
 

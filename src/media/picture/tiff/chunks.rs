@@ -22,7 +22,7 @@ enum Compression {
     None,
     Fax(fax::Coding),
     Lzw,
-    /// With the tables that all chunks share.
+    /// The chunks are JPEG, and share these tables.
     Jpeg(Vec<u8>),
     Deflate,
     PackBits,
@@ -107,7 +107,7 @@ impl Compression {
 /// Every sample of a page, pixel by pixel, as it is stored.
 pub(super) struct Samples {
     pub levels: Vec<u8>,
-    /// Of `levels`, which may be wider than `bits`.
+    /// The depth of `levels`, which may be wider than `bits`.
     pub depth: Depth,
     pub bits: u32,
     pub per_pixel: usize,

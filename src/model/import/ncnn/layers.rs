@@ -15,7 +15,7 @@ const UNSUPPORTED: &str = "this layer is not supported";
 /// Stands for a size that ncnn works out itself.
 const AUTOMATIC: i64 = -233;
 
-/// One blob for each of the layer's outputs, or one for all.
+/// Returns one blob for each of the layer's outputs, or one for all.
 pub fn lower(
     builder: &mut Builder,
     layer: &Layer,

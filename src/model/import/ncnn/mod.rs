@@ -18,7 +18,7 @@ use file::Weights;
 #[derive(Clone)]
 enum Blob {
     Features(ValueId),
-    /// One value for each channel, or one for all.
+    /// There is one value for each channel, or one for all.
     Constants(Rc<[f32]>),
     Partial(Rc<Idiom>),
     /// Permuted to `[y][x][channel]`, as a layer norm needs it.

@@ -8,7 +8,7 @@ use crate::host::cache::hash;
 use crate::model::MAX_FILE_BYTES;
 use crate::model::error::Result;
 
-/// Where a model's external data lies.
+/// The place where a model's external data lies.
 #[derive(Clone, Copy)]
 pub enum External<'a> {
     Folder(&'a Path),

@@ -44,9 +44,9 @@ struct Features {
 enum Value {
     Constant(Rc<Constant>),
     Features(Features),
-    /// The same values under other dimensions, part-way through a shuffle written with Transpose.
+    /// These are the same values under other dimensions, part-way through a shuffle written with Transpose.
     Reshaped(Features, Vec<i64>),
-    /// With the size of its source.
+    /// This is part of an idiom, with the size of its source.
     Partial(Rc<Idiom>, [i64; 2]),
     /// A constant that was not worked out, because of this. That matters only if it is needed.
     Unknown(Rc<ModelError>),
@@ -54,7 +54,7 @@ enum Value {
     Absent,
 }
 
-/// Also returns a hash of the file, and of any weights that it keeps elsewhere.
+/// Returns the graph, and a hash of the file and of any weights that it keeps elsewhere.
 pub fn load_from(bytes: &[u8], external: External) -> Result<(Graph, u64)> {
     // An empty message takes two bytes in the file and hundreds in memory.
     if count_messages(bytes, 8) > 64 * MAX_NODES {

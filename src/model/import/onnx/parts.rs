@@ -9,7 +9,7 @@ use crate::model::error::ModelError::{TooLarge, Unsupported};
 use crate::model::error::Result;
 use crate::model::op::Op;
 
-/// One value for each output. Any other operator is handed on.
+/// Returns one value for each output. An operator that is not about parts is handed on.
 pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<Vec<Value>> {
     let result = match (node.operator.as_str(), operands) {
         ("Split", [Value::Features(source), rest @ ..]) => return split(builder, node, *source, rest),

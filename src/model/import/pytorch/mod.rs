@@ -19,7 +19,8 @@ use state::State;
 
 type Loader = fn(&State) -> Result<Graph>;
 
-/// Each with keys that mark it, of which one is enough. Compact's are the least telling, so it comes last.
+/// Each family comes with keys that mark it, of which one is enough. Compact's are the least telling, so it
+/// comes last.
 const FAMILIES: &[(&str, &[&str], Loader)] = &[
     (
         "ESRGAN",

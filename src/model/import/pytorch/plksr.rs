@@ -57,7 +57,7 @@ fn block(network: &mut Network, name: &str, source: ValueId) -> Built {
     network.add(tip, source)
 }
 
-/// One large filter, or the sum of several sparse ones.
+/// Adds one large filter, or the sum of several sparse ones.
 fn partial_large_kernel(network: &mut Network, name: &str, source: ValueId) -> Built {
     let kinds = [
         ("conv", 1),

@@ -30,7 +30,8 @@ pub fn load(state: &State) -> Result<Graph> {
     network.builder.finish(output)
 }
 
-/// Its result, and its first layer's. PyTorch activates that in place, so it is the activated one.
+/// Returns the block's result, and its first layer's. PyTorch activates that in place, so it is the activated
+/// one.
 fn block(network: &mut Network, name: &str, source: ValueId) -> Result<[ValueId; 2]> {
     let first = layer(network, &format!("{name}.c1_r"), source)?;
     let first = network.builder.activate(first, Activation::Silu(1.0))?;

@@ -44,7 +44,7 @@ impl FromIterator<(String, Tensor)> for State {
     }
 }
 
-/// Those under the wrappers, by their own names.
+/// Returns the entries under the wrappers, by their own names.
 fn unwrapped<T>(mut entries: Vec<(String, T)>) -> Vec<(String, T)> {
     // ESRGAN's own layers are `model.0`, `model.1` and so on.
     let wraps = |wrapper: &str, key: &str| {
