@@ -7,8 +7,7 @@ use arboard::ImageData;
 use tempfile::TempDir;
 
 use crate::app::lock;
-use crate::{Error, Result, picture};
-use crate::{Frame, PixelFormat};
+use crate::{Error, Frame, PixelFormat, Result, picture};
 
 #[derive(Clone, Default)]
 pub(super) struct Clipboard {

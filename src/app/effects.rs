@@ -14,8 +14,7 @@ use super::storage::StoredPath;
 use super::ui::counted;
 use crate::listing::{Medium, Reason};
 use crate::video::SECOND;
-use crate::{Control, Error, Model, Result, Variant};
-use crate::{Preview, Rect};
+use crate::{Control, Error, Model, Preview, Rect, Result, Variant};
 
 const SKIP: i64 = 5 * SECOND;
 

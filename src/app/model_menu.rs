@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::mailbox::Mailbox;
-use crate::catalogue::download;
-use crate::catalogue::{self, CatalogueEntry};
+use crate::catalogue::{self, CatalogueEntry, download};
 use crate::{Control, Error, ModelInfo, ModelSet, Result};
 
 pub(super) struct Offer {

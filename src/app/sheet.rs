@@ -10,8 +10,7 @@ use super::mailbox::Mailbox;
 use super::preview::RIGHT;
 use super::state::State;
 use super::thumbnails::texture;
-use crate::{Control, ModelSet, Preview, Result, Upscaler};
-use crate::{Frame, Rect, Size};
+use crate::{Control, Frame, ModelSet, Preview, Rect, Result, Size, Upscaler};
 
 pub(super) struct Sheet {
     /// The finished crops, by the models' keys.

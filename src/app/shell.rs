@@ -17,9 +17,8 @@ use super::state::{Banner, ModelsTab, State};
 use super::storage::{self, Writer};
 use super::thumbnails::Thumbnails;
 use super::{Config, ui};
-use crate::Size;
 use crate::display::{Interface, Screen};
-use crate::{Result, Variant};
+use crate::{Result, Size, Variant};
 
 /// A demo that nobody watches should not keep a GPU busy.
 const DEMO_TIME: Duration = Duration::from_secs(60);

@@ -9,8 +9,7 @@ use super::batch::Input;
 use super::mailbox::Mailbox;
 use crate::picture::read_for_display;
 use crate::video::VideoReader;
-use crate::{Error, Image, Result};
-use crate::{Frame, Rect, Size};
+use crate::{Error, Frame, Image, Rect, Result, Size};
 
 /// A thumbnail has at least this many pixels a side.
 const SIDE: u32 = 80;

@@ -1,8 +1,7 @@
 //! The CPU's result, against which a benchmark's pixels are checked.
 
-use crate::Result;
-use crate::image::{Frame, Rect, Size};
 use crate::upscale::{Backend, Pass};
+use crate::{Frame, Rect, Result, Size};
 
 /// This much work takes a CPU some seconds. The whole of a large model's picture would take it minutes.
 const MOST_MULTIPLY_ADDS: f64 = 1.2e12;

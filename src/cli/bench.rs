@@ -6,7 +6,8 @@ use super::Console;
 use super::shared::MeasuringArguments;
 use crate::bench::chart::{self, Peer};
 use crate::bench::{self, Extras, Line, Measurement, Report, SearchOutcome};
-use crate::{Device, Result, process::write_file};
+use crate::process::write_file;
+use crate::{Device, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

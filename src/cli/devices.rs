@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use super::Console;
-use crate::DeviceKind;
-use crate::{Device, DeviceInfo, Result};
+use crate::{Device, DeviceInfo, DeviceKind, Result};
 
 #[derive(Serialize)]
 struct Entry {

@@ -6,8 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::Console;
-use crate::catalogue::download;
-use crate::catalogue::{self, CatalogueEntry};
+use crate::catalogue::{self, CatalogueEntry, download};
 use crate::{Control, Error, Result};
 
 #[derive(Serialize)]

@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Console;
 use super::numbers::parse_decimal;
 use super::values::{VariantChoice, formats};
-use crate::ModelSet;
-use crate::Size;
 use crate::listing::FormatChoice;
-use crate::{Device, DeviceChoice, Error, JobOptions, Model, Result, Variant};
+use crate::{Device, DeviceChoice, Error, JobOptions, Model, ModelSet, Result, Size, Variant};
 
 pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
 

@@ -3,8 +3,7 @@
 use clap::value_parser;
 
 use super::numbers::{check_no_thousands, parse_decimal};
-use crate::OutputSize;
-use crate::Size;
+use crate::{OutputSize, Size};
 
 const PRINT_DPI: f64 = 300.0;
 const PAPERS: [(&str, &str); 10] = [

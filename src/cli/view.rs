@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use super::Console;
 use super::shared::{DeviceArguments, ModelArguments, WritingArguments};
-use crate::Size;
 use crate::app::{self, Config};
-use crate::{Result, picture};
+use crate::{Result, Size, picture};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::features::{Features, View};
+use crate::PixelFormat;
 use crate::host::vectorised;
+use crate::image::Area;
 use crate::image::colour::Affine;
 use crate::image::resample::catmull_rom;
-use crate::image::{Area, PixelFormat};
 use crate::model::graph::{CHROMA_REACH, INPUT_STEP};
 
 const TAPS: usize = 2 * CHROMA_REACH as usize + 1;

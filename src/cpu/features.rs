@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::Result;
 use crate::host::memory;
-use crate::image::{Area, Size};
+use crate::image::Area;
+use crate::{Result, Size};
 
 pub(super) struct Features {
     pub channels: usize,

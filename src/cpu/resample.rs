@@ -4,8 +4,7 @@ use rayon::prelude::*;
 
 use super::features::{Features, View};
 use super::kernel::Kernel;
-use crate::model::op::Merge;
-use crate::model::op::{Op, Resize, Shuffle};
+use crate::model::op::{Merge, Op, Resize, Shuffle};
 
 pub(super) fn kernel(op: &Op) -> Option<Kernel> {
     let takes = matches!(op, Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. });

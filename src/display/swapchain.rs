@@ -13,8 +13,7 @@ use winit::window::Window;
 use super::RenderTarget;
 use super::target::{create_view, extent};
 use crate::gpu::vk::{Adapter, Instance, LogicalDevice, Named, fault};
-use crate::image::Size;
-use crate::{Error, Result};
+use crate::{Error, Result, Size};
 
 fn no_handle(error: impl std::fmt::Display) -> Error {
     Error::Device(message!("the window cannot be drawn to: {error}"))

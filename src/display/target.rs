@@ -6,9 +6,8 @@ use ash::vk::{self, ImageLayout as Layout};
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::Allocation;
 
-use crate::Result;
 use crate::gpu::vk::{Buffer, LogicalDevice, Named, Recorder};
-use crate::image::Size;
+use crate::{Result, Size};
 
 const COLOUR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
 const ALL_OF_IT: vk::ImageSubresourceRange = vk::ImageSubresourceRange {

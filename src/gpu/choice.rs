@@ -1,8 +1,8 @@
 //! Which device does the work.
 
-use crate::gpu::caps::{Caps, DeviceKind};
+use crate::gpu::caps::Caps;
 use crate::gpu::vk::{Adapter, Instance};
-use crate::{Advice, Error, Result};
+use crate::{Advice, DeviceKind, Error, Result};
 
 /// The device to run on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -39,10 +39,9 @@ pub(crate) use tuning::Tuning;
 pub(crate) use weights::Weights;
 pub(crate) use workspace::Workspace;
 
-use crate::Result;
 use crate::host::{lock, may_block};
-use crate::image::Size;
 use crate::image::tile::Patch;
+use crate::{Result, Size};
 use backoff::Backoff;
 use caps::Caps;
 use vk::{LogicalDevice, Pipelines};

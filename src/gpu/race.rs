@@ -9,8 +9,7 @@ use super::kernel::Setup;
 use super::tuning::cache_name;
 use super::vk::fault;
 use super::{Gpu, Network, Pace, Tuning};
-use crate::image::{Frame, PixelFormat, Size};
-use crate::{Model, Result, Variant};
+use crate::{Frame, Model, PixelFormat, Result, Size, Variant};
 
 /// After this long, only one setup with matrices and one without are still timed.
 const PATIENCE: Duration = Duration::from_millis(700);

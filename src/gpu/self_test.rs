@@ -3,9 +3,9 @@
 use super::tuning::cache_name;
 use super::{Execution, Network, Pace, Source, Target};
 use crate::host::cache::{CacheEntry, hash};
-use crate::image::{Frame, PixelFormat, Size, samples};
+use crate::image::samples;
 use crate::model::tile::Piece;
-use crate::{Control, Model, Result, cpu};
+use crate::{Control, Frame, Model, PixelFormat, Result, Size, cpu};
 
 /// The patch is wide enough to cross from one of the fused kernel's strips into the next.
 pub(super) const PATCH: Size = Size::new(67, 13);

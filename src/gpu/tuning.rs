@@ -8,8 +8,7 @@ use crate::Model;
 use crate::gpu::caps::Caps;
 use crate::gpu::kernel::Setup;
 use crate::gpu::plan::schedule::Schedule;
-use crate::host::cache::CacheEntry;
-use crate::host::cache::hash;
+use crate::host::cache::{CacheEntry, hash};
 
 /// The best schedule of each setup that was tuned.
 #[derive(Default, Serialize, Deserialize)]

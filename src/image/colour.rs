@@ -132,7 +132,7 @@ impl Frame {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::Channels;
+    use crate::Channels;
 
     #[test]
     fn yellow_has_the_codes_that_the_standards_give() {

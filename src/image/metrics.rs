@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::image::{Frame, Size};
+use crate::{Frame, Size};
 
 const WINDOW: usize = 11;
 
@@ -84,7 +84,7 @@ pub(crate) fn score(truth: &Frame, result: &Frame, border: u32) -> Score {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::{Channels, Depth, PixelFormat};
+    use crate::{Channels, Depth, PixelFormat};
 
     #[test]
     fn two_flat_greys_score_what_the_formulas_give() {

@@ -2,8 +2,7 @@
 
 use super::colour::Ycbcr;
 use crate::image::resample::{Grid, Resampler, Resampling};
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
-use crate::{Control, Edge, Result};
+use crate::{Channels, Control, Depth, Edge, Frame, PixelFormat, Result, Size};
 
 /// Y, Cb and Cr, each a grey picture; or Y alone.
 pub(crate) type Planes = Vec<Frame>;

@@ -118,7 +118,7 @@ pub(crate) fn largest_tile(picture: Size, mut fits: impl FnMut(Size) -> bool) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::{Channels, Depth, Frame, PixelFormat, Rect};
+    use crate::{Channels, Depth, Frame, PixelFormat, Rect};
 
     fn window_of_two_by_two(edge: Edge) -> Vec<u8> {
         let frame =

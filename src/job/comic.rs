@@ -7,11 +7,10 @@ use std::path::Path;
 use super::book::{Book, Kind, Names};
 use super::budget::Budget;
 use super::{Job, Outcome};
-use crate::image::{PixelFormat, Size};
 use crate::media::archive::{self, Packed};
 use crate::media::output::Sink;
 use crate::media::picture::{self, Format, Picture};
-use crate::{Error, Result};
+use crate::{Error, PixelFormat, Result, Size};
 
 /// An entry of the new comic.
 struct Finished {

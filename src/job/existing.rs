@@ -5,11 +5,10 @@ use std::path::Path;
 
 use super::medium::size_of_file;
 use super::{Job, Medium, OutputSize, comic};
-use crate::image::Size;
 use crate::media::picture::{self, MAX_PIXELS};
 use crate::media::record::Record;
 use crate::media::video::{self, Clip};
-use crate::{Advice, Error, Result};
+use crate::{Advice, Error, Result, Size};
 
 const NOT_WHOLE: &str = "it is cut off or damaged";
 const OTHER_SIZE: &str = "it differs from the size asked for";

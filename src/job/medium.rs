@@ -3,12 +3,11 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::Error;
-use crate::image::Size;
 use crate::media::numbered::Pattern;
 use crate::media::picture::{self, Format};
 use crate::media::video::{self, Clip, Container};
 use crate::media::{archive, document};
+use crate::{Error, Size};
 
 /// A format that is asked for. Each kind of input heeds only its own kind.
 #[derive(Clone, Copy, PartialEq)]

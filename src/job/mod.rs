@@ -29,11 +29,12 @@ pub use queue::Queue;
 pub use scan::{Found, Reason};
 
 use crate::host::memory;
-use crate::image::{Depth, Size};
 use crate::media::destination::Destination;
 use crate::media::picture::is_animated_file;
 use crate::media::readers::Readers;
-use crate::{Advice, Control, Error, Message, ModelSet, OutputSize, Result, Route, Upscaler, Variant};
+use crate::{
+    Advice, Control, Depth, Error, Message, ModelSet, OutputSize, Result, Route, Size, Upscaler, Variant,
+};
 use book::LoosePage;
 use budget::Budget;
 

@@ -5,12 +5,11 @@ use super::{Job, JobOptions, Outcome, OutputSize, Route};
 use crate::host::memory;
 use crate::image::resample::{Resampler, resized};
 use crate::image::stillness::Stillness;
-use crate::image::{Frame, PixelFormat, Size};
 use crate::media::output::Sink;
 use crate::media::picture::{
     self, Animation, Format, Metadata, Picture, PictureEncoder, PictureSettings, SeriesWriter,
 };
-use crate::{Advice, Alpha, Error, Message, Result};
+use crate::{Advice, Alpha, Error, Frame, Message, PixelFormat, Result, Size};
 
 impl Job {
     /// The size to make of a picture whose pixels are `aspect` times as wide as they are high. They become

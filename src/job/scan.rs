@@ -6,9 +6,7 @@ use file_id::{FileId, get_file_id};
 
 use crate::host::files_in;
 use crate::media::numbered::Pattern;
-use crate::media::picture;
-use crate::media::video;
-use crate::media::{archive, output};
+use crate::media::{archive, output, picture, video};
 use crate::{Advice, Error, Shard};
 
 const ARCHIVE_EXTENSIONS: [&str; 9] = ["7z", "cb7", "cbr", "cbt", "cbz", "gz", "rar", "tar", "zip"];

@@ -1,9 +1,9 @@
 //! The size and the pixel aspect of a video's result.
 
 use super::{JobOptions, Medium, OutputSize};
-use crate::Message;
-use crate::image::{Size, planar};
+use crate::image::planar;
 use crate::media::video::{Clip, Container, Ratio, Stream, Y4mWriter, nearest_ratio};
+use crate::{Message, Size};
 
 /// The pixel aspect that gives `to` the shape on screen that `from` has with `pixel_aspect`.
 fn same_shape([wide, high]: Ratio, from: Size, to: Size) -> Ratio {

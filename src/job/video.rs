@@ -6,7 +6,6 @@ use super::budget::Budget;
 use super::relay::Relay;
 use super::{Job, Medium, Outcome, OutputSize, Route};
 use crate::gpu::plan::{MOST_TILES_IN_FLIGHT, tiles_in_flight};
-use crate::image::Size;
 use crate::image::resample::Resampler;
 use crate::media::picture::Format;
 use crate::media::tool;
@@ -14,7 +13,7 @@ use crate::media::video::{
     self, Clip, Container, EncoderRequest, FrameSink, FrameWriter, Mux, Stream, Upscaling, VideoEncoder,
     Y4mWriter,
 };
-use crate::{Advice, Control, Edge, Error, Message, Model, Result, Shard, Upscaler};
+use crate::{Advice, Control, Edge, Error, Message, Model, Result, Shard, Size, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
 /// A disk that damages segments more often than this will not stop.

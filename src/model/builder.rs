@@ -6,7 +6,7 @@ use super::op::{Activation, Binary, Conv, Map, Norm, Op, Resize, Shuffle, Statis
 use super::shape::{Scale, Shape};
 use super::tile::{Footprint, Tile};
 use super::{fusion, range};
-use crate::image::Size;
+use crate::Size;
 use crate::image::tile::Border;
 use crate::model::error::ModelError::{self, Malformed, TooLarge, Unsupported};
 use crate::model::error::Result;

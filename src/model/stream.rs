@@ -8,8 +8,8 @@ use std::collections::HashMap;
 
 use super::graph::{Graph, ValueId};
 use super::tile::{Canvas, Footprint, Section, Tile};
-use crate::Result;
-use crate::image::{Area, Size, Span};
+use crate::image::{Area, Span};
+use crate::{Result, Size};
 
 /// The rows that a section advances by. More waste less on halos, and take more memory.
 pub(crate) const BAND_ROWS: u32 = 192;

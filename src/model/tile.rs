@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::graph::{CHROMA_REACH, Graph, ValueId};
 use super::op::Op;
 use super::shape::Shape;
-use crate::image::tile::{Border, Edge, Patch};
-use crate::image::{Area, Plane, Rect, Size, Span};
+use crate::image::tile::{Border, Patch};
+use crate::image::{Area, Span};
+use crate::{Edge, Plane, Rect, Size};
 
 /// The picture as a graph sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

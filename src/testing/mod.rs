@@ -5,12 +5,11 @@ pub(crate) mod random_graph;
 
 use std::sync::Arc;
 
-use crate::gpu::kernel::{Setup, Unsupported};
+use crate::gpu::kernel::Setup;
 use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
 use crate::gpu::{Gpu, Network, Pace, check_support};
-use crate::image::{Frame, PixelFormat, Size};
 use crate::upscale::{Compiled, Pass};
-use crate::{Device, Edge, Model, Variant};
+use crate::{Device, Edge, Frame, Model, PixelFormat, Size, Unsupported, Variant};
 
 /// lavapipe, unless `VKUPSCALE_TEST_DEVICE` names another.
 pub(crate) fn device() -> Device {

@@ -6,8 +6,8 @@ use super::{Options, Preview, Upscaler};
 use crate::testing::{device, noise, random_graph};
 use crate::{
     Channels, Control, Depth, Device, DeviceChoice, Frame, Image, ModelSet, OutputSize, PixelFormat,
+    PlanarFormat, Rect, Size, Variant, Ycbcr,
 };
-use crate::{PlanarFormat, Rect, Size, Variant, Ycbcr};
 
 fn image(format: PixelFormat, subsampling: Option<[u32; 2]>) -> Image {
     let (size, planar) =

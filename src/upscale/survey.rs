@@ -1,9 +1,8 @@
 //! The Vulkan devices that there are.
 
-use crate::gpu::caps::DeviceKind;
 use crate::gpu::check_support;
 use crate::gpu::vk::{Adapter, Instance, Unusable};
-use crate::{Device, DeviceChoice, Model, Unsupported, Variant};
+use crate::{Device, DeviceChoice, DeviceKind, Model, Unsupported, Variant};
 
 /// A Vulkan device.
 #[derive(Clone, Debug)]

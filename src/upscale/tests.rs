@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use super::{Compiled, Pass};
-use crate::Ycbcr;
 use crate::gpu::kernel::{Ablation, Element, FusedShuffle, Setup};
 use crate::gpu::plan::schedule::Step;
 use crate::gpu::{self, Tuning};
-use crate::image::Rect;
+use crate::image::resample;
 use crate::image::samples::sample_picture;
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size, resample};
 use crate::model::builder::{Builder, Padding};
 use crate::model::filters;
 use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
 use crate::testing::{Backends, for_cpu, noise, on_cpu, oracle, random_graph, run};
-use crate::{Edge, Model, Variant};
+use crate::{Channels, Depth, Edge, Frame, Model, PixelFormat, Rect, Size, Variant, Ycbcr};
 
 fn fast(scale: u32) -> Model {
     Model::bundled("fast", scale).unwrap()

@@ -8,8 +8,7 @@ use std::time::Duration;
 use super::entry::{Id, Input, Marks, SaveOptions};
 use crate::app::storage::StoredPath;
 use crate::listing::{Decision, Found, Item, Listing, Naming, Reason};
-use crate::video;
-use crate::{Error, JobOptions, ModelSet, OutputSize, Result};
+use crate::{Error, JobOptions, ModelSet, OutputSize, Result, video};
 
 pub(super) struct Step {
     pub id: Id,

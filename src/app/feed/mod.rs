@@ -13,9 +13,8 @@ pub(super) use neighbours::Neighbours;
 pub(super) use player::{Player, Transport};
 pub(super) use reel::Treatment;
 
-use crate::{Error, Result};
-use crate::{Image, Size};
-use crate::{ModelSet, video::VideoInfo};
+use crate::video::VideoInfo;
+use crate::{Error, Image, ModelSet, Result, Size};
 use demo::Demo;
 use loader::Loader;
 

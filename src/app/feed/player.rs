@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::reel::{Delivery, Reel, Treatment};
-use crate::Image;
-use crate::Result;
 use crate::video::{SECOND, Sound, VideoInfo};
+use crate::{Image, Result};
 
 /// How long one frame of the window may wait for a decoder that is behind the clock.
 const CATCHING_UP: Duration = Duration::from_millis(10);

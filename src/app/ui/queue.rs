@@ -7,11 +7,10 @@ use super::fonts::icons;
 use super::look::{RADIUS, palette};
 use super::widgets::{icon_button, line, named, note, progress, strong, tile};
 use super::words::{counted, name_of, pixels, roughly};
-use crate::Size;
 use crate::app::action::{Action, Effect};
 use crate::app::batch::{Batch, Entry, Id, Marks, Status};
 use crate::app::thumbnails::Thumbnails;
-use crate::{Error, Outcome};
+use crate::{Error, Outcome, Size};
 
 const ROW_HEIGHT: f32 = 52.0;
 const THUMBNAIL: f32 = 40.0;

@@ -1,16 +1,17 @@
 //! Stage 6: a block of sums in each invocation's registers. `shaders/6-blocked.comp` explains the
 //! plan, and `shaders/6-blocked-luma.comp` its case of one input channel.
 
-use super::Unsupported;
 use super::cost::{Arithmetic, Cost};
 use super::dispatch::{UNIFORM_BYTES, indices};
 use super::layer::{bindings, centre_last, geometry, traffic_bytes};
 use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
-    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, epilogue,
+    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, Unsupported,
+    epilogue,
 };
-use crate::gpu::caps::{Caps, DeviceKind, Vendor};
+use crate::DeviceKind;
+use crate::gpu::caps::{Caps, Vendor};
 use crate::gpu::program::{constants, shader};
 use crate::model::op::{Activation, Conv};
 

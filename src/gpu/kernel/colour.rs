@@ -4,8 +4,8 @@ use super::tensor::{Tensor, cover};
 use super::{Binding, Dispatch};
 use crate::gpu::program::{constants, shader};
 use crate::image::colour::Affine;
-use crate::image::{PixelFormat, Size};
 use crate::model::graph::{CHROMA_REACH, Graph};
+use crate::{PixelFormat, Size};
 
 pub(super) const WORKGROUP: [u32; 2] = [32, 4];
 

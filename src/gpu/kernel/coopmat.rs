@@ -1,6 +1,5 @@
 //! Stage 8: any convolution on matrix units. `shaders/8-coopmat.comp` explains the plan.
 
-use super::Unsupported;
 use super::cost::{self, Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::{bindings, geometry, traffic_bytes};
@@ -8,7 +7,7 @@ use super::matrix::{MatrixUnit, UNIT};
 use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
-    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings,
+    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, Unsupported,
     coopmat_wide, epilogue,
 };
 use crate::gpu::caps::{Caps, MatrixShape};

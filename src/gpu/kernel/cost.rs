@@ -3,7 +3,8 @@
 //! Vulkan reports neither clocks nor bandwidth, so the rates are those of a typical NVIDIA
 //! multiprocessor. They need only rank settings; `vkupscale tune` replaces them with measurements.
 
-use crate::gpu::caps::{Caps, DeviceKind, Vendor};
+use crate::DeviceKind;
+use crate::gpu::caps::{Caps, Vendor};
 
 const CYCLES_A_MILLISECOND: f64 = 1.755e6;
 const REGISTER_FILE: u32 = 65_536;

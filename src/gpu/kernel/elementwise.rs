@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::tensor::{Tensor, cover};
-use super::{Binding, Dispatch, Packed, epilogue};
-use super::{Kernel, Settings, Site, one_node_if};
+use super::{Binding, Dispatch, Kernel, Packed, Settings, Site, epilogue, one_node_if};
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{Program, Shader, constants, shader};
 use crate::image::Area;

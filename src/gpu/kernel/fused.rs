@@ -1,6 +1,5 @@
 //! Stage 9: the whole four-layer network in one dispatch. `shaders/9-fused.comp` explains the plan.
 
-use super::Unsupported;
 use super::cost::{self, Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::traffic_bytes;
@@ -9,6 +8,7 @@ use super::settings::settings;
 use super::tensor::UNIT_BYTES;
 use super::{
     Ablation, Binding, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings,
+    Unsupported,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{constants, shader};

@@ -1,8 +1,7 @@
 //! What the matrix kernels share. Mirrors `shaders/include/matrix.glsl`.
 
-use super::Element;
-use super::Unsupported;
 use super::dispatch::indices;
+use super::{Element, Unsupported};
 use crate::gpu::caps::{Caps, MatrixShape, Vendor};
 use crate::gpu::program::{Program, Shader, constants};
 

@@ -1,8 +1,7 @@
 //! Loops that never leave registers, to measure what the arithmetic units can do.
 
-use super::cost;
 use super::matrix::MatrixUnit;
-use super::{Binding, Dispatch, Element, Packed};
+use super::{Binding, Dispatch, Element, Packed, cost};
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 

@@ -1,11 +1,10 @@
 //! What stages 1 to 5 share: an invocation for each pixel. Mirrors `shaders/include/layer.glsl`.
 
-use super::Unsupported;
 use super::cost::{Arithmetic, Cost};
 use super::layer::{bindings, geometry, traffic_bytes};
 use super::settings::settings;
 use super::tensor::cover;
-use super::{Candidate, Dispatch, Layer, Packed, Settings, epilogue};
+use super::{Candidate, Dispatch, Layer, Packed, Settings, Unsupported, epilogue};
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{Shader, constants};
 

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use super::elementwise::Operands;
 use super::tensor::{Tensor, cover};
-use super::{Binding, Dispatch, Element, Packed};
-use super::{Kernel, Settings, Site, one_node_if};
+use super::{Binding, Dispatch, Element, Kernel, Packed, Settings, Site, one_node_if};
+use crate::Size;
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
-use crate::image::Size;
 use crate::model::fusion::WIDE_SHUFFLE;
 use crate::model::graph::Graph;
 use crate::model::op::{Op, Resize, Shuffle};

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Binding, Dispatch, Element, Packed, Tensor, epilogue};
-use super::{Kernel, Settings, Site, one_node_if};
+use super::{Binding, Dispatch, Element, Kernel, Packed, Settings, Site, Tensor, epilogue, one_node_if};
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 use crate::image::Area;

@@ -1,7 +1,8 @@
 //! Feature maps in device memory. Mirrors `shaders/include/tensor.glsl`.
 
 use super::Binding;
-use crate::image::{Area, Size};
+use crate::Size;
+use crate::image::Area;
 use crate::model::shape::Shape;
 
 /// The widest load, and what matrix loads are aligned to.

@@ -1,9 +1,8 @@
 //! The table of variants.
 
-use super::{ConvKernel, Element, Kernel, Reach};
 use super::{
-    blocked, coopmat, depthwise, elementwise, fp16, fused, naive, packed, resample, shared, statistics, warp,
-    zsplit,
+    ConvKernel, Element, Kernel, Reach, blocked, coopmat, depthwise, elementwise, fp16, fused, naive, packed,
+    resample, shared, statistics, warp, zsplit,
 };
 
 /// The kernels that every variant has besides its own.

@@ -1,13 +1,13 @@
 //! Stage 7: layers fused on tiles that each belong to a subgroup. `shaders/7-warp.comp` explains the plan.
 
-use super::Unsupported;
 use super::cost::{Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::{bindings, centre_last, geometry, traffic_bytes};
 use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
-    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, epilogue,
+    Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, Unsupported,
+    epilogue,
 };
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};

@@ -12,10 +12,11 @@ use rayon::prelude::*;
 
 use crate::gpu::caps::Caps;
 use crate::gpu::kernel::{Binding, Dispatch, Packed, Reach, Setup, colour};
-use crate::image::{PixelFormat, Size, Span};
+use crate::image::Span;
 use crate::model::graph::Graph;
 use crate::model::stream::Strip;
 use crate::model::tile::Tile;
+use crate::{PixelFormat, Size};
 use layout::TensorLayout;
 use network::NetworkPass;
 use schedule::Step;

@@ -9,11 +9,11 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::layout::TensorLayout;
-use crate::gpu::caps::{Caps, DeviceKind, Vendor};
-use crate::gpu::kernel::{Ablation, Element, Kernel, Settings, Setup, Unsupported};
-use crate::image::Size;
+use crate::gpu::caps::{Caps, Vendor};
+use crate::gpu::kernel::{Ablation, Element, Kernel, Settings, Setup};
 use crate::model::graph::Graph;
 use crate::model::tile::Tile;
+use crate::{DeviceKind, Size, Unsupported};
 
 /// Schedules are made for this size and used for all, so that tiles of any size run the same code.
 pub(crate) const TYPICAL_TILE: Size = Size::new(1280, 720);

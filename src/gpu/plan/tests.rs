@@ -2,12 +2,11 @@
 
 use super::*;
 use crate::gpu::Tuning;
-use crate::gpu::caps::{DeviceKind, MatrixShape, Vendor};
-use crate::gpu::kernel::Unsupported;
+use crate::gpu::caps::{MatrixShape, Vendor};
 use crate::image::tile::largest_tile;
 use crate::model::builder::Builder;
 use crate::testing::random_graph;
-use crate::{Channels, Depth, Model, Variant};
+use crate::{Channels, Depth, DeviceKind, Model, Unsupported, Variant};
 
 fn task(graph: &Graph, variant: Variant, tile: Size) -> Task {
     Task::new(variant.into(), Tile::whole(graph, tile), PixelFormat::RGB8)

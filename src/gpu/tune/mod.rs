@@ -12,11 +12,10 @@ use serde::Serialize;
 pub use search::SearchOutcome;
 pub(crate) use search::search;
 
-use crate::gpu::compile::tested;
+use crate::gpu::compile::{compile, tested};
 use crate::gpu::kernel::Setup;
-use crate::gpu::{Gpu, Tuning, compile};
-use crate::image::{Depth, Size};
-use crate::{Model, Result, Variant};
+use crate::gpu::{Gpu, Tuning};
+use crate::{Depth, Model, Result, Size, Variant};
 use trial::Trials;
 
 /// `docs/cli.md` defines the fields.

@@ -4,19 +4,16 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::pacer::Pacer;
-use crate::gpu::caps::DeviceKind;
 use crate::gpu::kernel::colour::pitch_of;
 use crate::gpu::plan::schedule::{Candidates, Schedule, TYPICAL_TILE};
 use crate::gpu::plan::{self, Plan, Task};
 use crate::gpu::{Network, Pace, Workspace};
 use crate::host::median;
-use crate::image::Rect;
 use crate::image::samples::sample_picture;
 use crate::image::tile::{Patch, largest_tile};
-use crate::image::{Frame, PixelFormat, Size};
 use crate::model::graph::Graph;
 use crate::model::tile::{Footprint, Tile};
-use crate::{Control, Error, Result};
+use crate::{Control, DeviceKind, Error, Frame, PixelFormat, Rect, Result, Size};
 
 const WARM_UP: Duration = Duration::from_millis(150);
 

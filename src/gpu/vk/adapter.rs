@@ -6,8 +6,8 @@ use std::sync::Arc;
 use ash::{amd, ext, khr, msft, nv, vk};
 
 use super::{Instance, Named, fault, text};
-use crate::Result;
-use crate::gpu::caps::{Caps, DeviceKind, MatrixShape, Vendor};
+use crate::gpu::caps::{Caps, MatrixShape, Vendor};
+use crate::{DeviceKind, Result};
 
 #[derive(Clone)]
 pub(crate) struct Adapter {

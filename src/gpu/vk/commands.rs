@@ -9,8 +9,7 @@ use ash::vk;
 
 use super::liveness::{Liveness, Watch};
 use super::{Buffer, Descriptors, LogicalDevice, Named, Pipeline, check_validation, fault};
-use crate::gpu::caps::DeviceKind;
-use crate::{Control, Error, Result};
+use crate::{Control, DeviceKind, Error, Result};
 
 /// Submissions are sized to take under a second, so a GPU that is silent this long has hung.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,6 +1,7 @@
 //! Two changes that let lavapipe run the kernels. Neither changes what a kernel computes.
 
-use crate::gpu::caps::{Caps, DeviceKind};
+use crate::DeviceKind;
+use crate::gpu::caps::Caps;
 
 const HEADER_WORDS: usize = 5;
 const OP_CONSTANT: u32 = 43;

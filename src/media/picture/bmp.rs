@@ -10,7 +10,7 @@ use image::{ExtendedColorType, ImageDecoder};
 use super::decoded::with_image_crate;
 use super::density::{Density, INCHES_A_METRE};
 use super::{Cause, Indexed, Metadata, Picture};
-use crate::image::{Frame, Size};
+use crate::{Frame, Size};
 
 const HEADER_LENGTH: usize = 14;
 /// A header of 40 bytes or more keeps its compression, its two densities in pixels a metre, and its count of

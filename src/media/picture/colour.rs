@@ -7,7 +7,7 @@ use moxcms::{
 use rayon::prelude::*;
 
 use super::hdr;
-use crate::image::{Channels, Depth, Frame, PixelFormat};
+use crate::{Channels, Depth, Frame, PixelFormat};
 
 /// H.273's codes for sRGB's primaries and transfer.
 pub(super) const SRGB_CODES: [u8; 2] = [1, 13];

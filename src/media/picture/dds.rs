@@ -7,7 +7,7 @@ use dds::{ColorFormat, CompressionQuality, ImageView, ImageViewMut, Precision};
 
 use super::guard::{CUT_OFF, allocate, check_claim};
 use super::{Cause, Metadata, Picture};
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::{Channels, Depth, Frame, PixelFormat, Size};
 
 /// The header keeps its pixel format here: flags, a four-letter code, the bits a pixel, and four masks.
 const PIXEL_FORMAT: std::ops::Range<usize> = 80..108;

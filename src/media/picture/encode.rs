@@ -9,8 +9,8 @@ use super::colour::{self, ColourSpace, Conversion};
 use super::density::Density;
 use super::{Cause, Format, Indexed, Metadata, animation, bmp, dds, heif, jpeg, png, tga, tiff, webp};
 use crate::host::memory;
-use crate::image::{Channels, Depth, Frame, PixelFormat, Rows, Size};
-use crate::{Message, Result};
+use crate::image::Rows;
+use crate::{Channels, Depth, Frame, Message, PixelFormat, Result, Size};
 
 const JPEG_QUALITY: u8 = 92;
 const AVIF_QUALITY: u8 = 80;

@@ -7,7 +7,7 @@ use exif::experimental::Writer;
 use exif::{Context, Field, In, Rational, Tag, Value};
 
 use super::density::Density;
-use crate::image::Size;
+use crate::Size;
 use crate::image::turn::Turn;
 
 const ENTRY_BYTES: usize = 12;

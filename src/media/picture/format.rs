@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::image::{Channels, Depth, PixelFormat, Size};
 use crate::media::Cause;
+use crate::{Channels, Depth, PixelFormat, Size};
 
 /// A format of picture files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

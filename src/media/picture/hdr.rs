@@ -3,7 +3,7 @@
 use moxcms::ColorProfile;
 use rayon::prelude::*;
 
-use crate::image::PixelFormat;
+use crate::PixelFormat;
 
 /// H.273's codes for the two HDR transfers.
 const PQ: u8 = 16;

@@ -1,6 +1,6 @@
 //! Pictures whose pixels are numbers in a palette.
 
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::{Channels, Depth, Frame, PixelFormat, Size};
 
 /// Games recolour a sprite by its numbers, so these matter even where two stand for one colour.
 pub(crate) struct Indexed {

@@ -13,8 +13,7 @@ use super::exif::Exif;
 use super::guard::{CUT_OFF, allocate, check_canvas};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture, colour, iptc};
-use crate::Message;
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::{Channels, Depth, Frame, Message, PixelFormat, Size};
 
 const JFIF: u8 = 0xe0;
 const APP1: u8 = 0xe1;

@@ -7,7 +7,7 @@ use super::exif::Exif;
 use super::guard::{CUT_OFF, allocate, animated, check_canvas, check_claim};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
-use crate::image::{Channels, Depth, PixelFormat, Size};
+use crate::{Channels, Depth, PixelFormat, Size};
 
 /// This is far more than a sound file needs. A frame may claim to be larger than its picture.
 const MOST_BYTES_A_PIXEL: usize = 256;

@@ -6,7 +6,7 @@ use super::exif::{Exif, density_fields, parse, portable_fields};
 use super::png_chunks::TextChunk;
 use super::xmp::Xmp;
 use crate::image::turn::Turn;
-use crate::image::{PixelFormat, Size};
+use crate::{PixelFormat, Size};
 
 #[derive(Clone, Default)]
 pub(crate) struct Metadata {

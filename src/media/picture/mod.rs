@@ -45,8 +45,7 @@ pub(crate) use metadata::Metadata;
 pub(crate) use series::SeriesWriter;
 
 use super::Cause;
-use crate::image::{Frame, Size};
-use crate::{Error, Result};
+use crate::{Error, Frame, Result, Size};
 
 /// `-` is standard input.
 pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {

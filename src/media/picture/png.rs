@@ -10,7 +10,8 @@ use super::density::{Density, INCHES_A_METRE};
 use super::exif::Exif;
 use super::guard::{allocate, animated, check_claim};
 use super::{Cause, Indexed, Metadata, Picture, png_chunks, png_text};
-use crate::image::{Channels, Depth, PixelFormat, Rows, Size};
+use crate::image::Rows;
+use crate::{Channels, Depth, PixelFormat, Size};
 
 const CHANNELS: [(ColorType, Channels); 4] = [
     (ColorType::Grayscale, Channels::Grey),

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use png::chunk::{self};
+use png::chunk;
 
 use super::exif::Exif;
 use super::png_chunks::{Chunk, TextChunk, chunks};

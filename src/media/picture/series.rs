@@ -1,11 +1,10 @@
 //! Writes pictures of one size under numbered names.
 
 use super::{Metadata, PictureEncoder, PictureSettings};
-use crate::image::{Frame, PixelFormat, Size};
 use crate::media::destination::Destination;
 use crate::media::numbered::Pattern;
 use crate::media::output::Sink;
-use crate::{Error, Message, Result};
+use crate::{Error, Frame, Message, PixelFormat, Result, Size};
 
 pub(crate) struct SeriesWriter {
     destination: Destination,

@@ -8,7 +8,7 @@ use image::{ExtendedColorType, ImageDecoder};
 
 use super::decoded::with_image_crate;
 use super::{Cause, Picture};
-use crate::image::{PixelFormat, Size};
+use crate::{PixelFormat, Size};
 
 const HEADER_BYTES: usize = 18;
 const HAS_PALETTE: usize = 1;

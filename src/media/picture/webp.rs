@@ -9,7 +9,7 @@ use super::exif::Exif;
 use super::guard::{CUT_OFF, allocate, animated};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
-use crate::image::{Channels, Frame, PixelFormat, Size};
+use crate::{Channels, Frame, PixelFormat, Size};
 
 /// `RIFF`, the file's length, and `WEBP`.
 const HEADER_BYTES: usize = 12;

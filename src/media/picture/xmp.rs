@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::density::Density;
-use crate::image::Size;
+use crate::Size;
 use crate::image::turn::Turn;
 
 const TIFF: &str = "http://ns.adobe.com/tiff/1.0/";

@@ -1,8 +1,7 @@
 //! Finds the black bars that a video has from its start to its end.
 
 use super::{Clip, FrameSource, Stream};
-use crate::image::{Frame, Rect, Size};
-use crate::{Error, Result};
+use crate::{Error, Frame, Rect, Result, Size};
 
 const SAMPLES: i64 = 12;
 /// How many frames are looked at for a preview, where the video's length is unknown.

@@ -7,16 +7,14 @@ use super::bars::Search;
 use super::cadence::{self, Steady};
 use super::crop::{self, Crop};
 use super::decoder::Decoder;
-use super::fields::Interlacing;
+use super::fields::{self, Interlacing};
 use super::probe::Probe;
 use super::telecine::WithoutRepeats;
 use super::{
-    Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, TimedFrame, container, ffprobe, fields, frames,
-    y4m,
+    Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, TimedFrame, container, ffprobe, frames, y4m,
 };
-use crate::image::{Rect, Size};
 use crate::media::numbered::Pattern;
-use crate::{Error, Message, Result};
+use crate::{Error, Message, Rect, Result, Size};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reading {

@@ -3,8 +3,7 @@
 use super::bars::{self, Search};
 use super::{Clip, FrameSource, TimedFrame};
 use crate::image::planar::PlaneLayout;
-use crate::image::{Rect, Size};
-use crate::{Error, Message, Result};
+use crate::{Error, Message, Rect, Result, Size};
 
 /// Which part of a video's frames to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

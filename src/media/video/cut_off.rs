@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::SECOND;
-use super::ffprobe;
 use super::probe::Probe;
+use super::{SECOND, ffprobe};
 
 /// Of the object in an ASF header that states the file's length, 40 bytes further on.
 const ASF_FILE_PROPERTIES: &[u8] = b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65";

@@ -11,8 +11,7 @@ use super::filters::{self, Change};
 use super::probe::Probe;
 use super::tool::{self, Tool};
 use super::{FrameSource, Reading, SECOND, TimedFrame, cut_off, read_planes};
-use crate::image::Size;
-use crate::{Advice, Error, Message, Result};
+use crate::{Advice, Error, Message, Result, Size};
 
 enum LogLine {
     /// A frame's time, if it has one.

@@ -2,7 +2,7 @@
 
 use super::hardware::{self, HardwareEncoder};
 use super::{Container, Stream, tool};
-use crate::image::Depth;
+use crate::Depth;
 
 /// ffmpeg's options for sound, subtitles, tags and timing. The encoder sees only frames, so they would do nothing.
 const NOT_FOR_THE_ENCODER: &str = "ab ac acodec af an aq ar atag attach channel_layout ch_layout disposition dn f \

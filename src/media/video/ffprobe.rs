@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{SECOND, parse_ratio, tool};
-use crate::image::Size;
+use crate::Size;
 use crate::media::Cause;
 
 /// One of a file's streams, with ffprobe's names.

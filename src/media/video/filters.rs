@@ -4,8 +4,7 @@ use super::ffprobe::SHAPE_TOLERANCE;
 use super::fields::Interlacing;
 use super::probe::Probe;
 use super::{Deinterlace, Reading, Stream};
-use crate::image::Size;
-use crate::{Advice, Message};
+use crate::{Advice, Message, Size};
 
 /// The filter that prints times prints only frames that carry some metadata, so each is given this.
 pub(super) const MARK: &str = "vkupscale";

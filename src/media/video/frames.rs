@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use super::{FrameSink, FrameSource, Ratio, Stream, Tags, TimedFrame};
 use crate::image::planar::{self, PlaneLayout, Planes};
-use crate::image::{Channels, Depth, PixelFormat};
 use crate::media::destination::Destination;
 use crate::media::numbered::Pattern;
 use crate::media::picture::{self, Metadata, PictureSettings, SeriesWriter};
-use crate::{Advice, Error, Message, Result};
+use crate::{Advice, Channels, Depth, Error, Message, PixelFormat, Result};
 
 const USUAL_RATE: Ratio = [25, 1];
 

@@ -1,7 +1,7 @@
 //! Encoders on graphics cards, which each have their own words for a constant quality.
 
 use super::Stream;
-use crate::image::Depth;
+use crate::Depth;
 
 pub(super) const USUAL_CRF: f32 = 20.0;
 

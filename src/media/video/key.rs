@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::clip::FileVersion;
 use super::{Clip, Deinterlace, Excerpt, Stream};
-use crate::image::Rect;
+use crate::Rect;
 
 /// How each frame is made from the input's.
 #[derive(Clone, Serialize)]

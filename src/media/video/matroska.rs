@@ -2,7 +2,7 @@
 
 use super::projection::{Projection, Surface};
 use super::{SECOND, Stream};
-use crate::image::Depth;
+use crate::Depth;
 
 /// Every size takes the full eight bytes, which is wasteful but allowed.
 fn opening(id: u32, length: u64) -> Vec<u8> {

@@ -16,7 +16,7 @@ use super::parts::{self, Segment, StoredList};
 use super::probe::Probe;
 use super::trial::EncoderCommand;
 use super::{Clip, Deinterlace, EncoderSettings, Excerpt, FrameSource, Reading, Stream, Tags, ffprobe, tags};
-use crate::image::Depth;
+use crate::Depth;
 
 /// The libavformat of ffmpeg 7, from which on version 1's frames were converted as if from BT.601.
 const FIRST_TO_CONVERT: u32 = 61;

@@ -51,9 +51,8 @@ pub(crate) use tags::Tags;
 pub(crate) use y4m::Writer as Y4mWriter;
 
 use super::tool;
-use crate::image::Size;
-use crate::image::planar::{PlanarFormat, PlaneLayout, Planes};
-use crate::{Message, Result};
+use crate::image::planar::{PlaneLayout, Planes};
+use crate::{Message, PlanarFormat, Result, Size};
 
 /// All times are in microseconds, so a second is this many.
 pub const SECOND: i64 = 1_000_000;

@@ -12,9 +12,8 @@ use super::projection::Projection;
 use super::tags::Stereo;
 use super::{Deinterlace, Reading, SECOND, Stream, Tags, parse_ratio, tool};
 use crate::image::planar::{self, PlaneLayout};
-use crate::image::{Depth, Size};
 use crate::media::Cause;
-use crate::{Advice, Error, Message, Result};
+use crate::{Advice, Depth, Error, Message, Result, Size};
 
 pub(super) struct Probe {
     pub stream: Stream,

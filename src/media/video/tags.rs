@@ -1,7 +1,6 @@
 //! What a stream says of its colours and views. Names are ffmpeg's.
 
-use crate::image::Size;
-use crate::image::colour::Ycbcr;
+use crate::{Size, Ycbcr};
 
 /// The matrix of a stream that is stored as RGB.
 pub(super) const RGB: &str = "gbr";

@@ -6,8 +6,7 @@ use std::collections::VecDeque;
 
 use super::fields::CYCLE;
 use super::{FrameSource, Ratio, SECOND, TimedFrame};
-use crate::image::Frame;
-use crate::{Message, Result};
+use crate::{Frame, Message, Result};
 
 const BLOCK_SIDE: usize = 32;
 /// These limits are mean differences in a block, in 8-bit levels. Below the first, nothing can be seen to

@@ -7,11 +7,10 @@ use super::{
     Deinterlace, FrameSink, FrameSource, Reading, Stream, Tags, TimedFrame, parse_ratio, read_planes,
 };
 use crate::image::planar::{self, PlaneLayout, Planes, Subsampling};
-use crate::image::{Depth, Size};
 use crate::media::Cause;
 use crate::media::destination::Destination;
 use crate::media::output::Output;
-use crate::{Advice, Error, Result};
+use crate::{Advice, Depth, Error, Result, Size};
 
 const SIGNATURE: &str = "YUV4MPEG2";
 const FRAME: &str = "FRAME";

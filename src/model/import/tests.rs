@@ -3,16 +3,15 @@
 use fastrand::Rng;
 use prost::Message;
 
-use super::onnx::proto;
-use super::{ncnn, onnx};
+use super::ncnn;
+use super::onnx::{self, proto};
 use crate::gpu::caps::Caps;
 use crate::gpu::check_support;
-use crate::image::{PixelFormat, Size};
 use crate::model::error::Result;
 use crate::model::graph::Graph;
 use crate::model::op::Op;
 use crate::testing::{noise, on_cpu};
-use crate::{Model, Variant};
+use crate::{Model, PixelFormat, Size, Variant};
 
 const PARAM: &str = "7767517
 13 15

@@ -5,8 +5,8 @@ use std::io::Write;
 use ::png::{BlendOp, DisposeOp};
 
 use super::{Cause, Delay, Frames, Metadata, Outline, png};
-use crate::image::{Channels, Frame, PixelFormat, Rect, Size};
 use crate::media::video::nearest_ratio;
+use crate::{Channels, Frame, PixelFormat, Rect, Size};
 
 pub(super) fn open(bytes: &[u8], max_pixels: u64) -> Result<(Outline, Metadata, Frames<'_>), Cause> {
     let (mut reader, size, own) = png::open(bytes, max_pixels)?;

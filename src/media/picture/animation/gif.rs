@@ -6,7 +6,7 @@ use image::codecs::gif::GifDecoder;
 use image::{AnimationDecoder, ImageDecoder};
 
 use super::{Cause, Frames, Metadata, Outline};
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::{Channels, Depth, Frame, PixelFormat, Size};
 
 fn survey(input: impl Read) -> Result<gif::Decoder<impl Read>, gif::DecodingError> {
     let mut options = gif::DecodeOptions::new();

@@ -7,7 +7,7 @@ use color_quant::NeuQuant;
 use gif::DisposalMethod;
 
 use super::{Cause, Frames, Outline, clock};
-use crate::image::{Frame, PixelFormat, Size};
+use crate::{Frame, PixelFormat, Size};
 
 /// Of 30 settings, where 1 is the slowest and the best.
 const QUANTISING_SPEED: i32 = 5;

@@ -13,8 +13,7 @@ pub(super) use gif::is_whole as is_whole_gif;
 use super::guard::{allocate, check_canvas, guarded};
 use super::{Cause, Format, Metadata, png};
 use crate::image::turn::Turn;
-use crate::image::{Frame, PixelFormat, Size};
-use crate::{Error, Result};
+use crate::{Error, Frame, PixelFormat, Result, Size};
 
 /// How long a frame is shown: seconds, as a numerator and a denominator.
 pub(crate) type Delay = [u32; 2];

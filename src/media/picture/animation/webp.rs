@@ -5,8 +5,8 @@ use std::io::Write;
 use image_webp::LoopCount;
 
 use super::{Cause, Frames, Metadata, Outline, clock};
+use crate::Frame;
 use crate::host::memory;
-use crate::image::Frame;
 use crate::media::picture::webp::{self, chunk, numbers};
 
 const LONGEST_DELAY: u32 = (1 << 24) - 1;

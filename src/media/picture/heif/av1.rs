@@ -3,11 +3,10 @@
 use re_rav1d::dav1d::{self, PixelLayout, PlanarImageComponent, pixel};
 
 use super::{DAMAGED, Tiles};
-use crate::image::colour::Ycbcr;
-use crate::image::planar::{self, PlanarFormat, PlaneLayout};
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::image::planar::{self, PlaneLayout};
 use crate::media::Cause;
 use crate::media::picture::colour::white_of_primaries;
+use crate::{Channels, Depth, Frame, PixelFormat, PlanarFormat, Size, Ycbcr};
 
 const RGB_MATRIX: u16 = 0;
 /// The matrix whose weights are the luminances of the picture's own primaries.

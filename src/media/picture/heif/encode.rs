@@ -9,11 +9,10 @@ use rav1e::prelude::{
 };
 
 use super::{ALPHA_TYPES, XMP_TYPE};
-use crate::image::colour::Ycbcr;
-use crate::image::planar::{self, PlanarFormat, PlaneLayout, Planes};
-use crate::image::{Channels, Depth, Frame, PixelFormat};
+use crate::image::planar::{self, PlaneLayout, Planes};
 use crate::media::Cause;
 use crate::media::picture::Metadata;
+use crate::{Channels, Depth, Frame, PixelFormat, PlanarFormat, Ycbcr};
 
 /// Of rav1e's 0 to 10. The two above it use only large blocks, which ring.
 const SPEED: u8 = 8;

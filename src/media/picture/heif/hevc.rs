@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use gamut_isobmff::{Item, PropertyKind};
 
 use super::{DAMAGED, Tiles, properties};
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
 use crate::media::picture::png;
 use crate::media::readers::Readers;
 use crate::media::{Cause, tool};
+use crate::{Channels, Depth, Frame, PixelFormat, Size};
 
 // Places in an `hvcC` record.
 const CHROMA_FORMAT: usize = 16;

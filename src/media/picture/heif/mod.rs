@@ -14,8 +14,9 @@ use super::exif::Exif;
 use super::guard::{allocate, animated, check_canvas, check_claim};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
+use crate::image::resample;
 use crate::image::turn::Turn;
-use crate::image::{Channels, Frame, PixelFormat, Rect, Size, resample};
+use crate::{Channels, Frame, PixelFormat, Rect, Size};
 
 const ALPHA_TYPES: [&str; 2] = ["urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", "urn:mpeg:hevc:2015:auxid:1"];
 const XMP_TYPE: &str = "application/rdf+xml";

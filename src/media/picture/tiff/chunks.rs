@@ -10,10 +10,9 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::{DAMAGED, Tags, fax, unsupported};
 use crate::host::memory;
-use crate::image::Rect;
-use crate::image::{Depth, Size};
 use crate::media::picture::Cause;
 use crate::media::picture::guard::CUT_OFF;
+use crate::{Depth, Rect, Size};
 
 /// No compression packs more bytes into one. A blank fax page comes nearest.
 const MOST_EXPANSION: usize = 1 << 13;

@@ -5,9 +5,9 @@ use tiff::tags::Tag;
 
 use super::chunks::{self, Samples};
 use super::{ASSOCIATED_ALPHA, DAMAGED, STRAIGHT_ALPHA, Tags, unsupported};
-use crate::image::colour::{Affine, Ycbcr};
-use crate::image::{Channels, Depth, Frame, PixelFormat, Size};
+use crate::image::colour::Affine;
 use crate::media::picture::{Cause, colour};
+use crate::{Channels, Depth, Frame, PixelFormat, Size, Ycbcr};
 
 enum Meaning {
     Grey {

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use tiff::tags::Tag as Own;
 
 use super::{IPTC, STRAIGHT_ALPHA, XMP};
-use crate::image::{PixelFormat, Size};
 use crate::media::picture::exif::{density_fields, field, parse, portable_fields};
 use crate::media::picture::{Cause, Metadata};
+use crate::{PixelFormat, Size};
 
 const STRIP_BYTES: usize = 1 << 20;
 

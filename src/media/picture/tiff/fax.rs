@@ -3,7 +3,7 @@
 use hayro_ccitt::{DecodeSettings, Decoder, EncodingMode};
 
 use super::DAMAGED;
-use crate::image::Size;
+use crate::Size;
 use crate::media::picture::Cause;
 
 #[derive(Clone, Copy)]

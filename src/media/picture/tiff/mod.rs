@@ -19,7 +19,7 @@ use super::exif::{Exif, density_fields, field, parse, portable_fields};
 use super::guard::{CUT_OFF, check_claim};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture};
-use crate::image::Size;
+use crate::Size;
 
 const ASSOCIATED_ALPHA: u16 = 1;
 const STRAIGHT_ALPHA: u16 = 2;
