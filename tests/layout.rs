@@ -71,13 +71,8 @@ fn each_folder_uses_only_those_below_it() {
                     .strip_prefix('{')
                     .map_or_else(|| words(rest).next().unwrap(), |list| list.split('}').next().unwrap());
                 for used in words(names).map(|name| home(name, &lib)) {
-                    assert!(
-                        [folder, "error", "message"]
-                            .into_iter()
-                            .chain(words(allowed))
-                            .any(|name| name == used),
-                        "{file:?} uses {used}"
-                    );
+                    let mut known = [folder, "error", "message"].into_iter().chain(words(allowed));
+                    assert!(known.any(|name| name == used), "{file:?} uses {used}");
                 }
             }
             let mut strings = code

@@ -71,11 +71,8 @@ fn floats_agree_with_bytes_through_turns_and_a_resample() {
     let floats = small.data().iter().flat_map(|&level| (f32::from(level) / 255.0).to_le_bytes()).collect();
     let mut options = Options::default();
     options.average_turns = true;
-    let upscaler = Upscaler::on(
-        &Device::open(&DeviceChoice::Cpu).unwrap(),
-        ModelSet::find("fast", "").unwrap(),
-        options,
-    );
+    let device = Device::open(&DeviceChoice::Cpu).unwrap();
+    let upscaler = Upscaler::on(&device, ModelSet::find("fast", "").unwrap(), options);
     let [bytes, floats] = [small, Frame::new(12, 9, format, floats).unwrap()].map(|input| {
         let mut output = blank(30, 20, input.format());
         upscaler
@@ -100,12 +97,8 @@ fn planes_of_video_give_the_command_lines_frame() {
     for upscaler in upscalers(0) {
         let run = |widths: [u32; 3]| {
             let mut output = widths.map(|width| blank(width, width / 2, grey));
-            upscaler.run_planar(
-                format,
-                input,
-                output.each_mut().map(Frame::plane_mut),
-                &Control::default(),
-            )?;
+            let planes = output.each_mut().map(Frame::plane_mut);
+            upscaler.run_planar(format, input, planes, &Control::default())?;
             Ok::<_, Error>(output.map(Frame::into_data).concat())
         };
         assert!(max_difference(&run([32, 16, 16]).unwrap(), &file[file.len() - 768..]) <= 1);

@@ -50,12 +50,8 @@ impl Upscaler {
             (options.variant, options.strength) =
                 ((variant != "auto").then(|| variant.parse()).transpose()?, strength);
             let (models, device) = (ModelSet::find(model, folder)?, Device::open(&choice)?);
-            Ok(Self {
-                own_scale: models.default_scale(),
-                upscaler: vkupscale::Upscaler::on(&device, models, options),
-                device,
-                calls: Calls::default(),
-            })
+            let (own_scale, calls) = (models.default_scale(), Calls::default());
+            Ok(Self { own_scale, upscaler: vkupscale::Upscaler::on(&device, models, options), device, calls })
         };
         py.detach(open).map_err(exception)
     }

@@ -83,10 +83,8 @@ impl Dialogs {
             },
         );
         self.answers.spawn(move || {
-            (
-                pollster::block_on(picking).iter().flatten().map(|file| file.path().into()).collect(),
-                start.elapsed(),
-            )
+            let files = pollster::block_on(picking).unwrap_or_default();
+            (files.iter().map(|file| file.path().into()).collect(), start.elapsed())
         });
     }
 

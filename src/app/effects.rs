@@ -153,11 +153,8 @@ impl App {
             None => {}
         }
         let Some(&first) = ids.first() else { return };
-        let is_alone = self
-            .batch
-            .entries
-            .iter()
-            .all(|entry| entry.id == first || !matches!(entry.status, Status::Ready));
+        let mut others = self.batch.entries.iter().filter(|entry| entry.id != first);
+        let is_alone = others.all(|entry| !matches!(entry.status, Status::Ready));
         self.neighbours = neighbours.filter(|_| is_alone);
         if self.batch.entries.len() > 1 {
             self.state.panel.get_or_insert(Panel::Queue);
@@ -211,11 +208,8 @@ impl App {
     }
 
     fn start(&mut self, ids: Vec<Id>, order: SaveOptions) {
-        let is_pasted = |id: &Id| {
-            self.batch
-                .position(*id)
-                .is_some_and(|index| self.clipboard.was_pasted(&self.batch.entries[index].input.path))
-        };
+        let path_of = |id| self.batch.position(id).map(|index| &self.batch.entries[index].input.path);
+        let is_pasted = |id: &Id| path_of(*id).is_some_and(|path| self.clipboard.was_pasted(path));
         let (pasted, others): (Vec<_>, Vec<_>) = ids.into_iter().partition(is_pasted);
         // A pasted picture has no lasting folder to be saved beside.
         let mut elsewhere = order.clone();
@@ -239,11 +233,8 @@ impl App {
         if question == Question::OutputName {
             let Input { path, is_video, .. } = &self.entry_on_show()?.input;
             let medium = Medium::like(path, settings.choices.format_for(*is_video));
-            name = format!(
-                "{}_upscaled.{}",
-                path.file_stem().unwrap_or_default().display(),
-                medium.extension(path).display()
-            );
+            let stem = path.file_stem().unwrap_or_default();
+            name = format!("{}_upscaled.{}", stem.display(), medium.extension(path).display());
         }
         self.dialogs.ask(question, folder, &name);
         Ok(())

@@ -57,11 +57,8 @@ impl Engine {
         let is_this_one = variant.is_some()
             && self.other_gpu.is_none()
             && matches!(self.choice, DeviceChoice::Auto | DeviceChoice::Cpu);
-        let device = Device::on_demand(if is_this_one {
-            DeviceChoice::Name(self.window.name().into())
-        } else {
-            self.choice.clone()
-        });
+        let own = DeviceChoice::Name(self.window.name().into());
+        let device = Device::on_demand(if is_this_one { own } else { self.choice.clone() });
         device.limit_memory(self.max_memory);
         device
     }

@@ -93,13 +93,9 @@ impl ModelMenu {
                 .parent()
                 .and_then(Path::file_name)
                 .map(|folder| format!(", from the folder “{}”", folder.display()));
-            self.offers.push(Offer {
-                key: key.into(),
-                name: name.display().to_string(),
-                purpose: listing.map_or(format!("Your own{}", place.unwrap_or_default()), purpose_of),
-                models: None,
-                is_loading: false,
-            });
+            let purpose = listing.map_or(format!("Your own{}", place.unwrap_or_default()), purpose_of);
+            let (key, name) = (key.into(), name.display().to_string());
+            self.offers.push(Offer { key, name, purpose, models: None, is_loading: false });
             self.offers.len() - 1
         });
         &mut self.offers[index]

@@ -40,11 +40,8 @@ pub(crate) fn measure(config: Config, size: Size) -> Result<(FrameRate, Frame)> 
         let (start, first) = (Instant::now(), app.preview.frames_finished);
         while start.elapsed() < time || app.preview.frames_finished < first + 2 {
             app.preview.wait();
-            app.update(egui::RawInput {
-                screen_rect: Some(screen),
-                time: Some(opened.elapsed().as_secs_f64()),
-                ..Default::default()
-            })?;
+            let time = Some(opened.elapsed().as_secs_f64());
+            app.update(egui::RawInput { screen_rect: Some(screen), time, ..Default::default() })?;
             app.draw(target)?;
             if let Some(Banner::Problem(problem)) = &app.state.message {
                 return Err(Error::Device(problem.as_str().into()));

@@ -34,13 +34,8 @@ pub(super) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            choices: Choices::default(),
-            theme: None,
-            window: [1280, 720],
-            input_folder: None,
-            output_folder: None,
-        }
+        let choices = Choices::default();
+        Self { choices, theme: None, window: [1280, 720], input_folder: None, output_folder: None }
     }
 }
 

@@ -33,12 +33,8 @@ impl Sheet {
             state.menu.offers.iter().map(|offer| (offer.key.clone(), offer.models().cloned())),
         );
 
-        let sheet = Self {
-            crops: HashMap::new(),
-            count: offers.len(),
-            made: Mailbox::new(context),
-            control: Control::default(),
-        };
+        let made = Mailbox::new(context);
+        let sheet = Self { crops: HashMap::new(), count: offers.len(), made, control: Control::default() };
         let (outbox, control, folder) =
             (sheet.made.outbox(), sheet.control.clone(), state.menu.folder.clone());
         let (device, has_gpu) = (engine.device(None), state.has_gpu);

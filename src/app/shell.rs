@@ -74,8 +74,8 @@ impl App {
         screen: Screen,
         demo_size: Size,
     ) -> Self {
-        let (max_pixels, engine) =
-            (config.options.max_pixels, Engine::new(&screen.device, screen.other_gpu.clone(), config));
+        let max_pixels = config.options.max_pixels;
+        let engine = Engine::new(&screen.device, screen.other_gpu.clone(), config);
         let mut state = State::new(config, settings, &engine.window, context);
         state.has_gpu = !engine.uses_cpu(None);
         let mut app = Self {
@@ -284,12 +284,8 @@ impl App {
 
     fn ask_for_preview(&mut self, again: bool) {
         if let Some(subject) = &self.state.subject {
-            self.preview.show(
-                subject,
-                [LEFT, RIGHT].map(|side| self.state.recipe(side)),
-                &self.state.view,
-                again,
-            );
+            let recipes = [LEFT, RIGHT].map(|side| self.state.recipe(side));
+            self.preview.show(subject, recipes, &self.state.view, again);
         }
     }
 

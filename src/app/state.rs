@@ -249,13 +249,8 @@ mod tests {
     }
 
     fn press(state: &mut State, key: Key) -> Option<Effect> {
-        let event = Event::Key {
-            key,
-            physical_key: None,
-            pressed: true,
-            repeat: false,
-            modifiers: Default::default(),
-        };
+        let modifiers = Default::default();
+        let event = Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers };
         state.apply(Action::of_event(&event, false).unwrap())
     }
 

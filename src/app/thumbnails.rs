@@ -34,13 +34,8 @@ pub(super) fn texture(context: &egui::Context, rgba: &Frame) -> TextureHandle {
 
 impl Thumbnails {
     pub fn new(max_pixels: u64, context: &egui::Context) -> Self {
-        Self {
-            kept: VecDeque::new(),
-            made: Mailbox::new(context),
-            is_busy: false,
-            max_pixels,
-            context: context.clone(),
-        }
+        let made = Mailbox::new(context);
+        Self { kept: VecDeque::new(), made, is_busy: false, max_pixels, context: context.clone() }
     }
 
     /// Tries the unreadable files again, since they may have been mended.

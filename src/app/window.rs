@@ -99,14 +99,8 @@ impl Open {
             remembered.err().map(|error| Banner::Problem(format!("The settings were reset. {error}")));
         app.remember();
         let (density, side) = (window.scale_factor() as f32, app.screen.max_texture_side());
-        let input = egui_winit::State::new(
-            context.clone(),
-            egui::ViewportId::ROOT,
-            &window,
-            Some(density),
-            window.theme(),
-            Some(side),
-        );
+        let (root, theme) = (egui::ViewportId::ROOT, window.theme());
+        let input = egui_winit::State::new(context.clone(), root, &window, Some(density), theme, Some(side));
         let (modifiers, inspector) = (ModifiersState::empty(), ui::Inspector::if_asked_for(context));
         Ok(Self { app, input, window, title: String::new(), is_hidden: false, modifiers, inspector })
     }
@@ -126,13 +120,10 @@ impl Open {
             }
             // egui passes this on only if the clipboard holds text.
             WindowEvent::KeyboardInput { event, .. } if self.is_paste(event) => {
-                self.input.egui_input_mut().events.push(egui::Event::Key {
-                    key: egui::Key::Paste,
-                    physical_key: None,
-                    pressed: true,
-                    repeat: false,
-                    modifiers: Default::default(),
-                });
+                let (key, modifiers) = (egui::Key::Paste, Default::default());
+                let paste =
+                    egui::Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers };
+                self.input.egui_input_mut().events.push(paste);
             }
             _ => {}
         }

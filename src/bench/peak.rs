@@ -23,23 +23,15 @@ pub struct Peaks {
 pub(super) fn measure(gpu: &Gpu) -> Result<Peaks> {
     let caps = gpu.caps().clone();
     let tflops = |peak: Option<PeakLoop>| peak.map_or(Ok(None), |peak| time(gpu, peak));
-    Ok(Peaks {
-        fma_fp32: tflops(peak::fma(Element::F32, &caps))?,
-        fma_fp16: tflops(peak::fma(Element::F16, &caps))?,
-        matrix_fp16: tflops(peak::matrix(&caps))?,
-    })
+    let [fma_fp32, fma_fp16] = [Element::F32, Element::F16].map(|element| tflops(peak::fma(element, &caps)));
+    Ok(Peaks { fma_fp32: fma_fp32?, fma_fp16: fma_fp16?, matrix_fp16: tflops(peak::matrix(&caps))? })
 }
 
 /// Lengthens the loop until starting it no longer counts.
 fn time(gpu: &Gpu, peak: PeakLoop) -> Result<Option<f64>> {
     const LONG_ENOUGH_MS: f64 = 3.0;
-    let mut plan = Plan {
-        buffer_bytes: vec![16, peak.result_bytes],
-        dispatches: vec![peak.dispatch],
-        network: 0..1,
-        nodes: vec![0..1; 1],
-        ..Plan::default()
-    };
+    let (buffer_bytes, dispatches) = (vec![16, peak.result_bytes], vec![peak.dispatch]);
+    let mut plan = Plan { buffer_bytes, dispatches, network: 0..1, nodes: vec![0..1; 1], ..Plan::default() };
     let weights = Weights::upload(&gpu.device, &[(0, vec![peak.seeds])])?;
     let mut rounds = 16;
     loop {

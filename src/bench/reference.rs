@@ -41,10 +41,8 @@ mod tests {
 
     #[test]
     fn a_fault_is_found_in_the_far_corner_and_anywhere_in_a_small_picture() {
-        let (on_cpu, picture) = (
-            crate::cpu::Network::new(&Model::bundled("fast", 2).unwrap()),
-            sample_picture(Size::new(41, 30)),
-        );
+        let on_cpu = crate::cpu::Network::new(&Model::bundled("fast", 2).unwrap());
+        let picture = sample_picture(Size::new(41, 30));
         let mut result = Pass::new(&on_cpu, picture.plane()).to_frame(Rect::whole(picture.size())).unwrap();
         let references = [Reference::new(&on_cpu, &picture), Reference::of_share(&on_cpu, &picture, 0.1)];
         let errors = |result: &Frame| {

@@ -34,13 +34,8 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     let (subject, model) = (&arguments.subject, arguments.subject.model.one_model(console)?);
     let device = subject.memory.limit(Device::open(&subject.device)?);
     let variants = subject.variants(&device, &model)?;
-    let report = bench::run(
-        &device,
-        &model,
-        subject.size,
-        &variants,
-        Extras { explain: arguments.explain, ablations: arguments.forms, search: arguments.search },
-    )?;
+    let extras = Extras { explain: arguments.explain, ablations: arguments.forms, search: arguments.search };
+    let report = bench::run(&device, &model, subject.size, &variants, extras)?;
     report.variants.iter().flat_map(|row| &row.compiler_report).for_each(|line| console.detail(line));
     console.result(&report, table)?;
     let Some(path) = arguments.chart else { return Ok(()) };
@@ -66,8 +61,8 @@ fn table(report: &Report) -> String {
     for row in &report.variants {
         let (variant, Measurement { network_ms, gpu_ms, host_ms, max_error, .. }) = (row.label(), row);
         let speed_up = figure(naive.map(|naive| naive.network_ms / network_ms), "x");
-        let (tflops, share) =
-            (figure(Some(row.tflops), ""), figure(row.share_of_peak.map(|share| share * 100.0), "%"));
+        let tflops = figure(Some(row.tflops), "");
+        let share = figure(row.share_of_peak.map(|share| share * 100.0), "%");
         text += &format!(
             "{variant:<column$} {network_ms:>10.3} {gpu_ms:>10.3} {host_ms:>10.3} {speed_up:>9} {tflops:>9} {share:>11} {max_error:>10}\n"
         );

@@ -42,21 +42,14 @@ pub(super) fn run(console: Console) -> Result<()> {
         let mut text = String::new();
         for Entry { index, name, kind, driver, default, variants, unsupported } in entries {
             let kind = format!("{kind:?}").to_lowercase();
-            text += &format!(
-                "{index:<4} {name} ({kind}, {driver}){}\n     runs {}\n",
-                mark(*default),
-                variants.join(", ")
-            );
-            text.extend(
-                unsupported
-                    .iter()
-                    .map(|refusal| format!("     not {}: {}\n", refusal.variant, refusal.reason)),
-            );
+            let (mark, variants) = (mark(*default), variants.join(", "));
+            text += &format!("{index:<4} {name} ({kind}, {driver}){mark}\n     runs {variants}\n");
+            for refusal in unsupported {
+                text += &format!("     not {}: {}\n", refusal.variant, refusal.reason);
+            }
         }
-        text + &format!(
-            "cpu  {} threads, no Vulkan needed{}\n",
-            rayon::current_num_threads(),
-            mark(entries.iter().all(|entry| !entry.default))
-        )
+        let (threads, mark) =
+            (rayon::current_num_threads(), mark(entries.iter().all(|entry| !entry.default)));
+        text + &format!("cpu  {threads} threads, no Vulkan needed{mark}\n")
     })
 }

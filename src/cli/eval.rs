@@ -67,11 +67,8 @@ fn measure(path: &Path, upscaler: &Upscaler) -> Result<Row> {
 
 fn table(report: &Report) -> String {
     let width = report.pictures.iter().map(|row| row.name.chars().count()).fold(7, usize::max);
-    let mut text = format!(
-        "{:width$}  bicubic dB    SSIM  {:>14} dB    SSIM    gain\n",
-        "picture",
-        format!("{} x{}", report.model, report.scale)
-    );
+    let model = format!("{} x{}", report.model, report.scale);
+    let mut text = format!("{:width$}  bicubic dB    SSIM  {model:>14} dB    SSIM    gain\n", "picture");
     for Row { name, bicubic, upscaled } in report.pictures.iter().chain([&report.mean]) {
         let gain = upscaled.psnr - bicubic.psnr;
         text += &format!(

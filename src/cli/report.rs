@@ -104,26 +104,14 @@ impl<'a> Reporter<'a> {
             }
         }
         // It draws only on a terminal.
-        let bar = if console.quiet {
-            ProgressBar::hidden()
-        } else {
-            ProgressBar::new(jobs.len() as u64 * STEPS_A_PICTURE as u64)
-        };
+        let steps = jobs.len() as u64 * STEPS_A_PICTURE as u64;
+        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(steps) };
         bar.set_style(
             ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left{msg}")
                 .expect("the template is valid"),
         );
-        Self {
-            console,
-            listing,
-            jobs,
-            bar,
-            automatic,
-            forecast,
-            start: Instant::now(),
-            first_frame_at: Instant::now(),
-            told: HashSet::new(),
-        }
+        let (start, told) = (Instant::now(), HashSet::new());
+        Self { console, listing, jobs, bar, automatic, forecast, start, first_frame_at: start, told }
     }
 
     pub fn hear(&mut self, event: Event) {
@@ -179,15 +167,12 @@ impl<'a> Reporter<'a> {
     /// Returns the exit status.
     pub fn finish(self) -> Result<u8> {
         self.bar.finish_and_clear();
-        let (Listing { items, passed_over, .. }, outcomes) =
-            (self.listing, self.jobs.into_iter().map(|job| job.outcome));
+        let Listing { items, passed_over, .. } = self.listing;
+        let outcomes = self.jobs.into_iter().map(|job| job.outcome);
         let (mut outcomes, mut worst, mut files) = (outcomes, 0, Vec::new());
         for item in items {
-            let file = File {
-                input: item.input.display().to_string(),
-                output: item.output().display().to_string(),
-                ..File::default()
-            };
+            let (input, output) = (item.input.display().to_string(), item.output().display().to_string());
+            let file = File { input, output, ..File::default() };
             let outcome = match &item.decision {
                 Decision::Upscale => outcomes.next().flatten(),
                 Decision::Fail(error) | Decision::Differs(error) => Some(Err(error.clone())),
@@ -207,17 +192,10 @@ impl<'a> Reporter<'a> {
                 })) => {
                     let (width, height, variant) =
                         (Some(width), Some(height), variant.map(|variant| variant.name()));
-                    File {
-                        status: if is_partial { "partial" } else { "upscaled" },
-                        width,
-                        height,
-                        frames,
-                        model: Some(model),
-                        device: Some(device),
-                        variant,
-                        notices: notices.iter().map(|notice| worded(notice, notice.advice())).collect(),
-                        ..file
-                    }
+                    let status = if is_partial { "partial" } else { "upscaled" };
+                    let notices = notices.iter().map(|notice| worded(notice, notice.advice())).collect();
+                    let (model, device) = (Some(model), Some(device));
+                    File { status, width, height, frames, model, device, variant, notices, ..file }
                 }
                 Some(Err(error)) => {
                     worst = worst.max(exit_status(&error));
@@ -283,11 +261,8 @@ impl Summary {
             }
         }
         let failures = self.files.iter().filter(|file| file.error.is_some());
-        self.models()
-            .into_iter()
-            .chain([counts])
-            .chain(failures.map(|file| format!("  {}", file.input)))
-            .collect()
+        let failures = failures.map(|file| format!("  {}", file.input));
+        self.models().into_iter().chain([counts]).chain(failures).collect()
     }
 
     fn models(&self) -> Option<String> {

@@ -117,11 +117,8 @@ mod tests {
             ("8.125\" × 100mm", [206.0, 100.0]),
             ("10,5X14,8CM", [105.0, 148.0]),
         ] {
-            assert_eq!(
-                parse_paper(text).unwrap().map(|side| (side * MILLIMETRES).round()),
-                millimetres,
-                "{text}"
-            );
+            let sides = parse_paper(text).unwrap().map(|side| (side * MILLIMETRES).round());
+            assert_eq!(sides, millimetres, "{text}");
         }
         for text in ["1,200x800mm", "800x1.200mm"] {
             assert!(parse_paper(text).unwrap_err().contains("may mean 1200 or 1.2;"), "{text}");

@@ -111,16 +111,9 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let Arguments { writing, recursive, videos, .. } = arguments;
     let mut options = arguments.video.added_to(writing.job_options());
     (options.size, options.dpi) = (Some(target), arguments.size.dpi());
-    let naming = Naming {
-        output: arguments.output.as_deref(),
-        format: writing.format,
-        target,
-        options: &options,
-        recursive,
-        videos,
-        overwrite: writing.overwrite,
-        shard: arguments.shard.unwrap_or_default(),
-    };
+    let (output, shard) = (arguments.output.as_deref(), arguments.shard.unwrap_or_default());
+    let (format, overwrite) = (writing.format, writing.overwrite);
+    let naming = Naming { output, format, target, options: &options, recursive, videos, overwrite, shard };
     let inputs = [&arguments.inputs[..], &arguments.input].concat();
     let mut listing = naming.list(&inputs)?;
     options.shard = listing.shard;

@@ -48,11 +48,8 @@ pub(super) struct VideoArguments {
 }
 
 fn parse_time(text: &str) -> Result<Duration, String> {
-    let parts: Option<Vec<f64>> = text
-        .trim_end_matches('s')
-        .split(':')
-        .map(|part| part.parse().ok().filter(|part: &f64| part.is_sign_positive()))
-        .collect();
+    let number = |part: &str| part.parse().ok().filter(|part: &f64| part.is_sign_positive());
+    let parts: Option<Vec<f64>> = text.trim_end_matches('s').split(':').map(number).collect();
     let parts = parts.filter(|parts| parts.len() <= 3 && parts[1..].iter().all(|&part| part < 60.0));
     let seconds = parts.map(|parts| parts.iter().fold(0.0, |sum, part| 60.0 * sum + part));
     seconds

@@ -71,12 +71,8 @@ impl PackedConv {
                 spare.take_back([source]);
             }
             Self::Winograd(passes) => result.par_row_pairs().for_each(|(below, mut rows)| {
-                let window = Window {
-                    source,
-                    columns: needed.x,
-                    top: needed.y.start + below as i64 - 1,
-                    inputs: conv.inputs as usize,
-                };
+                let top = needed.y.start + below as i64 - 1;
+                let window = Window { source, columns: needed.x, top, inputs: conv.inputs as usize };
                 SCRATCH.with_borrow_mut(|scratch| scratch.make_pair(passes, window, &mut rows));
                 (below..)
                     .zip(rows)
@@ -103,8 +99,8 @@ impl Window<'_> {
         let mut offset = 0;
         for part in &self.source.0 {
             let (x, channels) = (self.columns.within(part.area.x), part.channels);
-            let (skipped, length) =
-                (Span::new(self.columns.start, x.start).length() as usize, x.length() as usize);
+            let skipped = Span::new(self.columns.start, x.start).length() as usize;
+            let length = x.length() as usize;
             let row = |index: usize| {
                 let y = self.top + index as i64;
                 let area = Area { x, y: Span::new(y, y + 1) }.within(part.area);

@@ -86,8 +86,8 @@ impl Evaluation<'_> {
     }
 
     fn export(&mut self, value: ValueId, joined: &Joined) -> Result<()> {
-        let (share, Store { columns, strips, spare, .. }) =
-            (self.tile.share(self.graph, value), &mut *self.store);
+        let share = self.tile.share(self.graph, value);
+        let Store { columns, strips, spare, .. } = &mut *self.store;
         let features = joined.over(share, self.spare)?;
         for (strip, area) in Strip::under(value, self.for_alpha, share, columns) {
             let mut rows =
@@ -110,11 +110,8 @@ impl Evaluation<'_> {
                 let counted = self.tile.counted(graph, index);
                 if !counted.is_empty() {
                     let features = source.over(counted, self.spare)?;
-                    self.store
-                        .moments
-                        .entry((self.for_alpha, index + 1))
-                        .or_default()
-                        .add(&features, counted);
+                    let moments = self.store.moments.entry((self.for_alpha, index + 1)).or_default();
+                    moments.add(&features, counted);
                 }
                 return Ok(Joined::default());
             }

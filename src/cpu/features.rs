@@ -93,13 +93,8 @@ impl Features {
     /// Counted from the first pixel of `area`, which must be among these.
     pub fn view(&self, area: Area) -> View<'_> {
         let all = View { values: &self.values, pitch: self.pitch(), channels: self.channels };
-        View {
-            values: all.from(
-                (area.x.start - self.area.x.start) as usize,
-                (area.y.start - self.area.y.start) as usize,
-            ),
-            ..all
-        }
+        let (x, y) = (area.x.start - self.area.x.start, area.y.start - self.area.y.start);
+        View { values: all.from(x as usize, y as usize), ..all }
     }
 }
 

@@ -46,13 +46,8 @@ impl Filters {
                 weights.extend((first..first + block).map(|output| weight(output, input, ky, kx)));
             }
         }
-        Self {
-            arch,
-            weights: bytemuck::pod_collect_to_vec(&weights),
-            outputs: conv.outputs as usize,
-            height: height as usize,
-            run: run as usize,
-        }
+        let weights = bytemuck::pod_collect_to_vec(&weights);
+        Self { arch, weights, outputs: conv.outputs as usize, height: height as usize, run: run as usize }
     }
 
     /// Fills `row` with the sums over `source`, from its row `y` down.

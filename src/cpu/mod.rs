@@ -47,23 +47,16 @@ struct Workspace {
 /// and a picture that is streamed keeps as much again in strips. A shift-invariant graph takes little.
 pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
     const ALIVE_AT_ONCE: usize = 3;
-    let widest = graph
-        .shapes
-        .iter()
-        .map(|shape| shape.values() as usize)
-        .max()
-        .filter(|_| !graph.is_shift_invariant());
+    let widths = graph.shapes.iter().map(|shape| shape.values() as usize);
+    let widest = widths.max().filter(|_| !graph.is_shift_invariant());
     let alive = size.area().saturating_mul(ALIVE_AT_ONCE * widest.unwrap_or(0));
     2 * alive.min(2 * VALUES_AT_ONCE) * size_of::<f32>()
 }
 
 impl Network {
     pub fn new(model: &Model) -> Self {
-        Self {
-            model: model.clone(),
-            kernels: model.graph.nodes.par_iter().map(|node| kernel::for_op(&node.op)).collect(),
-            workspaces: Mutex::default(),
-        }
+        let kernels = model.graph.nodes.par_iter().map(|node| kernel::for_op(&node.op)).collect();
+        Self { model: model.clone(), kernels, workspaces: Mutex::default() }
     }
 
     fn peak_values(&self, tile: Tile) -> usize {
@@ -125,8 +118,8 @@ impl Network {
 
     /// Returns the largest magnitude that any layer produces from an opaque `picture`.
     pub fn largest_value(&self, picture: Plane) -> Result<f32> {
-        let (graph, mut workspace) =
-            (&self.model.graph, Workspace { largest: Some(0.0), ..Workspace::default() });
+        let graph = &self.model.graph;
+        let mut workspace = Workspace { largest: Some(0.0), ..Workspace::default() };
         let (pictures, piece) = (vec![picture; graph.inputs as usize], Piece::whole(graph, picture.size));
         self.upscale(&pictures, &piece, &mut Store::default(), &mut workspace, &Control::default())?;
         Ok(workspace.largest.unwrap_or_default())
@@ -154,34 +147,16 @@ impl Network {
         let mut results = Vec::new();
         for for_alpha in [false, true].into_iter().take(1 + usize::from(has_alpha_pass)) {
             let mut input = spare.features(graph.shapes[0].channels as usize, area)?;
-            colour::prepare(
-                &Vec::from_iter(unpacked.iter().map(|patch| patch.view(area))),
-                for_alpha,
-                &mut input,
-            );
-            let evaluation = Evaluation {
-                graph,
-                kernels: &self.kernels,
-                tile,
-                footprint,
-                for_alpha,
-                store,
-                spare,
-                largest,
-            };
+            let views = Vec::from_iter(unpacked.iter().map(|patch| patch.view(area)));
+            colour::prepare(&views, for_alpha, &mut input);
+            let kernels = &self.kernels;
+            let evaluation = Evaluation { graph, kernels, tile, footprint, for_alpha, store, spare, largest };
             results.extend(evaluation.run(input, control)?);
         }
         if let Some(result) = results.first() {
             memory::resize(pixels, tile.area.size().scaled(graph.scale()).area() * format.bytes())?;
-            colour::compose(
-                &unpacked[0],
-                tile.area,
-                graph.scale(),
-                result,
-                results.get(1).map(|alpha| &**alpha),
-                format,
-                pixels,
-            );
+            let alpha = results.get(1).map(|alpha| &**alpha);
+            colour::compose(&unpacked[0], tile.area, graph.scale(), result, alpha, format, pixels);
         }
         spare.take_back(results.into_iter().chain(unpacked.into_iter().map(Arc::new)));
         Ok(())

@@ -90,11 +90,9 @@ pub(super) fn merge(merge: Merge, row: &mut [f32], first: &[f32], second: &[f32]
 
 fn map(map: &Map, source: View, added: Option<View>, result: &mut Features) {
     result.fill(|x, y, pixel| {
-        pixel
-            .iter_mut()
-            .zip(source.pixel(x, y))
-            .zip(&map.gains)
-            .for_each(|((value, from), gain)| *value = from * gain);
+        for ((value, from), gain) in pixel.iter_mut().zip(source.pixel(x, y)).zip(&map.gains) {
+            *value = from * gain;
+        }
         activate(pixel, &map.bias, &map.activation);
         added.into_iter().for_each(|added| merge(Merge::Add, pixel, added.pixel(x, y), &[]));
     });

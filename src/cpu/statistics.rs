@@ -29,11 +29,9 @@ impl Moments {
         };
         self.sums.resize(source.channels, [0.0; 2]);
         for sums in (0..size.height).into_par_iter().map(row).collect::<Vec<_>>() {
-            self.sums
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(sums.as_flattened())
-                .for_each(|(total, sum)| *total += sum);
+            for (total, sum) in self.sums.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                *total += sum;
+            }
         }
         self.pixels += size.area();
     }

@@ -60,11 +60,8 @@ impl Screen {
             match open(adapter) {
                 Ok((device, swapchain)) => {
                     let other_gpu = chosen.as_ref().filter(|_| !is_chosen(adapter));
-                    return Self::new(
-                        &device,
-                        Output::Window(swapchain),
-                        other_gpu.map(|chosen| chosen.caps.name.clone()),
-                    );
+                    let other_gpu = other_gpu.map(|chosen| chosen.caps.name.clone());
+                    return Self::new(&device, Output::Window(swapchain), other_gpu);
                 }
                 Err(error) => drop(first_failure.get_or_insert(error)),
             }
@@ -86,12 +83,8 @@ impl Screen {
             device,
             if let Output::Window(swapchain) = &output { Some(swapchain) } else { None },
         )?;
-        Ok(Self {
-            device: Device::wrapping(device)?,
-            other_gpu,
-            compositor: Compositor::new(device, painter)?,
-            output,
-        })
+        let compositor = Compositor::new(device, painter)?;
+        Ok(Self { device: Device::wrapping(device)?, other_gpu, compositor, output })
     }
 
     /// Returns the longest side that one of egui's textures may have.
@@ -122,8 +115,8 @@ impl Screen {
             return Err(Error::Usage("a window cannot be read".into()));
         };
         let (device, bytes) = (&self.compositor.device, image.size.area() * 4);
-        let (pixels, mut commands) =
-            (Buffer::new(device, bytes as u64, Memory::Host)?, Commands::new(device)?);
+        let pixels = Buffer::new(device, bytes as u64, Memory::Host)?;
+        let mut commands = Commands::new(device)?;
         commands.record(|commands| {
             commands.barrier();
             image.read(commands, &pixels);

@@ -35,21 +35,11 @@ impl Painter {
         let pass = RenderPass::new(device, format, layout)?;
         let options = egui_ash_renderer::Options { srgb_framebuffer: is_srgb, ..Default::default() };
         let (adapter, mode) = (&device.adapter, RenderMode::RenderPass(pass.raw));
-        let controls = Renderer::with_default_allocator(
-            &adapter.instance.raw,
-            adapter.raw,
-            device.raw.clone(),
-            mode,
-            options,
-        )
-        .map_err(renderer_error)?;
-        Ok(Self {
-            device: device.clone(),
-            commands: Commands::new(device)?,
-            controls: ManuallyDrop::new(controls),
-            pass,
-            format,
-        })
+        let (instance, raw) = (&adapter.instance.raw, device.raw.clone());
+        let controls = Renderer::with_default_allocator(instance, adapter.raw, raw, mode, options)
+            .map_err(renderer_error)?;
+        let controls = ManuallyDrop::new(controls);
+        Ok(Self { device: device.clone(), commands: Commands::new(device)?, controls, pass, format })
     }
 
     /// Takes up egui's changes to its textures. It sends each only once, drawn or not.

@@ -53,13 +53,8 @@ pub(super) struct Compositor {
 
 impl Compositor {
     pub fn new(device: &Arc<LogicalDevice>, painter: Painter) -> Result<Self> {
-        Ok(Self {
-            painter,
-            device: device.clone(),
-            pipelines: Pipelines::new(device)?,
-            backdrop: None,
-            descriptors: None,
-        })
+        let pipelines = Pipelines::new(device)?;
+        Ok(Self { painter, device: device.clone(), pipelines, backdrop: None, descriptors: None })
     }
 
     pub fn draw(&mut self, target: RenderTarget, scene: &Scene, interface: &Interface) -> Result<()> {
@@ -82,15 +77,9 @@ impl Compositor {
         }
         buffers.push(backdrop);
         push.extend(scene.origins.into_iter().flat_map(|origin| [origin.x, origin.y]));
-        push.extend([
-            size.width as f32,
-            size.height as f32,
-            scene.divider,
-            scene.zoom,
-            CHECKER_SIZE * interface.pixels_per_point,
-            scene.difference_gain,
-            f32::from(interface.background) / 255.0,
-        ]);
+        let checker = CHECKER_SIZE * interface.pixels_per_point;
+        push.extend([size.width as f32, size.height as f32, scene.divider, scene.zoom, checker]);
+        push.extend([scene.difference_gain, f32::from(interface.background) / 255.0]);
         let mut push = Vec::from_iter(push.into_iter().map(f32::to_bits));
         push.extend([scene.area.min, scene.area.max].map(|corner| corner.x as u32 | (corner.y as u32) << 16));
         push.push(u32::from_le_bytes(interface.panel_colour.to_array()));

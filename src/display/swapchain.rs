@@ -218,11 +218,8 @@ impl Swapchain {
         self.raw = raw;
         // SAFETY: the swapchain is alive.
         for image in unsafe { self.functions.get_swapchain_images(raw) }.named("vkGetSwapchainImagesKHR")? {
-            self.targets.push(RenderTarget {
-                image,
-                view: create_view(&self.device, image, self.format.format)?,
-                size: self.size,
-            });
+            let view = create_view(&self.device, image, self.format.format)?;
+            self.targets.push(RenderTarget { image, view, size: self.size });
         }
         self.damage = Damage::None;
         Ok(())

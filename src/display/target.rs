@@ -61,19 +61,11 @@ impl Offscreen {
         // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
         let mut image = unsafe {
             let raw = device.raw.create_image(&info, None).named("vkCreateImage")?;
-            let mut image = Self {
-                device: device.clone(),
-                raw,
-                allocation: Default::default(),
-                view: Default::default(),
-                size,
-            };
-            image.allocation = device.allocate(
-                device.raw.get_image_memory_requirements(raw),
-                MemoryLocation::GpuOnly,
-                false,
-                gpu_allocator::vulkan::AllocationScheme::GpuAllocatorManaged,
-            )?;
+            let (allocation, view) = Default::default();
+            let mut image = Self { device: device.clone(), raw, allocation, view, size };
+            let needs = device.raw.get_image_memory_requirements(raw);
+            let scheme = gpu_allocator::vulkan::AllocationScheme::GpuAllocatorManaged;
+            image.allocation = device.allocate(needs, MemoryLocation::GpuOnly, false, scheme)?;
             device
                 .raw
                 .bind_image_memory(raw, image.allocation.memory(), image.allocation.offset())
@@ -89,13 +81,8 @@ impl Offscreen {
         let region = whole_region(self.size, buffer);
         // SAFETY: the buffer is recording, and a drawn frame is left in this layout.
         unsafe {
-            commands.device.cmd_copy_image_to_buffer(
-                commands.raw,
-                self.raw,
-                Layout::TRANSFER_SRC_OPTIMAL,
-                commands.buffer(buffer),
-                &[region],
-            )
+            let (layout, buffer) = (Layout::TRANSFER_SRC_OPTIMAL, commands.buffer(buffer));
+            commands.device.cmd_copy_image_to_buffer(commands.raw, self.raw, layout, buffer, &[region])
         };
     }
 
@@ -124,22 +111,10 @@ impl RenderTarget {
             .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE);
         // SAFETY: the buffer is recording, and the region was checked.
         unsafe {
-            commands.device.cmd_pipeline_barrier(
-                commands.raw,
-                all,
-                all,
-                Default::default(),
-                &[],
-                &[],
-                &[barrier],
-            );
-            commands.device.cmd_copy_buffer_to_image(
-                commands.raw,
-                commands.buffer(buffer),
-                self.image,
-                layout,
-                &[whole_region(self.size, buffer)],
-            );
+            let flags = Default::default();
+            commands.device.cmd_pipeline_barrier(commands.raw, all, all, flags, &[], &[], &[barrier]);
+            let (regions, buffer) = ([whole_region(self.size, buffer)], commands.buffer(buffer));
+            commands.device.cmd_copy_buffer_to_image(commands.raw, buffer, self.image, layout, &regions);
         }
     }
 }

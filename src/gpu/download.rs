@@ -53,10 +53,8 @@ impl Downloader {
             grow(&mut self.staging, gpu, start(round.len()) as u64, Memory::Host)?;
             let staging = self.staging.as_ref().expect("it was just made");
             for (part, own @ &[index, pitch, top, _]) in round.iter().enumerate() {
-                let (source, span) = (
-                    downloads[index].buffer,
-                    [pitch * top, start(part), bytes(own)].map(|bytes| bytes as u64),
-                );
+                let source = downloads[index].buffer;
+                let span = [pitch * top, start(part), bytes(own)].map(|bytes| bytes as u64);
                 if part == self.copies.len() {
                     self.copies.push(Commands::new(&gpu.device)?);
                     self.recorded.push(Default::default());
@@ -72,11 +70,8 @@ impl Downloader {
             Commands::run_in_turn(std::mem::take(&mut first), &mut self.copies[..round.len()], |part| {
                 let [index, pitch, top, rows] = round[part];
                 let Download { target, place, .. } = &mut downloads[index];
-                let place = Rect {
-                    y: place.y + top as u32,
-                    size: Size { height: rows as u32, ..place.size },
-                    ..*place
-                };
+                let size = Size { height: rows as u32, ..place.size };
+                let place = Rect { y: place.y + top as u32, size, ..*place };
                 target.paste(place, &staging.mapped()[start(part)..], pitch);
             })?;
         }

@@ -73,15 +73,10 @@ impl<'a> Execution<'a> {
 
     fn task(&self, &Piece { tile, has_alpha_pass, .. }: &Piece, output: PixelFormat) -> Task {
         let graph = &self.network.model.graph;
-        Task {
-            setup: self.network.setup,
-            tile: if graph.is_shift_invariant() { Tile::whole(graph, tile.area.size()) } else { tile },
-            input: self.pictures[0].format(),
-            output,
-            has_alpha_pass,
-            most_work: self.network.most_work(self.pace)[0],
-            uploads: matches!(self.pictures[0], Source::Host(_)),
-        }
+        let tile = if graph.is_shift_invariant() { Tile::whole(graph, tile.area.size()) } else { tile };
+        let (input, uploads) = (self.pictures[0].format(), matches!(self.pictures[0], Source::Host(_)));
+        let [most_work, _] = self.network.most_work(self.pace);
+        Task { setup: self.network.setup, tile, input, output, has_alpha_pass, most_work, uploads }
     }
 
     fn plan(&self, task: Task) -> Plan {
@@ -95,10 +90,8 @@ impl<'a> Execution<'a> {
         let (area, border) = (Footprint::new(&model.graph, tile).read[0], tile.border(&model.graph));
         let mut gathers = Vec::new();
         for (index, &picture) in (0..).zip(self.pictures).filter(|_| !area.is_empty()) {
-            let (place, pitch) = (
-                Rect { x: 0, y: index * area.y.length(), size: area.size() },
-                pitch_of(area.size(), picture.format()),
-            );
+            let place = Rect { x: 0, y: index * area.y.length(), size: area.size() };
+            let pitch = pitch_of(area.size(), picture.format());
             match picture {
                 Source::Host(picture) => gpu.upload(
                     Patch { picture, area, border },
@@ -137,8 +130,8 @@ impl<'a> Execution<'a> {
             provided.push((plan, strips));
         }
         gpu.with_workspace(tiles_in_flight(&model.graph), |workspace| {
-            let (work, start) =
-                (Vec::from_iter(provided.iter().flat_map(|(plan, _)| plan.work.clone())), Instant::now());
+            let work = Vec::from_iter(provided.iter().flat_map(|(plan, _)| plan.work.clone()));
+            let start = Instant::now();
             let load = |workspace: &mut Workspace| self.load(pieces[0].tile, workspace);
             let timing = workspace.run_once(gpu, &provided, weights, load, self.control)?;
             self.forget_pending();
@@ -158,12 +151,8 @@ impl<'a> Execution<'a> {
             let bound = Bound { weights, target, strips: &StripBuffers::new() };
             if !workspace.select(task, bound) {
                 let plan = self.plan(task);
-                workspace.add(
-                    gpu,
-                    task,
-                    &plan,
-                    Bound { strips: &self.store.provide(gpu, &plan.strips)?, ..bound },
-                )?;
+                let strips = &self.store.provide(gpu, &plan.strips)?;
+                workspace.add(gpu, task, &plan, Bound { strips, ..bound })?;
             }
             self.load(piece.tile, workspace)?;
             let start = Instant::now();

@@ -121,17 +121,10 @@ impl DeviceFrames {
         let mut stock = lock(&self.gpu.stock);
         let suits =
             |buffer: &Arc<Buffer>| is_free(buffer) && (buffer.bytes, buffer.memory) == (bytes, memory);
-        let known = stock
-            .buffers
-            .iter()
-            .rposition(suits)
-            .and_then(|index| Arc::into_inner(stock.buffers.remove(index)));
-        let mut excess = stock
-            .buffers
-            .iter()
-            .filter(|buffer| known.is_none() && is_free(buffer))
-            .map(|buffer| buffer.bytes)
-            .sum::<u64>();
+        let known = stock.buffers.iter().rposition(suits);
+        let known = known.and_then(|index| Arc::into_inner(stock.buffers.remove(index)));
+        let free = stock.buffers.iter().filter(|buffer| known.is_none() && is_free(buffer));
+        let mut excess: u64 = free.map(|buffer| buffer.bytes).sum();
         stock.buffers.retain(|buffer| {
             let goes = is_free(buffer) && excess > KEPT_BYTES.min(self.gpu.device.memory_bytes() / 16);
             excess -= if goes { buffer.bytes } else { 0 };
@@ -150,10 +143,8 @@ impl DeviceFrames {
     }
 
     pub fn upload(&self, picture: Plane) -> Result<DeviceFrame> {
-        let (patch, pitch) = (
-            Patch { picture, area: picture.size.into(), border: Border::CLAMP },
-            pitch_of(picture.size, picture.format),
-        );
+        let patch = Patch { picture, area: picture.size.into(), border: Border::CLAMP };
+        let pitch = pitch_of(picture.size, picture.format);
         self.frame(picture.size, picture.format, Memory::Upload, |buffer| {
             self.gpu.upload(patch, buffer.mapped_mut(), pitch)
         })
@@ -184,12 +175,8 @@ impl DeviceFrames {
         let [across, down] = [0, 1].map(|axis| self.table(resampling.axes[axis], resize::GROUPS[axis]));
         let (across, down, pitch) = (across?, down?, source.size.width.next_multiple_of(4));
         let formats = [source.format, result.unwrap_or(source).format];
-        let dispatch = resize::dispatch(
-            resampling,
-            formats,
-            place.size,
-            [across.1, down.1, part.y * pitch + part.x, pitch, place.y],
-        );
+        let geometry = [across.1, down.1, part.y * pitch + part.x, pitch, place.y];
+        let dispatch = resize::dispatch(resampling, formats, place.size, geometry);
         let buffers = [source.buffer.clone(), across.0, down.0]
             .into_iter()
             .chain(result.map(|result| result.buffer.clone()));
@@ -233,10 +220,10 @@ impl DeviceFrame {
 
     /// Lists the copies that fill `place` from a result of `tile`: one for each row, or just one if it spans the frame.
     pub(super) fn spans(&self, tile: Size, place: Rect) -> impl Iterator<Item = [u64; 3]> {
-        let ([from, to], bytes) =
-            ([tile, self.size].map(|size| pitch_of(size, self.format) as u64), self.format.bytes() as u64);
-        let (start, rows) =
-            (u64::from(place.y) * to + u64::from(place.x) * bytes, u64::from(place.size.height));
+        let [from, to] = [tile, self.size].map(|size| pitch_of(size, self.format) as u64);
+        let bytes = self.format.bytes() as u64;
+        let start = u64::from(place.y) * to + u64::from(place.x) * bytes;
+        let rows = u64::from(place.size.height);
         let is_one_run = place.size.width == self.size.width && from == to;
         let (count, length) =
             if is_one_run { (1, rows * to) } else { (rows, u64::from(place.size.width) * bytes) };

@@ -34,15 +34,16 @@ impl Network {
     /// `schedule` must be made of this setup's candidates on this device.
     pub fn new(gpu: &Arc<Gpu>, model: &Model, setup: Setup, schedule: Schedule) -> Result<Self> {
         let weights = Weights::upload(&gpu.device, &plan::pack(&model.graph, setup, &schedule, gpu.caps()))?;
+        let (notices, speed, is_measured) = Default::default();
         Ok(Self {
             gpu: gpu.clone(),
             model: model.clone(),
             setup,
             schedule,
             weights,
-            notices: Vec::new(),
-            speed: Speed::default(),
-            is_measured: false.into(),
+            notices,
+            speed,
+            is_measured,
         })
     }
 

@@ -89,11 +89,8 @@ impl Recording {
                 };
                 if start == 0 && plan.uploads {
                     // Whatever used `input` last ended with a barrier, or was waited for.
-                    commands.copy_spans(
-                        upload,
-                        input,
-                        [[0, 0, plan.buffer_bytes[Plan::INPUT].max(1).next_multiple_of(16)]],
-                    );
+                    let bytes = plan.buffer_bytes[Plan::INPUT].max(1).next_multiple_of(16);
+                    commands.copy_spans(upload, input, [[0, 0, bytes]]);
                     commands.barrier();
                 }
                 mark(0);

@@ -33,13 +33,8 @@ pub(super) fn error_on_test_patch(network: &Network) -> Result<u16> {
         ([Piece::whole(&model.graph, PATCH)], vec![frame.plane(); model.graph.inputs as usize]);
     let [mut expected, mut found] =
         [(); 2].map(|()| Frame::blank(PATCH.scaled(model.scale()), frame.format()));
-    cpu::Network::new(model).run(
-        &planes,
-        &pieces,
-        &mut cpu::Store::default(),
-        &mut expected.plane_mut(),
-        control,
-    )?;
+    let (reference, mut store) = (cpu::Network::new(model), cpu::Store::default());
+    reference.run(&planes, &pieces, &mut store, &mut expected.plane_mut(), control)?;
     let pictures = Vec::from_iter(planes.into_iter().map(Source::Host));
     Execution::new(network, &pictures, Vec::new(), Pace::Batch, control)
         .run(&pieces, &mut Target::Host(found.plane_mut()))?;

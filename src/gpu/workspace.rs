@@ -109,16 +109,11 @@ impl Workspace {
 
     /// Makes a workspace that runs `plan` and times each dispatch.
     pub fn for_measuring(gpu: &Gpu, plan: &Plan, weights: &Weights) -> Result<Self> {
-        let (mut workspace, bound) =
-            (Self::default(), Bound { weights, target: None, strips: &StripBuffers::new() });
+        let mut workspace = Self::default();
+        let bound = Bound { weights, target: None, strips: &StripBuffers::new() };
         workspace.make_room(gpu, plan)?;
-        let recording = workspace.record(
-            gpu,
-            plan,
-            bound,
-            &Vec::from_iter(0..=plan.dispatches.len()),
-            &mut Spare::default(),
-        )?;
+        let marks = Vec::from_iter(0..=plan.dispatches.len());
+        let recording = workspace.record(gpu, plan, bound, &marks, &mut Spare::default())?;
         workspace.recordings.push((None, recording));
         Ok(workspace)
     }
@@ -187,14 +182,8 @@ impl Workspace {
                 dispatch.bindings.iter().map(|&binding| resolve(index, binding)).collect()
             })
             .collect();
-        Recording::new(
-            gpu,
-            plan,
-            &bindings,
-            [made(&self.upload), made(&self.buffers[Plan::INPUT])],
-            marks,
-            spare,
-        )
+        let input = [made(&self.upload), made(&self.buffers[Plan::INPUT])];
+        Recording::new(gpu, plan, &bindings, input, marks, spare)
     }
 
     /// Where the next run takes its patch from.

@@ -23,13 +23,8 @@ pub(crate) fn bleed(picture: Plane, edge: Edge) -> Result<Option<Frame>> {
         return Ok(None);
     }
     memory::check_room(2 * picture.size.area())?;
-    let state = |pixel| {
-        if format.depth.value(pixel, format.channel_count() - 1) == 0.0 {
-            Pixel::Hidden
-        } else {
-            Pixel::Coloured
-        }
-    };
+    let is_clear = |pixel| format.depth.value(pixel, format.channel_count() - 1) == 0.0;
+    let state = |pixel| if is_clear(pixel) { Pixel::Hidden } else { Pixel::Coloured };
     let mut states: Vec<Pixel> =
         (0..height).flat_map(|y| picture.row(y).chunks_exact(format.bytes())).map(state).collect();
     let neighbours = |index: usize| {

@@ -31,11 +31,8 @@ impl Ycbcr {
     fn encoding(self, depth: Depth) -> Affine {
         let white = f64::from(depth.full_scale());
         let level = if depth == Depth::Float { 1.0 / 255.0 } else { (white + 1.0) / 256.0 / white };
-        let [black, luma_span, chroma_span] = if self.is_full_range {
-            [0.0, 1.0, 1.0]
-        } else {
-            [16.0, 219.0, 224.0].map(|levels| levels * level)
-        };
+        let limited = [16.0, 219.0, 224.0].map(|levels| levels * level);
+        let [black, luma_span, chroma_span] = if self.is_full_range { [0.0, 1.0, 1.0] } else { limited };
         let [red, blue] = self.shares.map(|share| f64::from(share) / 1e4);
         let [to_cr, to_cb] = [red, blue].map(|share| chroma_span / (2.0 * (1.0 - share)));
         let grey = 128.0 * level;

@@ -30,11 +30,8 @@ impl Frame {
 
     /// Makes a black frame of a size that a file or a user chose, for which there may be no memory.
     pub(crate) fn try_blank(size: Size, format: PixelFormat) -> Result<Self> {
-        Ok(Self {
-            size,
-            format,
-            data: crate::host::memory::zeroed(size.area().saturating_mul(format.bytes()))?,
-        })
+        let data = crate::host::memory::zeroed(size.area().saturating_mul(format.bytes()))?;
+        Ok(Self { size, format, data })
     }
 
     pub(crate) fn into_rows(self) -> impl Rows {

@@ -49,11 +49,8 @@ impl Luma {
                 / total
         };
         let values: Vec<f64> = self.values.iter().zip(&other.values).map(|(&a, &b)| value(a, b)).collect();
-        let across: Vec<f64> = values
-            .chunks_exact(self.width)
-            .flat_map(|row| row.windows(WINDOW))
-            .map(|window| mean(window, 1))
-            .collect();
+        let windows = values.chunks_exact(self.width).flat_map(|row| row.windows(WINDOW));
+        let across = Vec::from_iter(windows.map(|window| mean(window, 1)));
         let width = self.width - WINDOW + 1;
         (0..across.len() - (WINDOW - 1) * width).map(|start| mean(&across[start..], width)).collect()
     }

@@ -88,26 +88,15 @@ impl PlanarFormat {
     /// `subsampling` is the pixels across and down for each chroma sample: `[2, 2]` for 4:2:0.
     /// Chroma lies as in MPEG-2 and its successors, beside the left pixels.
     pub fn new(coding: Ycbcr, subsampling: [u32; 2], depth: Depth) -> Self {
-        Self {
-            layout: PlaneLayout {
-                subsampling: Some(subsampling.map(|step| step.max(1))),
-                siting: LEFT,
-                depth,
-            },
-            coding,
-        }
+        let subsampling = Some(subsampling.map(|step| step.max(1)));
+        Self { layout: PlaneLayout { subsampling, siting: LEFT, depth }, coding }
     }
 
     /// Puts chroma at `siting` among its pixels, as a share of their width and height. JPEG's is `[0.5,
     /// 0.5]`.
     pub fn sited(self, siting: [f64; 2]) -> Self {
-        Self {
-            layout: PlaneLayout {
-                siting: siting.map(|share| if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }),
-                ..self.layout
-            },
-            ..self
-        }
+        let siting = siting.map(|share| if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) });
+        Self { layout: PlaneLayout { siting, ..self.layout }, ..self }
     }
 
     /// Returns the format of a picture that has all three of its channels at every pixel.

@@ -165,8 +165,8 @@ impl Resampling {
             picture.remap(result, |x, y| (across[x as usize][0].0, down[y as usize][0].0));
             return control.check();
         }
-        let (depth, [read, written]) =
-            (picture.format.depth, [picture.format, result.format].map(|format| format.channel_count()));
+        let depth = picture.format.depth;
+        let [read, written] = [picture.format, result.format].map(|format| format.channel_count());
         let ([from, to], count) = self.channels.map_or(([0, 0], read), |pair| (pair, 1));
         let step = read / count;
         result.par_rows().zip(down).try_for_each(|(row, taps)| {

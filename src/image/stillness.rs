@@ -36,8 +36,8 @@ impl Stillness {
                 [frame.width(), frame.height(), result.width(), result.height()].map(|side| side as usize);
             let pixels = result.data_mut().chunks_mut(bytes).zip(earlier_result.data().chunks(bytes));
             for (index, (pixel, earlier_pixel)) in pixels.enumerate() {
-                let (x, y) =
-                    (index % large_width * width / large_width, index / large_width * height / large_height);
+                let x = index % large_width * width / large_width;
+                let y = index / large_width * height / large_height;
                 if !stirred[y * width + x] {
                     pixel.copy_from_slice(earlier_pixel);
                 }

@@ -19,8 +19,8 @@ impl Turn {
 
     /// The turn that makes a picture with this EXIF orientation upright.
     pub fn of_exif(orientation: u32) -> Option<Self> {
-        let (mirror_x, mirror_y) =
-            (matches!(orientation, 2 | 3 | 7 | 8), matches!(orientation, 3 | 4 | 6 | 7));
+        let mirror_x = matches!(orientation, 2 | 3 | 7 | 8);
+        let mirror_y = matches!(orientation, 3 | 4 | 6 | 7);
         (1..=8).contains(&orientation).then_some(Self { swap: orientation >= 5, mirror_x, mirror_y })
     }
 
@@ -89,11 +89,8 @@ impl<'a, 'b> Mean<'a, 'b> {
                     for (to, from) in (x * channels..).zip(from * channels..).take(channels) {
                         let sum = f32::from(remainders[to]) + depth.value(band, from);
                         remainders[to] = if depth == Depth::Float { 0 } else { (sum as u32 % 8) as u8 };
-                        depth.set_value(
-                            eighths,
-                            to,
-                            depth.value(eighths, to) + (sum - f32::from(remainders[to])) / 8.0,
-                        );
+                        let carried = (sum - f32::from(remainders[to])) / 8.0;
+                        depth.set_value(eighths, to, depth.value(eighths, to) + carried);
                     }
                 }
             });

@@ -111,23 +111,15 @@ impl<'a> Book<'a> {
                 format!("a comic may have at most {} pages", archive::MOST_ENTRIES),
             ));
         }
-        let (headers, mut seen) =
-            (pages.iter().map(LoosePage::header).collect::<Result<Vec<_>>>()?, HashSet::new());
+        let headers = pages.iter().map(LoosePage::header).collect::<Result<Vec<_>>>()?;
+        let mut seen = HashSet::new();
         if let Some((page, _)) = pages.iter().zip(&headers).find(|(_, header)| !seen.insert(&header.name)) {
-            return Err(Error::file(
-                &page.path,
-                message!("another page has its name, so name the folder that holds both")
-                    .advising(Advice::Recurse),
-            ));
+            let cause = message!("another page has its name, so name the folder that holds both");
+            return Err(Error::file(&page.path, cause.advising(Advice::Recurse)));
         }
         let kind = |page: &LoosePage| if describes_comic(&page.path) { Kind::Other } else { Kind::Page };
-        Self {
-            headers,
-            kinds: pages.iter().map(kind).collect(),
-            comment: Vec::new(),
-            source: Source::Loose(pages),
-        }
-        .with_pages(name)
+        let kinds = pages.iter().map(kind).collect();
+        Self { headers, kinds, comment: Vec::new(), source: Source::Loose(pages) }.with_pages(name)
     }
 
     fn with_pages(self, name: &Path) -> Result<Self> {

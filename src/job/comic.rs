@@ -75,12 +75,8 @@ impl Job {
         if book.kinds[index] != Kind::Page {
             return Ok(Finished { entry: Packed::new(header, bytes), converted_to: None, outcome: None });
         }
-        let job = Self {
-            input: name.clone(),
-            output: name.as_path().into(),
-            control: self.control.silent(),
-            ..self.clone()
-        };
+        let control = self.control.silent();
+        let job = Self { input: name.clone(), output: name.as_path().into(), control, ..self.clone() };
         let (own, stated, mut file) =
             (Format::of_content(&bytes), picture::size_stated_in(&bytes), Vec::new());
         let is_animated = own.is_some_and(|own| picture::is_animated(own, Cursor::new(&bytes)));
@@ -106,11 +102,8 @@ impl Job {
             (format != usual)
                 .then(|| message!("{usual} cannot hold so large a picture, so it became {format}")),
         );
-        Ok(Finished {
-            entry: Packed::new(header, file),
-            converted_to: Some(format).filter(|_| own != Some(format)),
-            outcome: Some(outcome),
-        })
+        let converted_to = Some(format).filter(|_| own != Some(format));
+        Ok(Finished { entry: Packed::new(header, file), converted_to, outcome: Some(outcome) })
     }
 
     /// `usual`, or another format if that cannot hold the result of a page of size `from`. Webtoons are that tall.
@@ -133,10 +126,6 @@ fn summed_up(pages: Vec<Outcome>) -> Outcome {
         .map(|(notice, count)| notice.clone().after(format_args!("for {count} of its pages, ")))
         .collect();
     let models = BTreeSet::from_iter(pages.iter().map(|page| page.model.as_str()));
-    Outcome {
-        frames: Some(pages.len() as u64),
-        model: Vec::from_iter(models).join(" and "),
-        notices,
-        ..pages[0].clone()
-    }
+    let model = Vec::from_iter(models).join(" and ");
+    Outcome { frames: Some(pages.len() as u64), model, notices, ..pages[0].clone() }
 }

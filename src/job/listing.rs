@@ -79,14 +79,8 @@ pub enum Decision {
 
 impl Item {
     fn new(input: &Path, output: Destination, medium: Medium) -> Self {
-        Self {
-            input: input.into(),
-            decision: decision_for(&output),
-            output,
-            medium,
-            mirrored_folders: 0,
-            loose_pages: None,
-        }
+        let decision = decision_for(&output);
+        Self { input: input.into(), decision, output, medium, mirrored_folders: 0, loose_pages: None }
     }
 
     /// `format` is for an output whose name gives none.
@@ -206,14 +200,13 @@ impl Naming<'_> {
                 "standard input must be the only input, and needs a file or `-` to go to".into(),
             ));
         }
-        let names_file = |path: &&Path| {
-            *path == "-"
-                || path.is_file()
-                || !names_folder(path)
-                    && (Format::of_name(path).is_some()
-                        || Container::of_name(path).is_some()
-                        || archive::has_comic_name(path))
+        let is_known = |path: &Path| {
+            Format::of_name(path).is_some()
+                || Container::of_name(path).is_some()
+                || archive::has_comic_name(path)
         };
+        let names_file =
+            |path: &&Path| *path == "-" || path.is_file() || !names_folder(path) && is_known(path);
         if let Some(file) = output.filter(names_file) {
             return Err(Error::Usage(message!(
                 "several inputs need a folder to go to, and {} names a file",
@@ -251,11 +244,8 @@ impl Naming<'_> {
         let output = Destination::sparing(comic, &Inputs::of(pages.iter().map(|page| page.path.as_path())));
         let medium = Medium::Comic(self.format.and_then(FormatChoice::picture));
         let item = Item { loose_pages: Some(pages.into()), ..Item::new(&arguments[0], output, medium) };
-        Ok(Listing {
-            items: Vec::from_iter(self.shard.takes(0).then_some(item)),
-            passed_over,
-            ..Listing::default()
-        })
+        let items = Vec::from_iter(self.shard.takes(0).then_some(item));
+        Ok(Listing { items, passed_over, ..Listing::default() })
     }
 
     /// Each picture keeps its number.
@@ -299,11 +289,8 @@ impl Naming<'_> {
             Item { decision, mirrored_folders: input.depth(), ..item }
         });
         let others = found.iter().filter(|found| is_ours(found));
-        Listing {
-            items: items.collect(),
-            passed_over: others.filter_map(|found| Some((found.path.clone(), found.passed_over?))).collect(),
-            shard: Shard::default(),
-        }
+        let passed_over = others.filter_map(|found| Some((found.path.clone(), found.passed_over?))).collect();
+        Listing { items: items.collect(), passed_over, shard: Shard::default() }
     }
 
     /// Which are results of the others, such as `a_x3.png` beside an `a.jpg` of a third its size.

@@ -46,8 +46,8 @@ pub enum Medium {
 impl Medium {
     /// Chooses the medium of an output whose name is derived from `input`'s.
     pub fn like(input: &Path, choice: Option<FormatChoice>) -> Self {
-        let (format, container) =
-            (choice.and_then(FormatChoice::picture), choice.and_then(FormatChoice::container));
+        let format = choice.and_then(FormatChoice::picture);
+        let container = choice.and_then(FormatChoice::container);
         match Format::of_file(input) {
             None if archive::is_archive(input) => Self::Comic(format),
             None if video::is_video(input) => {

@@ -97,15 +97,8 @@ impl Job {
         if options.keep_dates {
             output.modified = std::fs::metadata(&input).and_then(|file| file.modified()).ok();
         }
-        Self {
-            upscalers: upscalers.into(),
-            input,
-            output,
-            medium: *medium,
-            loose_pages: loose_pages.clone(),
-            options,
-            control: Control::default(),
-        }
+        let (loose_pages, control) = (loose_pages.clone(), Control::default());
+        Self { upscalers: upscalers.into(), input, output, medium: *medium, loose_pages, options, control }
     }
 
     /// Lets `control` follow, pause and cancel it.
@@ -190,15 +183,8 @@ impl Job {
     fn outcome(&self, route @ Route { to: size, passes, .. }: &Route, depth: Depth) -> Result<Outcome> {
         let variant = self.upscaler().variant(passes, depth)?;
         let is_on_cpu = variant.is_none() && !passes.is_empty();
-        Ok(Outcome {
-            width: size.width,
-            height: size.height,
-            frames: None,
-            is_partial: false,
-            model: route.name(),
-            variant,
-            device: if is_on_cpu { "cpu" } else { self.upscaler().device_name() }.into(),
-            notices: Vec::new(),
-        })
+        let device = if is_on_cpu { "cpu" } else { self.upscaler().device_name() }.into();
+        let (Size { width, height }, model, notices) = (*size, route.name(), Vec::new());
+        Ok(Outcome { width, height, frames: None, is_partial: false, model, variant, device, notices })
     }
 }

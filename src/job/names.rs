@@ -91,11 +91,8 @@ impl Namer {
     pub fn names(&mut self, inputs: &[(&Found, Medium)]) -> Vec<Option<PathBuf>> {
         let mut details = vec![Detail::Stem; inputs.len()];
         loop {
-            let names: Vec<PathBuf> = inputs
-                .iter()
-                .zip(&details)
-                .map(|(&(input, medium), &detail)| self.name(input, medium, detail))
-                .collect();
+            let name = |(&(input, medium), &detail)| self.name(input, medium, detail);
+            let names: Vec<PathBuf> = inputs.iter().zip(&details).map(name).collect();
             let mut claims: HashMap<_, Vec<usize>> = HashMap::new();
             for (index, name) in names.iter().enumerate() {
                 let key = (self.key(name.parent().unwrap_or(name)), name.file_name().map(folded));

@@ -93,13 +93,7 @@ impl JobOptions {
     pub(super) fn reading(&self) -> Reading {
         let Self { deinterlace, ignore_damage, frame_rate, .. } = *self;
         let rate = frame_rate.map(|rate| nearest_ratio(rate.map(u64::from), 1 << 20));
-        Reading {
-            deinterlace,
-            ignore_damage,
-            excerpt: self.excerpt(),
-            rate,
-            keeps_sizes: true,
-            ..Reading::default()
-        }
+        let excerpt = self.excerpt();
+        Reading { deinterlace, ignore_damage, excerpt, rate, keeps_sizes: true, ..Reading::default() }
     }
 }

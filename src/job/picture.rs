@@ -64,13 +64,8 @@ impl Job {
     pub(super) fn picture_settings(&self, format: Format) -> PictureSettings {
         let JobOptions { quality, strip, dpi, .. } = *self.options;
         let has_separate_channels = self.upscaler().options.alpha == Alpha::Separate;
-        PictureSettings {
-            format,
-            quality: quality.map(|quality| quality.clamp(1, 100)),
-            strip,
-            dpi,
-            has_separate_channels,
-        }
+        let quality = quality.map(|quality| quality.clamp(1, 100));
+        PictureSettings { format, quality, strip, dpi, has_separate_channels }
     }
 
     fn encoder(
@@ -81,11 +76,8 @@ impl Job {
         [from, to]: [Size; 2],
         was_lossy: bool,
     ) -> PictureEncoder {
-        let mut encoder = PictureEncoder::new(
-            self.picture_settings(format),
-            pixels,
-            metadata.resized(from, to, self.options.dpi),
-        );
+        let metadata = metadata.resized(from, to, self.options.dpi);
+        let mut encoder = PictureEncoder::new(self.picture_settings(format), pixels, metadata);
         encoder.notices.extend(encoder.texture_notice(to).map(Message::from));
         if was_lossy && format == Format::Webp && self.options.quality.is_none() {
             encoder.notices.push(message!("it was stored without loss").advising(Advice::SetQuality));
@@ -101,13 +93,8 @@ impl Job {
     ) -> Result<Outcome> {
         let share =
             self.claim(budget, Format::of_file(&self.input).zip(picture::stated_size(&self.input)), format)?;
-        self.picture(
-            picture::read(&self.input, self.options.max_pixels)?,
-            format,
-            share,
-            band,
-            Sink::File(&self.output),
-        )
+        let picture = picture::read(&self.input, self.options.max_pixels)?;
+        self.picture(picture, format, share, band, Sink::File(&self.output))
     }
 
     pub(super) fn picture(
@@ -158,13 +145,8 @@ impl Job {
     ) -> Result<Outcome> {
         self.each_frame(bytes, format, budget, |animation, size, enlarge| {
             let outline = animation.outline;
-            let encoder = self.encoder(
-                format,
-                outline.pixels,
-                animation.metadata.clone(),
-                [outline.size, size],
-                outline.is_lossy,
-            );
+            let (metadata, sizes) = (animation.metadata.clone(), [outline.size, size]);
+            let encoder = self.encoder(format, outline.pixels, metadata, sizes, outline.is_lossy);
             sink.fill(|output| encoder.encode_animation(animation, size, enlarge, output))
                 .map(|()| encoder.notices)
         })

@@ -11,11 +11,8 @@ use crate::{Crop, Deinterlace, Edge, Error, Frame, Image, JobOptions, OutputSize
 
 /// Reads a picture, or a comic's first page, and converts it to sRGB.
 pub fn read_for_display(path: &Path, max_pixels: u64) -> Result<Frame> {
-    let picture = if archive::is_archive(path) {
-        first_page(path, max_pixels)
-    } else {
-        picture::read(path, max_pixels)
-    }?;
+    let read = if archive::is_archive(path) { first_page } else { picture::read };
+    let picture = read(path, max_pixels)?;
     let frame = picture.with_grey_palette_as_grey()?.into_srgb();
     Ok(bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame))
 }

@@ -94,13 +94,9 @@ impl Relay<'_> {
                 let size = OutputSize::Exactly(self.to.size.width, self.to.size.height);
                 let own =
                     (input[0].size != self.from.size).then(|| self.route.models.route(input[0].size, size));
-                upscaler.run_planes(
-                    own.as_ref().unwrap_or(self.route),
-                    Some([self.from.format(), self.to.format()]),
-                    &input,
-                    &mut output,
-                    &self.control.silent(),
-                )
+                let (route, formats) =
+                    (own.as_ref().unwrap_or(self.route), [self.from.format(), self.to.format()]);
+                upscaler.run_planes(route, Some(formats), &input, &mut output, &self.control.silent())
             };
             if finished.send(outcome.map(|()| TimedFrame { planes, ..frame })).is_err() {
                 return;

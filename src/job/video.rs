@@ -69,34 +69,20 @@ impl Job {
 
         let encoders = works.iter_mut().map(|Work { clip, route, to, shard, .. }| {
             let (destination, upscaling) = (&self.output, &self.upscaling(&route.passes));
-            VideoEncoder::create(
-                EncoderRequest { destination, container, stream: to, encoding, upscaling, shard: *shard },
-                clip,
-                &self.control,
-            )
+            let request =
+                EncoderRequest { destination, container, stream: to, encoding, upscaling, shard: *shard };
+            VideoEncoder::create(request, clip, &self.control)
         });
         let mut encoders = encoders.collect::<Result<Vec<_>>>()?;
-        let mux = self
-            .options
-            .shard
-            .is_all()
-            .then(|| Mux::plan(&works[0].clip, &encoders, container, self.options.strip))
-            .transpose()?;
-        let frames = works
-            .iter_mut()
-            .zip(&mut encoders)
-            .map(|(work, encoder)| work.encode(encoder))
-            .collect::<Result<Vec<_>>>()?;
+        let plan = || Mux::plan(&works[0].clip, &encoders, container, self.options.strip);
+        let mux = self.options.shard.is_all().then(plan).transpose()?;
+        let frames = works.iter_mut().zip(&mut encoders).map(|(work, encoder)| work.encode(encoder));
+        let frames = frames.collect::<Result<Vec<_>>>()?;
         mux.iter().try_for_each(|mux| mux.join(&works[0].clip, &mut encoders, &frames))?;
 
         let labelled = works.iter().zip(1..).flat_map(|(work, number)| {
-            work.notices.iter().map(move |notice| {
-                if number == 1 {
-                    notice.clone()
-                } else {
-                    notice.clone().after(format_args!("in video {number}, "))
-                }
-            })
+            let label = if number == 1 { String::new() } else { format!("in video {number}, ") };
+            work.notices.iter().map(move |notice| notice.clone().after(&label))
         });
         let notices = labelled.chain(mux.iter().flat_map(Mux::notices).cloned()).collect();
         Ok(Outcome { frames: Some(frames[0]), notices, ..outcome })
@@ -152,8 +138,8 @@ impl Job {
 
     /// Describes the result, and makes the output's folder once the device has accepted the model.
     fn video_outcome(&self, work: &Work) -> Result<Outcome> {
-        let (outcome, Size { width, height }) =
-            (self.outcome(&work.route, work.to.layout.depth)?, work.to.size);
+        let outcome = self.outcome(&work.route, work.to.layout.depth)?;
+        let Size { width, height } = work.to.size;
         self.output.prepare()?;
         Ok(Outcome { width, height, is_partial: !work.shard.is_all(), ..outcome })
     }
@@ -169,12 +155,11 @@ impl Job {
 
     /// An automatic choice leaves a job with the model that it was begun with.
     fn video_route(&self, clip: &Clip, notices: &mut Vec<Message>) -> Result<Route> {
-        notices.extend((clip.growth() > 1.0).then(|| {
-            message!(
-                "its frames grow to {:.1} times the first one's size; each was scaled from its own",
-                clip.growth()
-            )
-        }));
+        let growth = clip.growth();
+        let grows = message!(
+            "its frames grow to {growth:.1} times the first one's size; each was scaled from its own"
+        );
+        notices.extend((growth > 1.0).then_some(grows));
         let (models, mut has_gpu) = (&self.upscaler().models, false);
         for upscaler in self.upscalers.iter().filter(|_| models.is_automatic) {
             has_gpu |= upscaler.device.gpu()?.is_some();

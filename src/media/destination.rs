@@ -66,14 +66,8 @@ impl From<&Path> for Destination {
 
 impl Destination {
     pub fn sparing(path: &Path, inputs: &Arc<Inputs>) -> Self {
-        Self {
-            path: path.into(),
-            modified: None,
-            origin: None,
-            input_readers: Readers::Everyone,
-            mirrored: Vec::new(),
-            inputs: inputs.clone(),
-        }
+        let (path, input_readers, inputs) = (path.into(), Readers::Everyone, inputs.clone());
+        Self { path, modified: None, origin: None, input_readers, mirrored: Vec::new(), inputs }
     }
 
     /// Another file of the same job.
@@ -188,11 +182,8 @@ mod tests {
     #[test]
     fn names_that_windows_would_not_store_as_they_are_are_known() {
         let is_refused = |name| windows_objection(Path::new(name)).is_some();
-        assert!(
-            ["out/aux.png", "Com1.jpg", "nul.tar.png", "12:30.png", "a.png ", "why?.png"]
-                .into_iter()
-                .all(is_refused)
-        );
+        let names = ["out/aux.png", "Com1.jpg", "nul.tar.png", "12:30.png", "a.png ", "why?.png"];
+        assert!(names.into_iter().all(is_refused));
         assert!(!["aux_x3.png", "com10.png", "console.png", "NUL", "-"].into_iter().any(is_refused));
     }
 

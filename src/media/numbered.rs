@@ -21,12 +21,8 @@ impl Pattern {
         let (width, after) = rest.split_once('d')?;
         let digits = if width.is_empty() { 0 } else { width.parse::<u8>().ok()?.into() };
         // `50%discount.png` is only a name.
-        (!after.starts_with(char::is_alphabetic)).then(|| Self {
-            path: path.into(),
-            before: before.into(),
-            digits,
-            after: after.into(),
-        })
+        let numbered = Self { path: path.into(), before: before.into(), digits, after: after.into() };
+        (!after.starts_with(char::is_alphabetic)).then_some(numbered)
     }
 
     pub fn name(&self, number: u64) -> PathBuf {

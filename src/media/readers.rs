@@ -19,11 +19,8 @@ pub(crate) enum Readers {
 impl Readers {
     /// `-` is standard input. A pipe, a device and a missing file restrict nobody.
     pub fn of(path: &Path) -> Self {
-        let about = if path == "-" {
-            same_file::Handle::stdin().and_then(|input| input.as_file().metadata())
-        } else {
-            fs::metadata(Path::new(".").join(path))
-        };
+        let of_input = || same_file::Handle::stdin()?.as_file().metadata();
+        let about = if path == "-" { of_input() } else { fs::metadata(Path::new(".").join(path)) };
         about
             .ok()
             .filter(|about| about.is_file() || about.is_dir())

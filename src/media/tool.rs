@@ -33,11 +33,8 @@ pub(crate) fn killing_when_cancelled<T>(control: &Control, work: impl FnOnce() -
                 // The thread may have gone on to another job since the wait ended.
                 let is_ours =
                     |owner: ThreadId| owner == worker && ended.try_recv() == Err(TryRecvError::Empty);
-                children
-                    .iter()
-                    .filter(|child| is_ours(child.0))
-                    .filter_map(|child| child.1.upgrade())
-                    .for_each(|child| kill(&child));
+                let ours = children.iter().filter(|child| is_ours(child.0));
+                ours.filter_map(|child| child.1.upgrade()).for_each(|child| kill(&child));
             }
         }
     });

@@ -228,11 +228,8 @@ impl Builder {
         bias: &[f32],
         activation: Activation,
     ) -> Result<ValueId> {
-        let map = Map {
-            gains: self.per_channel(source, gains)?,
-            bias: self.per_channel(source, bias)?,
-            activation,
-        };
+        let (gains, bias) = (self.per_channel(source, gains)?, self.per_channel(source, bias)?);
+        let map = Map { gains, bias, activation };
         self.push(Op::Map(map), vec![source])
     }
 
@@ -401,11 +398,8 @@ impl Builder {
         {
             return Err("its groups do not divide its channels, or its epsilon is not positive".into());
         }
-        Ok(Norm {
-            gains: self.per_channel(source, &norm.gains)?,
-            bias: self.per_channel(source, &norm.bias)?,
-            ..norm
-        })
+        let (gains, bias) = (self.per_channel(source, &norm.gains)?, self.per_channel(source, &norm.bias)?);
+        Ok(Norm { gains, bias, ..norm })
     }
 
     fn modulate(&mut self, source: ValueId, statistics: Statistics, target: ValueId) -> Result<ValueId> {
@@ -422,8 +416,8 @@ impl Builder {
     }
 
     pub fn finish(mut self, output: ValueId) -> Result<Graph> {
-        let (inputs, Shape { channels: outputs, scale, excess, .. }) =
-            (self.graph.channels, self.shape(output));
+        let inputs = self.graph.channels;
+        let Shape { channels: outputs, scale, excess, .. } = self.shape(output);
         if output == Self::INPUT || inputs != outputs {
             return Err(Malformed(format!(
                 "it does not make a picture from a picture: {inputs} channels go in and {outputs} come out"

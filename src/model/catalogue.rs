@@ -56,15 +56,8 @@ pub fn entries() -> Result<Vec<CatalogueEntry>> {
         Some(path) => std::fs::read_to_string(path).map_err(|error| Error::file(path, error))?,
         None => include_str!("catalogue.tsv").into(),
     };
-    let invalid = |number: usize| {
-        Error::file(
-            path.as_deref().unwrap_or("the catalogue".as_ref()),
-            format!("line {number} is not a valid listing"),
-        )
-    };
-    (1..)
-        .zip(text.lines())
-        .skip(1)
-        .map(|(number, line)| CatalogueEntry::parse(line).ok_or_else(|| invalid(number)))
-        .collect()
+    let name = path.as_deref().unwrap_or("the catalogue".as_ref());
+    let invalid = |number: usize| Error::file(name, format!("line {number} is not a valid listing"));
+    let lines = (1..).zip(text.lines()).skip(1);
+    lines.map(|(number, line)| CatalogueEntry::parse(line).ok_or_else(|| invalid(number))).collect()
 }

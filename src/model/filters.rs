@@ -20,11 +20,8 @@ pub(crate) fn bicubic(scale: u32) -> Model {
     let filter =
         |output: u32| (0..25).map(move |tap| along(output / scale, tap / 5) * along(output % scale, tap % 5));
     let outputs = scale * scale;
-    shuffled(
-        "bicubic",
-        Conv::new(1, 5, (0..outputs).flat_map(filter).collect(), vec![0.0; outputs as usize]),
-        scale,
-    )
+    let weights = (0..outputs).flat_map(filter).collect();
+    shuffled("bicubic", Conv::new(1, 5, weights, vec![0.0; outputs as usize]), scale)
 }
 
 fn shuffled(name: &str, conv: Conv, scale: u32) -> Model {

@@ -80,11 +80,9 @@ impl ModelSet {
 
     /// The built-in names, and then the files in `folder` and the other places. None is read.
     pub fn list(folder: impl AsRef<Path>) -> Vec<ModelInfo> {
-        let built_in = Self::PURPOSES.map(|(name, purpose)| ModelInfo {
-            name: name.into(),
-            file: None,
-            purpose: Some(purpose),
-        });
+        let info =
+            |(name, purpose): (&str, _)| ModelInfo { name: name.into(), file: None, purpose: Some(purpose) };
+        let built_in = Self::PURPOSES.map(info);
         let folder = folder.as_ref();
         let places = [folder.into()].into_iter().chain(folders::all().filter(|other| other != folder));
         let files = places.flat_map(|place| Model::files_in(&place).unwrap_or_default()).map(|file| {

@@ -52,6 +52,7 @@ impl Conv {
     /// Makes a centred filter with one output for each bias, and nothing after its sums.
     pub fn new(inputs: u32, size: u32, weights: Vec<f32>, bias: Vec<f32>) -> Self {
         let (outputs, padding) = (bias.len() as u32, size as i32 / 2);
+        let (activation, merge) = (Activation::Identity, Merge::None);
         Self {
             inputs,
             outputs,
@@ -61,8 +62,8 @@ impl Conv {
             padding,
             growth: 0,
             is_depthwise: false,
-            activation: Activation::Identity,
-            merge: Merge::None,
+            activation,
+            merge,
         }
     }
 

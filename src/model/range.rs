@@ -44,12 +44,8 @@ fn sharpen(activation: &mut Activation) {
 /// The last convolution, if all before it can be scaled and nothing else leads past it.
 fn last_scaled_node(graph: &Graph) -> Option<usize> {
     let last = graph.nodes.iter().rposition(|node| matches!(node.op, Op::Conv(_)))?;
-    let follows = |activation: &Activation| {
-        matches!(
-            activation,
-            Activation::Identity | Activation::Relu | Activation::Slopes(_) | Activation::Silu(_)
-        )
-    };
+    use Activation::{Identity, Relu, Silu, Slopes};
+    let follows = |activation: &Activation| matches!(activation, Identity | Relu | Slopes(_) | Silu(_));
     let can_scale = |index: usize| match &graph.nodes[index].op {
         Op::Conv(conv) => follows(&conv.activation) && conv.merge != Merge::Multiply,
         Op::Map(map) => follows(&map.activation),

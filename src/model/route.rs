@@ -88,20 +88,11 @@ impl ModelSet {
             [vec![first.clone()], self.own_passes(factor / f64::from(first.scale()))].concat()
         };
         // Only the last few passes are worth choosing, which keeps the search small.
-        let firsts = if factor > largest.powi(3) {
-            &self.models()[self.models().len() - 1..]
-        } else {
-            &self.models()[..]
-        };
+        let all = self.models();
+        let firsts = if factor > largest.powi(3) { &all[all.len() - 1..] } else { &all[..] };
         let options = firsts.iter().filter(|model| model.scale() > 1).map(starting_with);
-        options
-            .min_by_key(|passes| {
-                (
-                    passes.len(),
-                    passes.iter().fold(1u64, |product, model| product.saturating_mul(model.scale().into())),
-                )
-            })
-            .unwrap_or_default()
+        let product = |product: u64, model: &Model| product.saturating_mul(model.scale().into());
+        options.min_by_key(|passes| (passes.len(), passes.iter().fold(1, product))).unwrap_or_default()
     }
 }
 

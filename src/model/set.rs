@@ -113,11 +113,8 @@ impl ModelSet {
 
     /// The scale when none is asked for: 3 if there is a choice, or else the model's own.
     pub fn default_scale(&self) -> u32 {
-        self.earlier_scale().saturating_mul(if self.scales.len() > 1 {
-            DEFAULT_SCALE
-        } else {
-            self.scales[0].scale()
-        })
+        let last = if self.scales.len() > 1 { DEFAULT_SCALE } else { self.scales[0].scale() };
+        self.earlier_scale().saturating_mul(last)
     }
 
     /// The model with the nearest scale at or above `factor`, or else the largest.

@@ -18,10 +18,8 @@ const SECTION_HALO: [f64; 2] = [8.0, 24.0];
 
 pub(crate) fn sections(graph: &Graph) -> Vec<Section> {
     let alive = |cut: usize| -> f64 {
-        (1..=cut)
-            .filter(|&value| graph.last_use(value) >= cut)
-            .map(|value| graph.shapes[value].values())
-            .sum()
+        let values = (1..=cut).filter(|&value| graph.last_use(value) >= cut);
+        values.map(|value| graph.shapes[value].values()).sum()
     };
     let (mut sections, mut start) = (Vec::new(), 0);
     while start < graph.output() {
@@ -86,15 +84,8 @@ impl Stream {
     /// `tile_size` is asked once for each section, with all that the section has to do.
     pub fn new(graph: &Graph, region: Tile, mut tile_size: impl FnMut(Tile) -> Result<Size>) -> Result<Self> {
         let plan = Sections { graph, canvas: region.canvas, sections: sections(graph) };
-        let mut goals: Vec<Area> = plan
-            .sections
-            .iter()
-            .map(
-                |section| {
-                    if graph.is_statistics(section.end) { region.canvas.area() } else { Area::default() }
-                },
-            )
-            .collect();
+        let goal = |end| if graph.is_statistics(end) { region.canvas.area() } else { Area::default() };
+        let mut goals = Vec::from_iter(plan.sections.iter().map(|section| goal(section.end)));
         goals[plan.sections.len() - 1] = region.area;
         for index in (0..goals.len()).rev() {
             for (maker, needed) in plan.demands(index, goals[index]) {
@@ -134,14 +125,10 @@ impl Sections<'_> {
 
     /// Lists the areas that earlier sections must have done before a section can do `area`.
     fn demands(&self, section: usize, area: Area) -> impl Iterator<Item = (usize, Area)> {
-        self.imports(section, area).into_iter().filter(|import| !import.1.is_empty()).map(
-            |(value, needed)| {
-                (
-                    self.sections.partition_point(|section| section.end < value),
-                    self.canvas.cover(self.graph.shapes[value], needed),
-                )
-            },
-        )
+        let maker = |value| self.sections.partition_point(|section| section.end < value);
+        let imports = self.imports(section, area).into_iter().filter(|import| !import.1.is_empty());
+        imports
+            .map(move |(value, needed)| (maker(value), self.canvas.cover(self.graph.shapes[value], needed)))
     }
 
     /// `left` is what each section has still to do.

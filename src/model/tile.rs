@@ -117,11 +117,8 @@ pub(crate) struct Tile {
 impl Tile {
     /// Returns the tile that runs all of the graph on all of a picture.
     pub fn whole(graph: &Graph, picture: Size) -> Self {
-        Self {
-            section: Section::whole(graph),
-            area: picture.into(),
-            canvas: Canvas::new(graph, picture, Edge::Clamp),
-        }
+        let canvas = Canvas::new(graph, picture, Edge::Clamp);
+        Self { section: Section::whole(graph), area: picture.into(), canvas }
     }
 
     /// Returns how the picture continues beyond its edges.
@@ -201,14 +198,8 @@ impl Footprint {
             while let Some(value) = found.pop() {
                 if !std::mem::replace(&mut is_alive[value], true) {
                     alive += values(value);
-                    found.extend(
-                        graph
-                            .nodes
-                            .get(value.wrapping_sub(1))
-                            .filter(|_| is_concat(value))
-                            .iter()
-                            .flat_map(|node| &node.operands),
-                    );
+                    let concat = graph.nodes.get(value.wrapping_sub(1)).filter(|_| is_concat(value));
+                    found.extend(concat.iter().flat_map(|node| &node.operands));
                 }
             }
             peak = peak.max(alive);

@@ -86,11 +86,8 @@ impl Backends {
 
     /// With no self-test, which would only repeat the test's own check, slowly.
     pub fn compile(&self, model: &Model, setup: Setup) -> Compiled {
-        self.scheduled(
-            model,
-            setup,
-            self.candidates(model, setup).planned(&setup.variant.kernel().ablations[0]),
-        )
+        let usual = &setup.variant.kernel().ablations[0];
+        self.scheduled(model, setup, self.candidates(model, setup).planned(usual))
     }
 
     pub fn scheduled(&self, model: &Model, setup: Setup, schedule: Schedule) -> Compiled {

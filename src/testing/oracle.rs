@@ -50,11 +50,8 @@ fn convolve(conv: &Conv, taps: &[Pixel]) -> Vec<f64> {
         };
         filter.chunks(taps.len()).enumerate().map(input).sum()
     };
-    filters
-        .map(|(channel, (filter, &bias))| {
-            activate(&conv.activation, channel, sum(channel, filter) + f64::from(bias))
-        })
-        .collect()
+    let sums = filters.map(|(channel, (filter, &bias))| (channel, sum(channel, filter) + f64::from(bias)));
+    sums.map(|(channel, sum)| activate(&conv.activation, channel, sum)).collect()
 }
 
 /// The gains, and then the biases, that normalise groups of channels over `pixels`.
@@ -126,11 +123,8 @@ impl Network<'_> {
         let linear = |distance: f64| (1.0 - distance.abs()).max(0.0);
         match &node.op {
             Op::Map(map) => each(&|channel| {
-                activate(
-                    &map.activation,
-                    channel,
-                    here(0)[channel] * f64::from(map.gains[channel]) + f64::from(map.bias[channel]),
-                )
+                let [gain, bias] = [map.gains[channel], map.bias[channel]].map(f64::from);
+                activate(&map.activation, channel, here(0)[channel] * gain + bias)
             }),
             Op::Binary(Binary::Add) => each(&|channel| here(0)[channel] + here(1)[channel]),
             Op::Binary(Binary::Subtract) => each(&|channel| here(0)[channel] - here(1)[channel]),
@@ -156,14 +150,8 @@ impl Network<'_> {
             }
             Op::Conv(conv) => {
                 let (size, padding) = (i64::from(conv.size), i64::from(conv.padding));
-                convolve(
-                    conv,
-                    &Vec::from_iter(
-                        (0..size * size).map(|tap| {
-                            self.pixel(source, x + tap % size - padding, y + tap / size - padding)
-                        }),
-                    ),
-                )
+                let tap = |tap| self.pixel(source, x + tap % size - padding, y + tap / size - padding);
+                convolve(conv, &Vec::from_iter((0..size * size).map(tap)))
             }
             Op::Shuffle(shuffle) => {
                 let factor = i64::from(shuffle.factor);
@@ -260,8 +248,8 @@ fn white(depth: Depth) -> f64 {
 
 /// Red's and blue's shares; black and the span of luma; grey and the span of chroma.
 fn codes(coding: Ycbcr, depth: Depth) -> [f64; 6] {
-    let ([red, blue], step) =
-        (coding.shares.map(|share| f64::from(share) / 1e4), (white(depth) + 1.0) / 256.0 / white(depth));
+    let [red, blue] = coding.shares.map(|share| f64::from(share) / 1e4);
+    let step = (white(depth) + 1.0) / 256.0 / white(depth);
     let [black, luma, chroma] =
         if coding.is_full_range { [0.0, 1.0, 1.0] } else { [16.0 * step, 219.0 * step, 224.0 * step] };
     [red, blue, black, luma, 128.0 * step, chroma]

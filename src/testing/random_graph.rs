@@ -136,14 +136,9 @@ fn exact_block(builder: &mut Builder, random: &mut Rng, source: ValueId, step: u
         }
         3 => {
             let layers = [(width, 3, Activation::Relu), (3, width, Activation::Sigmoid)];
-            builder.excite(
-                twin,
-                layers.map(|(inputs, outputs, activation)| Conv {
-                    activation,
-                    ..layer(random, inputs, outputs, 1)
-                }),
-                twin,
-            )?
+            let layer =
+                |(inputs, outputs, activation)| Conv { activation, ..layer(random, inputs, outputs, 1) };
+            builder.excite(twin, layers.map(layer), twin)?
         }
         4 => {
             let squares = builder.unshuffle(twin, shuffle)?;
@@ -156,8 +151,8 @@ fn exact_block(builder: &mut Builder, random: &mut Rng, source: ValueId, step: u
             builder.activate(normal, Activation::Gelu)?
         }
         6 => {
-            let (gate, sum) =
-                (builder.activate(twin, Activation::Sigmoid)?, builder.binary(Binary::Add, twin, source)?);
+            let gate = builder.activate(twin, Activation::Sigmoid)?;
+            let sum = builder.binary(Binary::Add, twin, source)?;
             let attention = builder.affine(gate, &[1.0], &[-0.5])?;
             builder.binary(Binary::Multiply, sum, attention)?
         }

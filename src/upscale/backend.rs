@@ -61,8 +61,8 @@ impl Backend for cpu::Network {
     fn start<'a>(&'a self, pass: &'a Pass, columns: Vec<Span>, control: &'a Control) -> Runner<'a> {
         let on_host =
             |picture: &Source<'a>| if let Source::Host(plane) = *picture { Some(plane) } else { None };
-        let (planes, mut store) =
-            (Vec::from_iter(pass.pictures.iter().filter_map(on_host)), cpu::Store::new(columns));
+        let planes = Vec::from_iter(pass.pictures.iter().filter_map(on_host));
+        let mut store = cpu::Store::new(columns);
         Box::new(move |pieces, target| {
             let Target::Host(target) = target else {
                 unreachable!("frames stay on the host if the CPU needs them")

@@ -26,11 +26,8 @@ impl Upscaler {
         };
         if !earlier.is_empty() {
             let to = route.from.scaled(route.scale() / last.scale());
-            frame = self.follow(
-                &Route { passes: earlier.into(), to, ..route.clone() },
-                &frame,
-                &control.silent(),
-            )?;
+            let route = Route { passes: earlier.into(), to, ..route.clone() };
+            frame = self.follow(&route, &frame, &control.silent())?;
         }
         let frame = bleed(frame.plane(), self.options.edge)?.unwrap_or(frame);
         Ok(Box::new(Bands::new(self, last, frame, band, control.clone())))
@@ -87,13 +84,8 @@ impl<'a> Bands<'a> {
         let region = Rect { x: 0, y: top, size: Size::new(width, rows) };
         let large = region.size.scaled(self.model.scale());
         memory::resize(self.band, large.area() * format.bytes())?;
-        let band = PlaneMut::new(
-            large.width,
-            large.height,
-            format,
-            large.width as usize * format.bytes(),
-            self.band,
-        )?;
+        let stride = large.width as usize * format.bytes();
+        let band = PlaneMut::new(large.width, large.height, format, stride, self.band)?;
         let [start, end] = [top, top + rows].map(|rows| f64::from(rows) / f64::from(height));
         pass.run(region, &mut Target::Host(band), &self.control.part(start, end)).map(|_| rows)
     }

@@ -62,15 +62,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            device: DeviceChoice::default(),
-            variant: None,
-            edge: Edge::default(),
-            tile: 0,
-            average_turns: false,
-            strength: 1.0,
-            alpha: Alpha::default(),
-        }
+        let (device, edge, alpha) = Default::default();
+        Self { device, variant: None, edge, tile: 0, average_turns: false, strength: 1.0, alpha }
     }
 }
 
@@ -100,12 +93,8 @@ impl Upscaler {
     /// Uses a device that is open already. A model is compiled when a picture first needs it.
     pub fn on(device: &Device, models: impl Into<ModelSet>, options: Options) -> Self {
         let models = models.into();
-        Self {
-            device: device.clone(),
-            models: if options.variant.is_some() { models.plainest().clone() } else { models },
-            options,
-            cache: Arc::default(),
-        }
+        let models = if options.variant.is_some() { models.plainest().clone() } else { models };
+        Self { device: device.clone(), models, options, cache: Arc::default() }
     }
 
     /// Returns one that shares this one's compiled models, and keeps `strength` of their effect.
@@ -129,11 +118,8 @@ impl Upscaler {
     /// A size that no model has takes the fewest passes that reach it, and then a bicubic resample.
     pub fn run(&self, input: Plane, output: PlaneMut, control: &Control) -> Result<()> {
         if input.format != output.format {
-            return Err(Error::Usage(message!(
-                "the output must be in {:?}, not {:?}",
-                input.format,
-                output.format
-            )));
+            let (wanted, given) = (input.format, output.format);
+            return Err(Error::Usage(message!("the output must be in {wanted:?}, not {given:?}")));
         }
         self.run_planes(&self.route(input.size, output.size), None, &[input], &mut [output], control)
     }
@@ -153,21 +139,14 @@ impl Upscaler {
         ] {
             let sizes = Vec::from_iter(format.layout.grids(planes[0].0).into_iter().map(|grid| grid.size()));
             if !planes.into_iter().eq(sizes.iter().map(|&size| (size, grey))) {
+                let [luma, blue, red] = [0, 1, 2].map(|plane| sizes[plane]);
                 return Err(Error::Usage(message!(
-                    "the planes must be {}, {} and {} in {grey:?}",
-                    sizes[0],
-                    sizes[1],
-                    sizes[2]
+                    "the planes must be {luma}, {blue} and {red} in {grey:?}"
                 )));
             }
         }
-        self.run_planes(
-            &self.route(input[0].size, output[0].size),
-            Some([format; 2]),
-            &input,
-            &mut output,
-            control,
-        )
+        let route = self.route(input[0].size, output[0].size);
+        self.run_planes(&route, Some([format; 2]), &input, &mut output, control)
     }
 
     /// Makes `frame` larger by the model's scale, in the same pixel format.
@@ -216,12 +195,7 @@ impl Upscaler {
 
     fn pass<'a>(&self, backend: &'a dyn Backend, picture: Source<'a>) -> Pass<'a> {
         let Options { edge, tile, .. } = self.options;
-        Pass {
-            backend,
-            pictures: vec![picture],
-            edge,
-            pace: self.device.pace(),
-            longest_side: (tile > 0).then_some(tile),
-        }
+        let longest_side = (tile > 0).then_some(tile);
+        Pass { backend, pictures: vec![picture], edge, pace: self.device.pace(), longest_side }
     }
 }

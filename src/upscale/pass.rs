@@ -22,13 +22,8 @@ pub(crate) struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     pub fn new(backend: &'a dyn Backend, picture: Plane<'a>) -> Self {
-        Self {
-            backend,
-            pictures: vec![Source::Host(picture)],
-            edge: Edge::Clamp,
-            longest_side: None,
-            pace: Pace::Batch,
-        }
+        let pictures = vec![Source::Host(picture)];
+        Self { backend, pictures, edge: Edge::Clamp, longest_side: None, pace: Pace::Batch }
     }
 
     /// Upscales `region` into all of `target`. Returns the device's time, if it has a clock.

@@ -1,5 +1,7 @@
 //! Takes all the planes of a picture or a frame of video along a route. On a GPU each goes up once and comes down once.
 
+use std::sync::Arc;
+
 use super::Upscaler;
 use super::steps::{Pixels, Steps, scaled_by};
 use crate::gpu::{DeviceFrames, Source, Target};
@@ -33,14 +35,8 @@ impl Upscaler {
             let targets = output.iter_mut().zip(&results).map(|(plane, result)| {
                 result.as_ref().map_or(Target::Host(plane.reborrow()), Target::Device)
             });
-            steps.make_planes(
-                planar,
-                input,
-                route.to,
-                route.to.into(),
-                &mut Vec::from_iter(targets),
-                control,
-            )?;
+            let targets = &mut Vec::from_iter(targets);
+            steps.make_planes(planar, input, route.to, route.to.into(), targets, control)?;
             let downloads = results
                 .iter()
                 .zip(&mut *output)
@@ -62,31 +58,20 @@ impl Upscaler {
             return Err(Error::Usage(message!("a strength must be from 0 to 1, not {}", options.strength)));
         }
         self.device.surviving_a_loss(|| {
-            let passes = route
-                .passes
-                .iter()
-                .map(|model| self.compiled(model, format.depth))
-                .collect::<Result<Vec<_>>>()?;
+            let passes = route.passes.iter().map(|model| self.compiled(model, format.depth));
+            let passes = &passes.collect::<Result<Vec<_>>>()?;
             let timing = Default::default();
-            let mut steps = Steps {
-                upscaler: self,
-                passes: &passes,
-                resampler: route.resampler(),
-                frames: None,
-                is_rough: false,
-                timing,
-            };
+            let resampler = route.resampler();
+            let mut steps =
+                Steps { upscaler: self, passes, resampler, frames: None, is_rough: false, timing };
             // Only the host turns pictures, takes their channels apart, and bleeds colours between steps.
             let needs_host = options.average_turns
                 || options.alpha == Alpha::Separate && planar.is_none()
                 || format.has_alpha() && !steps.is_one_pass(route.from, route.to)
                 || route.from.scaled(route.scale()).largest_ratio_to(route.to) > MOST_SHRINKING;
-            let gpu = self.device.gpu()?.filter(|&gpu| {
-                !needs_host
-                    && passes
-                        .iter()
-                        .all(|pass| pass.gpu().is_some_and(|(own, _)| std::sync::Arc::ptr_eq(own, gpu)))
-            });
+            let runs_on =
+                |gpu| passes.iter().all(|pass| pass.gpu().is_some_and(|own| Arc::ptr_eq(own.0, gpu)));
+            let gpu = self.device.gpu()?.filter(|&gpu| !needs_host && runs_on(gpu));
             // Each frame must leave room for the others in flight, and for the networks' tiles.
             steps.frames = gpu.map(|gpu| DeviceFrames::new(gpu, 16));
             match work(&mut steps) {
@@ -129,21 +114,12 @@ impl Steps<'_> {
         if self.joins(input) {
             let joined = self.join(from, &sources, quiet)?;
             // Splitting resamples as well, unless pixels are to be repeated.
-            let own = if self.resampler == Resampler::Nearest {
-                size
-            } else {
-                scaled_by(self.passes, input[0].size)
-            };
-            let splitting = Vec::from_iter(
-                to.splitting([own, size])
-                    .zip(&grids)
-                    .map(|(plane, grid)| plane.making(grid.samples_in(wanted))),
-            );
-            let needed = splitting
-                .iter()
-                .map(Resampling::needed)
-                .fold(Area::default(), Area::around)
-                .within(own.into());
+            let repeats = self.resampler == Resampler::Nearest;
+            let own = if repeats { size } else { scaled_by(self.passes, input[0].size) };
+            let planes = to.splitting([own, size]).zip(&grids);
+            let splitting = Vec::from_iter(planes.map(|(plane, grid)| plane.making(grid.samples_in(wanted))));
+            let needed = splitting.iter().map(Resampling::needed).fold(Area::default(), Area::around);
+            let needed = needed.within(own.into());
             let mut large = self.blank(needed.size(), from.joined())?;
             self.make(self.passes, joined.source(), own, needed, &mut large.target(), control)?;
             let mut planes = splitting.into_iter().zip(targets);

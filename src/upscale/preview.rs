@@ -67,10 +67,8 @@ impl Preview<'_> {
             planar.layout.grids(wanted.size()).into_iter().map(|grid| grid.size()).collect()
         });
         let mut made = sizes.into_iter().map(|size| steps.blank(size, format)).collect::<Result<Vec<_>>>()?;
-        let (input, mut targets) = (
-            Vec::from_iter(planes.iter().map(Frame::plane)),
-            Vec::from_iter(made.iter_mut().map(Pixels::target)),
-        );
+        let input = Vec::from_iter(planes.iter().map(Frame::plane));
+        let mut targets = Vec::from_iter(made.iter_mut().map(Pixels::target));
         steps.make_planes(planar.map(|planar| [planar; 2]), &input, size, wanted, &mut targets, control)?;
         if steps.frames.is_none() {
             let planes = made
@@ -84,12 +82,8 @@ impl Preview<'_> {
             None => made.remove(0),
         };
         let mut shown = steps.blank(wanted.size(), PixelFormat::RGBA8)?;
-        steps.resample(
-            picture.source(),
-            Resampling::copy(wanted.size(), Border::CLAMP),
-            &mut shown.target(),
-            control,
-        )?;
+        let copy = Resampling::copy(wanted.size(), Border::CLAMP);
+        steps.resample(picture.source(), copy, &mut shown.target(), control)?;
         Ok(shown)
     }
 }
@@ -119,13 +113,8 @@ impl Upscaler {
             .map(|(at, step)| (f64::from(at) * step) as f32);
         let (network_ms, gpu_ms) =
             timing.map_or((wall_ms, wall_ms), |timing| (timing.network_ms, timing.gpu_ms));
-        Ok(Layer {
-            pixels,
-            place,
-            variant: self.variant(passes, preview.image.planes[0].format().depth)?,
-            network_ms,
-            gpu_ms,
-        })
+        let variant = self.variant(passes, preview.image.planes[0].format().depth)?;
+        Ok(Layer { pixels, place, variant, network_ms, gpu_ms })
     }
 
     fn show(
@@ -157,11 +146,8 @@ impl Device {
         let frames =
             DeviceFrames::new(gpu.ok_or(Error::Usage("a layer takes a GPU, and eight-bit RGBA".into()))?, 1);
         let copy = frames.blank(pixels.size(), PixelFormat::RGBA8)?;
-        frames.resample(
-            Source::Host(pixels.plane()),
-            &Resampling::copy(pixels.size(), Border::CLAMP),
-            &copy,
-        )?;
+        let unchanged = Resampling::copy(pixels.size(), Border::CLAMP);
+        frames.resample(Source::Host(pixels.plane()), &unchanged, &copy)?;
         frames.finish(std::iter::empty())?;
         let place = [x, y, size.width, size.height].map(|number| number as f32);
         Ok(Layer { pixels: copy, place, variant: None, network_ms: 0.0, gpu_ms: 0.0 })

@@ -10,8 +10,8 @@ use crate::{
 };
 
 fn image(format: PixelFormat, subsampling: Option<[u32; 2]>) -> Image {
-    let (size, planar) =
-        (Size::new(45, 38), subsampling.map(|steps| PlanarFormat::new(Ycbcr::BT709, steps, format.depth)));
+    let size = Size::new(45, 38);
+    let planar = subsampling.map(|steps| PlanarFormat::new(Ycbcr::BT709, steps, format.depth));
     let sizes = planar
         .map_or(vec![size], |planar| planar.layout.grids(size).iter().map(|grid| grid.size()).collect());
     Image {
@@ -65,8 +65,8 @@ fn frames_on_the_device_give_the_hosts_pixels_and_cross_the_bus_once() {
             Vec::from_iter(ours.planes.iter().zip(&expected.planes).map(|(a, b)| a.max_difference(b)));
         assert!(errors.iter().all(|&error| error <= allowed), "{errors:?} with {models:?}");
 
-        let (upscaler, downloaded) =
-            (upscaler(&gpu, &models, strength), &gpu.gpu().unwrap().unwrap().pixels_downloaded);
+        let upscaler = upscaler(&gpu, &models, strength);
+        let downloaded = &gpu.gpu().unwrap().unwrap().pixels_downloaded;
         downloaded.store(0, Relaxed);
         let pixels: usize =
             result(&upscaler, &image, scale).planes.iter().map(|plane| plane.size().area()).sum();
@@ -78,10 +78,8 @@ fn frames_on_the_device_give_the_hosts_pixels_and_cross_the_bus_once() {
 fn a_preview_is_a_part_of_the_whole_result() {
     let (gpu, cpu) = (device(), Device::on_demand(DeviceChoice::Cpu));
     for (image, models, scale, strength) in cases() {
-        let (route, region) = (
-            &models.route(image.size(), OutputSize::Scale(scale)),
-            Rect { x: 29, y: 3, size: Size::new(13, 20) },
-        );
+        let route = &models.route(image.size(), OutputSize::Scale(scale));
+        let region = Rect { x: 29, y: 3, size: Size::new(13, 20) };
         let upscaler = |device| upscaler(device, &models, strength);
         let whole = result(&upscaler(&cpu), &image, scale).overview(1).unwrap();
         for device in [&cpu, &gpu] {
@@ -99,12 +97,8 @@ fn a_preview_is_a_part_of_the_whole_result() {
             let [ours, expected] = [(&shown, 0, 0), (&whole, x, y)]
                 .map(|(frame, x, y)| frame.remapped(inner, |i, j| (x + rim + i, y + rim + j)));
             let allowed = if device.kind().is_some() { 4 } else { 0 };
-            assert!(
-                ours.max_difference(&expected) <= allowed,
-                "{} on {} with {models:?}",
-                ours.max_difference(&expected),
-                device.name()
-            );
+            let difference = ours.max_difference(&expected);
+            assert!(difference <= allowed, "{difference} on {} with {models:?}", device.name());
         }
     }
 }

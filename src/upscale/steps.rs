@@ -110,13 +110,8 @@ impl Steps<'_> {
         self.enlarge(passes, picture, size, wanted, target, control)?;
         let plain =
             Resampling::between(Resampler::Bicubic, [picture.size(), size], options.edge).making(wanted);
-        self.resample_from(
-            &[],
-            picture,
-            Resampling { kept: options.strength, ..plain },
-            target,
-            &control.silent(),
-        )
+        let blend = Resampling { kept: options.strength, ..plain };
+        self.resample_from(&[], picture, blend, target, &control.silent())
     }
 
     fn make_channels(
@@ -133,14 +128,8 @@ impl Steps<'_> {
         for channel in 0..channels {
             let [start, end] = [channel, channel + 1].map(|done| done as f64 / channels as f64);
             let (own, control) = (picture.channel(channel)?, control.part(start, end));
-            self.make(
-                passes,
-                Source::Host(own.plane()),
-                size,
-                wanted,
-                &mut Target::Host(grey.plane_mut()),
-                &control,
-            )?;
+            let target = &mut Target::Host(grey.plane_mut());
+            self.make(passes, Source::Host(own.plane()), size, wanted, target, &control)?;
             result.set_channel(channel, grey.plane());
         }
         Ok(())
@@ -219,14 +208,8 @@ impl Steps<'_> {
     ) -> Result<()> {
         let mut made = (!passes.is_empty()).then(|| self.blank(part.size(), picture.format())).transpose()?;
         if let Some(made) = &mut made {
-            self.enlarge(
-                passes,
-                picture,
-                scaled_by(passes, picture.size()),
-                part,
-                &mut made.target(),
-                control,
-            )?;
+            let size = scaled_by(passes, picture.size());
+            self.enlarge(passes, picture, size, part, &mut made.target(), control)?;
         }
         let part = made.as_ref().map_or_else(|| picture.part(part.rect()), Pixels::source);
         match part {
@@ -257,10 +240,8 @@ impl Steps<'_> {
             mean.round();
             return Ok(());
         }
-        let (timing, mut total) = (
-            self.upscaler.pass(&**compiled, picture).run(region.rect(), target, control)?,
-            self.timing.get(),
-        );
+        let timing = self.upscaler.pass(&**compiled, picture).run(region.rect(), target, control)?;
+        let mut total = self.timing.get();
         Timing::add_to(&mut total, timing);
         self.timing.set(total);
         Ok(())

@@ -125,11 +125,9 @@ fn a_result_comes_down_whole_when_the_host_has_room_for_only_a_part() {
 fn opaque_tiles_skip_the_alpha_pass_and_still_match() {
     let (backends, model) = (Backends::open(), fast(2));
     let mut frame = noise(Size::new(24, 8), PixelFormat::RGBA8, 5);
-    frame
-        .data_mut()
-        .chunks_mut(4)
-        .enumerate()
-        .for_each(|(index, pixel)| pixel[3] = if index % 24 == 8 { 90 } else { 255 });
+    for (index, pixel) in frame.data_mut().chunks_mut(4).enumerate() {
+        pixel[3] = if index % 24 == 8 { 90 } else { 255 };
+    }
     let whole = crate::model::tile::Tile::whole(&model.graph, frame.size());
     let tiles = [0, 8, 16]
         .map(|x| crate::model::tile::Tile { area: Rect { x, y: 0, size: Size::new(8, 8) }.into(), ..whole });
@@ -142,12 +140,8 @@ fn opaque_tiles_skip_the_alpha_pass_and_still_match() {
 
 #[test]
 fn tiles_never_change_a_byte() {
-    assert_tiles_change_nothing(
-        &Backends::open(),
-        &fast(3),
-        &noise(Size::new(97, 61), PixelFormat::RGB8, 11),
-        &[16, 33],
-    );
+    let frame = noise(Size::new(97, 61), PixelFormat::RGB8, 11);
+    assert_tiles_change_nothing(&Backends::open(), &fast(3), &frame, &[16, 33]);
 }
 
 #[test]
@@ -201,12 +195,8 @@ fn chain() -> Model {
     let first = random_graph::conv(&mut builder, random, Builder::INPUT, 32, 5);
     let third = (0..3).fold(first, |tip, layer| {
         let sums = random_graph::conv(&mut builder, random, tip, 32, 3);
-        builder
-            .activate(
-                sums,
-                Activation::Slopes((0..32).map(|channel| (channel + layer) as f32 / 40.0).collect()),
-            )
-            .unwrap()
+        let slopes = (0..32).map(|channel| (channel + layer) as f32 / 40.0).collect();
+        builder.activate(sums, Activation::Slopes(slopes)).unwrap()
     });
     let joined = builder.binary(Binary::Add, third, first).unwrap();
     let last = random_graph::conv(&mut builder, random, joined, 1, 1);
@@ -217,8 +207,8 @@ fn chain() -> Model {
 fn every_form_and_a_sample_of_all_settings_match_the_oracle_whole_and_in_tiles() {
     let (backends, model, frame) =
         (Backends::open(), chain(), noise(Size::new(71, 11), PixelFormat::RGB8, 6));
-    let (expected, variants) =
-        (oracle::upscale(&model.graph, &frame, Edge::Clamp), backends.variants(&model));
+    let expected = oracle::upscale(&model.graph, &frame, Edge::Clamp);
+    let variants = backends.variants(&model);
     let samples: u64 = std::env::var("VKUPSCALE_TEST_SCHEDULES").map_or(2, |count| count.parse().unwrap());
     let has_choices =
         |setup: &Setup| setup.variant.kernel().ablations.len() > 1 && variants.contains(&setup.variant);
@@ -276,17 +266,14 @@ fn random_graphs_match_the_oracle_whole_and_in_tiles() {
 fn exact_graphs_match_the_oracle_whole_and_streamed() {
     let backends = Backends::open();
     for seed in 0..std::env::var("VKUPSCALE_TEST_GRAPHS").map_or(4, |count| count.parse().unwrap()) {
-        let (model, edge) =
-            (random_graph::exact_model(seed), [Edge::Clamp, Edge::Wrap][usize::from(seed % 5 == 3)]);
-        let frame = noise(
-            Size::new(13, 21),
-            [PixelFormat::RGB8, PixelFormat::RGBA8][usize::from(seed % 4 < 2)],
-            seed,
-        );
+        let model = random_graph::exact_model(seed);
+        let edge = [Edge::Clamp, Edge::Wrap][usize::from(seed % 5 == 3)];
+        let format = [PixelFormat::RGB8, PixelFormat::RGBA8][usize::from(seed % 4 < 2)];
+        let frame = noise(Size::new(13, 21), format, seed);
         let expected = oracle::upscale(&model.graph, &frame, edge);
         for compiled in backends.all(&model) {
-            let ([whole, streamed], variant) =
-                ([None, Some(9)].map(|side| run(&compiled, &frame, edge, side)), variant_of(&compiled));
+            let [whole, streamed] = [None, Some(9)].map(|side| run(&compiled, &frame, edge, side));
+            let variant = variant_of(&compiled);
             let errors = [whole.max_difference(&expected), streamed.max_difference(&whole)];
             assert!(
                 errors[0] <= tolerance(variant) && errors[1] <= 1,
@@ -344,12 +331,8 @@ fn wide_layers_and_large_filters_match_the_oracle() {
     });
     let (backends, model) = (Backends::open(), random_graph::finish(builder, last, 100));
     for channels in [Channels::Grey, Channels::Rgba] {
-        assert_all_match_oracle(
-            &backends,
-            &model,
-            &noise(Size::new(70, 2), PixelFormat::new(channels, Depth::Eight), 1),
-            Edge::Clamp,
-        );
+        let frame = noise(Size::new(70, 2), PixelFormat::new(channels, Depth::Eight), 1);
+        assert_all_match_oracle(&backends, &model, &frame, Edge::Clamp);
     }
 }
 

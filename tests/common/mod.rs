@@ -177,3 +177,13 @@ pub fn png_of(info: png::Info, rows: &[u8]) -> Vec<u8> {
     writer.finish().unwrap();
     file
 }
+
+/// Returns a PNG's `cICP` chunk for full-range RGB.
+pub fn code_points(color_primaries: u8, transfer_function: u8) -> png::CodingIndependentCodePoints {
+    png::CodingIndependentCodePoints {
+        color_primaries,
+        transfer_function,
+        matrix_coefficients: 0,
+        is_video_full_range_image: true,
+    }
+}

@@ -21,11 +21,8 @@ pub fn esrgan(doublings: usize) -> Vec<u8> {
         let gain = if outputs == 3 { 0.3 } else { 1.0 };
         let weights = (0..outputs * inputs * 9).map(|_| gain * (random.f32() - 0.5) / (inputs as f32).sqrt());
         tensors.push((format!("{name}.weight"), vec![outputs, inputs, 3, 3], Vec::from_iter(weights)));
-        tensors.push((
-            format!("{name}.bias"),
-            vec![outputs],
-            vec![if outputs == 3 { 0.5 } else { 0.0 }; outputs],
-        ));
+        let bias = vec![if outputs == 3 { 0.5 } else { 0.0 }; outputs];
+        tensors.push((format!("{name}.bias"), vec![outputs], bias));
     }
     let views = tensors.iter().map(|(name, dims, values)| {
         (name, TensorView::new(Dtype::F32, dims.clone(), bytemuck::cast_slice(values)).unwrap())

@@ -10,12 +10,7 @@ fn hdr_is_tone_mapped_where_the_format_cannot_state_it() {
     let space = Workspace::new();
     // Black, a mid grey, paper white and a highlight.
     for (transfer_function, levels) in [(16, [0, 97, 148, 192]), (18, [0, 97, 191, 250])] {
-        let codes = png::CodingIndependentCodePoints {
-            color_primaries: 9,
-            transfer_function,
-            matrix_coefficients: 0,
-            is_video_full_range_image: true,
-        };
+        let codes = crate::common::code_points(9, transfer_function);
         let picture = RgbImage::from_fn(64, 16, |x, _| [levels[x as usize / 16]; 3].into());
         space.write("in.png", png_with(&picture, |info| info.coding_independent_code_points = Some(codes)));
         space.run("in.png -o in.avif -n nearest -s 1 --quality 100");
@@ -34,12 +29,7 @@ fn hdr_is_tone_mapped_where_the_format_cannot_state_it() {
 #[test]
 fn a_profile_that_we_make_has_the_tags_that_icc_demands() {
     let space = Workspace::new();
-    let codes = png::CodingIndependentCodePoints {
-        color_primaries: 12,
-        transfer_function: 13,
-        matrix_coefficients: 0,
-        is_video_full_range_image: true,
-    };
+    let codes = crate::common::code_points(12, 13);
     space.write("p3.png", png_with(&photo(8, 8), |info| info.coding_independent_code_points = Some(codes)));
     space.write(
         "linear.png",
@@ -175,20 +165,13 @@ fn avif_grids_may_share_their_tiles_and_give_each_its_alpha() {
     let mut file = gamut_isobmff::read(&space.read("tile.avif")).unwrap();
     let (colour, alpha) = (file.items[0].clone(), file.items[1].clone());
     let refer = |kind: &[u8; 4], to_item_ids| vec![ItemReference { reference_type: *kind, to_item_ids }];
-    let mut grid = Item {
-        item_type: *b"grid",
-        payload: vec![0, 0, 0, 3, 1, 0, 0, 64],
-        references: refer(b"dimg", vec![2, 3, 4, 5]),
-        ..colour.clone()
-    };
+    let (payload, references) = (vec![0, 0, 0, 3, 1, 0, 0, 64], refer(b"dimg", vec![2, 3, 4, 5]));
+    let mut grid = Item { item_type: *b"grid", payload, references, ..colour.clone() };
     grid.properties.retain(|property| matches!(property.kind, PropertyKind::ImageSpatialExtents { .. }));
     grid.properties[0].kind = PropertyKind::ImageSpatialExtents { width: 256, height: 64 };
     file.items = vec![grid];
-    file.items.extend((2..6).map(|id| Item {
-        id: id + 4,
-        references: refer(b"auxl", vec![id]),
-        ..alpha.clone()
-    }));
+    let alpha_of = |id| Item { id: id + 4, references: refer(b"auxl", vec![id]), ..alpha.clone() };
+    file.items.extend((2..6).map(alpha_of));
     file.items.extend((2..6).map(|id| Item { id, ..colour.clone() }));
     let mut bytes = gamut_isobmff::write(&file).unwrap();
     // The last three tiles are pointed at the first one's bytes, and their own are cut off.

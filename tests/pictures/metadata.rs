@@ -37,13 +37,8 @@ pub fn profile_of(file: &[u8]) -> Option<Vec<u8>> {
             .get_tag_u8_vec(tiff::tags::Tag::IccProfile)
             .ok();
     }
-    image::ImageReader::new(Cursor::new(file))
-        .with_guessed_format()
-        .unwrap()
-        .into_decoder()
-        .unwrap()
-        .icc_profile()
-        .unwrap()
+    let reader = image::ImageReader::new(Cursor::new(file)).with_guessed_format().unwrap();
+    reader.into_decoder().unwrap().icc_profile().unwrap()
 }
 
 fn png_info(file: &[u8]) -> png::Info<'static> {
@@ -127,12 +122,8 @@ fn exif_is_kept_with_its_sizes_corrected_unless_stripped() {
 #[test]
 fn a_profile_is_kept_byte_for_byte_or_its_colours_are_converted() {
     let space = Workspace::new();
-    space.write(
-        "in.png",
-        png_with(&RgbImage::from_pixel(8, 8, Rgb(P3_COLOUR)), |info| {
-            info.icc_profile = Some(display_p3().into())
-        }),
-    );
+    let flat = RgbImage::from_pixel(8, 8, Rgb(P3_COLOUR));
+    space.write("in.png", png_with(&flat, |info| info.icc_profile = Some(display_p3().into())));
     for extension in ["png", "jpg", "webp", "tiff"] {
         space.run(&format!("in.png -o once.{extension}"));
         space.run(&format!("once.{extension} -o twice.png"));
@@ -156,18 +147,9 @@ fn png_gamma_and_cicp_are_kept_or_honoured() {
         "linear.png",
         png_with(&RgbImage::from_pixel(8, 8, Rgb([55; 3])), |info| info.source_gamma = linear),
     );
-    let codes = png::CodingIndependentCodePoints {
-        color_primaries: 12,
-        transfer_function: 13,
-        matrix_coefficients: 0,
-        is_video_full_range_image: true,
-    };
-    space.write(
-        "p3.png",
-        png_with(&RgbImage::from_pixel(8, 8, Rgb(P3_COLOUR)), |info| {
-            info.coding_independent_code_points = Some(codes)
-        }),
-    );
+    let codes = crate::common::code_points(12, 13);
+    let flat = RgbImage::from_pixel(8, 8, Rgb(P3_COLOUR));
+    space.write("p3.png", png_with(&flat, |info| info.coding_independent_code_points = Some(codes)));
     space.run("linear.png p3.png -o kept/");
     assert_eq!(png_info(&space.read("kept/linear.png")).gama_chunk, linear);
     assert_eq!(png_info(&space.read("kept/p3.png")).coding_independent_code_points, Some(codes));
@@ -209,11 +191,8 @@ fn cmyk_and_ycck_come_out_as_rgb_without_their_profile() {
             encoder.encode(&inks.repeat(64), 8, 8, colour).unwrap();
             space.write("in.jpg", file);
             space.run("in.jpg -o out.png");
-            assert!(
-                max_difference(&centre(&space, "out.png"), &rgb) <= 2,
-                "{colour:?}: {:?}",
-                centre(&space, "out.png")
-            );
+            let found = centre(&space, "out.png");
+            assert!(max_difference(&found, &rgb) <= 2, "{colour:?}: {found:?}");
             assert_eq!(profile_of(&space.read("out.png")), None);
         }
     }

@@ -49,14 +49,11 @@ fn transparency_leaves_no_fringe_and_its_edge_is_as_sharp_as_colour() {
     space.save("grey.png", ImageBuffer::from_fn(32, 32, |x, y| Luma([disc(x, y)])));
     for (scale, device) in [(3.0, "cpu"), (3.0, &device()), (2.5, "cpu"), (9.0, "cpu")] {
         space.run(&format!("disc.png grey.png -o out --overwrite -s {scale} -g {device}"));
-        let (result, grey) =
-            (space.open("out/disc.png").into_rgba8(), space.open("out/grey.png").into_luma8());
+        let result = space.open("out/disc.png").into_rgba8();
+        let grey = space.open("out/grey.png").into_luma8();
         for (x, y, &Rgba([red, green, blue, alpha])) in result.enumerate_pixels() {
-            assert!(
-                alpha == 0 || red >= 254 && green <= 1 && blue <= 1,
-                "{:?} at {x},{y}",
-                [red, green, blue, alpha]
-            );
+            let is_red = red >= 254 && green <= 1 && blue <= 1;
+            assert!(alpha == 0 || is_red, "{:?} at {x},{y}", [red, green, blue, alpha]);
             match ((x as f32 + 0.5) / scale - 16.2).hypot((y as f32 + 0.5) / scale - 16.7) {
                 ..7.0 => assert_eq!(alpha, 255),
                 13.0.. => assert_eq!(alpha, 0),

@@ -109,11 +109,8 @@ fn faxes_small_greys_palettes_and_spare_samples() {
     let colour = |index: u8| [index, 255 - index, index / 2];
     space.save("plain.png", RgbImage::from_fn(40, 24, |x, y| image::Rgb(colour(steps[(x, y)].0[0]))));
     let map: Vec<u16> = (0..768).map(|entry| u16::from(colour(entry as u8)[entry / 256]) * 257).collect();
-    space.assert_forms_like_plain(
-        tiff(&[(BITS, &[8]), (PHOTOMETRIC, &[3]), (320, &map)], &steps),
-        &["-c lzw"],
-        0,
-    );
+    let file = tiff(&[(BITS, &[8]), (PHOTOMETRIC, &[3]), (320, &map)], &steps);
+    space.assert_forms_like_plain(file, &["-c lzw"], 0);
 }
 
 #[test]

@@ -131,14 +131,8 @@ fn bench_explains_each_form_of_a_plan() {
     let rows = report["variants"].as_array().unwrap();
     let forms: Vec<_> = rows.iter().map(|row| row["form"].as_str()).collect();
     assert_eq!(forms, [None, Some("shared only"), Some("workgroup tiles"), Some("unfused")]);
-    let ends = |row: usize| {
-        rows[row]["plan"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|line| line["last_layer"].as_u64().unwrap())
-            .collect::<Vec<_>>()
-    };
+    let plan = |row: usize| rows[row]["plan"].as_array().unwrap().iter();
+    let ends = |row| Vec::from_iter(plan(row).map(|line| line["last_layer"].as_u64().unwrap()));
     assert_eq!((ends(2), ends(3)), (vec![2, 4, 5], vec![1, 2, 3, 4, 5]));
     let first = &rows[0]["plan"][0];
     assert!(first["predicted_ms"].as_f64() > Some(0.0) && first["measured_ms"].as_f64() > Some(0.0));
@@ -151,12 +145,8 @@ fn what_tune_finds_is_used_until_it_is_damaged() {
     let subject = format!("-g {} --size 8x4 --variant naive --json", device());
     let settings = || {
         let report = space.run(&format!("bench --explain {subject}")).json();
-        report["variants"][0]["plan"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|line| line["settings"].clone())
-            .collect::<Vec<_>>()
+        let plan = report["variants"][0]["plan"].as_array().unwrap();
+        Vec::from_iter(plan.iter().map(|line| line["settings"].clone()))
     };
     let untuned = settings();
     let row = space.run(&format!("tune --seconds 600 {subject}")).json()["variants"][0].take();

@@ -48,14 +48,9 @@ fn a_device_that_is_lost_at_any_point_is_opened_again() {
     let space = with_photo();
     // The weights, the first timing, the self-test, and a tile of each kind of output.
     for (call, output) in [(1, "a.png"), (3, "b.png"), (7, "c.png"), (16, "d.png"), (16, "e.bmp")] {
-        run_with(
-            &space,
-            &format!("device-lost={call}"),
-            0,
-            &format!("in.png -o {output} -t 8 --variant packed"),
-        )
-        .says("the device was lost")
-        .says("opened again");
+        let (fault, command) =
+            (format!("device-lost={call}"), format!("in.png -o {output} -t 8 --variant packed"));
+        run_with(&space, &fault, 0, &command).says("the device was lost").says("opened again");
         assert_is_right(&space, output);
     }
 }

@@ -317,11 +317,8 @@ mod on_linux {
     fn a_terminal_gets_a_progress_bar_with_the_time_left() {
         let space = with_pictures(&["in/a.png", "in/b.png"]);
         let mut script = assert_cmd::Command::new("script");
-        script.current_dir(space.path("")).env("TERM", "xterm").args([
-            "-qec",
-            &format!("'{}' in -g cpu", env!("CARGO_BIN_EXE_vkupscale")),
-            "/dev/null",
-        ]);
+        let command = format!("'{}' in -g cpu", env!("CARGO_BIN_EXE_vkupscale"));
+        script.current_dir(space.path("")).env("TERM", "xterm").args(["-qec", &command, "/dev/null"]);
         let screen = String::from_utf8_lossy(&expect(0, &mut script).stdout).into_owned();
         assert!(
             screen.contains("%, ") && screen.contains(" left") && screen.contains("2 upscaled"),

@@ -111,15 +111,8 @@ fn a_limit_on_device_memory_changes_nothing_until_it_is_too_small() {
 #[test]
 fn a_frame_of_video_comes_out_as_the_picture_does() {
     let (space, frame) = (Workspace::new(), image::DynamicImage::from(photo(24, 16)).into_luma8());
-    space.write(
-        "in.y4m",
-        [
-            b"YUV4MPEG2 W24 H16 F1:1 C444 XCOLORRANGE=FULL\nFRAME\n".as_slice(),
-            frame.as_raw(),
-            &[128; 2 * 24 * 16],
-        ]
-        .concat(),
-    );
+    let header = b"YUV4MPEG2 W24 H16 F1:1 C444 XCOLORRANGE=FULL\nFRAME\n".as_slice();
+    space.write("in.y4m", [header, frame.as_raw(), &[128; 2 * 24 * 16]].concat());
     space.save("in.png", image::DynamicImage::from(frame).into_rgb8());
     space.write("model.safetensors", esrgan(1));
     space.run("in.png -n model.safetensors -g cpu -o out.png");

@@ -83,15 +83,8 @@ fn hdr_keeps_its_mastering_display_and_light_levels() {
         let side_data = after["side_data_list"].as_array().unwrap();
         let find =
             |name: &str| side_data.iter().map(|entry| &entry[name]).find(|value| !value.is_null()).unwrap();
-        let fraction = |name| {
-            find(name)
-                .as_str()
-                .unwrap()
-                .split('/')
-                .map(|term| term.parse::<f64>().unwrap())
-                .reduce(|a, b| a / b)
-                .unwrap()
-        };
+        let terms = |name| find(name).as_str().unwrap().split('/').map(|term| term.parse::<f64>().unwrap());
+        let fraction = |name| terms(name).reduce(|a, b| a / b).unwrap();
         assert_eq!(
             (&after["codec_name"], find("max_content"), find("max_average")),
             (&"hevc".into(), &900.into(), &400.into())
@@ -123,12 +116,8 @@ fn chroma_stays_where_its_siting_puts_it() {
         let level = |plane: usize, x: u32, y: u32, scale: f64| {
             32.0 + 12.0 * (f64::from(2 * [x, y][plane - 1]) + anchors[plane - 1]) / scale
         };
-        space.write(
-            "in.y4m",
-            y4m(layout, [(16, 16), (8, 8), (8, 8)], |plane, x, y| {
-                if plane == 0 { 128 } else { level(plane, x, y, 1.0) as u16 }
-            }),
-        );
+        let sample = |plane, x, y| if plane == 0 { 128 } else { level(plane, x, y, 1.0) as u16 };
+        space.write("in.y4m", y4m(layout, [(16, 16), (8, 8), (8, 8)], sample));
         for (scale, arguments) in
             [(4.0, String::new()), (4.0, format!("-g {} --variant packed", device())), (2.5, String::new())]
         {

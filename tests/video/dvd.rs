@@ -29,12 +29,8 @@ fn telecine_is_noticed_and_undone() {
     assert_eq!(space.thumbnails("in.vob").len() / 16, 60);
     space.run(&format!("in.vob -o out.mkv {AS_IT_IS}")).says("--deinterlace film");
     for output in ["out.mkv", "out.mp4"] {
-        assert!(
-            !space
-                .run(&format!("in.vob -o {output} --deinterlace film {AS_IT_IS}"))
-                .stderr
-                .contains("telecine")
-        );
+        let outcome = space.run(&format!("in.vob -o {output} --deinterlace film {AS_IT_IS}"));
+        assert!(!outcome.stderr.contains("telecine"));
         let times = space.times(output, 'v');
         assert_same_times(
             &Vec::from_iter(times.iter().map(|time| time - times[0])),

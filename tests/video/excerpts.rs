@@ -110,13 +110,14 @@ fn subtitles_and_chapters_are_cut_and_moved_with_it() {
     for output in ["out.mkv", "out.mp4"] {
         space.run(&format!("in.mkv -o {output} --start 36 --duration 2 {QUICKLY}"));
         let text = String::from_utf8(space.ffmpeg(&format!("-i {output} -f srt -"))).unwrap();
+        let times = [
+            "00:00:00,000 --> 00:00:00,500",
+            "00:00:01,000 --> 00:00:01,500",
+            "00:00:01,600 --> 00:00:02,000",
+        ];
         assert_eq!(
             Vec::from_iter(text.lines().filter(|line| line.contains("-->"))),
-            [
-                "00:00:00,000 --> 00:00:00,500",
-                "00:00:01,000 --> 00:00:01,500",
-                "00:00:01,600 --> 00:00:02,000"
-            ],
+            times,
             "{output}: {text}"
         );
         assert!(["Across", "Within", "Over"].iter().all(|words| text.contains(words)));

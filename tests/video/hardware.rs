@@ -24,14 +24,8 @@ fn crf_becomes_options_that_ffmpeg_lists_for_each_encoder() {
     let space = Workspace::new();
     space.clip(0.1, "in.y4m");
     let listing = |topic: &str| String::from_utf8(space.tool("ffmpeg", &format!("-h {topic}"))).unwrap();
-    let general = listing("full")
-        .split("AVCodecContext AVOptions")
-        .nth(1)
-        .unwrap()
-        .split("\n\n")
-        .next()
-        .unwrap()
-        .to_owned();
+    let full = listing("full");
+    let general = full.split("AVCodecContext AVOptions").nth(1).unwrap().split("\n\n").next().unwrap();
     let mut listed = 0;
     for (codec, options) in [
         ("h264_nvenc", "-rc vbr -cq 24 -b:v 0"),

@@ -114,14 +114,10 @@ fn leave_old_job(space: &Workspace, folder: &str, version: u32, input: &str, fin
             12 * index,
             12 * index + 12
         ));
-        let (bytes, times) = (
-            space.read(format!("{folder}/{file}")).len(),
-            [times[0], times[11]].map(|time| (time * 1e6).round() as i64),
-        );
-        let (crc32, frames) = (
-            crc32fast::hash(&space.read(format!("{folder}/{file}"))),
-            json!({"start": 12 * index, "end": 12 * index + 12}),
-        );
+        let bytes = space.read(format!("{folder}/{file}")).len();
+        let times = [times[0], times[11]].map(|time| (time * 1e6).round() as i64);
+        let crc32 = crc32fast::hash(&space.read(format!("{folder}/{file}")));
+        let frames = json!({"start": 12 * index, "end": 12 * index + 12});
         listed.push(match version {
             1 => json!({"file": file, "bytes": bytes, "frames": 12, "times": times}),
             _ => json!({"file": file, "crc32": crc32, "frames": frames, "times": times}),

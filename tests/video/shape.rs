@@ -47,12 +47,8 @@ fn a_phone_clip_comes_out_upright_with_no_tag_to_turn_it_again() {
         for output in ["out.mp4", "out.mkv"] {
             space.run(&format!("in.mp4 -o {output}"));
             let video = space.video(output);
-            assert!(
-                video["width"] == width
-                    && video["side_data_list"].is_null()
-                    && video["sample_aspect_ratio"] == "1:1",
-                "{video}"
-            );
+            assert!(video["width"] == width && video["side_data_list"].is_null(), "{video}");
+            assert_eq!(video["sample_aspect_ratio"], "1:1");
             assert!(max_difference(&space.thumbnails(output), &space.thumbnails("in.mp4")) <= 3);
         }
     }

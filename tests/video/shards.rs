@@ -8,11 +8,8 @@ const FLAGS: &str = "-n bicubic -s 2 --crf 4 --segment-seconds 0";
 fn assert_is_like_whole(space: &Workspace, output: &str, whole: &str) {
     assert_eq!(space.times(output, 'v'), space.times(whole, 'v'));
     assert!(max_difference(&space.thumbnails(output), &space.thumbnails(whole)) <= 2);
-    let sound = |file| {
-        space.probe(&format!(
-            "-select_streams a -show_data_hash md5 -show_entries packet=pts_time,data_hash {file}"
-        ))
-    };
+    let packets = "-select_streams a -show_data_hash md5 -show_entries packet=pts_time,data_hash";
+    let sound = |file| space.probe(&format!("{packets} {file}"));
     assert_eq!(sound(output), sound(whole));
 }
 

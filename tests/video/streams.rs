@@ -85,18 +85,10 @@ fn matroska_keeps_every_stream_chapter_and_tag() {
 #[test]
 fn what_a_container_cannot_hold_is_converted_or_named() {
     let space = with_every_kind_of_stream();
-    let codecs = |file| {
-        space
-            .streams(file)
-            .iter()
-            .filter_map(|stream| Some(stream["codec_name"].as_str()?.to_owned()))
-            .collect::<Vec<_>>()
-    };
-    space
-        .run("in.mkv -o out.mp4")
-        .says("subtitle ass) was converted to mov_text")
-        .says("stream 4 (attachment")
-        .says("left out");
+    let codec = |stream: &serde_json::Value| Some(stream["codec_name"].as_str()?.to_owned());
+    let codecs = |file| Vec::from_iter(space.streams(file).iter().filter_map(codec));
+    let outcome = space.run("in.mkv -o out.mp4");
+    outcome.says("subtitle ass) was converted to mov_text").says("stream 4 (attachment").says("left out");
     assert_eq!(codecs("out.mp4")[..2], ["h264", "aac"]);
     assert_eq!(space.streams("out.mp4")[3]["tags"]["language"], "fre");
     assert_eq!(space.probe("-show_chapters out.mp4")["chapters"][1]["tags"]["title"], "Two");
@@ -146,12 +138,8 @@ fn an_animated_gif_keeps_every_frame_and_its_timing() {
     gif::GifEncoder::new(&mut file)
         .encode_frames(original.map(|([red, green, blue], delay)| {
             let pixel = |x, _| image::Rgba([red, green, blue, if x < 4 { 0 } else { 255 }]);
-            image::Frame::from_parts(
-                image::RgbaImage::from_fn(16, 8, pixel),
-                0,
-                0,
-                image::Delay::from_numer_denom_ms(delay, 1),
-            )
+            let delay = image::Delay::from_numer_denom_ms(delay, 1);
+            image::Frame::from_parts(image::RgbaImage::from_fn(16, 8, pixel), 0, 0, delay)
         }))
         .unwrap();
     space.write("in.gif", file);
@@ -191,11 +179,8 @@ fn an_option_that_the_encoder_lacks_is_named_and_the_users_filters_join_ours() {
     );
     let outcome =
         space.fail(1, "in.mkv -o av1.mkv --codec libsvtav1 --ffmpeg-option svtav1-params=tile-rows=99");
-    assert!(
-        outcome.stderr.to_lowercase().contains("tile") && !outcome.stderr.contains("[info]"),
-        "{}",
-        outcome.stderr
-    );
+    let said = &outcome.stderr;
+    assert!(said.to_lowercase().contains("tile") && !said.contains("[info]"), "{said}");
 }
 
 #[test]

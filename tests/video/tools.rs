@@ -13,11 +13,8 @@ impl Workspace {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).args(["-v", "error"]).args(arguments.split_whitespace());
         let output = command.env_remove("LD_LIBRARY_PATH").output().expect("ffmpeg is installed");
-        assert!(
-            output.status.success(),
-            "{program} {arguments}\n{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{program} {arguments}\n{said}");
         output.stdout
     }
 
@@ -72,12 +69,8 @@ impl Workspace {
     /// In seconds, of each decoded frame of the first stream of `kind`.
     pub fn times(&self, file: &str, kind: char) -> Vec<f64> {
         let report = self.probe(&format!("-select_streams {kind}:0 -show_entries frame=pts_time {file}"));
-        report["frames"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|frame| frame["pts_time"].as_str().unwrap().parse().unwrap())
-            .collect()
+        let frames = report["frames"].as_array().unwrap().iter();
+        frames.map(|frame| frame["pts_time"].as_str().unwrap().parse().unwrap()).collect()
     }
 
     /// Every frame's samples as they are stored, after any turn that a player would make.

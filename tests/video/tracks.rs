@@ -40,11 +40,8 @@ fn every_video_track_is_cut_cropped_and_upscaled() {
         space.run(&format!("{arguments} --shard 2/2"));
         space.run(&arguments).says("stream 2 (video h264) was left out").says("in video 2, carried on");
         let streams = space.probe(&format!("-count_packets -show_streams -select_streams v {output}"));
-        let found = streams["streams"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|own| format!("{}x{} {}", own["width"], own["height"], own["nb_read_packets"]));
+        let found = streams["streams"].as_array().unwrap().iter();
+        let found = found.map(|own| format!("{}x{} {}", own["width"], own["height"], own["nb_read_packets"]));
         assert_eq!(Vec::from_iter(found), [r#"32x16 "25""#, r#"64x32 "25""#]);
         space.ffmpeg(&format!("-i {output} -map 0:v:1 -vf negate second.y4m"));
         assert!(max_difference(&space.thumbnails("second.y4m"), &space.thumbnails(output)) <= 6);
@@ -94,11 +91,8 @@ fn a_cameras_place_date_and_telemetry_are_kept_unless_stripped() {
     for output in ["out.mp4", "out.mkv"] {
         space.run(&format!("in.mp4 -o {output} --strip {AS_IT_IS}"));
         let (found, file) = (report(&space, output), space.read(output));
-        assert!(
-            ["10.5000", "Maker", "gpmd"]
-                .iter()
-                .all(|words| memchr::memmem::find(&file, words.as_bytes()).is_none())
-        );
+        let holds = |words: &str| memchr::memmem::find(&file, words.as_bytes()).is_some();
+        assert!(!["10.5000", "Maker", "gpmd"].into_iter().any(holds));
         assert!(
             !found.contains("2020") && found.contains("deu") && space.streams(output).len() == 2,
             "{found}"
@@ -116,12 +110,8 @@ fn a_spheres_projection_is_kept() {
         boxed(b"prhd", &numbers(&[0, 90 << 16, 0, 0])),
         boxed(b"equi", &numbers(&[0, 0, 0, 1 << 30, 1 << 30])),
     ];
-    with_box(
-        &space,
-        "in.mp4",
-        b"sv3d",
-        &[boxed(b"svhd", &[0; 5]), boxed(b"proj", &projection.concat())].concat(),
-    );
+    let spherical = [boxed(b"svhd", &[0; 5]), boxed(b"proj", &projection.concat())].concat();
+    with_box(&space, "in.mp4", b"sv3d", &spherical);
     for (input, output, bound) in [("in.mp4", "out.mkv", 64), ("out.mkv", "out.mp4", 128)] {
         space.run(&format!("{input} -o {output} {AS_IT_IS}"));
         let found = &space.video(output)["side_data_list"][0];

@@ -89,13 +89,8 @@ impl<'a> Desktop<'a> {
             .envs(environment.iter().copied())
             .stderr(std::fs::File::create(space.path(".cache/stderr")).unwrap());
         command.stdin(std::fs::File::open(space.path("stdin")).map_or(Stdio::null(), Stdio::from));
-        let mut desktop = Self {
-            viewer: Process(command.spawn().unwrap()),
-            _server: server,
-            space,
-            display,
-            window: String::new(),
-        };
+        let viewer = Process(command.spawn().unwrap());
+        let mut desktop = Self { viewer, _server: server, space, display, window: String::new() };
         let found = eventually(|| {
             assert!(desktop.viewer.0.try_wait().unwrap().is_none(), "{}", desktop.stderr());
             desktop.xdotool("search --onlyvisible --name vkupscale").lines().next().map(String::from)

@@ -85,11 +85,8 @@ fn a_clip_has_its_true_shape() {
     let desktop = Desktop::open(&space, "wide.y4m", &[]);
     let [left, _, right, _] = desktop.find("Picture").area;
     desktop.wait_until("a picture three times as wide as high", |screen| {
-        (0..720)
-            .filter(|&y| screen.get_pixel(1200, y).0 == [99; 3])
-            .count()
-            .abs_diff((right - left) as usize / 3)
-            <= 1
+        let height = (0..720).filter(|&y| screen.get_pixel(1200, y).0 == [99; 3]).count();
+        height.abs_diff((right - left) as usize / 3) <= 1
     });
     desktop.click("Square pixels");
     desktop.find("24 × 16  →  144 × 48");
@@ -147,11 +144,10 @@ fn a_folder_is_stepped_through_reloaded_and_survives_a_bad_file() {
     space.save("pictures/a.png", flat(red));
     space.write("pictures/b.png", "not a picture");
     space.save("pictures/c.png", RgbaImage::from_pixel(24, 16, Rgba([9, 9, 9, 0])));
+    let profile = Some(common::display_p3().into());
     space.write(
         "pictures/d.png",
-        common::png_with(&flat(common::P3_COLOUR), |info| {
-            info.icc_profile = Some(common::display_p3().into())
-        }),
+        common::png_with(&flat(common::P3_COLOUR), |info| info.icc_profile = profile),
     );
     let desktop = Desktop::open(&space, "pictures", &[]);
     let fills = |screen: &RgbImage, colour| count(screen, Rgb(colour)) > 300_000;
@@ -352,12 +348,8 @@ fn with_no_display_or_no_driver_it_says_what_to_install() {
 #[test]
 fn the_benchmark_draws_the_same_frames_off_screen() {
     let space = Workspace::new();
-    let pace = space
-        .run(&format!(
-            "view --benchmark 240x130 -n bicubic -s 4 --screenshot last.png --json -g {}",
-            device()
-        ))
-        .json();
+    let command = "view --benchmark 240x130 -n bicubic -s 4 --screenshot last.png --json";
+    let pace = space.run(&format!("{command} -g {}", device())).json();
     assert!(pace["frames"].as_u64().unwrap() >= 2);
     let last = space.open("last.png").into_rgb8();
     assert_eq!(last.dimensions(), (960, 520));

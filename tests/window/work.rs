@@ -12,23 +12,15 @@ const SETTINGS: &str = ".cache/config/vkupscale/settings.json";
 
 fn ffmpeg(space: &Workspace, arguments: &str) -> String {
     let mut command = Command::new("ffmpeg");
-    let output = command
-        .args(["-v", "error"])
-        .args(arguments.split(' '))
-        .current_dir(space.path(""))
-        .output()
-        .unwrap();
+    command.args(["-v", "error"]).args(arguments.split(' ')).current_dir(space.path(""));
+    let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
 fn save_clip(space: &Workspace, name: &str) {
-    ffmpeg(
-        space,
-        &format!(
-            "-f lavfi -i testsrc=s=64x48:r=10:d=10 -f lavfi -i sine=d=10 -pix_fmt yuv420p -c:v ffv1 -c:a flac {name}"
-        ),
-    );
+    let sources = "-f lavfi -i testsrc=s=64x48:r=10:d=10 -f lavfi -i sine=d=10";
+    ffmpeg(space, &format!("{sources} -pix_fmt yuv420p -c:v ffv1 -c:a flac {name}"));
 }
 
 /// The time and checksum of each frame and each piece of sound.
@@ -65,16 +57,8 @@ fn a_photo_is_saved_at_the_chosen_size_format_and_place_and_those_are_remembered
     let desktop = Desktop::open(&space, "-g cpu", &[]);
     desktop.click_each(&["Choose files…", "holiday.jpg", "Open"]);
     desktop.wait_for_title("holiday.jpg");
-    desktop.click_each(&[
-        "4×",
-        "Format:",
-        "WebP",
-        "Without loss",
-        "Place:",
-        "Choose a folder…",
-        "prints",
-        "Open",
-    ]);
+    desktop.click_each(&["4×", "Format:", "WebP", "Without loss"]);
+    desktop.click_each(&["Place:", "Choose a folder…", "prints", "Open"]);
     desktop.find("Place: prints");
     desktop.click_each(&["Upscale", "Show in folder: holiday.jpg"]);
     assert_eq!(space.read("prints/holiday.webp"), space.read("first.webp"));
@@ -202,11 +186,8 @@ fn after_a_kill_or_a_close_the_queue_is_offered_again_with_its_own_choices() {
     let is_written = |name: &str, part: &str| {
         std::fs::read_to_string(space.path(name)).is_ok_and(|text| text.contains(part))
     };
-    eventually(|| {
-        (is_written(".cache/config/vkupscale/queue-1.json", "2.mkv") && is_written(SETTINGS, "4.0"))
-            .then_some(())
-    })
-    .unwrap();
+    let queue = ".cache/config/vkupscale/queue-1.json";
+    eventually(|| (is_written(queue, "2.mkv") && is_written(SETTINGS, "4.0")).then_some(())).unwrap();
     wait_for_file(&space, "held");
     drop(desktop);
 
@@ -224,12 +205,8 @@ fn after_a_kill_or_a_close_the_queue_is_offered_again_with_its_own_choices() {
     desktop.quit("q");
     assert_eq!(space.read("season/1_x2.png"), space.read("expected/1.png"));
     assert_eq!(contents(&space, "season/2_x2.mkv"), contents(&space, "expected/2.mkv"));
-    assert_eq!(
-        space.files().iter().filter(|name| name.starts_with("season")).count(),
-        4,
-        "{:?}",
-        space.files()
-    );
+    let files = space.files();
+    assert_eq!(files.iter().filter(|name| name.starts_with("season")).count(), 4, "{files:?}");
     assert!(!is_written(".cache/config/vkupscale/queue-1.json", "2.mkv"));
 }
 
@@ -296,11 +273,8 @@ fn a_model_of_the_catalogue_is_downloaded_and_used() {
     let file = models::esrgan(1);
     let url = serve(vec![response("404 Not Found", 0, b""), response("200 OK", file.len(), &file)]);
     let space = with_catalogue(&file, &url);
-    let desktop = Desktop::open(
-        &space,
-        "in.png -g cpu",
-        &[("VKUPSCALE_CATALOGUE", "catalogue.tsv"), ("NO_PROXY", "*")],
-    );
+    let variables = [("VKUPSCALE_CATALOGUE", "catalogue.tsv"), ("NO_PROXY", "*")];
+    let desktop = Desktop::open(&space, "in.png -g cpu", &variables);
     desktop.click_each(&["Compare", "Get more", "Download tiny"]);
     desktop.find("Licence CC0-1.0");
     desktop.find("nothing was saved");

@@ -35,12 +35,9 @@ impl Journal {
                 None => orders.push((order, vec![input])),
             }
         }
-        Self {
-            orders: orders
-                .into_iter()
-                .map(|(order, inputs)| Unfinished { order: (**order).clone(), inputs })
-                .collect(),
-        }
+        let orders =
+            orders.into_iter().map(|(order, inputs)| Unfinished { order: (**order).clone(), inputs });
+        Self { orders: orders.collect() }
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
@@ -81,13 +78,8 @@ mod tests {
 
         let path = |text: &str| StoredPath(text.into());
         let choices = Choices { width: 800, ..Choices::default() };
-        let order = SaveOptions {
-            choices,
-            variant: Some("fp16".into()),
-            strip: true,
-            keep_dates: true,
-            output: Some(path("/b.mkv")),
-        };
+        let (variant, output) = (Some("fp16".into()), Some(path("/b.mkv")));
+        let order = SaveOptions { choices, variant, strip: true, keep_dates: true, output };
         let marks = Marks { start: Some(1500), end: Some(4000) };
         let inputs =
             vec![Input { path: path("/in/sub/a.mkv"), within: Some(path("sub")), is_video: true, marks }];

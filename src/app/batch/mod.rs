@@ -193,11 +193,8 @@ impl Batch {
                         step.rename(&taken);
                     }
                     taken.insert(step.item.output().to_owned());
-                    Status::Queued(self.enqueue(
-                        Job::of_item(&step.item, &upscaler, &step.options),
-                        &step,
-                        &order,
-                    ))
+                    let job = Job::of_item(&step.item, &upscaler, &step.options);
+                    Status::Queued(self.enqueue(job, &step, &order))
                 }
             };
             self.settle(index, status);

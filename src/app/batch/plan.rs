@@ -44,16 +44,8 @@ pub(crate) struct Plan {
 }
 
 fn naming<'a>(output: Option<&'a Path>, options: &'a JobOptions) -> Naming<'a> {
-    Naming {
-        output,
-        format: None,
-        target: options.size.unwrap_or(OutputSize::Scale(1.0)),
-        options,
-        recursive: true,
-        videos: true,
-        overwrite: false,
-        shard: Default::default(),
-    }
+    let (target, shard) = (options.size.unwrap_or(OutputSize::Scale(1.0)), Default::default());
+    Naming { output, format: None, target, options, recursive: true, videos: true, overwrite: false, shard }
 }
 
 /// What `paths` stand for.

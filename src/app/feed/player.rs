@@ -119,11 +119,8 @@ impl Player {
         let (give_up, now) = (Instant::now() + CATCHING_UP, self.time_now());
         loop {
             let is_behind = self.due.is_some() && now.is_some_and(|now| now > self.end_time());
-            self.receive(if is_behind {
-                give_up.saturating_duration_since(Instant::now())
-            } else {
-                Duration::ZERO
-            })?;
+            let patience = give_up.saturating_duration_since(Instant::now());
+            self.receive(if is_behind { patience } else { Duration::ZERO })?;
             let wants_frame = self.wants_frame;
             let Some((time, frame)) =
                 self.upcoming.take_if(|upcoming| wants_frame || Some(upcoming.0) <= now)

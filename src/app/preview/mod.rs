@@ -150,12 +150,9 @@ impl Preview {
         view.show(frame.size(), subject.pixel_aspect());
         let (visible, work) = (view.visible(0.0), self.work());
         let whole = (is_moving || frame.size().area() <= SMALL_PICTURE).then(|| Rect::whole(frame.size()));
-        let region = whole.into_iter().chain([view.visible(SLACK), visible]).find(|region| {
-            sides
-                .iter()
-                .flatten()
-                .all(|recipe| self.engine.window.can_show(recipe.route.largest(region.size)))
-        });
+        let can_show = |recipe: &Recipe, size| self.engine.window.can_show(recipe.route.largest(size));
+        let mut regions = whole.into_iter().chain([view.visible(SLACK), visible]);
+        let region = regions.find(|region| sides.iter().flatten().all(|side| can_show(side, region.size)));
         if let Some(asked) = &self.asked {
             let is_alike = |side: usize| match (&asked.sides[side], &sides[side]) {
                 (Some(old), Some(new)) => old.differs_only_in_strength(new),
@@ -185,27 +182,15 @@ impl Preview {
             self.finished_at = Instant::now(); // A rest is not a slow frame.
         }
         let centre = (!is_moving && !again).then(|| visible.centre());
-        let request = Request {
-            frame: frame.clone(),
-            needs_overview: !has_overview,
-            region,
-            centre,
-            sides: sides.clone(),
-        };
+        let needs_overview = !has_overview;
+        let request = Request { frame: frame.clone(), needs_overview, region, centre, sides: sides.clone() };
         let share_done = Arc::new(Mutex::new(0.0));
         let heard = share_done.clone();
         let number = self
             .worker
             .paint(request, Control::default().with_progress(move |progress| *lock(&heard) = progress.share));
-        self.asked = Some(Asked {
-            frame: frame.clone(),
-            region,
-            sides,
-            number,
-            at: Instant::now(),
-            share_done,
-            is_answered: false,
-        });
+        let (frame, at) = (frame.clone(), Instant::now());
+        self.asked = Some(Asked { frame, region, sides, number, at, share_done, is_answered: false });
     }
 
     /// Times `variants` of `model`, on what is being upscaled now.

@@ -32,14 +32,8 @@ pub(crate) struct View {
 impl View {
     pub fn new() -> Self {
         let area = Rect::from_min_size(Pos2::ZERO, Vec2::splat(1.0));
-        Self {
-            layout: Layout::Split,
-            area,
-            picture: Vec2::splat(1.0),
-            pixel_aspect: 1.0,
-            chosen: None,
-            split: 0.5,
-        }
+        let picture = Vec2::splat(1.0);
+        Self { layout: Layout::Split, area, picture, pixel_aspect: 1.0, chosen: None, split: 0.5 }
     }
 
     /// A picture of the same size keeps the view, so that a reloaded file can be compared.
@@ -132,11 +126,8 @@ impl View {
         let end = in_pixels(self.picture.to_pos2()).round();
         let min = in_pixels(self.centre() - reach).floor().clamp(Pos2::ZERO, end - Vec2::splat(1.0));
         let max = in_pixels(self.centre() + reach).ceil().clamp(min + Vec2::splat(1.0), end);
-        crate::Rect {
-            x: min.x as u32,
-            y: min.y as u32,
-            size: Size::new((max.x - min.x) as u32, (max.y - min.y) as u32),
-        }
+        let size = Size::new((max.x - min.x) as u32, (max.y - min.y) as u32);
+        crate::Rect { x: min.x as u32, y: min.y as u32, size }
     }
 }
 

@@ -69,21 +69,11 @@ impl Worker {
             let _ = outbox.send(reply);
             wake();
         });
-        let mut painter = Painter {
-            sides: [Side::new(engine), Side::new(engine)],
-            engine: engine.clone(),
-            stop: stop.clone(),
-            lap: Arc::default(),
-            reply,
-        };
-        Self {
-            tasks: Some(tasks),
-            replies,
-            latest: (0, Control::default()),
-            stop,
-            lap: painter.lap.clone(),
-            thread: Some(std::thread::spawn(move || painter.serve(&inbox))),
-        }
+        let (sides, engine) = ([Side::new(engine), Side::new(engine)], engine.clone());
+        let mut painter = Painter { sides, engine, stop: stop.clone(), lap: Arc::default(), reply };
+        let lap = painter.lap.clone();
+        let thread = Some(std::thread::spawn(move || painter.serve(&inbox)));
+        Self { tasks: Some(tasks), replies, latest: (0, Control::default()), stop, lap, thread }
     }
 
     /// Replaces any earlier request, and returns this one's number. `control` hears of the right side's progress.

@@ -35,12 +35,8 @@ impl Fonts {
         // For the mark that stands for a missing letter.
         fonts.families.entry(icons(1.0).family).or_default().push("Inter".into());
         context.set_fonts(fonts);
-        Self {
-            seen: HashSet::new(),
-            found: Mailbox::new(context),
-            is_searching: false,
-            context: context.clone(),
-        }
+        let found = Mailbox::new(context);
+        Self { seen: HashSet::new(), found, is_searching: false, context: context.clone() }
     }
 
     /// Looks for any letter in `shapes` that cannot be drawn. Such fonts are large, so none is loaded sooner.
@@ -84,11 +80,8 @@ fn search(mut missing: Vec<char>) -> Vec<(String, FontData)> {
     faces.sort_by_key(|face| {
         let is_unlike_ours =
             ["Serif", "Mono", "Ming", "Song", "Sun"].iter().any(|kind| face.post_script_name.contains(kind));
-        (
-            face.style != fontdb::Style::Normal,
-            face.weight.0.abs_diff(fontdb::Weight::NORMAL.0),
-            is_unlike_ours,
-        )
+        let weight_gap = face.weight.0.abs_diff(fontdb::Weight::NORMAL.0);
+        (face.style != fontdb::Style::Normal, weight_gap, is_unlike_ours)
     });
     let mut take_if_useful = |file: &[u8], index: u32| {
         let font = skrifa::FontRef::from_index(file, index)

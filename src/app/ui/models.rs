@@ -122,11 +122,8 @@ fn cards(ui: &mut Ui, state: &State, status: &Status, columns: usize) -> Option<
 fn card(ui: &mut Ui, offer: &Offer, status: &Status) {
     let frame = ui.allocate_space(CROP).1;
     ui.painter().rect_filled(frame, RADIUS, palette(ui).raised);
-    let mut inside = ui.new_child(
-        egui::UiBuilder::new()
-            .max_rect(frame.shrink(8.0))
-            .layout(Layout::centered_and_justified(egui::Direction::TopDown)),
-    );
+    let layout = Layout::centered_and_justified(egui::Direction::TopDown);
+    let mut inside = ui.new_child(egui::UiBuilder::new().max_rect(frame.shrink(8.0)).layout(layout));
     inside.shrink_clip_rect(frame);
     match status.sheet.and_then(|sheet| sheet.crops.get(&offer.key)) {
         Some(Ok(crop)) => {
@@ -140,22 +137,15 @@ fn card(ui: &mut Ui, offer: &Offer, status: &Status) {
     }
     ui.add_space(4.0);
     line(ui, strong(&offer.name));
-    let mut purpose = egui::text::LayoutJob::simple(
-        offer.purpose.clone(),
-        egui::FontId::proportional(11.5),
-        palette(ui).weak,
-        CROP.x,
-    );
+    let font = egui::FontId::proportional(11.5);
+    let mut purpose = egui::text::LayoutJob::simple(offer.purpose.clone(), font, palette(ui).weak, CROP.x);
     purpose.wrap.max_rows = 2;
     ui.add(Label::new(ui.painter().layout_job(purpose)));
 }
 
 fn catalogue(ui: &mut Ui, offered: &ModelMenu, actions: &mut Vec<Action>) -> Option<PathBuf> {
-    let entries = offered
-        .catalogue
-        .as_ref()
-        .inspect_err(|error| _ = ui.colored_label(palette(ui).bad, error.to_string()))
-        .ok()?;
+    let complain = |error: &&_| _ = ui.colored_label(palette(ui).bad, format!("{error}"));
+    let entries = offered.catalogue.as_ref().inspect_err(complain).ok()?;
     let mut chosen = None;
     for listing in entries {
         let CatalogueEntry { id, author, licence, bytes, .. } = listing;
@@ -196,13 +186,8 @@ fn catalogue(ui: &mut Ui, offered: &ModelMenu, actions: &mut Vec<Action>) -> Opt
                         }
                         _ => line(ui, RichText::new(purpose_of(listing)).small()),
                     };
-                    line(
-                        ui,
-                        note(format!(
-                            "By {author}  ·  Licence {licence}  ·  {} MB",
-                            bytes.div_ceil(1_000_000)
-                        )),
-                    );
+                    let megabytes = bytes.div_ceil(1_000_000);
+                    line(ui, note(format!("By {author}  ·  Licence {licence}  ·  {megabytes} MB")));
                 });
             },
         );

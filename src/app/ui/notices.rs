@@ -80,11 +80,8 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
     let has_button = matches!(state.message, Some(Banner::Done(_, Some(_))));
     let width = (ui.max_rect().width() - if has_button { 250.0 } else { 125.0 }).clamp(100.0, 560.0);
     let toast = |name: &str, fill: Color32, contents: &mut dyn FnMut(&mut Ui)| {
-        let frame = Frame::new()
-            .fill(fill)
-            .shadow(ui.visuals().popup_shadow)
-            .corner_radius(10)
-            .inner_margin(Margin::symmetric(12, 6));
+        let (shadow, margin) = (ui.visuals().popup_shadow, Margin::symmetric(12, 6));
+        let frame = Frame::new().fill(fill).shadow(shadow).corner_radius(10).inner_margin(margin);
         floating(ui, name, Align2::CENTER_BOTTOM, frame, |ui| {
             ui.set_style(ui.ctx().style_of(egui::Theme::Dark));
             ui.visuals_mut().widgets.inactive.weak_bg_fill = Color32::from_white_alpha(24);
@@ -92,12 +89,8 @@ fn message(ui: &Ui, state: &mut State, status: &Status, actions: &mut Vec<Action
         });
     };
     let say = |ui: &mut Ui, text: &str| {
-        _ = ui.label(ui.painter().layout(
-            text.into(),
-            egui::FontId::proportional(13.0),
-            Color32::WHITE,
-            width,
-        ))
+        let font = egui::FontId::proportional(13.0);
+        ui.label(ui.painter().layout(text.into(), font, Color32::WHITE, width));
     };
     let mut is_dismissed = false;
     match (&state.message, slow_share) {

@@ -68,13 +68,8 @@ fn names(state: &State, status: &Status) -> Option<[String; 2]> {
 
 fn reference_menu(ui: &Ui, tag: Rect, state: &mut State) {
     let caret = tag.right_center() - vec2(14.0, 0.0);
-    ui.painter().text(
-        caret,
-        Align2::CENTER_CENTER,
-        egui_phosphor::regular::CARET_DOWN,
-        icons(13.0),
-        Color32::WHITE,
-    );
+    let symbol = egui_phosphor::regular::CARET_DOWN;
+    ui.painter().text(caret, Align2::CENTER_CENTER, symbol, icons(13.0), Color32::WHITE);
     let response = named(ui.interact(tag, "reference".into(), Sense::click()), "Compare with");
     show_focus(ui, &response);
     egui::Popup::menu(&response.on_hover_text("What the result is compared with")).show(|ui| {

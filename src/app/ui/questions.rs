@@ -50,11 +50,8 @@ fn ask<T: Copy>(
             ui.spacing_mut().button_padding.x = 14.0;
             for (index, &(answer, text)) in answers.iter().enumerate() {
                 let size = vec2(0.0, 32.0);
-                let button = if index == 0 {
-                    main_button(ui, text.into(), size)
-                } else {
-                    ui.add(egui::Button::new(text).min_size(size))
-                };
+                let plain = egui::Button::new(text).min_size(size);
+                let button = if index == 0 { main_button(ui, text.into(), size) } else { ui.add(plain) };
                 let is_entered = index == 0
                     && ui.memory(|memory| memory.focused().is_none())
                     && ui.input(|input| input.key_pressed(egui::Key::Enter));
@@ -124,14 +121,8 @@ pub(super) fn show(context: &egui::Context, state: &mut State, batch: &Batch, ac
             ));
             names(ui, batch.left_over.inputs().map(|input| name_of(&input.path)), count);
         };
-        let answer = ask(
-            context,
-            "left over",
-            "Finish the last queue?",
-            body,
-            &[(true, "Finish it"), (false, "Discard")],
-            None,
-        );
+        let answers = [(true, "Finish it"), (false, "Discard")];
+        let answer = ask(context, "left over", "Finish the last queue?", body, &answers, None);
         actions.extend(answer.map(|resumes| Effect::DecideOnLeftOver { resumes }.into()));
     }
 }

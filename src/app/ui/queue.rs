@@ -42,10 +42,8 @@ pub(super) fn show(
         for entry in &batch.entries[rows] {
             ui.push_id(entry.id, |ui| {
                 Frame::new().inner_margin(Margin::symmetric(8, 0)).show(ui, |ui| {
-                    let (size, is_chosen) = (
-                        vec2(ui.available_width(), ROW_HEIGHT),
-                        chosen.is_some_and(|chosen| chosen.id == entry.id),
-                    );
+                    let size = vec2(ui.available_width(), ROW_HEIGHT);
+                    let is_chosen = chosen.is_some_and(|chosen| chosen.id == entry.id);
                     let contents = |ui: &mut Ui, response: &Response| {
                         row(ui, entry, batch, thumbnails, is_chosen || response.contains_pointer(), actions)
                     };
@@ -193,11 +191,8 @@ fn details(ui: &mut Ui, entry: &Entry) {
         Status::Saved(_, outcome) => {
             line(ui, note(format!("Made by {} on {}", outcome.model, outcome.device)));
             for notice in &outcome.notices {
-                ui.label(
-                    RichText::new(super::advised(format!("Note: {notice}"), notice.advice()))
-                        .small()
-                        .color(palette(ui).warning),
-                );
+                let text = super::advised(format!("Note: {notice}"), notice.advice());
+                ui.label(RichText::new(text).small().color(palette(ui).warning));
             }
         }
         Status::Failed(error) => {

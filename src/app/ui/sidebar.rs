@@ -46,13 +46,8 @@ fn step(ui: &mut Ui, number: u8, title: &str, contents: impl FnOnce(&mut Ui)) {
         ui.horizontal(|ui| {
             let centre = ui.allocate_space(vec2(18.0, 18.0)).1.center();
             ui.painter().circle_filled(centre, 9.0, palette(ui).tint);
-            ui.painter().text(
-                centre,
-                egui::Align2::CENTER_CENTER,
-                number,
-                egui::FontId::proportional(11.0),
-                palette(ui).accent_text,
-            );
+            let font = egui::FontId::proportional(11.0);
+            ui.painter().text(centre, egui::Align2::CENTER_CENTER, number, font, palette(ui).accent_text);
             ui.label(strong(title));
         });
     });
@@ -91,11 +86,8 @@ fn saving(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Act
     }
     if has_videos {
         video(ui, &mut state.settings.choices);
-        let hides_film = state
-            .subject
-            .as_ref()
-            .and_then(|subject| subject.clip.as_ref())
-            .is_some_and(|clip| clip.hides_film);
+        let clip = state.subject.as_ref().and_then(|subject| subject.clip.as_ref());
+        let hides_film = clip.is_some_and(|clip| clip.hides_film);
         if hides_film {
             ui.label(
                 note("This looks like film on a DVD. “Restore film frames” brings them back.")

@@ -107,21 +107,12 @@ fn print(ui: &mut Ui, choices: &mut Choices) {
             let field = DragValue::new(side).range(PAPER_SIDES).speed(0.1).max_decimals(1);
             figure(ui, name, 52.0, field.custom_formatter(|side, _| side.to_string()));
         }
+        let units = [(Unit::Cm, "cm"), (Unit::In, "in")];
         ui.allocate_ui(egui::vec2(58.0, ROW_HEIGHT), |ui| {
-            choose(
-                ui,
-                "Unit",
-                "Centimetres or inches",
-                &mut choices.unit,
-                &[(Unit::Cm, "cm"), (Unit::In, "in")],
-            )
+            choose(ui, "Unit", "Centimetres or inches", &mut choices.unit, &units)
         });
-        figure(
-            ui,
-            "Pixels an inch",
-            ui.available_width(),
-            DragValue::new(&mut choices.dpi).range(DPIS).suffix(" dpi"),
-        );
+        let dpi = DragValue::new(&mut choices.dpi).range(DPIS).suffix(" dpi");
+        figure(ui, "Pixels an inch", ui.available_width(), dpi);
     });
 }
 
@@ -131,8 +122,8 @@ fn outcome(ui: &mut Ui, state: &State, status: &Status) {
     else {
         return;
     };
-    let ([from, to], [across, down]) =
-        ([recipe.route.from, recipe.route.to], subject.clip.as_ref().map_or([1, 1], |clip| clip.side_steps));
+    let [from, to] = [recipe.route.from, recipe.route.to];
+    let [across, down] = subject.clip.as_ref().map_or([1, 1], |clip| clip.side_steps);
     let to = Size::new(
         to.width.saturating_add(across - 1) / across * across,
         to.height.saturating_add(down - 1) / down * down,

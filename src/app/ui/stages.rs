@@ -26,8 +26,8 @@ pub(super) fn show(ui: &mut Ui, state: &State, status: &Status, actions: &mut Ve
         padded(14).show(ui, |ui| {
             let can_run = |variant: &Variant| state.refusal(LEFT, *variant).is_none();
             let variants = Variant::all().filter(can_run).map(|variant| (Some(variant), variant.name()));
-            let (options, mut left) =
-                (Vec::from_iter([(None, "auto")].into_iter().chain(variants)), state.variants[LEFT]);
+            let options = Vec::from_iter([(None, "auto")].into_iter().chain(variants));
+            let mut left = state.variants[LEFT];
             let hint = "The variant for the left side, when that shows a model";
             if field(ui, "Left side", |ui| choose(ui, "Left side", hint, &mut left, &options)) {
                 actions.push(Action::UseVariant(LEFT, left));
@@ -76,12 +76,8 @@ fn pace(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) 
 fn graph(ui: &mut Ui, times: &[f32]) {
     let (rect, colours) = (ui.allocate_space(vec2(ui.available_width(), 48.0)).1, palette(ui));
     let (plot, longest) = (rect.shrink(6.0), times.iter().copied().fold(f32::EPSILON, f32::max));
-    let point = |(age, ms): (usize, &f32)| {
-        pos2(
-            plot.right() - plot.width() * age as f32 / (HISTORY - 1) as f32,
-            plot.bottom() - 0.55 * plot.height() * ms / longest,
-        )
-    };
+    let x_of = |age: usize| plot.right() - plot.width() * age as f32 / (HISTORY - 1) as f32;
+    let point = |(age, ms): (_, &f32)| pos2(x_of(age), plot.bottom() - 0.55 * plot.height() * ms / longest);
     let painter = ui.painter();
     painter.rect_filled(rect, RADIUS, colours.raised);
     painter.line(times.iter().rev().enumerate().map(point).collect(), Stroke::new(1.5, colours.accent_text));
@@ -90,13 +86,8 @@ fn graph(ui: &mut Ui, times: &[f32]) {
         painter.circle_filled(point((0, latest)), 2.5, colours.accent_text);
         caption += &format!(", up to {}", milliseconds(longest.into()));
     }
-    painter.text(
-        plot.min - vec2(0.0, 2.0),
-        Align2::LEFT_TOP,
-        caption,
-        FontId::proportional(11.0),
-        colours.weak,
-    );
+    let corner = plot.min - vec2(0.0, 2.0);
+    painter.text(corner, Align2::LEFT_TOP, caption, FontId::proportional(11.0), colours.weak);
 }
 
 fn row(ui: &mut Ui, variant: Option<Variant>, state: &State, status: &Status, actions: &mut Vec<Action>) {
@@ -125,11 +116,8 @@ fn row(ui: &mut Ui, variant: Option<Variant>, state: &State, status: &Status, ac
     };
     let refusal = variant.and_then(|variant| state.refusal(RIGHT, variant));
     let (size, is_chosen) = (vec2(ui.available_width(), 43.0), state.variants[RIGHT] == variant);
-    let response = ui
-        .add_enabled_ui(refusal.is_none(), |ui| {
-            tile(ui, &format!("Variant {name}"), size, is_chosen, contents)
-        })
-        .inner;
+    let add = |ui: &mut Ui| tile(ui, &format!("Variant {name}"), size, is_chosen, contents);
+    let response = ui.add_enabled_ui(refusal.is_none(), add).inner;
     if response
         .on_disabled_hover_text(format!(
             "It cannot run here: {}",

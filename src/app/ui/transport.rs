@@ -113,11 +113,9 @@ fn timeline(ui: &mut Ui, position: i64, [start, end]: [i64; 2], marks: Marks) ->
     // It takes no focus, since the arrow keys seek anyway.
     let (rect, response) =
         ui.allocate_exact_size(vec2(ui.available_width(), 20.0), Sense::CLICK | Sense::DRAG);
-    let (rail, length, colours) = (
-        Rect::from_center_size(rect.center(), vec2(rect.width() - 14.0, 4.0)),
-        (end - start).max(1),
-        palette(ui),
-    );
+    let rail = Rect::from_center_size(rect.center(), vec2(rect.width() - 14.0, 4.0));
+    let length = (end - start).max(1);
+    let colours = palette(ui);
     let x_of = |time: i64| rail.left() + rail.width() * (time as f64 / length as f64).clamp(0.0, 1.0) as f32;
     if marks == Marks::default() {
         bar(ui, rail, (x_of(position - start) - rail.left()) / rail.width());
@@ -125,20 +123,11 @@ fn timeline(ui: &mut Ui, position: i64, [start, end]: [i64; 2], marks: Marks) ->
         let [from, to] = ends(marks, length).map(x_of);
         bar(ui, rail, 0.0);
         let excerpt = Rect::from_x_y_ranges(from..=to.max(from + 2.0), rect.y_range().shrink(3.0));
-        ui.painter().rect(
-            excerpt,
-            3.0,
-            colours.accent.gamma_multiply(0.45),
-            Stroke::new(1.5, colours.accent),
-            egui::StrokeKind::Inside,
-        );
+        let (fill, outline) = (colours.accent.gamma_multiply(0.45), Stroke::new(1.5, colours.accent));
+        ui.painter().rect(excerpt, 3.0, fill, outline, egui::StrokeKind::Inside);
     }
-    ui.painter().circle(
-        pos2(x_of(position - start), rect.center().y),
-        6.0,
-        Color32::WHITE,
-        Stroke::new(2.0, colours.accent),
-    );
+    let knob = pos2(x_of(position - start), rect.center().y);
+    ui.painter().circle(knob, 6.0, Color32::WHITE, Stroke::new(2.0, colours.accent));
     let has_moved =
         response.drag_delta().x != 0.0 || response.clicked() || ui.input(|input| input.pointer.any_pressed());
     let cursor = named(response, "Timeline").interact_pointer_pos().filter(|_| has_moved)?;

@@ -89,11 +89,8 @@ pub(super) fn segments<T: PartialEq + Copy>(
     let (track, colours) = (ui.allocate_space(vec2(width, ROW_HEIGHT)).1, palette(ui));
     ui.painter().rect_filled(track, RADIUS, colours.raised);
     let font = egui::TextStyle::Button.resolve(ui.style());
-    let texts = Vec::from_iter(
-        options
-            .iter()
-            .map(|option| ui.painter().layout_no_wrap(option.1.into(), font.clone(), Color32::PLACEHOLDER)),
-    );
+    let lay_out = |text: &str| ui.painter().layout_no_wrap(text.into(), font.clone(), Color32::PLACEHOLDER);
+    let texts = Vec::from_iter(options.iter().map(|option| lay_out(option.1)));
     let spare =
         (width - 2.0 * INSET - texts.iter().map(|text| text.size().x).sum::<f32>()) / options.len() as f32;
     let (mut left, mut clicked) = (track.left() + INSET, None);
@@ -116,12 +113,8 @@ pub(super) fn segments<T: PartialEq + Copy>(
 
 pub(super) fn show_focus(ui: &Ui, response: &Response) {
     if response.has_focus() {
-        ui.painter().rect_stroke(
-            response.rect,
-            RADIUS,
-            Stroke::new(1.5, palette(ui).accent_text),
-            StrokeKind::Inside,
-        );
+        let outline = Stroke::new(1.5, palette(ui).accent_text);
+        ui.painter().rect_stroke(response.rect, RADIUS, outline, StrokeKind::Inside);
     }
     if response.gained_focus() {
         response.scroll_to_me(None);
@@ -143,13 +136,8 @@ pub(super) fn field<T>(ui: &mut Ui, name: &str, control: impl FnOnce(&mut Ui) ->
 /// It takes the rest of the line.
 pub(super) fn menu(ui: &mut Ui, name: &str, current: &str, options: impl FnOnce(&mut Ui)) -> Response {
     let caret = |ui: &Ui, rect: Rect, _: &egui::style::WidgetVisuals, _| {
-        ui.painter().text(
-            rect.center(),
-            egui::Align2::CENTER_CENTER,
-            egui_phosphor::regular::CARET_DOWN,
-            icons(13.0),
-            palette(ui).weak,
-        );
+        let symbol = egui_phosphor::regular::CARET_DOWN;
+        ui.painter().text(rect.center(), egui::Align2::CENTER_CENTER, symbol, icons(13.0), palette(ui).weak);
     };
     let menu = ComboBox::from_id_salt(name).width(ui.available_width()).height(400.0).truncate().icon(caret);
     let shown = menu.selected_text(current).show_ui(ui, |ui| {
@@ -167,8 +155,8 @@ pub(super) fn choose<T: PartialEq + Copy>(
     value: &mut T,
     options: &[(T, &str)],
 ) -> bool {
-    let (before, current) =
-        (*value, options.iter().find(|option| option.0 == *value).map_or("", |option| option.1));
+    let before = *value;
+    let current = options.iter().find(|option| option.0 == *value).map_or("", |option| option.1);
     let list =
         |ui: &mut Ui| options.iter().for_each(|&(option, text)| _ = ui.selectable_value(value, option, text));
     menu(ui, name, current, list).on_hover_text(hint);
@@ -191,12 +179,8 @@ pub(super) fn slider(
         .interact_pointer_pos()
         .map_or(f32::from(*value), |at| egui::remap(at.x, rail, figures.clone()));
     if response.has_focus() {
-        ui.memory_mut(|memory| {
-            memory.set_focus_lock_filter(
-                response.id,
-                egui::EventFilter { horizontal_arrows: true, ..Default::default() },
-            )
-        });
+        let arrows = egui::EventFilter { horizontal_arrows: true, ..Default::default() };
+        ui.memory_mut(|memory| memory.set_focus_lock_filter(response.id, arrows));
         let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
         wanted += 5.0 * (presses(egui::Key::ArrowRight) - presses(egui::Key::ArrowLeft));
     }
@@ -205,11 +189,8 @@ pub(super) fn slider(
         response.mark_changed();
     }
     let knob = pos2(egui::remap(f32::from(wanted), figures.clone(), rail), rect.center().y);
-    bar(
-        ui,
-        Rect::from_center_size(rect.center(), vec2(rect.width(), 4.0)),
-        (knob.x - rect.left()) / rect.width(),
-    );
+    let track = Rect::from_center_size(rect.center(), vec2(rect.width(), 4.0));
+    bar(ui, track, (knob.x - rect.left()) / rect.width());
     ui.painter().circle(knob, KNOB, Color32::WHITE, Stroke::new(2.0, palette(ui).accent));
     show_focus(ui, &response);
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(format!("{wanted}{unit}")));
@@ -219,11 +200,8 @@ pub(super) fn slider(
 /// Filled from the left by `share`.
 pub(super) fn bar(ui: &Ui, rect: Rect, share: f32) {
     ui.painter().rect_filled(rect, 2.0, palette(ui).hovered);
-    ui.painter().rect_filled(
-        rect.with_max_x(rect.left() + rect.width() * share.clamp(0.0, 1.0)),
-        2.0,
-        palette(ui).accent,
-    );
+    let done = rect.with_max_x(rect.left() + rect.width() * share.clamp(0.0, 1.0));
+    ui.painter().rect_filled(done, 2.0, palette(ui).accent);
 }
 
 pub(super) fn progress(ui: &mut Ui, share: f64) {
@@ -246,11 +224,8 @@ pub(super) fn tile(
 ) -> Response {
     let (rect, response) = ui.allocate_exact_size(size, Sense::click());
     if is_chosen || response.contains_pointer() && ui.is_enabled() {
-        ui.painter().rect_filled(
-            rect,
-            RADIUS + 2,
-            if is_chosen { palette(ui).tint } else { palette(ui).raised },
-        );
+        let fill = if is_chosen { palette(ui).tint } else { palette(ui).raised };
+        ui.painter().rect_filled(rect, RADIUS + 2, fill);
     }
     show_focus(ui, &response);
     let mut inside =

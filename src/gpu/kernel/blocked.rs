@@ -126,12 +126,8 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         ];
         (shader!("6-blocked", source.element).with(common).with(own), tiling.workgroups(layer))
     };
-    Dispatch {
-        program: program.with(epilogue::merge(layer)),
-        bindings: bindings(layers),
-        push: geometry(layers),
-        groups,
-    }
+    let program = program.with(epilogue::merge(layer));
+    Dispatch { program, bindings: bindings(layers), push: geometry(layers), groups }
 }
 
 /// With no activation at all, Mesa's compiler for AMD needs twice the registers. Slopes of 1 do the same.
@@ -187,12 +183,8 @@ impl Tiling {
         let most = (invocations / ROWS / 2).clamp(1, 64 / filters);
         let waste = |slices: &u32| needed.next_multiple_of(*slices) * 8 / needed;
         let slices = [8, 4, 2, 1].into_iter().filter(|&slices| slices <= most).min_by_key(waste).unwrap_or(1);
-        Self {
-            settings,
-            slices,
-            shares: needed.div_ceil(slices),
-            columns: invocations / slices / ROWS * pixels,
-        }
+        let columns = invocations / slices / ROWS * pixels;
+        Self { settings, slices, shares: needed.div_ceil(slices), columns }
     }
 
     fn workgroups(self, layer: &Layer) -> [u32; 2] {

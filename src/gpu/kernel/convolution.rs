@@ -83,10 +83,7 @@ impl Kernel for ConvKernel {
 fn continues_chain(graph: &Graph, node: usize) -> bool {
     let Some([before, own]) = graph.nodes.get(node - 1..=node) else { return false };
     // In any other graph a section may end between them, or zeros may surround the first result.
-    graph.is_shift_invariant()
-        && matches!(own.op, Op::Conv(_))
-        && before.operands.len() == 1
-        && own.operands[0] == node
-        && !own.operands[1..].contains(&node)
-        && graph.last_use(node) == node
+    let follows =
+        own.operands[0] == node && !own.operands[1..].contains(&node) && graph.last_use(node) == node;
+    graph.is_shift_invariant() && matches!(own.op, Op::Conv(_)) && before.operands.len() == 1 && follows
 }

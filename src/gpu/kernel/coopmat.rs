@@ -88,8 +88,8 @@ fn are_alike(first: &Layer, second: &Layer) -> bool {
 fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
     let unit = MatrixUnit::of(caps, layers[0].sums).expect("a candidate has matrix units");
     let settings = Division::from(settings);
-    let (Walk { size, inputs, outputs, .. }, MatrixShape { n, k, .. }) =
-        (Walk::new(layers, settings, unit), unit.shape);
+    let Walk { size, inputs, outputs, .. } = Walk::new(layers, settings, unit);
+    let MatrixShape { n, k, .. } = unit.shape;
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
     for &Layer { conv, fused_shuffle, .. } in layers {
         let filter = |channel| fused_shuffle.map_or(channel, |fused_shuffle| fused_shuffle.filter(channel));
@@ -116,8 +116,8 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let unit = MatrixUnit::of(caps, layers[0].sums).expect("a candidate has matrix units");
     let (strips, last) = (Walk::new(layers, settings.into(), unit), &layers[layers.len() - 1]);
-    let (Division { slices, teams, blocks, together, rows, .. }, mut push) =
-        (strips.settings, geometry(layers));
+    let Division { slices, teams, blocks, together, rows, .. } = strips.settings;
+    let mut push = geometry(layers);
     let (program, groups) = if rows > 0 {
         coopmat_wide::program(last, strips.settings, unit, caps)
     } else {
@@ -197,8 +197,8 @@ impl<'a> Walk<'a> {
     fn workgroups(self, caps: &Caps) -> ([u32; 2], u32) {
         let at_once =
             cost::resident_workgroups(self.invocations(), self.registers(), self.shared_bytes(), caps);
-        let (Division { slices, .. }, result) =
-            (self.settings, self.layers[self.layers.len() - 1].result.size());
+        let Division { slices, .. } = self.settings;
+        let result = self.layers[self.layers.len() - 1].result.size();
         let strip = self.span - (self.layers.len() as u32 - 1) * (self.size - 1);
         let shares = self.outputs / self.unit.shape.n / slices;
         let gap = self.lag + 1;

@@ -59,13 +59,10 @@ impl Cost {
         let resident = resident_workgroups(self.invocations, self.registers, self.shared_bytes, caps);
         let occupancy_factor = 1.0 + f64::from(self.waiting) / f64::from(resident * self.invocations);
         // Each of four schedulers has its own matrix unit, and one with fewer subgroups is partly idle.
-        let (subgroups, is_matrix) =
-            ((resident * self.invocations).div_ceil(32), matches!(self.arithmetic, Arithmetic::Matrix));
-        let balance_factor = if is_matrix {
-            (f64::from(subgroups.next_multiple_of(4)) / f64::from(subgroups)).powf(0.8)
-        } else {
-            1.0
-        };
+        let subgroups = (resident * self.invocations).div_ceil(32);
+        let is_matrix = matches!(self.arithmetic, Arithmetic::Matrix);
+        let imbalance = f64::from(subgroups.next_multiple_of(4)) / f64::from(subgroups);
+        let balance_factor = if is_matrix { imbalance.powf(0.8) } else { 1.0 };
         let spill_factor = self.register_pressure(caps).max(1.0).powi(4);
         let workgroups = u64::from(self.workgroups[0]) * u64::from(self.workgroups[1]);
         let turns = workgroups.div_ceil(multiprocessors(caps).into()) as f64;

@@ -59,8 +59,8 @@ mod tests {
     fn every_variant_and_the_cpu_take_it_and_match_the_oracle_whole_and_in_tiles() {
         let (backends, frame) = (Backends::open(), noise(Size::new(37, 10), PixelFormat::RGB8, 1));
         for (channels, size, padding) in [(21, 7, Padding::Zeros(0)), (8, 3, Padding::Once)] {
-            let (mut builder, random) =
-                (Builder::with_inputs(1, 3, padding).unwrap(), &mut fastrand::Rng::with_seed(1));
+            let mut builder = Builder::with_inputs(1, 3, padding).unwrap();
+            let random = &mut fastrand::Rng::with_seed(1);
             let wide = random_graph::conv(&mut builder, random, Builder::INPUT, channels, 1);
             let mut numbers = |count| Vec::from_iter((0..count).map(|_| (random.f32() - 0.5) / size as f32));
             let filter = Conv::new(channels, size, numbers(channels * size * size), numbers(channels));

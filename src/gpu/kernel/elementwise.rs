@@ -58,19 +58,11 @@ pub(super) struct Elementwise;
 
 impl Kernel for Elementwise {
     fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
-        one_node_if(
-            matches!(
-                graph.nodes[first].op,
-                Op::Crop(..)
-                    | Op::Map(_)
-                    | Op::Modulate
-                    | Op::Binary(_)
-                    | Op::Normalise(_)
-                    | Op::Concat
-                    | Op::Slice(..)
-            ),
-            first,
-        )
+        use Op::*;
+        let op = &graph.nodes[first].op;
+        let takes =
+            matches!(op, Crop(..) | Map(_) | Modulate | Binary(_) | Normalise(_) | Concat | Slice(..));
+        one_node_if(takes, first)
     }
 
     fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
@@ -114,13 +106,9 @@ fn elementwise(op: &Op, operands: Operands, numbers: Option<Binding>) -> Dispatc
     let activation = if let Op::Map(map) = op { &map.activation } else { &Activation::Identity };
     let [low, high] =
         if let Op::Normalise(norm) = op { [norm.epsilon, 0.0] } else { epilogue::bounds(activation) };
-    let program =
-        operands.program(shader!("elementwise", operands.result.element), operation).with(constants![
-            ACTIVATION: epilogue::code(activation),
-            LOW: low,
-            HIGH: high,
-            FIRST_SELECTED: if let Op::Slice(first, _) = op { *first } else { 0 },
-        ]);
+    let first = if let Op::Slice(first, _) = op { *first } else { 0 };
+    let own = constants![ACTIVATION: epilogue::code(activation), LOW: low, HIGH: high, FIRST_SELECTED: first];
+    let program = operands.program(shader!("elementwise", operands.result.element), operation).with(own);
     operands.dispatch(program, numbers, [0; 2], operands.first.area)
 }
 

@@ -112,12 +112,8 @@ fn is_four_layers(graph: &Graph) -> bool {
     let has_shape = layers.map(|conv| (conv.inputs, conv.size)) == [(1, 5), (64, 3), (64, 3), (32, 3)];
     let relu = &Activation::Relu;
     let has_activations = layers.map(|conv| &conv.activation) == [relu, relu, relu, &Activation::Identity];
-    graph.is_shift_invariant()
-        && is_dense
-        && is_chain
-        && has_shape
-        && has_activations
-        && (2..=4).contains(&shuffle.factor)
+    let is_plain = graph.is_shift_invariant() && is_dense && is_chain;
+    is_plain && has_shape && has_activations && (2..=4).contains(&shuffle.factor)
 }
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {

@@ -16,11 +16,9 @@ pub(super) struct Resample;
 
 impl Kernel for Resample {
     fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
+        let op = &graph.nodes[first].op;
         one_node_if(
-            matches!(
-                graph.nodes[first].op,
-                Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. }
-            ),
+            matches!(op, Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. }),
             first,
         )
     }
@@ -45,10 +43,8 @@ fn resample(op: &Op, first: Tensor, second: Option<Tensor>, result: Tensor) -> D
         Op::Sample { factor, .. } => (3, factor, 1, (1, 0)),
         _ => unreachable!("the others have shaders of their own"),
     };
-    let (periods, skipped) = (
-        result.area.divided(up).scaled(down),
-        result.area.corner().map(|at| at.rem_euclid(up.into()) as u32),
-    );
+    let periods = result.area.divided(up).scaled(down);
+    let skipped = result.area.corner().map(|at| at.rem_euclid(up.into()) as u32);
     let second_is_large = second.is_some_and(|second| second.shape.scale != first.shape.scale);
     let second = second.map(|second| second.over(if second_is_large { result.area } else { periods }));
     let operands = Operands { first: first.over(periods), second, result };

@@ -55,11 +55,7 @@ pub(crate) fn dispatch(
         CONVERTS: resampling.channels.is_none() && from != to,
     ]);
     let counts = [invocations.width, invocations.height];
-    Dispatch {
-        program,
-        bindings: (0..4).map(Binding::Buffer).collect(),
-        push: [&words(Affine::between(from, to))[..], &counts, &geometry, &[resampling.kept.to_bits()]]
-            .concat(),
-        groups: cover(invocations, WORKGROUP),
-    }
+    let push = [&words(Affine::between(from, to))[..], &counts, &geometry, &[resampling.kept.to_bits()]];
+    let bindings = (0..4).map(Binding::Buffer).collect();
+    Dispatch { program, bindings, push: push.concat(), groups: cover(invocations, WORKGROUP) }
 }

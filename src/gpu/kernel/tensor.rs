@@ -63,15 +63,8 @@ impl Tensor {
 
     /// Makes a tensor that has its buffer to itself.
     pub fn new(buffer: Binding, element: Element, packing: Packing, shape: Shape, area: Area) -> Self {
-        Self {
-            buffer,
-            element,
-            shape,
-            block_size: packing.block_size(element),
-            area,
-            stored: area,
-            first_block: 0,
-        }
+        let block_size = packing.block_size(element);
+        Self { buffer, element, shape, block_size, area, stored: area, first_block: 0 }
     }
 
     pub fn size(&self) -> Size {

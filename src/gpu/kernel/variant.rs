@@ -119,11 +119,8 @@ impl Setup {
     /// Lists every setup, in the order of the variants.
     pub fn all() -> impl Iterator<Item = Self> {
         Variant::all().flat_map(|variant| {
-            let uniform = variant.kernel().elements.iter().map(move |&element| Self {
-                variant,
-                element,
-                sums: element,
-            });
+            let elements = variant.kernel().elements.iter();
+            let uniform = elements.map(move |&element| Self { variant, element, sums: element });
             uniform
                 .chain((variant == Variant::Coopmat).then_some(Self { sums: Element::F32, ..variant.into() }))
         })

@@ -85,12 +85,8 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
         let order = indices([result.blocks(), source.blocks(), conv.size, conv.size, *words, CHANNELS, 2]);
         weights.extend(order.map(|[outputs, inputs, x, y, word, output, half]| {
             let input = inputs * CHANNELS + 2 * word + half;
-            conv.weight(
-                outputs * CHANNELS + output,
-                input,
-                centre_last(y, conv.size),
-                centre_last(x, conv.size),
-            )
+            let [row, column] = [y, x].map(|place| centre_last(place, conv.size));
+            conv.weight(outputs * CHANNELS + output, input, row, column)
         }));
     }
     [weights, layers.iter().flat_map(epilogue::table).collect()]
@@ -121,12 +117,8 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
             program = program.with([(&*format!("HELD{index}"), held)]);
         }
     }
-    Dispatch {
-        program: program.on_subgroups_of(tile.lanes),
-        bindings: bindings(layers),
-        push: geometry(layers),
-        groups: tile.workgroups(),
-    }
+    let program = program.on_subgroups_of(tile.lanes);
+    Dispatch { program, bindings: bindings(layers), push: geometry(layers), groups: tile.workgroups() }
 }
 
 /// The names here and in [`Part`] are the shader's.

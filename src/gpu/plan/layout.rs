@@ -36,15 +36,8 @@ impl<'a> TensorLayout<'a> {
     pub fn new(graph: &'a Graph, setup: Setup, tile: Tile) -> Self {
         let homes = (0..=graph.output()).map(|owner| Home { owner, first_block: 0, shift: 0 }).collect();
         let stored = vec![Area::default(); graph.shapes.len()];
-        let mut layout = Self {
-            graph,
-            setup,
-            tile,
-            footprint: Footprint::new(graph, tile),
-            homes,
-            stored,
-            first_buffer: 0,
-        };
+        let footprint = Footprint::new(graph, tile);
+        let mut layout = Self { graph, setup, tile, footprint, homes, stored, first_buffer: 0 };
         // From the end, so that the longest concatenation claims the parts.
         for index in tile.section.nodes().rev() {
             for (part, home) in layout.places(index).into_iter().flatten() {
@@ -73,12 +66,9 @@ impl<'a> TensorLayout<'a> {
         let (node, home) = (&self.graph.nodes[index], self.homes[index + 1]);
         let (Op::Concat, &[first, second]) = (&node.op, &node.operands[..]) else { return None };
         let channels = self.graph.shapes[first].channels;
-        (channels.is_multiple_of(self.block_size()) && index + 1 < self.graph.output()).then(|| {
-            [
-                (first, home),
-                (second, Home { first_block: home.first_block + channels / self.block_size(), ..home }),
-            ]
-        })
+        let after = Home { first_block: home.first_block + channels / self.block_size(), ..home };
+        let can_share = channels.is_multiple_of(self.block_size()) && index + 1 < self.graph.output();
+        can_share.then_some([(first, home), (second, after)])
     }
 
     /// If node `index` joins whole blocks, returns the parts that were made elsewhere, each with the place to
@@ -114,8 +104,8 @@ impl<'a> TensorLayout<'a> {
     }
 
     pub fn tensor(&self, value: ValueId) -> Tensor {
-        let (Self { graph, setup, first_buffer, .. }, Home { owner, first_block, shift }) =
-            (self, self.homes[value]);
+        let Self { graph, setup, first_buffer, .. } = self;
+        let Home { owner, first_block, shift } = self.homes[value];
         // No convolution touches a shuffled output, so nothing is gained by filling up its blocks.
         let is_finished =
             value == graph.output() && graph.nodes.last().is_some_and(|node| !matches!(node.op, Op::Conv(_)));
@@ -124,13 +114,8 @@ impl<'a> TensorLayout<'a> {
             true => Packing::Nchw,
             false => setup.variant.kernel().packing,
         };
-        let own = Tensor::new(
-            Binding::Buffer(first_buffer + owner),
-            setup.element,
-            packing,
-            graph.shapes[value],
-            self.footprint.computed[value],
-        );
+        let (buffer, area) = (Binding::Buffer(first_buffer + owner), self.footprint.computed[value]);
+        let own = Tensor::new(buffer, setup.element, packing, graph.shapes[value], area);
         Tensor { stored: self.stored[owner].shifted(-shift), first_block, ..own }
     }
 
@@ -167,13 +152,8 @@ impl<'a> TensorLayout<'a> {
 
     /// Chroma and alpha, which wait beside the network.
     pub fn bypass(&self, buffer: usize) -> Tensor {
-        Tensor::new(
-            Binding::Buffer(buffer),
-            Element::F32,
-            Packing::Nc4hw4,
-            Shape::of_picture(4),
-            self.footprint.read[0],
-        )
+        let area = self.footprint.read[0];
+        Tensor::new(Binding::Buffer(buffer), Element::F32, Packing::Nc4hw4, Shape::of_picture(4), area)
     }
 
     /// Gathers what a kernel needs to know of `nodes`.
@@ -184,15 +164,10 @@ impl<'a> TensorLayout<'a> {
             Op::Statistics(_) => self.tile.counted(graph, index),
             _ => graph.needed(index, position, result.area),
         };
-        Site {
-            graph,
-            op: &node.op,
-            operands: node.operands.iter().map(|&value| self.tensor(value)).collect(),
-            needed: (0..node.operands.len()).map(needed).collect(),
-            extent: self.tile.canvas.extent(graph.shapes[node.operands[0]]),
-            result,
-            layers: self.layers(nodes),
-        }
+        let operands = node.operands.iter().map(|&value| self.tensor(value)).collect();
+        let needed = (0..node.operands.len()).map(needed).collect();
+        let extent = self.tile.canvas.extent(graph.shapes[node.operands[0]]);
+        Site { graph, op: &node.op, operands, needed, extent, result, layers: self.layers(nodes) }
     }
 
     /// The convolutions among `nodes`. The last one's result is that of the last node.

@@ -43,15 +43,8 @@ pub(crate) struct Task {
 impl Task {
     /// Makes a task with the same format going out as coming in, and one submission.
     pub fn new(setup: Setup, tile: Tile, format: PixelFormat) -> Self {
-        Self {
-            setup,
-            tile,
-            input: format,
-            output: format,
-            has_alpha_pass: format.has_alpha(),
-            most_work: u64::MAX,
-            uploads: true,
-        }
+        let (has_alpha_pass, most_work) = (format.has_alpha(), u64::MAX);
+        Self { setup, tile, input: format, output: format, has_alpha_pass, most_work, uploads: true }
     }
 }
 
@@ -85,11 +78,8 @@ impl Plan {
     /// `columns` are those of the stream, if the tile is not of the whole graph.
     pub fn new(graph: &Graph, task: Task, schedule: &[Step], columns: &[Span], caps: &Caps) -> Self {
         let mut layout = TensorLayout::new(graph, task.setup, task.tile);
-        let mut plan = Self {
-            uploads: task.uploads,
-            buffer_bytes: pixel_bytes(graph, task, &layout).into(),
-            ..Self::default()
-        };
+        let buffer_bytes = pixel_bytes(graph, task, &layout).into();
+        let mut plan = Self { uploads: task.uploads, buffer_bytes, ..Self::default() };
         let bypass = layout.bypass(plan.buffer_bytes.len());
         plan.buffer_bytes.push(bypass.bytes());
         let mut passes = Vec::new();
@@ -97,14 +87,9 @@ impl Plan {
             layout.first_buffer = passes.push_mut((for_alpha, plan.buffer_bytes.len())).1;
             plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.buffer_bytes(value)));
             if !bypass.area.is_empty() {
-                plan.dispatches.push(colour::prepare(
-                    graph,
-                    Self::INPUT,
-                    task.input,
-                    for_alpha,
-                    &layout.tensor(0),
-                    &bypass,
-                ));
+                let input = layout.tensor(0);
+                let prepare = colour::prepare(graph, Self::INPUT, task.input, for_alpha, &input, &bypass);
+                plan.dispatches.push(prepare);
             }
         }
         let (start, mut results) = (plan.dispatches.len(), Vec::new());
@@ -115,13 +100,8 @@ impl Plan {
         }
         plan.network = start..plan.dispatches.len();
         if task.tile.section.is_last(graph) {
-            plan.dispatches.push(colour::compose(
-                &results[0],
-                results.get(1),
-                &bypass,
-                [task.input, task.output],
-                Self::OUTPUT,
-            ));
+            let (formats, alpha) = ([task.input, task.output], results.get(1));
+            plan.dispatches.push(colour::compose(&results[0], alpha, &bypass, formats, Self::OUTPUT));
         }
         plan.break_up(|node| work(graph, &layout, node), task.most_work);
         plan.reuse_buffers();

@@ -50,12 +50,8 @@ impl NetworkPass<'_> {
         }
         for value in section.exports(graph).filter(|&value| !graph.is_statistics(value)) {
             let strips = self.strips(value, layout.tile.share(graph, value));
-            self.push_together(
-                value - 1..value,
-                strips
-                    .into_iter()
-                    .map(|strip| elementwise::copy(layout.tensor(value).over(strip.area), strip)),
-            );
+            let copy = |strip: Tensor| elementwise::copy(layout.tensor(value).over(strip.area), strip);
+            self.push_together(value - 1..value, strips.into_iter().map(copy));
         }
     }
 
@@ -82,13 +78,8 @@ impl NetworkPass<'_> {
     fn strips(&mut self, value: ValueId, area: Area) -> Vec<Tensor> {
         let like = self.layout.tensor(value);
         let tensor = |(strip, stored): (Strip, Area)| {
-            let tensor = Tensor {
-                buffer: Binding::Strip(strip),
-                area: area.within(stored),
-                stored,
-                first_block: 0,
-                ..like
-            };
+            let (buffer, area) = (Binding::Strip(strip), area.within(stored));
+            let tensor = Tensor { buffer, area, stored, first_block: 0, ..like };
             self.plan.strips.push((strip, tensor.stored_bytes(0)));
             tensor
         };
@@ -97,8 +88,8 @@ impl NetworkPass<'_> {
 
     /// Returns the buffer of the statistics that are `value`.
     fn summary(&mut self, value: ValueId) -> Binding {
-        let (section, bytes) =
-            (self.layout.tile.section, statistics::summary_bytes(self.graph.shapes[value].channels));
+        let section = self.layout.tile.section;
+        let bytes = statistics::summary_bytes(self.graph.shapes[value].channels);
         if section.start < value && value < section.end {
             self.plan.buffer_bytes[self.layout.first_buffer + value] = bytes;
             return self.layout.tensor(value).buffer;

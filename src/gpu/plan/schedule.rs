@@ -160,8 +160,8 @@ mod tests {
             totals.reduce(f64::min).unwrap_or(if node == 5 { 0.0 } else { f64::INFINITY })
         }
         for seed in 0..20 {
-            let (mut candidates, mut random) =
-                (candidates(Variant::Warp, &Caps::large()), fastrand::Rng::with_seed(seed));
+            let mut candidates = candidates(Variant::Warp, &Caps::large());
+            let mut random = fastrand::Rng::with_seed(seed);
             candidates
                 .steps
                 .retain(|(step, _)| !step.is_own() || step.settings.describe(&["rows"]) == "rows 2");
@@ -207,11 +207,8 @@ mod tests {
         for subgroup in [8, 16, 32, 64] {
             let candidates = candidates(Variant::Warp, &Caps { subgroup: Some(subgroup), ..Caps::large() });
             for form in &Variant::Warp.kernel().ablations[..3] {
-                assert!(
-                    candidates.planned(form).iter().any(|step| step.nodes.len() > 1),
-                    "{} on {subgroup}",
-                    form.name
-                );
+                let joins_layers = candidates.planned(form).iter().any(|step| step.nodes.len() > 1);
+                assert!(joins_layers, "{} on {subgroup}", form.name);
             }
         }
     }

@@ -70,13 +70,8 @@ fn zsplit_shrinks_only_where_the_device_demands() {
 #[test]
 fn a_refusal_says_what_the_device_lacks() {
     assert!(plan(Variant::Fp16, &Caps::minimal()).err().unwrap().to_string().contains("16-bit floats"));
-    assert!(
-        plan(Variant::Fused, &Caps { matrix: None, mixed_matrix: None, ..Caps::large() })
-            .err()
-            .unwrap()
-            .to_string()
-            .contains("matrix")
-    );
+    let refusal = plan(Variant::Fused, &Caps { matrix: None, mixed_matrix: None, ..Caps::large() }).err();
+    assert!(refusal.unwrap().to_string().contains("matrix"));
     let cramped = Caps { shared_bytes: 32 << 10, ..Caps::large() };
     assert!(plan(Variant::Fused, &cramped).err().unwrap().to_string().contains("shared memory"));
 }

@@ -69,11 +69,8 @@ pub(crate) fn search(
             let own = trial.dispatches.iter().filter(|dispatch| dispatch.0 == step.nodes);
             times.entry(&keys[step]).or_default().extend(own.map(|dispatch| dispatch.1));
         }
-        prices.extend(
-            times
-                .into_iter()
-                .map(|(key, times)| (key, times.iter().sum::<f64>() / times.len().max(1) as f64)),
-        );
+        let mean = |times: Vec<f64>| times.iter().sum::<f64>() / times.len().max(1) as f64;
+        prices.extend(times.into_iter().map(|(key, times)| (key, mean(times))));
     };
     note(&planned, &baseline, None);
     let (mut tried, mut rejected) = (0, 0);
@@ -93,10 +90,11 @@ pub(crate) fn search(
 
     let price = |step: &Step, _| Some(prices.get(&keys[step])? * step.handicap(form));
     let found = runner.candidates().cheapest(price).expect("the planned steps have prices");
+    let (planned_ms, count) = (baseline.network_ms, candidates.len());
     let mut outcome = SearchOutcome {
-        planned_ms: baseline.network_ms,
-        best_ms: baseline.network_ms,
-        candidates: candidates.len(),
+        planned_ms,
+        best_ms: planned_ms,
+        candidates: count,
         tried,
         rejected,
         schedule: planned,
@@ -124,11 +122,8 @@ fn candidates(runner: &impl Runner, form: &Ablation, keys: &HashMap<Step, Key>) 
             let price =
                 |step: &Step, ms| Some(if keys[step] == *wanted { -1e12 } else { ms * step.handicap(form) });
             let schedule = options.cheapest(price).expect("every node has an option of its own");
-            candidates.push((
-                schedule.iter().map(|step| predictions[step] * step.handicap(form)).sum(),
-                wanted.clone(),
-                schedule,
-            ));
+            let price = schedule.iter().map(|step| predictions[step] * step.handicap(form)).sum();
+            candidates.push((price, wanted.clone(), schedule));
         }
     }
     candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -167,11 +162,8 @@ mod tests {
 
         fn run(&mut self, schedule: &Schedule, _: Duration) -> Result<Trial> {
             let time = |Workgroup { x, z, .. }| f64::from(64 / z + x / 8);
-            let dispatches: Vec<_> = schedule
-                .iter()
-                .filter(|step| step.is_own())
-                .map(|step| (step.nodes.clone(), time(step.settings.into())))
-                .collect();
+            let own = schedule.iter().filter(|step| step.is_own());
+            let dispatches = Vec::from_iter(own.map(|step| (step.nodes.clone(), time(step.settings.into()))));
             let is_broken = schedule.iter().any(|step| Workgroup::from(step.settings).z == 8);
             let network_ms = dispatches.iter().map(|dispatch| dispatch.1).sum();
             Ok(Trial { network_ms, dispatches, pixels: vec![7, if is_broken { 0 } else { 99 }] })
@@ -188,11 +180,8 @@ mod tests {
     #[test]
     fn the_fastest_with_the_right_pixels_wins() {
         let outcome = searched(None);
-        assert!(
-            outcome.schedule[..4].iter().all(|step| step.settings == Workgroup { x: 8, y: 8, z: 4 }.into()),
-            "{:?}",
-            outcome.schedule
-        );
+        let best = Workgroup { x: 8, y: 8, z: 4 }.into();
+        assert!(outcome.schedule[..4].iter().all(|step| step.settings == best), "{:?}", outcome.schedule);
         assert_eq!((outcome.planned_ms, outcome.best_ms), (72.0, 68.0));
         assert_eq!((outcome.rejected, outcome.tried), (8, outcome.candidates));
     }

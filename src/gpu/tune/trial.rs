@@ -67,12 +67,8 @@ impl<'a> Trials<'a> {
 
     /// What the cost model expects of each step at this size.
     pub fn predictions(&self) -> Candidates {
-        let candidates = Candidates::new(
-            &self.network.model.graph,
-            self.task.setup,
-            self.picture.size(),
-            self.network.gpu.caps(),
-        );
+        let (graph, caps) = (&self.network.model.graph, self.network.gpu.caps());
+        let candidates = Candidates::new(graph, self.task.setup, self.picture.size(), caps);
         let mut candidates = candidates.expect("what runs at one size runs at all");
         candidates.steps.iter_mut().for_each(|option| option.1 *= self.tiles);
         candidates
@@ -109,13 +105,8 @@ impl Runner for Trials<'_> {
         patch.copy_to(workspace.input(), pitch_of(area.size(), PixelFormat::RGB8));
         let size = tile.scaled(graph.scale());
         let mut result = Frame::try_blank(size, PixelFormat::RGB8)?;
-        workspace.run_and_download(
-            &network.gpu,
-            size.width,
-            result.plane_mut(),
-            Rect::whole(size),
-            &control,
-        )?;
+        let all = Rect::whole(size);
+        workspace.run_and_download(&network.gpu, size.width, result.plane_mut(), all, &control)?;
 
         let needs_pacer = self.pacer.is_none() && self.network.gpu.caps().kind != DeviceKind::Software;
         let turn = self.pacer.as_ref().map(Pacer::pause);
@@ -145,10 +136,7 @@ impl Runner for Trials<'_> {
             (same[0].0.clone(), same.iter().map(|dispatch| dispatch.1).sum::<f64>())
         };
         let dispatches = Vec::from_iter(timed.chunk_by(|a, b| a.0 == b.0).map(together));
-        Ok(Trial {
-            network_ms: dispatches.iter().map(|dispatch| dispatch.1).sum(),
-            dispatches,
-            pixels: result.into_data(),
-        })
+        let network_ms = dispatches.iter().map(|dispatch| dispatch.1).sum();
+        Ok(Trial { network_ms, dispatches, pixels: result.into_data() })
     }
 }

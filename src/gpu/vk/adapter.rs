@@ -56,16 +56,10 @@ impl Adapter {
 
     fn describe(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Result<Self, Unusable>> {
         // SAFETY: queries on a device that this instance listed.
-        let (properties, families, extensions) = unsafe {
-            (
-                instance.raw.get_physical_device_properties(raw),
-                instance.raw.get_physical_device_queue_family_properties(raw),
-                instance
-                    .raw
-                    .enumerate_device_extension_properties(raw)
-                    .named("vkEnumerateDeviceExtensionProperties")?,
-            )
-        };
+        let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(raw) };
+        let extensions = unsafe { instance.raw.enumerate_device_extension_properties(raw) };
+        let extensions = extensions.named("vkEnumerateDeviceExtensionProperties")?;
         let family_with = |flags| families.iter().position(|family| family.queue_flags.contains(flags));
         let family = family_with(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS)
             .or(family_with(vk::QueueFlags::COMPUTE));
@@ -79,14 +73,9 @@ impl Adapter {
         }
         let Some(family) = family else { return unusable("it has no compute queue".into()) };
         let clock_bits = families[family].timestamp_valid_bits;
-        Ok(Ok(Self {
-            instance: instance.clone(),
-            raw,
-            queue_family: family as u32,
-            clock: (clock_bits > 0).then_some((properties.limits.timestamp_period, clock_bits)),
-            caps: read_caps(instance, raw, &properties, &extensions)?,
-            extensions,
-        }))
+        let clock = (clock_bits > 0).then_some((properties.limits.timestamp_period, clock_bits));
+        let caps = read_caps(instance, raw, &properties, &extensions)?;
+        Ok(Ok(Self { instance: instance.clone(), raw, queue_family: family as u32, clock, caps, extensions }))
     }
 }
 
@@ -164,12 +153,8 @@ fn read_caps(
         && features12.vulkan_memory_model == vk::TRUE;
     let multiplies = if has_matrices { multiplies(instance, raw)? } else { Vec::new() };
     let limits = &properties.limits;
-    let identity = (
-        properties.vendor_id,
-        properties.device_id,
-        properties.driver_version,
-        properties.pipeline_cache_uuid,
-    );
+    let vk::PhysicalDeviceProperties { vendor_id, device_id, driver_version, .. } = *properties;
+    let identity = (vendor_id, device_id, driver_version, properties.pipeline_cache_uuid);
     let vendor = Vendor::of_id(fault::number("vendor").map_or(properties.vendor_id, |id| id as u32));
     Ok(Caps {
         name: text(properties.device_name_as_c_str()),

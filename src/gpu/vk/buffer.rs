@@ -56,16 +56,10 @@ impl Buffer {
         unsafe {
             let raw =
                 device.raw.create_buffer(&vk::BufferCreateInfo::default().size(bytes).usage(usage), None);
-            let mut buffer = Self {
-                id: fresh_id(),
-                device: device.clone(),
-                raw: raw.named("vkCreateBuffer")?,
-                allocation: Allocation::default(),
-                bytes,
-                memory,
-                reserved: 0,
-                liveness: Liveness::default(),
-            };
+            let (id, raw) = (fresh_id(), raw.named("vkCreateBuffer")?);
+            let (allocation, reserved, liveness) = Default::default();
+            let mut buffer =
+                Self { id, device: device.clone(), raw, allocation, bytes, memory, reserved, liveness };
             if memory != Memory::Host {
                 device.reserve(bytes)?;
                 buffer.reserved = bytes;

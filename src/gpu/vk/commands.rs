@@ -26,13 +26,8 @@ pub(crate) struct Commands {
 
 impl Commands {
     pub fn new(device: &Arc<LogicalDevice>) -> Result<Self> {
-        let mut commands = Self {
-            device: device.clone(),
-            pool: Default::default(),
-            raw: Default::default(),
-            finished: Default::default(),
-            needs: None,
-        };
+        let (pool, raw, finished) = Default::default();
+        let mut commands = Self { device: device.clone(), pool, raw, finished, needs: None };
         // SAFETY: plain creation on a live device.
         unsafe {
             let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.adapter.queue_family);
@@ -89,11 +84,8 @@ impl Commands {
         parts: &mut [Self],
         mut finished: impl FnMut(usize),
     ) -> Result<()> {
-        let _held = parts
-            .iter()
-            .chain(first.iter().map(|first| &**first))
-            .map(Self::hold)
-            .collect::<Result<Vec<_>>>()?;
+        let all = parts.iter().chain(first.iter().map(|first| &**first));
+        let _held = all.map(Self::hold).collect::<Result<Vec<_>>>()?;
         let mut submitted = 0;
         let outcome = parts
             .iter()
@@ -206,15 +198,8 @@ impl Recorder<'_> {
         let barriers = [vk::MemoryBarrier::default().src_access_mask(before.1).dst_access_mask(after.1)];
         // SAFETY: the buffer is recording.
         unsafe {
-            self.device.cmd_pipeline_barrier(
-                self.raw,
-                before.0,
-                after.0,
-                Default::default(),
-                &barriers,
-                &[],
-                &[],
-            )
+            let flags = Default::default();
+            self.device.cmd_pipeline_barrier(self.raw, before.0, after.0, flags, &barriers, &[], &[])
         };
     }
 
@@ -246,14 +231,8 @@ impl Recorder<'_> {
         // SAFETY: the buffer is recording, and the planner sized the set's buffers for this dispatch.
         unsafe {
             self.device.cmd_bind_pipeline(self.raw, point, pipeline.raw);
-            self.device.cmd_bind_descriptor_sets(
-                self.raw,
-                point,
-                pipeline.layout,
-                0,
-                &[descriptors.sets[set]],
-                &[],
-            );
+            let sets = [descriptors.sets[set]];
+            self.device.cmd_bind_descriptor_sets(self.raw, point, pipeline.layout, 0, &sets, &[]);
             self.device.cmd_push_constants(self.raw, pipeline.layout, stage, 0, bytemuck::cast_slice(push));
             self.device.cmd_dispatch(self.raw, x, y, 1);
         }
@@ -269,12 +248,8 @@ impl Recorder<'_> {
             if index == 0 {
                 self.device.cmd_reset_query_pool(self.raw, pool, 0, timestamps.count as u32);
             }
-            self.device.cmd_write_timestamp(
-                self.raw,
-                vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-                pool,
-                index as u32,
-            );
+            let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+            self.device.cmd_write_timestamp(self.raw, stage, pool, index as u32);
         }
     }
 }
@@ -293,12 +268,8 @@ impl Timestamps {
             vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count as u32);
         // SAFETY: plain creation on a live device.
         let pool = device.adapter.clock.map(|_| unsafe { device.raw.create_query_pool(&info, None) });
-        Ok(Self {
-            device: device.clone(),
-            pool: pool.transpose().named("vkCreateQueryPool")?,
-            count,
-            liveness: Liveness::default(),
-        })
+        let pool = pool.transpose().named("vkCreateQueryPool")?;
+        Ok(Self { device: device.clone(), pool, count, liveness: Liveness::default() })
     }
 
     /// Milliseconds from the first timestamp to each, after a run; `None` if there is no clock.

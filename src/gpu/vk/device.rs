@@ -196,11 +196,7 @@ impl LogicalDevice {
     ) -> Result<Allocation> {
         fault::on_allocation(requirements.size).named("vkAllocateMemory")?;
         let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
-        self.allocator
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .allocate(&request)
-            .map_err(allocation_error)
+        crate::host::lock(&self.allocator).allocate(&request).map_err(allocation_error)
     }
 
     pub(crate) fn free(&self, allocation: Allocation) {

@@ -47,23 +47,14 @@ pub(crate) struct Pipelines {
 
 impl Pipelines {
     pub fn new(device: &Arc<LogicalDevice>) -> Result<Self> {
-        let stored = CacheEntry::named(&format!(
-            "pipelines-{}-{}",
-            device.caps().identity,
-            env!("SHADER_FINGERPRINT")
-        ));
+        let name = format!("pipelines-{}-{}", device.caps().identity, env!("SHADER_FINGERPRINT"));
+        let stored = CacheEntry::named(&name);
         let contents =
             stored.load().filter(|contents| contents.len() <= MOST_CACHE_BYTES).unwrap_or_default();
-        let mut pipelines = Self {
-            device: device.clone(),
-            set_layout: Default::default(),
-            layout: Default::default(),
-            cache: Default::default(),
-            stored,
-            stored_bytes: contents.len().into(),
-            built: Mutex::default(),
-            liveness: Liveness::default(),
-        };
+        let (set_layout, layout, cache, built, liveness) = Default::default();
+        let stored_bytes = contents.len().into();
+        let mut pipelines =
+            Self { device: device.clone(), set_layout, layout, cache, stored, stored_bytes, built, liveness };
         let stage = vk::ShaderStageFlags::COMPUTE;
         let binding = vk::DescriptorSetLayoutBinding::default()
             .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
@@ -263,13 +254,8 @@ impl Descriptors {
         unsafe {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
             let pool = device.raw.create_descriptor_pool(&info, None).named("vkCreateDescriptorPool")?;
-            let mut descriptors = Self {
-                device: device.clone(),
-                pool,
-                sets: Vec::new(),
-                liveness: Liveness::default(),
-                needs: Vec::new(),
-            };
+            let (sets, liveness, needs) = Default::default();
+            let mut descriptors = Self { device: device.clone(), pool, sets, liveness, needs };
             let layouts = vec![pipelines.set_layout; count as usize];
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             descriptors.sets =

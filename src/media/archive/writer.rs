@@ -35,8 +35,8 @@ impl Packed {
     /// Returns the fields that its two headers share, and its extra fields with any `far_offset` among them.
     fn fields(&self, far_offset: Option<u64>) -> Result<[Vec<u8>; 2], Cause> {
         let Header { name, flags, time_and_date: [time, date], is_deflated, extra_fields, .. } = &self.header;
-        let (zip64, mut extra) =
-            (far_offset.map(|offset| (ZIP64_FIELD, offset.to_le_bytes().into())), Vec::new());
+        let zip64 = far_offset.map(|offset| (ZIP64_FIELD, offset.to_le_bytes().into()));
+        let mut extra = Vec::new();
         for (id, data) in extra_fields.iter().chain(&zip64) {
             extra.extend([&shorts([*id, data.len().try_into()?]), &data[..]].concat());
         }
@@ -73,16 +73,14 @@ pub(crate) fn write(
     let (mut directory, mut offset, mut count) = (Vec::new(), 0u64, 0u64);
     for entry in entries {
         let entry = entry?;
-        let (Header { name, made_by, attributes, comment, .. }, [shared, extra]) =
-            (&entry.header, entry.fields(None)?);
+        let Header { name, made_by, attributes, comment, .. } = &entry.header;
+        let [shared, extra] = entry.fields(None)?;
         let local = [&b"PK\x03\x04"[..], &shared, name, &extra].concat();
         output.write_all(&local).and_then(|()| output.write_all(&entry.data))?;
 
         let [shared, extra] = entry.fields((narrowed(offset) == SEE_ZIP64).then_some(offset))?;
-        let (start, end) = (
-            shorts([*made_by]),
-            [shorts([comment.len().try_into()?, 0, 0]), longs([*attributes, narrowed(offset)])],
-        );
+        let start = shorts([*made_by]);
+        let end = [shorts([comment.len().try_into()?, 0, 0]), longs([*attributes, narrowed(offset)])];
         directory
             .extend([&b"PK\x01\x02"[..], &start, &shared, &end.concat(), name, &extra, comment].concat());
         (offset, count) = (offset + (local.len() + entry.data.len()) as u64, count + 1);
@@ -98,8 +96,8 @@ pub(crate) fn write(
         directory
             .extend([&b"PK\x06\x07"[..], &[0; 4], &(offset + length).to_le_bytes(), &longs([1])].concat());
     }
-    let (counts, places) =
-        (shorts([0, 0, short_count, short_count]), longs([narrowed(length), narrowed(offset)]));
+    let counts = shorts([0, 0, short_count, short_count]);
+    let places = longs([narrowed(length), narrowed(offset)]);
     directory.extend(
         [&b"PK\x05\x06"[..], &counts, &places, &shorts([comment.len().try_into()?]), comment].concat(),
     );

@@ -38,8 +38,8 @@ fn indexed(bytes: &[u8], frame: &Frame) -> Option<Indexed> {
     // The decoder fills every palette up to 256 entries.
     let stated = bytes.get(COLOUR_COUNT..)?.first_chunk().map(|&count| u32::from_le_bytes(count));
     let count = stated.filter(|&count| count > 0 && bytes[HEADER_LENGTH] >= 40).unwrap_or(256);
-    let (colours, (width, height)) =
-        (decoder.get_palette()?.get(..count as usize)?.concat(), decoder.dimensions());
+    let colours = decoder.get_palette()?.get(..count as usize)?.concat();
+    let (width, height) = decoder.dimensions();
     let mut indices = crate::host::memory::zeroed(frame.size().area()).ok()?;
     if bytes[HEADER_LENGTH] >= 40 && bytes[COMPRESSION] != 0 {
         // The decoder gives the indices of run-length codes only as colours.

@@ -172,14 +172,8 @@ impl PictureEncoder {
             return png::encode_indexed(picture, &self.metadata, output);
         }
         let (indices, palette) = (&picture.indices, Some(picture.colours()));
-        bmp::encode(
-            indices.data(),
-            indices.size(),
-            ExtendedColorType::L8,
-            palette.as_deref(),
-            &self.metadata,
-            output,
-        )
+        let (kind, palette) = (ExtendedColorType::L8, palette.as_deref());
+        bmp::encode(indices.data(), indices.size(), kind, palette, &self.metadata, output)
     }
 
     pub fn encode(&self, rows: &mut dyn Rows, output: impl Write) -> Result<(), Cause> {

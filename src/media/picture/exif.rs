@@ -154,11 +154,8 @@ impl Exif {
     }
 
     fn write(&mut self, at: usize, length: usize, value: u32) {
-        let bytes = if self.is_big_endian() {
-            &value.to_be_bytes()[4 - length..]
-        } else {
-            &value.to_le_bytes()[..length]
-        };
+        let (big, little) = (value.to_be_bytes(), value.to_le_bytes());
+        let bytes = if self.is_big_endian() { &big[4 - length..] } else { &little[..length] };
         if let Some(place) = self.0.get_mut(at..at.saturating_add(length)) {
             place.copy_from_slice(bytes);
         }

@@ -13,21 +13,14 @@ impl Indexed {
     /// `colours` has three bytes for each entry. Entries past the end of `alphas` are opaque.
     pub(super) fn new(size: Size, indices: Vec<u8>, colours: &[u8], alphas: &[u8]) -> Option<Self> {
         let alphas = alphas.iter().copied().chain(std::iter::repeat(u8::MAX));
-        let entries = colours
-            .as_chunks()
-            .0
-            .iter()
-            .zip(alphas)
-            .map(|(&[red, green, blue], alpha)| [red, green, blue, alpha]);
+        let entry = |(&[red, green, blue], alpha): (&[u8; 3], u8)| [red, green, blue, alpha];
+        let entries = colours.as_chunks().0.iter().zip(alphas).map(entry);
         let palette = Vec::from_iter(entries.take(256));
         let indices =
             Frame::new(size.width, size.height, PixelFormat::new(Channels::Grey, Depth::Eight), indices)
                 .ok()?;
-        indices
-            .data()
-            .iter()
-            .all(|&index| usize::from(index) < palette.len())
-            .then_some(Self { indices, palette })
+        let is_whole = indices.data().iter().all(|&index| usize::from(index) < palette.len());
+        is_whole.then_some(Self { indices, palette })
     }
 
     pub(super) fn colours(&self) -> Vec<[u8; 3]> {

@@ -81,20 +81,12 @@ fn indexed(bytes: &[u8], size: Size) -> Option<Indexed> {
 }
 
 pub(super) fn metadata(bytes: &[u8], info: &png::Info) -> Metadata {
-    let colour = ColourSpace {
-        cicp: info.coding_independent_code_points.map(|codes| {
-            [
-                codes.color_primaries,
-                codes.transfer_function,
-                codes.matrix_coefficients,
-                codes.is_video_full_range_image.into(),
-            ]
-        }),
-        icc: info.icc_profile.as_deref().map(Vec::from),
-        srgb: info.srgb,
-        gamma: info.gama_chunk,
-        chromaticities: info.chrm_chunk,
-    };
+    let cicp = info.coding_independent_code_points.map(|codes| {
+        let is_full = codes.is_video_full_range_image.into();
+        [codes.color_primaries, codes.transfer_function, codes.matrix_coefficients, is_full]
+    });
+    let (icc, srgb) = (info.icc_profile.as_deref().map(Vec::from), info.srgb);
+    let colour = ColourSpace { cicp, icc, srgb, gamma: info.gama_chunk, chromaticities: info.chrm_chunk };
     let density = info.pixel_dims.and_then(|PixelDimensions { xppu, yppu, unit }| match unit {
         Unit::Meter => Density::per_inch([xppu, yppu].map(|value| from_metric(value.into()))),
         Unit::Unspecified => Density::new([xppu, yppu].map(f64::from), false),
@@ -134,11 +126,8 @@ pub(super) fn begin<'a, W: Write>(
     info.exif_metadata = metadata.exif.as_ref().map(|exif| exif.bytes().into());
     info.pixel_dims = metadata.density.map(|density| {
         let [xppu, yppu] = density.metric();
-        PixelDimensions {
-            xppu,
-            yppu,
-            unit: if density.is_per_inch { Unit::Meter } else { Unit::Unspecified },
-        }
+        let unit = if density.is_per_inch { Unit::Meter } else { Unit::Unspecified };
+        PixelDimensions { xppu, yppu, unit }
     });
     let mut encoder = png::Encoder::with_info(output, info)?;
     // The next level takes over twenty times as long.

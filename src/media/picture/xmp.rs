@@ -100,19 +100,12 @@ impl Xmp {
 
 pub(super) fn properties<'a>(node: roxmltree::Node<'a, 'a>) -> impl Iterator<Item = Property<'a>> {
     let text = node.first_child().filter(roxmltree::Node::is_text);
-    let element = node.tag_name().namespace().map(|namespace| Property {
-        namespace,
-        name: node.tag_name().name(),
-        whole: node.range(),
-        value: text.and_then(|text| Some((text.text()?, text.range()))),
-    });
+    let (tag, value) = (node.tag_name(), text.and_then(|text| Some((text.text()?, text.range()))));
+    let element =
+        tag.namespace().map(|namespace| Property { namespace, name: tag.name(), whole: node.range(), value });
     element.into_iter().chain(node.attributes().filter_map(|attribute| {
-        Some(Property {
-            namespace: attribute.namespace()?,
-            name: attribute.name(),
-            whole: attribute.range(),
-            value: Some((attribute.value(), attribute.range_value())),
-        })
+        let (name, value) = (attribute.name(), Some((attribute.value(), attribute.range_value())));
+        Some(Property { namespace: attribute.namespace()?, name, whole: attribute.range(), value })
     }))
 }
 

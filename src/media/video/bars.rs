@@ -64,11 +64,8 @@ pub(super) fn inside(clip: &mut Clip, search: Search) -> Result<Option<Rect>> {
         (first < end).then(|| (first, end - first))
     };
     let [across, down] = extent?.0;
-    Ok(along(across, width).zip(along(down, height)).map(|((x, width), (y, height))| Rect {
-        x,
-        y,
-        size: Size::new(width, height),
-    }))
+    let spans = along(across, width).zip(along(down, height));
+    Ok(spans.map(|((x, width), (y, height))| Rect { x, y, size: Size::new(width, height) }))
 }
 
 /// Samples come first, since they soon show it if there are no bars.

@@ -46,18 +46,12 @@ pub(super) fn steady_rate(clip: &mut Clip) -> Result<Ratio> {
         Vec::new()
     } else {
         let packets = ffprobe::packets(&clip.path, &probe.main.to_string()).unwrap_or_default();
-        packets
-            .iter()
-            .filter(|packet| !packet.is_discarded())
-            .filter_map(|packet| parse_time(&packet.pts_time))
-            .collect()
+        let shown = packets.iter().filter(|packet| !packet.is_discarded());
+        shown.filter_map(|packet| parse_time(&packet.pts_time)).collect()
     };
     let others = parse_ratio(&track.r_frame_rate).into_iter().chain(USUAL_RATES.map(|rate| [rate, 1]));
-    let rates = Vec::from_iter(
-        [own]
-            .into_iter()
-            .chain(others.filter(|&rate| per_second(rate) > per_second(own) && per_second(rate) <= 240.0)),
-    );
+    let faster = others.filter(|&rate| per_second(rate) > per_second(own) && per_second(rate) <= 240.0);
+    let rates = Vec::from_iter([own].into_iter().chain(faster));
     Ok(*rates.iter().find(|&&rate| has_room(&times, rate)).unwrap_or(&rates[rates.len() - 1]))
 }
 

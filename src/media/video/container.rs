@@ -90,11 +90,9 @@ pub(super) fn is_y4m(path: &Path) -> bool {
 
 /// ffprobe is asked about whatever is not plainly a picture or a video.
 pub fn is_video(path: &Path) -> bool {
-    looks_like_video(path)
-        || path.is_file()
-            && !picture::is_picture(path)
-            && document::refusal_of_file(path).is_none()
-            && super::ffprobe::finds_video(path)
+    let is_other =
+        || path.is_file() && !picture::is_picture(path) && document::refusal_of_file(path).is_none();
+    looks_like_video(path) || is_other() && super::ffprobe::finds_video(path)
 }
 
 /// Judges a file by its first bytes, or else by its name.

@@ -27,19 +27,16 @@ impl Crop {
 fn on_another_size(area: Rect, from: Size, to: Size) -> Rect {
     let scaled =
         |length: u32, from: u32, to: u32| (u64::from(length) * u64::from(to) / u64::from(from)) as u32;
-    let (across, down) =
-        (|length| scaled(length, from.width, to.width), |length| scaled(length, from.height, to.height));
-    Rect {
-        x: across(area.x),
-        y: down(area.y),
-        size: Size::new(across(area.size.width).max(1), down(area.size.height).max(1)),
-    }
+    let across = |length| scaled(length, from.width, to.width);
+    let down = |length| scaled(length, from.height, to.height);
+    let size = Size::new(across(area.size.width).max(1), down(area.size.height).max(1));
+    Rect { x: across(area.x), y: down(area.y), size }
 }
 
 /// `None` for the whole frame. It leaves a notice where the user could not know the answer.
 pub(super) fn choose(clip: &mut Clip, crop: Crop, search: Search) -> Result<Option<Rect>> {
-    let (whole, [across, down]) =
-        (Rect::whole(clip.stream.size), clip.stream.layout.subsampling.unwrap_or([1, 1]));
+    let whole = Rect::whole(clip.stream.size);
+    let [across, down] = clip.stream.layout.subsampling.unwrap_or([1, 1]);
     let area = match crop {
         Crop::Auto => bars::inside(clip, search)?.unwrap_or(whole),
         Crop::Area([width, height, x, y]) => {
@@ -76,10 +73,8 @@ impl FrameSource for Cropped {
         let Some(TimedFrame { time, planes }) = self.source.next()? else { return Ok(None) };
         let Rect { x, y, size } = on_another_size(self.area, self.whole, planes[0].size());
         let parts = planes.iter().zip(self.layout.grids(size)).map(|(plane, grid)| {
-            plane
-                .plane()
-                .part(Rect { x: x / grid.steps[0], y: y / grid.steps[1], size: grid.size() })
-                .to_frame()
+            let place = Rect { x: x / grid.steps[0], y: y / grid.steps[1], size: grid.size() };
+            plane.plane().part(place).to_frame()
         });
         Ok(Some(TimedFrame { time, planes: parts.collect::<Result<_>>()? }))
     }

@@ -112,14 +112,8 @@ impl Decoder {
     pub fn start(path: &Path, probe: &Arc<Probe>, reading: Reading, start: Option<i64>) -> Result<Self> {
         let request = Request { path: path.into(), probe: probe.clone(), reading, start, met: Vec::new() };
         let offset = request.mended_clock_start().unwrap_or(0);
-        Ok(Self {
-            run: request.start()?,
-            request,
-            size: probe.stream.size,
-            last_time: None,
-            offset,
-            repeats_until: None,
-        })
+        let run = request.start()?;
+        Ok(Self { run, request, size: probe.stream.size, last_time: None, offset, repeats_until: None })
     }
 
     /// Starts again with filters that mend `change`.

@@ -82,12 +82,8 @@ impl VideoEncoder {
         let (frames, lists) = (frames_of(destination, clip, upscaling), parts::lists_in(&parts.folder));
         let key_with = |encoding: &EncoderSettings, is_shard: bool| {
             let ffmpeg = is_shard.then(|| tool::ffmpeg_version().unwrap_or_default().into());
-            Some(Key {
-                frames: frames.clone()?,
-                stream: stream.clone(),
-                options: encoding.options(container, stream),
-                ffmpeg,
-            })
+            let options = encoding.options(container, stream);
+            Some(Key { frames: frames.clone()?, stream: stream.clone(), options, ffmpeg })
         };
         let is_begun = |encoding: &EncoderSettings| {
             key_with(encoding, false).is_some_and(|key| lists.iter().any(|list| migration::is_of(list, &key)))
@@ -125,14 +121,16 @@ impl VideoEncoder {
         }
         drop(migration);
         notices.extend(command.notices.iter().cloned());
+        let (destination, keeps_every_frame) = (destination.clone(), encoding.filters().is_none());
+        let segment_time = Duration::from_secs(encoding.segment_seconds.into());
         Ok(Self {
             current: None,
             parts,
             command,
-            destination: destination.clone(),
+            destination,
             track,
-            keeps_every_frame: encoding.filters().is_none(),
-            segment_time: Duration::from_secs(encoding.segment_seconds.into()),
+            keeps_every_frame,
+            segment_time,
             notices,
         })
     }

@@ -32,15 +32,8 @@ impl Excerpt {
     fn cut(self, clip: &mut Clip) -> Result<Cut> {
         let [from, until] = self.on_clock_from(clip.start());
         let (source, ahead) = clip.read_from_before(from)?;
-        Ok(Cut {
-            source,
-            ahead,
-            from,
-            until,
-            frame_time: clip.stream.time_of(1),
-            has_begun: false,
-            too_late: Error::file(&clip.path, "it ends before the excerpt's start"),
-        })
+        let too_late = Error::file(&clip.path, "it ends before the excerpt's start");
+        Ok(Cut { source, ahead, from, until, frame_time: clip.stream.time_of(1), has_begun: false, too_late })
     }
 }
 

@@ -263,10 +263,6 @@ pub(super) fn shortest_jump(path: &Path, track: usize) -> Option<i64> {
     let questions = ["-select_streams", &track.to_string(), "-show_entries", "packet=dts_time"];
     let packets = ask(path, &questions).unwrap_or_default().packets;
     let times = Vec::from_iter(packets.iter().filter_map(|packet| parse_time(&packet.dts_time)));
-    times
-        .windows(2)
-        .map(|pair| pair[1] - pair[0])
-        .filter(|step| !(-SECOND / 10..LONGEST_GAP).contains(step))
-        .map(i64::abs)
-        .min()
+    let steps = times.windows(2).map(|pair| pair[1] - pair[0]);
+    steps.filter(|step| !(-SECOND / 10..LONGEST_GAP).contains(step)).map(i64::abs).min()
 }

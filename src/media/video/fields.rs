@@ -54,11 +54,8 @@ pub(super) fn flagged(track: &Track, first: &Piece, format: &str) -> Option<Inte
 fn television_rate(stream: &Stream) -> Option<Ratio> {
     let times = if stream.frames_a_second() > 45.0 { 2 } else { 1 };
     let rate = stream.frames_a_second() / f64::from(times);
-    (29.0..31.0).contains(&rate).then_some(if rate < 29.99 {
-        [times * 30_000, 1001]
-    } else {
-        [times * 30, 1]
-    })
+    let exact = if rate < 29.99 { [times * 30_000, 1001] } else { [times * 30, 1] };
+    (29.0..31.0).contains(&rate).then_some(exact)
 }
 
 impl Deinterlace {
@@ -92,14 +89,8 @@ fn survey(path: &Path, probe: &Probe) -> Vec<Vec<u8>> {
     let mut command = tool::ffmpeg();
     command.args(skipped.iter().flat_map(|_| probe.options_for_seeking(path)));
     command.args(skipped.iter().flat_map(|time| ["-ss".into(), format!("{time}us")])).args(tool::input(path));
-    command.args([
-        "-map",
-        &format!("0:{}", probe.main),
-        "-frames:v",
-        SURVEYED_FRAMES,
-        "-fps_mode",
-        "passthrough",
-    ]);
+    let track = format!("0:{}", probe.main);
+    command.args(["-map", &track, "-frames:v", SURVEYED_FRAMES, "-fps_mode", "passthrough"]);
     command.args(["-vf", &format!("scale={SURVEYED_WIDTH}:{height},format=gray"), "-f", "rawvideo", "-"]);
     let (samples, _) = tool::run(&mut command).unwrap_or_default();
     samples.chunks_exact(SURVEYED_WIDTH * height).map(Vec::from).collect()

@@ -97,11 +97,8 @@ fn scaler(probe: &Probe, reading: Reading, adds_bars: bool) -> String {
     let widening = format!("(dar*{height}*{high}/{width}/{wide})");
     if !adds_bars {
         let watch = format!("if(gt(abs({widening}-1),{SHAPE_TOLERANCE}),{})", Change::Shape.report());
-        let [width, height] = if reading.keeps_sizes {
-            ["iw", "ih"].map(String::from)
-        } else {
-            [width, height].map(|side| side.to_string())
-        };
+        let fixed = [width, height].map(|side| side.to_string());
+        let [width, height] = if reading.keeps_sizes { ["iw", "ih"].map(String::from) } else { fixed };
         return format!("scale=w='{width}+0*{watch}+{}':h={height}:{options}", report_size(&width, &height));
     }
     // The largest frames must lose no detail between the bars.

@@ -27,16 +27,9 @@ impl Reader {
         let first = picture::read(&files[0], max_pixels)?;
         let (pixels, [frames, seconds]) = (first.frame.format(), rate.unwrap_or(USUAL_RATE));
         let depth = if pixels.depth == Depth::Eight { Depth::Eight } else { Depth::Ten };
-        let stream = Stream {
-            size: first.frame.size(),
-            layout: PlaneLayout { subsampling: Some([1, 1]), siting: planar::LEFT, depth },
-            tags: Tags { matrix: "bt709".into(), ..Tags::default() },
-            pixel_aspect: [1, 1],
-            rate: [frames, seconds],
-            tick: [seconds, frames],
-            stereo: None,
-            projection: None,
-        };
+        let layout = PlaneLayout { subsampling: Some([1, 1]), siting: planar::LEFT, depth };
+        let tags = Tags { matrix: "bt709".into(), ..Tags::default() };
+        let stream = Stream::plain(first.frame.size(), layout, tags, [frames, seconds]);
         let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1);
         let notices = [
             rate.is_none()

@@ -18,10 +18,7 @@ pub(crate) fn is_whole(result: &Path, input: &Clip) -> bool {
     let wanted = input.wanted_span().filter(|_| is_stated).map(|[from, until]| {
         input.probe().and_then(|probe| probe.end).map_or(until, |end| end.min(until)) - from
     });
-    let slack = if input.probe().is_some() {
-        SECOND / 2 + input.stream.time_of(2)
-    } else {
-        input.stream.time_of(1) / 2
-    };
+    let frame_time = |frames| input.stream.time_of(frames);
+    let slack = if input.probe().is_some() { SECOND / 2 + frame_time(2) } else { frame_time(1) / 2 };
     is_intact && own.span.zip(wanted).is_none_or(|([start, end], wanted)| end - start + slack >= wanted)
 }

@@ -46,15 +46,9 @@ pub(super) struct Key {
 
 impl Frames {
     pub fn of(clip: &Clip, digest: &str, upscaling: &Upscaling) -> Self {
-        Self {
-            input: digest.into(),
-            files: clip.files.clone(),
-            track: clip.reading.track,
-            deinterlace: clip.reading.deinterlace,
-            excerpt: clip.reading.excerpt,
-            crop: clip.area.map(|(area, _)| area),
-            upscaling: upscaling.clone(),
-        }
+        let super::Reading { track, deinterlace, excerpt, .. } = clip.reading;
+        let (files, crop) = (clip.files.clone(), clip.area.map(|(area, _)| area));
+        Self { input: digest.into(), files, track, deinterlace, excerpt, crop, upscaling: upscaling.clone() }
     }
 }
 

@@ -63,24 +63,14 @@ impl Lifted {
         let main = probe.main_track();
         let size = format!("size: {}x{}\n", main.width, main.height);
         for (number, track) in tracks.iter().enumerate() {
-            command.args([
-                "-map",
-                &format!("0:{}", track.index),
-                &format!("-c:{number}"),
-                codec_for(track).unwrap_or("copy"),
-            ]);
-            command.args(
-                lacks_size(track)
-                    .then(|| [format!("-metadata:s:{number}"), format!("title={size}")])
-                    .into_iter()
-                    .flatten(),
-            );
+            let codec = codec_for(track).unwrap_or("copy");
+            command.args(["-map", &format!("0:{}", track.index), &format!("-c:{number}"), codec]);
+            if lacks_size(track) {
+                command.args([format!("-metadata:s:{number}"), format!("title={size}")]);
+            }
         }
-        tool::run(
-            command
-                .args(["-map_chapters", "-1", "-write_crc32", "0", "-f", "matroska"])
-                .arg(tool::file(&file)),
-        )?;
+        command.args(["-map_chapters", "-1", "-write_crc32", "0", "-f", "matroska"]);
+        tool::run(command.arg(tool::file(&file)))?;
         state_size(&file, &size)?;
         let start = parse_time(&ffprobe::ask(&file, &["-show_format"])?.format.start_time).unwrap_or(0);
         Ok(Self { file, start, tracks })

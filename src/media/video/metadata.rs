@@ -23,12 +23,8 @@ pub(super) fn options(probe: &Probe, writes_keys: bool, strips: bool) -> Vec<Str
     let mut tags =
         Vec::from_iter(FILE_TYPE_TAGS.iter().filter(|_| writes_keys).map(|name| format!("{name}=")));
     // Programs other than Apple's look for the place under this name.
-    tags.extend(
-        probe
-            .tag(APPLE_PLACE)
-            .filter(|_| probe.tag("location").is_none())
-            .map(|place| format!("location={place}")),
-    );
+    let place = probe.tag(APPLE_PLACE).filter(|_| probe.tag("location").is_none());
+    tags.extend(place.map(|place| format!("location={place}")));
     let tags = tags.into_iter().flat_map(|tag| ["-metadata".into(), tag]);
     ["-map_metadata", "1"].map(String::from).into_iter().chain(tags).collect()
 }

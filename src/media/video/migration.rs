@@ -183,12 +183,8 @@ impl<'a> Migration<'a> {
             end = frames.end;
             if is_whole(&file, &old) && has_right_colours(&file, self.command) {
                 let crc32 = parts::checksum(&file);
-                adopted.extend(crc32.map(|crc32| Segment {
-                    crc32,
-                    file: old.file,
-                    frames,
-                    times: old.times,
-                }));
+                let (file, times) = (old.file, old.times);
+                adopted.extend(crc32.map(|crc32| Segment { crc32, file, frames, times }));
             }
         }
         adopted
@@ -205,11 +201,8 @@ impl<'a> Migration<'a> {
             self.times.push(frame.time);
         }
         let slack = self.command.stream.time_of(1).max(6000) as u64 / 3;
-        frames
-            .end
-            .checked_sub(1)
-            .and_then(|last| self.times.get(last as usize))
-            .is_some_and(|own| own.abs_diff(time) < slack)
+        let own = frames.end.checked_sub(1).and_then(|last| self.times.get(last as usize));
+        own.is_some_and(|own| own.abs_diff(time) < slack)
     }
 }
 

@@ -77,6 +77,12 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    /// Returns a flat stream of square pixels, whose clock ticks once a frame.
+    pub fn plain(size: Size, layout: PlaneLayout, tags: Tags, rate: [u32; 2]) -> Self {
+        let tick = [rate[1], rate[0]];
+        Self { size, layout, tags, pixel_aspect: [1, 1], rate, tick, stereo: None, projection: None }
+    }
+
     pub fn format(&self) -> PlanarFormat {
         PlanarFormat { layout: self.layout, coding: self.tags.coding() }
     }

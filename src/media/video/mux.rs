@@ -35,15 +35,8 @@ impl Mux {
             (clip.reading.excerpt, String::from("+faststart"), TrackPlan::frames_alone());
         if let Some(probe) = clip.probe() {
             let videos = &Vec::from_iter(encoders.iter().map(|encoder| encoder.track.unwrap_or(probe.main)));
-            let original = Original {
-                path: &path,
-                probe,
-                videos,
-                excerpt,
-                container,
-                strips,
-                parts: &encoders[0].parts,
-            };
+            let parts = &encoders[0].parts;
+            let original = Original { path: &path, probe, videos, excerpt, container, strips, parts };
             tracks = TrackPlan::of(&original).map_err(fail)?;
             let mut writes_keys = !strips && metadata::needs_keys(probe, container);
             if writes_keys && probe.tracks.iter().any(|track| track.is_cover()) {
@@ -63,14 +56,9 @@ impl Mux {
         if !container.counts_milliseconds() {
             tracks.add(["-movflags", &flags]);
         }
-        Ok(Self {
-            source: clip.probe().map(|probe| (path, probe.clone())),
-            tracks,
-            container,
-            ignores_damage: clip.reading.ignore_damage,
-            excerpt,
-            frame_time: clip.stream.time_of(1),
-        })
+        let source = clip.probe().map(|probe| (path, probe.clone()));
+        let (ignores_damage, frame_time) = (clip.reading.ignore_damage, clip.stream.time_of(1));
+        Ok(Self { source, tracks, container, ignores_damage, excerpt, frame_time })
     }
 
     /// What becomes of the input's other streams.
@@ -83,13 +71,8 @@ impl Mux {
         let (first, fail) = (&encoders[0], |cause| encoders[0].fail(cause));
         let whole = first.parts.fresh_file("whole").map_err(|error| fail(error.into()))?;
         let joined = self.run(encoders, &whole).and_then(|()| check_frames(&whole, encoders, frames));
-        let accept = || {
-            std::fs::File::options()
-                .write(true)
-                .open(&whole)?
-                .sync_data()
-                .and_then(|()| first.destination.accept(&whole))
-        };
+        let sync = || std::fs::File::options().write(true).open(&whole)?.sync_data();
+        let accept = || sync().and_then(|()| first.destination.accept(&whole));
         // A change explains whatever else went wrong.
         let accepted = clip
             .check_unchanged()
@@ -127,11 +110,8 @@ impl Mux {
                 .fresh_file("list")
                 .and_then(|list| std::fs::write(&list, concat_list(segments)).map(|()| list));
             let list = list?;
-            let mut name = OsString::from(format!(
-                "{}/{}",
-                parts::name_of(&encoder.parts.folder),
-                parts::name_of(&list)
-            ));
+            let folder = parts::name_of(&encoder.parts.folder);
+            let mut name = OsString::from(format!("{folder}/{}", parts::name_of(&list)));
             if !is_in_place {
                 name = tool::file(&list);
             }

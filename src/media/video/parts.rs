@@ -62,8 +62,8 @@ pub(super) struct Parts {
 }
 
 pub(super) fn checksum(file: &Path) -> io::Result<u32> {
-    let (mut file, mut sum) =
-        (BufReader::with_capacity(1 << 18, File::open(file)?), crc32fast::Hasher::new());
+    let mut file = BufReader::with_capacity(1 << 18, File::open(file)?);
+    let mut sum = crc32fast::Hasher::new();
     while let bytes @ [_, ..] = file.fill_buf()? {
         let length = bytes.len();
         sum.update(bytes);
@@ -97,15 +97,8 @@ impl Parts {
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
             return Err(io::Error::other("another vkupscale is writing it"));
         }
-        Ok(Self {
-            folder,
-            key: None,
-            finished: Vec::new(),
-            readers,
-            lock: Some(lock),
-            is_discarded: false,
-            names_given: 0.into(),
-        })
+        let (key, finished, names_given) = Default::default();
+        Ok(Self { folder, key, finished, readers, lock: Some(lock), is_discarded: false, names_given })
     }
 
     /// Starts the job of `key`, with the segments of `resumed` if an earlier run left any. Other jobs' lists
@@ -162,11 +155,8 @@ impl Parts {
     pub fn fresh_file(&self, purpose: &str) -> io::Result<PathBuf> {
         loop {
             let serial = self.names_given.replace(self.names_given.get() + 1);
-            let path = self.folder.join(format!(
-                "{purpose}-{}-{}-{serial}",
-                self.segments().len(),
-                std::process::id()
-            ));
+            let name = format!("{purpose}-{}-{}-{serial}", self.segments().len(), std::process::id());
+            let path = self.folder.join(name);
             match self.readers.create_file(&path) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 made => return made.map(|_| path),

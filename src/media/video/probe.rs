@@ -228,12 +228,8 @@ fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<Message>, Cause> {
             "it is Dolby Vision profile {profile}, whose colours are right only with Dolby's own data; convert it to HDR10 first"
         ).into());
     }
-    let holds = |name: &str| {
-        first
-            .side_data_list
-            .iter()
-            .any(|entry| entry["side_data_type"].as_str().is_some_and(|kind| kind.contains(name)))
-    };
+    let kinds = first.side_data_list.iter().filter_map(|entry| entry["side_data_type"].as_str());
+    let holds = |name: &str| kinds.clone().any(|kind| kind.contains(name));
     let losses = [
         (
             track.dolby_vision().is_some() || holds("Dolby Vision"),

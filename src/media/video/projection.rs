@@ -30,11 +30,8 @@ impl Projection {
         let bounds = |names: [&str; 2], side: u32| {
             let pixels = names.map(number);
             // ffprobe rounds the first bound up and the second down, so equal ones come out unequal.
-            let pixels = if (pixels[0] - pixels[1]).abs() <= 2.0 {
-                [pixels[0].midpoint(pixels[1]); 2]
-            } else {
-                pixels
-            };
+            let is_even = (pixels[0] - pixels[1]).abs() <= 2.0;
+            let pixels = if is_even { [pixels[0].midpoint(pixels[1]); 2] } else { pixels };
             pixels.map(|bound| bound / (f64::from(side) + pixels[0] + pixels[1]))
         };
         let surface = match entry["projection"].as_str().unwrap_or_default() {

@@ -83,11 +83,8 @@ impl TrackPlan {
         );
         let lifted =
             (!to_lift.is_empty()).then(|| Lifted::of(path, probe, to_lift, original.parts)).transpose()?;
-        plan.side_files.extend(lifted.iter().map(|own| SideFile {
-            path: own.file.clone(),
-            zero: 0,
-            start: own.start,
-        }));
+        let side_file = |own: &Lifted| SideFile { path: own.file.clone(), zero: 0, start: own.start };
+        plan.side_files.extend(lifted.iter().map(side_file));
         let trims = trims(path, probe)?;
         let (covers, others): (Vec<_>, Vec<_>) =
             tracks.into_iter().partition(|track| track.is_cover() && container == Container::Matroska);

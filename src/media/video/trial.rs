@@ -133,11 +133,9 @@ impl EncoderCommand {
         let mut filters = vec![format!("setsar={wide}/{high}:max=65535"), from.filter()];
         filters.extend(self.own_filters.clone());
         if self.converts {
+            let (matrix, from_range, to_range) = (from.scale_matrix(), from.range(), to.range());
             let mut scale = format!(
-                "scale=flags=bicubic+accurate_rnd+full_chroma_int:in_color_matrix={}:in_range={}:out_range={}",
-                from.scale_matrix(),
-                from.range(),
-                to.range()
+                "scale=flags=bicubic+accurate_rnd+full_chroma_int:in_color_matrix={matrix}:in_range={from_range}:out_range={to_range}"
             );
             scale
                 .extend((to.matrix != tags::RGB).then(|| format!(":out_color_matrix={}", to.scale_matrix())));

@@ -66,16 +66,9 @@ fn parse_header(line: &str, reading: Reading) -> Result<Stream, Cause> {
     if !(1e-4..=1e5).contains(&(f64::from(rate[0]) / f64::from(rate[1]))) {
         return Err(format!("its rate of {}/{} frames a second makes no sense", rate[0], rate[1]).into());
     }
-    Ok(Stream {
-        size,
-        layout,
-        tags: Tags { is_full_range: field("XCOLORRANGE=") == Some("FULL"), ..Tags::guessed(size) },
-        pixel_aspect: field("A").and_then(parse_ratio).unwrap_or([1, 1]),
-        rate,
-        tick: [rate[1], rate[0]],
-        stereo: None,
-        projection: None,
-    })
+    let tags = Tags { is_full_range: field("XCOLORRANGE=") == Some("FULL"), ..Tags::guessed(size) };
+    let pixel_aspect = field("A").and_then(parse_ratio).unwrap_or([1, 1]);
+    Ok(Stream { pixel_aspect, ..Stream::plain(size, layout, tags, rate) })
 }
 
 impl Reader {
@@ -141,11 +134,8 @@ impl Writer {
     pub fn nearest(wanted: PlaneLayout) -> PlaneLayout {
         let is_alike =
             |layout: &PlaneLayout| (layout.subsampling, layout.depth) == (wanted.subsampling, wanted.depth);
-        layouts()
-            .map(|entry| entry.1)
-            .filter(is_alike)
-            .min_by_key(|layout| *layout != wanted)
-            .unwrap_or(wanted)
+        let alike = layouts().map(|entry| entry.1).filter(is_alike);
+        alike.min_by_key(|layout| *layout != wanted).unwrap_or(wanted)
     }
 
     /// `stream`'s layout must be one that [`Self::nearest`] gave.

@@ -156,10 +156,8 @@ impl Convolution<'_> {
         }
 
         let offset_of = |(y, x): (&Place, &Place)| {
-            let (output, input) = (
-                y.result_phase * after + x.result_phase,
-                (y.source_phase * before + x.source_phase) * inputs,
-            );
+            let output = y.result_phase * after + x.result_phase;
+            let input = (y.source_phase * before + x.source_phase) * inputs;
             (((output * all_inputs + input) * size + y.offset + padding) * size + x.offset + padding) as usize
         };
         let tap_offsets: Vec<_> =
@@ -183,10 +181,7 @@ impl Convolution<'_> {
             Some(bias) => bias.iter().flat_map(|&bias| vec![bias; (after * after) as usize]).collect(),
             None => vec![0.0; outputs as usize],
         };
-        Ok(Conv {
-            padding: padding as i32,
-            is_depthwise,
-            ..Conv::new(all_inputs as u32, size as u32, weights, bias)
-        })
+        let conv = Conv::new(all_inputs as u32, size as u32, weights, bias);
+        Ok(Conv { padding: padding as i32, is_depthwise, ..conv })
     }
 }

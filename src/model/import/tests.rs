@@ -38,13 +38,8 @@ fn bin() -> Vec<u8> {
 
 fn tensor(name: &str, dims: &[i64], values: &[f32]) -> proto::Tensor {
     let count = dims.iter().product::<i64>() as usize;
-    proto::Tensor {
-        name: name.into(),
-        dims: dims.into(),
-        data_type: 1,
-        floats: values.iter().copied().cycle().take(count).collect(),
-        ..Default::default()
-    }
+    let floats = values.iter().copied().cycle().take(count).collect();
+    proto::Tensor { name: name.into(), dims: dims.into(), data_type: 1, floats, ..Default::default() }
 }
 
 /// `line` is the operator, the inputs and the output. An attribute of one value is both an int and a list.
@@ -57,13 +52,8 @@ fn node(line: &str, attributes: &[(&str, &[i64])]) -> proto::Node {
         ..Default::default()
     };
     let (operator, output) = (words.remove(0), words.pop().unwrap());
-    proto::Node {
-        operator,
-        inputs: words,
-        name: output.clone(),
-        outputs: vec![output],
-        attributes: attributes.iter().map(attribute).collect(),
-    }
+    let attributes = attributes.iter().map(attribute).collect();
+    proto::Node { operator, inputs: words, name: output.clone(), outputs: vec![output], attributes }
 }
 
 fn onnx_graph() -> proto::Graph {
@@ -165,10 +155,10 @@ fn damaged_onnx_files_never_panic() {
     let loaded = fuzz(|random| {
         let mut graph = onnx_graph();
         for _ in 0..random.usize(1..4) {
-            let (number, name) =
-                (random.choice(AWKWARD).unwrap(), random.choice(&graph.nodes).unwrap().inputs[0].clone());
-            let (node, tensor) =
-                (random.choice(&mut graph.nodes).unwrap(), random.choice(&mut graph.initializers).unwrap());
+            let number = random.choice(AWKWARD).unwrap();
+            let name = random.choice(&graph.nodes).unwrap().inputs[0].clone();
+            let node = random.choice(&mut graph.nodes).unwrap();
+            let tensor = random.choice(&mut graph.initializers).unwrap();
             match random.usize(..7) {
                 0 => node.operator = random.choice(operators.split(' ').collect::<Vec<_>>()).unwrap().into(),
                 1 => {

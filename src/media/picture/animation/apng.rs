@@ -17,11 +17,8 @@ pub(super) fn open(bytes: &[u8], max_pixels: u64) -> Result<(Outline, Metadata, 
         Outline { size, pixels, frames: control.num_frames, plays: control.num_plays, is_lossy: false };
     let metadata = png::metadata(bytes, reader.info());
     let (mut canvas, mut patch) = (Frame::try_blank(size, pixels)?, Frame::try_blank(size, own)?);
-    Ok((
-        outline,
-        metadata,
-        Box::new(std::iter::repeat_with(move || next(&mut reader, &mut patch, &mut canvas))),
-    ))
+    let frames = std::iter::repeat_with(move || next(&mut reader, &mut patch, &mut canvas));
+    Ok((outline, metadata, Box::new(frames)))
 }
 
 /// `patch` is room for a frame as it is stored.

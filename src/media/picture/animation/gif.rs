@@ -49,11 +49,8 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Outline, Metadata, Frames<'_>), Caus
     let mut decoder = GifDecoder::new(Cursor::new(bytes))?;
     decoder.set_limits(image::Limits::no_limits())?;
     let frames = decoder.into_frames().zip(delays).map(move |(frame, delay)| {
-        Ok((
-            Frame::new(size.width, size.height, PixelFormat::RGBA8, frame?.into_buffer().into_raw())?
-                .converted(pixels)?,
-            delay,
-        ))
+        let data = frame?.into_buffer().into_raw();
+        Ok((Frame::new(size.width, size.height, PixelFormat::RGBA8, data)?.converted(pixels)?, delay))
     });
     Ok((outline, Metadata::default(), Box::new(frames)))
 }

@@ -26,13 +26,8 @@ type Pixel = Option<[u8; 3]>;
 
 fn pixels_of(frame: Frame) -> crate::Result<Vec<Pixel>> {
     let frame = frame.converted(PixelFormat::RGBA8)?;
-    Ok(frame
-        .data()
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&[red, green, blue, alpha]| (alpha >= 128).then_some([red, green, blue]))
-        .collect())
+    let colour = |&[red, green, blue, alpha]: &[u8; 4]| (alpha >= 128).then_some([red, green, blue]);
+    Ok(frame.data().as_chunks().0.iter().map(colour).collect())
 }
 
 /// With `keeps_delays`, they are a GIF's own already, and play as they did.
@@ -169,12 +164,8 @@ impl Palette {
         let distance = |entry: &[u8; 3]| {
             (0..3).map(|channel| u32::from(entry[channel].abs_diff(colour[channel])).pow(2)).sum::<u32>()
         };
-        let nearest = || {
-            (0..)
-                .zip(&self.colours)
-                .min_by_key(|(_, entry)| distance(entry))
-                .map_or(0, |(index, _): (usize, _)| index as u8)
-        };
+        let entries = (0..=u8::MAX).zip(&self.colours);
+        let nearest = || entries.min_by_key(|(_, entry)| distance(entry)).map_or(0, |(index, _)| index);
         *self.known.entry(colour).or_insert_with(nearest)
     }
 }

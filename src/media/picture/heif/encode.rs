@@ -42,13 +42,8 @@ pub(crate) fn encode(
     let matrix_coefficients = MatrixCoefficients::BT601 as u16;
     let codes =
         NclxColr { colour_primaries, transfer_characteristics, matrix_coefficients, full_range: true };
-    let colours = metadata
-        .colour
-        .icc
-        .clone()
-        .map(ColourInformation::UnrestrictedIcc)
-        .into_iter()
-        .chain([ColourInformation::Nclx(codes)]);
+    let profile = metadata.colour.icc.clone().map(ColourInformation::UnrestrictedIcc);
+    let colours = profile.into_iter().chain([ColourInformation::Nclx(codes)]);
     items[0].properties.extend(colours.map(|colour| optional(PropertyKind::Colour(colour))));
 
     if let Some(alpha) = alpha {
@@ -60,11 +55,8 @@ pub(crate) fn encode(
         }));
         items.push(item);
     }
-    items.extend(
-        metadata
-            .exif_with_density()
-            .map(|exif| about(b"cdsc", item(b"Exif", [&[0; 4], exif.bytes()].concat()))),
-    );
+    let exif = metadata.exif_with_density().map(|exif| [&[0; 4], exif.bytes()].concat());
+    items.extend(exif.map(|exif| about(b"cdsc", item(b"Exif", exif))));
     items.extend(metadata.xmp.as_ref().map(|xmp| Item {
         content_type: Some(XMP_TYPE.into()),
         ..about(b"cdsc", item(b"mime", xmp.bytes().into()))
@@ -75,15 +67,16 @@ pub(crate) fn encode(
 }
 
 fn item(kind: &[u8; 4], payload: Vec<u8>) -> Item {
+    let (id, name, content_type, content_encoding, hidden, references, properties) = Default::default();
     Item {
-        id: 0,
+        id,
         item_type: *kind,
-        name: String::new(),
-        content_type: None,
-        content_encoding: None,
-        hidden: false,
-        references: Vec::new(),
-        properties: Vec::new(),
+        name,
+        content_type,
+        content_encoding,
+        hidden,
+        references,
+        properties,
         payload,
     }
 }

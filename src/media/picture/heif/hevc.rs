@@ -86,15 +86,8 @@ pub(super) fn decode(tiles: &Tiles) -> Result<Vec<Frame>, Cause> {
     ]);
     command.args(["-f", "hevc"]).args(tool::input(&file));
     command.args(["-vf", &format!("{convert},format={name},crop={width}:{height}:0:0")]);
-    command.args([
-        "-frames:v",
-        &tiles.items.len().to_string(),
-        "-fps_mode",
-        "passthrough",
-        "-f",
-        "rawvideo",
-        "pipe:1",
-    ]);
+    let count = tiles.items.len().to_string();
+    command.args(["-frames:v", &count, "-fps_mode", "passthrough", "-f", "rawvideo", "pipe:1"]);
     let (pixels, complaints) =
         tool::run(&mut command).map_err(|cause| format!("its pixels are damaged ({cause})"))?;
     let format = PixelFormat::new(channels, depth);

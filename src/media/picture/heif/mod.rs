@@ -253,15 +253,9 @@ fn visible(aperture: &CleanAperture, whole: Size) -> Option<Rect> {
         (start >= 0.0 && length >= 1.0 && start + length <= whole.into())
             .then_some((start as u32, length as u32))
     };
-    let (x, width) = along(
-        fraction(aperture.width_n, aperture.width_d),
-        fraction(aperture.horiz_off_n, aperture.horiz_off_d),
-        whole.width,
-    )?;
-    let (y, height) = along(
-        fraction(aperture.height_n, aperture.height_d),
-        fraction(aperture.vert_off_n, aperture.vert_off_d),
-        whole.height,
-    )?;
+    let offset = fraction(aperture.horiz_off_n, aperture.horiz_off_d);
+    let (x, width) = along(fraction(aperture.width_n, aperture.width_d), offset, whole.width)?;
+    let offset = fraction(aperture.vert_off_n, aperture.vert_off_d);
+    let (y, height) = along(fraction(aperture.height_n, aperture.height_d), offset, whole.height)?;
     Some(Rect { x, y, size: Size::new(width, height) })
 }

@@ -156,11 +156,8 @@ pub(super) fn read(bytes: &[u8], tags: &mut Tags, size: Size) -> Result<Samples,
     let (mut rows, is_big_endian, mask) = (Vec::new(), bytes[0] == b'M', u16::MAX >> (16 - bits));
     for ((plane, place), (offset, length)) in places.zip(offsets.into_iter().zip(lengths)) {
         let rest = bytes.get(offset as usize..).ok_or(CUT_OFF)?;
-        let mut data = Cow::from(
-            rest.get(..length as usize)
-                .or(matches!(compression, Compression::None).then_some(rest))
-                .ok_or(CUT_OFF)?,
-        );
+        let uncompressed = matches!(compression, Compression::None).then_some(rest);
+        let mut data = Cow::from(rest.get(..length as usize).or(uncompressed).ok_or(CUT_OFF)?);
         if is_reversed {
             data.to_mut().iter_mut().for_each(|byte| *byte = byte.reverse_bits());
         }

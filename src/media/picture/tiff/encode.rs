@@ -69,11 +69,8 @@ fn compress(strip: &mut [u8], row_bytes: usize, format: PixelFormat) -> std::io:
     let (depth, channels) = (format.depth, format.channel_count());
     for row in strip.chunks_exact_mut(row_bytes) {
         for index in (channels..row_bytes / depth.bytes()).rev() {
-            depth.set_level(
-                row,
-                index,
-                depth.level(row, index).wrapping_sub(depth.level(row, index - channels)),
-            );
+            let step = depth.level(row, index).wrapping_sub(depth.level(row, index - channels));
+            depth.set_level(row, index, step);
         }
     }
     let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::new(3));

@@ -36,17 +36,9 @@ pub fn convolution(
     let outputs = layer.int(0, 0);
     let filters = weights.tagged(layer.int(6, 0))?;
     let bias = (layer.int(5, 0) != 0).then(|| weights.floats(outputs)).transpose()?;
-    let kernel = Convolution {
-        weights: &filters,
-        inputs_first: false,
-        bias: bias.as_deref(),
-        outputs,
-        groups: layer.int(7, 1),
-        size,
-        dilation,
-        stride,
-        padding,
-    };
+    let (weights, bias, groups, inputs_first) = (&filters, bias.as_deref(), layer.int(7, 1), false);
+    let kernel =
+        Convolution { weights, inputs_first, bias, outputs, groups, size, dilation, stride, padding };
     let sums =
         if is_transposed { kernel.upsample(builder, source) } else { kernel.convolve(builder, source) }?;
     builder.activate(sums, fused_activation(layer)?)

@@ -67,21 +67,12 @@ fn parse(line: &str) -> Option<Layer<'_>> {
         let (key, values): (i32, Option<Vec<f64>>) =
             (key.parse().ok()?, values.split(',').map(|value| value.parse().ok()).collect());
         // The older form of a list starts with its length.
-        Some(if i64::from(key) <= LIST_KEY {
-            (LIST_KEY - i64::from(key), values?[1..].into())
-        } else {
-            (key.into(), values?)
-        })
+        let is_list = i64::from(key) <= LIST_KEY;
+        Some(if is_list { (LIST_KEY - i64::from(key), values?[1..].into()) } else { (key.into(), values?) })
     };
     let (expressions, numbers): (Vec<_>, Vec<_>) = words.partition(|word| word.contains('"'));
-    Some(Layer {
-        expressions,
-        kind,
-        name,
-        inputs: inputs?,
-        outputs: outputs?,
-        parameters: numbers.into_iter().map(parameter).collect::<Option<_>>()?,
-    })
+    let parameters = numbers.into_iter().map(parameter).collect::<Option<_>>()?;
+    Some(Layer { expressions, kind, name, inputs: inputs?, outputs: outputs?, parameters })
 }
 
 /// What is left of the `.bin` file.

@@ -168,12 +168,9 @@ fn to_features(
     weights: &mut Weights,
     has_input: bool,
 ) -> Result<Blob> {
-    let features = |blob: &Blob| {
-        if let Blob::Features(value) = blob {
-            Ok(*value)
-        } else {
-            Err(ModelError::from("it needs a picture, and gets a constant"))
-        }
+    let features = |blob: &Blob| match blob {
+        Blob::Features(value) => Ok(*value),
+        _ => Err(ModelError::from("it needs a picture, and gets a constant")),
     };
     let value = match (layer.kind, inputs) {
         ("Input", []) if has_input => Err(TooLarge("the model has more than one input".into())),
@@ -203,11 +200,9 @@ fn to_features(
             builder.concat(&inputs.iter().map(features).collect::<Result<Vec<_>>>()?)
         }
         ("Eltwise", [_, _, ..]) if matches!(layer.int(0, 0), 0 | 1) => {
-            let (op, gains) = if layer.int(0, 0) == 0 {
-                (Binary::Multiply, Vec::new())
-            } else {
-                (Binary::Add, layer.list(1))
-            };
+            let is_product = layer.int(0, 0) == 0;
+            let (op, gains) =
+                if is_product { (Binary::Multiply, Vec::new()) } else { (Binary::Add, layer.list(1)) };
             let mut terms = Vec::new();
             for (index, blob) in inputs.iter().enumerate() {
                 terms.push(match gains.get(index).filter(|&&gain| gain != 1.0) {

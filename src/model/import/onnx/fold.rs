@@ -50,11 +50,8 @@ pub fn fold(node: &Node, operands: &[&Constant]) -> Option<Constant> {
         let pairs = first.values.iter().cycle().zip(second.values.iter().cycle()).take(longer.values.len());
         let values =
             pairs.map(|(&a, &b)| if is_integer { combine(a, b).trunc() } else { combine(a, b) }).collect();
-        (first.dims == second.dims || length == 1 || second.values.len() == 1).then(|| Constant {
-            dims: longer.dims.clone(),
-            values,
-            is_integer,
-        })
+        let can_pair = first.dims == second.dims || length == 1 || second.values.len() == 1;
+        can_pair.then(|| Constant { dims: longer.dims.clone(), values, is_integer })
     };
     match node.operator.as_str() {
         "Add" => pairwise(|a, b| a + b),

@@ -62,35 +62,22 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<O
             else {
                 return Ok(None);
             };
-            let spread = |values: &[f32]| {
-                values
-                    .iter()
-                    .take(1025)
-                    .flat_map(|&value| vec![value; (channels / *groups as u32) as usize])
-                    .collect()
-            };
-            let norm = Norm {
-                groups: *groups as u32,
-                epsilon: node.float("epsilon").unwrap_or(1e-5),
-                gains: spread(&gains.values),
-                bias: spread(&bias.values),
-            };
+            let each = (channels / *groups as u32) as usize;
+            let spread =
+                |values: &[f32]| values.iter().take(1025).flat_map(|&value| vec![value; each]).collect();
+            let (groups, epsilon) = (*groups as u32, node.float("epsilon").unwrap_or(1e-5));
+            let norm = Norm { groups, epsilon, gains: spread(&gains.values), bias: spread(&bias.values) };
             let source = Features { value: builder.group_norm(source.value, norm)?, ..source };
-            Ok(if matches!(operands[0], Value::Features(_)) {
-                Value::Features(source)
-            } else {
-                Value::Reshaped(source, dims)
-            })
+            let is_plain = matches!(operands[0], Value::Features(_));
+            Ok(if is_plain { Value::Features(source) } else { Value::Reshaped(source, dims) })
         }
         (
             "GroupNormalization",
             [Value::Features(source), Value::Constant(gains), Value::Constant(bias)],
             _,
         ) => {
-            let (groups, epsilon) = (
-                node.int("num_groups").unwrap_or(0).try_into().unwrap_or(0),
-                node.float("epsilon").unwrap_or(1e-5),
-            );
+            let groups = node.int("num_groups").unwrap_or(0).try_into().unwrap_or(0);
+            let epsilon = node.float("epsilon").unwrap_or(1e-5);
             let norm = Norm { groups, epsilon, gains: gains.values.clone(), bias: bias.values.clone() };
             builder.group_norm(source.value, norm).map(features(&source.size))
         }

@@ -77,10 +77,9 @@ fn lower(graph: &proto::Graph) -> Result<Graph> {
     }
     let inputs: Vec<_> = graph.inputs.iter().filter(|input| !constants.contains_key(&*input.name)).collect();
     let ([input], [output]) = (&inputs[..], &graph.outputs[..]) else {
+        let (inputs, outputs) = (inputs.len(), graph.outputs.len());
         return Err(Malformed(format!(
-            "it has {} inputs and {} outputs, not one picture of each",
-            inputs.len(),
-            graph.outputs.len()
+            "it has {inputs} inputs and {outputs} outputs, not one picture of each"
         )));
     };
     let (channels, size) = match input.dims()[..] {
@@ -102,12 +101,8 @@ fn lower(graph: &proto::Graph) -> Result<Graph> {
             Value::Features(Features { value, size: size.map(|side| side + margins), lag: 0 }),
         );
         for (index, node) in graph.nodes.iter().enumerate() {
-            let operand = |name: &String| {
-                values
-                    .get(name.as_str())
-                    .cloned()
-                    .ok_or_else(|| format!("its input '{name}' is never made").into())
-            };
+            let missing = |name: &String| format!("its input '{name}' is never made").into();
+            let operand = |name: &String| values.get(name.as_str()).cloned().ok_or_else(|| missing(name));
             let operands = node.inputs.iter().map(operand).collect::<Result<Vec<_>>>();
             let located = |cause: ModelError| {
                 let name = if node.name.is_empty() { index.to_string() } else { format!("'{}'", node.name) };

@@ -25,11 +25,8 @@ pub fn lower(builder: &mut Builder, node: &Node, operands: &[Value]) -> Result<V
         }
         ("Cast", [value]) if to_float => Ok(value.clone()),
         ("Shape", [Value::Features(features)]) => {
-            let bound = |name, default| {
-                node.int(name)
-                    .map_or(default, |index| if index < 0 { index.max(-4) + 4 } else { index.min(4) })
-                    as usize
-            };
+            let axis = |index: i64| if index < 0 { index.max(-4) + 4 } else { index.min(4) };
+            let bound = |name, default| node.int(name).map_or(default, axis) as usize;
             Ok(known(fold::integers(
                 dims(builder, *features).into_iter().take(bound("end", 4)).skip(bound("start", 0)),
             )))
@@ -170,11 +167,8 @@ fn on_features(builder: &mut Builder, node: &Node, source: Features, rest: &[Val
         }
         ("Resize" | "Upsample", _) => return resize(builder, node, source, rest),
         ("DepthToSpace", []) => {
-            let order = if node.text("mode") == Some("CRD") {
-                ShuffleOrder::ChannelFirst
-            } else {
-                ShuffleOrder::PixelFirst
-            };
+            let is_crd = node.text("mode") == Some("CRD");
+            let order = if is_crd { ShuffleOrder::ChannelFirst } else { ShuffleOrder::PixelFirst };
             return shuffle(builder, source, node.int("blocksize").unwrap_or(0), order);
         }
         ("SpaceToDepth", []) => {
@@ -250,22 +244,13 @@ fn convolution(
         (Some("SAME_LOWER"), [less, more]) => [more, less],
         _ => [before[axis], after[axis] - extra[axis]],
     });
-    let kernel = Convolution {
-        weights: &weights.values,
-        inputs_first: is_transposed,
-        bias: bias.map(|bias| &bias.values[..]),
-        outputs: if is_transposed { second } else { first } as i64,
-        groups: node.int("group").unwrap_or(1),
-        size,
-        dilation,
-        stride,
-        padding,
-    };
-    let value = if is_transposed {
-        kernel.upsample(builder, source.value)
-    } else {
-        kernel.convolve(builder, source.value)
-    }?;
+    let (weights, bias) = (&weights.values, bias.map(|bias| &bias.values[..]));
+    let (outputs, inputs_first) = (if is_transposed { second } else { first } as i64, is_transposed);
+    let groups = node.int("group").unwrap_or(1);
+    let kernel =
+        Convolution { weights, inputs_first, bias, outputs, groups, size, dilation, stride, padding };
+    let apply = if is_transposed { Convolution::upsample } else { Convolution::convolve };
+    let value = apply(&kernel, builder, source.value)?;
     let side = |axis: usize| {
         let spare = same[axis][0] + same[axis][1] - padding[axis][0] - padding[axis][1];
         if is_transposed {

@@ -82,14 +82,8 @@ impl Cugan<'_> {
 
     fn transposed(&mut self, name: &str, source: ValueId, [stride, padding]: [i64; 2]) -> Built {
         let (outputs, plain) = (self.0.state.filter_dims(name)?[1] as i64, self.0.filter(name, source)?);
-        let filter = Convolution {
-            inputs_first: true,
-            outputs,
-            groups: 1,
-            stride: [stride; 2],
-            padding: [[padding; 2]; 2],
-            ..plain
-        };
+        let (stride, padding) = ([stride; 2], [[padding; 2]; 2]);
+        let filter = Convolution { inputs_first: true, outputs, groups: 1, stride, padding, ..plain };
         self.0.apply(name, &filter, source)
     }
 

@@ -71,12 +71,8 @@ pub fn load(state: &State) -> Result<Graph> {
     let mut tip = first;
     for block in 0..names.blocks {
         let inner = (1..=3).try_fold(tip, |source, dense| {
-            dense_block(
-                &mut network,
-                &format!("{}{block}{}{dense}", names.block, names.dense),
-                names.suffix,
-                source,
-            )
+            let name = format!("{}{block}{}{dense}", names.block, names.dense);
+            dense_block(&mut network, &name, names.suffix, source)
         })?;
         tip = scaled_residual(&mut network, inner, tip)?;
     }

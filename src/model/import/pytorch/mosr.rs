@@ -28,11 +28,8 @@ pub fn load(state: &State) -> Result<Graph> {
     let shortcut = network.add(shallow, direct)?;
     tip = network.add(tip, shortcut)?;
     let output = if state.has("upsampler.init_pos") {
-        network.dysample(
-            "upsampler",
-            tip,
-            shuffle_factor(state.filter_dims("upsampler.offset")?[0], 2 * DYSAMPLE_GROUPS)?,
-        )?
+        let factor = shuffle_factor(state.filter_dims("upsampler.offset")?[0], 2 * DYSAMPLE_GROUPS)?;
+        network.dysample("upsampler", tip, factor)?
     } else {
         let squares = if state.has_layer("upsampler.0") {
             network.conv("upsampler.0", tip)
@@ -73,14 +70,6 @@ fn ensemble(network: &mut Network, name: &str, source: ValueId) -> Built {
     };
     let all = network.filter(name, source)?;
     let (weights, bias) = (mean(all.weights), all.bias.map(mean));
-    network.apply(
-        name,
-        &Convolution {
-            weights: &weights,
-            bias: bias.as_deref(),
-            outputs: all.outputs / ENSEMBLE as i64,
-            ..all
-        },
-        source,
-    )
+    let outputs = all.outputs / ENSEMBLE as i64;
+    network.apply(name, &Convolution { weights: &weights, bias: bias.as_deref(), outputs, ..all }, source)
 }

@@ -56,11 +56,8 @@ impl<'a> Network<'a> {
     }
 
     pub fn apply(&mut self, name: &str, filter: &Convolution, source: ValueId) -> Built {
-        let result = if filter.inputs_first {
-            filter.upsample(&mut self.builder, source)
-        } else {
-            filter.convolve(&mut self.builder, source)
-        };
+        let apply = if filter.inputs_first { Convolution::upsample } else { Convolution::convolve };
+        let result = apply(filter, &mut self.builder, source);
         result.map_err(|cause| cause.within(format!("layer '{name}'")))
     }
 
@@ -133,8 +130,8 @@ impl<'a> Network<'a> {
         let scoped = self.builder.binary(Binary::Multiply, learnt, scope)?;
         let offsets = self.builder.affine(scoped, &[0.5], self.state.values(&format!("{name}.init_pos"))?)?;
         let groups = self.channels(offsets) as u32 / (2 * factor * factor);
-        let (large, end) =
-            (self.builder.sample(source, offsets, factor, groups)?, format!("{name}.end_conv"));
+        let large = self.builder.sample(source, offsets, factor, groups)?;
+        let end = format!("{name}.end_conv");
         if self.state.has_layer(&end) { self.conv(&end, large) } else { Ok(large) }
     }
 }

@@ -52,8 +52,8 @@ fn layer(network: &mut Network, name: &str, source: ValueId) -> Built {
     state.pass_over(&stored);
     let part = |part: &str, size: usize| {
         let name = format!("{name}.{part}");
-        let ([outputs, inputs, height, width], filter) =
-            (state.filter_dims(&name)?, network.filter(&name, source)?);
+        let [outputs, inputs, height, width] = state.filter_dims(&name)?;
+        let filter = network.filter(&name, source)?;
         let bias = filter.bias.map_or(vec![0.0; outputs], Vec::from);
         let fits = [height, width, bias.len()] == [size, size, outputs]
             && inputs.max(outputs) <= MAX_CHANNELS as usize;

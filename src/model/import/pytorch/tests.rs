@@ -73,10 +73,8 @@ fn damaged_state_dictionaries_never_panic() {
     let loaded = fuzz(|random| {
         let mut entries = random.choice(&families).unwrap().clone();
         for _ in 0..random.usize(1..3) {
-            let (index, size) = (
-                random.usize(..entries.len()),
-                random.choice([0, 1, 2, 3, 4, 5, 8, 9, 16, 27, 48, 70]).unwrap(),
-            );
+            let index = random.usize(..entries.len());
+            let size = random.choice([0, 1, 2, 3, 4, 5, 8, 9, 16, 27, 48, 70]).unwrap();
             match random.usize(..5) {
                 0 => drop(entries.remove(index)),
                 1 => drop(entries[index].1.pop()),
