@@ -1,24 +1,25 @@
-"""The benchmark scripts still run. Their figures are not judged here."""
+"""The benchmark scripts time what they say they time. How fast the program is, is not judged here."""
 
+import json
 import subprocess
 import sys
 
-from conftest import ROOT
+import files_benchmark
+import numpy as np
+import video_benchmark
 
 
-def test_the_video_benchmark_makes_its_clips_and_times_them(binary):
-    script = ROOT / "scripts" / "video_benchmark.py"
-    command = [sys.executable, script, binary, "--frames", "1", "-g", "cpu", "-n", "nearest", "-s", "1"]
-    lines = subprocess.check_output(command, text=True).splitlines()
-    assert [line.split(":")[0] for line in lines] == ["1 frames", "10 frames"]
+def test_a_command_is_measured_apart_from_the_script_that_starts_it():
+    ballast = np.ones(400_000_000, np.uint8)
+    work = "import time; held = b'x' * 100_000_000; time.sleep(0.3)"
+    seconds, megabytes = files_benchmark.measure(sys.executable, "-c", work)
+    assert seconds >= 0.3 and 100 <= megabytes < ballast.nbytes / 2e6
 
 
-def test_the_files_benchmark_runs_to_its_end(binary, tmp_path):
-    # With no network, since a CPU would take an hour.
-    program = tmp_path / "program"
-    program.write_text(f'#!/bin/bash\nset -- "${{@/#restore/nearest}}"\nexec "{binary}" "$@"\n')
-    program.chmod(0o755)
-    script = ROOT / "scripts" / "files_benchmark.py"
-    command = [sys.executable, script, program, "--pictures", "2", "-n", "nearest", "-g", "cpu"]
-    lines = subprocess.check_output(command, text=True).splitlines()
-    assert len(lines) == 7 and "mixed sizes" in lines[3]
+def test_the_video_benchmarks_clip_has_the_frames_that_its_rate_counts(binary, tmp_path):
+    clip, result = tmp_path / "clip.y4m", tmp_path / "result.y4m"
+    video_benchmark.save_clip(clip, 3)
+    command = [binary, clip, "-o", result, "-g", "cpu", "-n", "nearest", "-s", "1", "--json"]
+    [report] = json.loads(subprocess.check_output(command))["files"]
+    assert (report["frames"], report["width"], report["height"]) == (3, 1280, 720)
+    assert len(set(clip.read_bytes().split(b"FRAME\n")[1:])) == 3
