@@ -65,7 +65,8 @@ fn each_folder_uses_only_those_below_it() {
     for (folder, allowed) in FOLDERS {
         for file in files(&source(folder)).into_iter().filter(|file| !file.ends_with("tests.rs")) {
             let text = std::fs::read_to_string(&file).unwrap();
-            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+            let code = Vec::from_iter(lines.filter(|line| !line.trim().starts_with("//"))).join("\n");
             for rest in code.split("crate::").skip(1) {
                 let names = rest
                     .strip_prefix('{')
@@ -75,10 +76,7 @@ fn each_folder_uses_only_those_below_it() {
                     assert!(known.any(|name| name == used), "{file:?} uses {used}");
                 }
             }
-            let mut strings = code
-                .lines()
-                .filter(|line| !line.trim().starts_with("//"))
-                .flat_map(|line| line.split('"').skip(1).step_by(2));
+            let mut strings = code.lines().flat_map(|line| line.split('"').skip(1).step_by(2));
             let names_flag = |text: &str| text.contains(" --") || text.contains("`vkupscale ");
             assert!(file.ends_with("download.rs") || !strings.any(names_flag), "{file:?} names a flag");
             for name in CONFINED {

@@ -56,7 +56,9 @@ fn its_library_does_what_its_docs_show() -> Result<()> {
     let space = Workspace::new();
     let device = Device::open(&DeviceChoice::Cpu)?;
     device.limit_memory(1 << 30);
-    let upscaler = Upscaler::on(&device, ModelSet::find("fast", "models")?, Options::default());
+    let mut wrapping = Options::default();
+    wrapping.edge = vkupscale::Edge::Wrap;
+    let upscaler = Upscaler::on(&device, ModelSet::find("fast", "models")?, wrapping.clone());
     let mut options = JobOptions::default();
     options.size = Some(OutputSize::Scale(2.0));
     Job::new(&upscaler, stored("colour.png"), space.path("large.png"), options)?.run()?;
@@ -65,7 +67,7 @@ fn its_library_does_what_its_docs_show() -> Result<()> {
 
     let small = Frame::new(20, 12, PixelFormat::RGB8, pixels(stored("colour.png")))?;
     #[allow(unused_mut, reason = "the release needed it")]
-    let mut upscaler = Upscaler::on(&device, Model::bundled("fast", 2)?, Options::default());
+    let mut upscaler = Upscaler::on(&device, Model::bundled("fast", 2)?, wrapping);
     assert!(max_difference(upscaler.upscale(&small)?.data(), &pixels(stored("fast-2.png"))) <= 1);
     assert!(matches!(Model::load("missing.onnx"), Err(Error::File { .. })));
     Ok(())
