@@ -5,6 +5,7 @@
 // builds: fp32 fp16
 
 #include "include/tensor.glsl"
+#include "include/totals.glsl"
 
 const uint INVOCATIONS = 128;
 
@@ -14,7 +15,7 @@ layout(constant_id = 1) const uint BLOCK_SIZE = 16;
 
 layout(binding = 0) readonly buffer Source { real source[]; };
 layout(binding = 0) readonly buffer SourceQuads { real4 source_quads[]; };
-layout(binding = 1) writeonly buffer Partials { vec2 partials[]; }; // [share of the rows][channel]
+layout(binding = 1) writeonly buffer Partials { uvec2 partials[]; }; // [share of the rows][channel]
 
 layout(push_constant) uniform Geometry {
     uvec2 size;
@@ -24,11 +25,11 @@ layout(push_constant) uniform Geometry {
 // Loads in a pixel's block. With blocks of one channel, only a load's first value counts.
 const uint LOADS = BLOCK_SIZE > 1 ? BLOCK_SIZE / 4 : 1;
 
-shared vec4 all_sums[INVOCATIONS], all_squares[INVOCATIONS];
+shared uvec2 all_totals[4 * INVOCATIONS];
 
 void main() {
     const uint block = gl_WorkGroupID.y, own = gl_LocalInvocationIndex;
-    vec4 sums = vec4(0), squares = vec4(0);
+    uvec2 totals[4] = { uvec2(0), uvec2(0), uvec2(0), uvec2(0) };
     for (uint y = gl_WorkGroupID.x; y < size.y; y += gl_NumWorkGroups.x) {
         const uint row = pixel_index(view, block, uvec2(0, y)) * LOADS, count = size.x * LOADS;
         for (uint start = own; start < count; start += 8 * INVOCATIONS) {
@@ -36,17 +37,15 @@ void main() {
                 const uint i = start + turn * INVOCATIONS, index = row + min(i, count - 1);
                 const vec4 loaded = BLOCK_SIZE > 1 ? vec4(source_quads[index]) : vec4(source[index]);
                 const vec4 values = i < count ? loaded : vec4(0);
-                sums += values;
-                squares += values * values;
+                [[unroll]] for (uint j = 0; j < 4; j++) totals[j] = both(totals[j], total_of(values[j]));
             }
         }
     }
-    all_sums[own] = sums;
-    all_squares[own] = squares;
+    [[unroll]] for (uint j = 0; j < 4; j++) all_totals[4 * own + j] = totals[j];
     barrier();
     const uint channel = block * BLOCK_SIZE + own;
     if (own >= BLOCK_SIZE || channel >= CHANNELS) return;
-    vec2 total = vec2(0);
-    for (uint i = own / 4; i < INVOCATIONS; i += LOADS) total += vec2(all_sums[i][own % 4], all_squares[i][own % 4]);
+    uvec2 total = uvec2(0);
+    for (uint i = own / 4; i < INVOCATIONS; i += LOADS) total = both(total, all_totals[4 * i + own % 4]);
     partials[gl_WorkGroupID.x * CHANNELS + channel] = total;
 }

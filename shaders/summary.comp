@@ -6,6 +6,7 @@
 
 #include "include/tensor.glsl"
 #include "include/activation.glsl"
+#include "include/totals.glsl"
 
 const uint INVOCATIONS = 128;
 
@@ -18,11 +19,11 @@ layout(constant_id = 4) const uint SECOND_ACTIVATION = SIGMOID;
 layout(constant_id = 5) const uint GROUP_CHANNELS = 16;
 layout(constant_id = 6) const float EPSILON = 1e-5;
 
-layout(binding = 0) readonly buffer Partials { vec2 partials[]; };
+layout(binding = 0) readonly buffer Partials { uvec2 partials[]; };
 // Each layer's weights and then its biases; or a norm's gains and then its biases.
 layout(binding = 1) readonly buffer Numbers { float numbers[]; };
 // elementwise.comp's `Coefficients`, and then each channel's two totals.
-layout(binding = 2) buffer Summary { float summary[]; };
+layout(binding = 2) buffer Summary { uint summary[]; };
 
 layout(push_constant) uniform Progress {
     float pixels; // of the whole picture
@@ -51,15 +52,14 @@ vec2 normalised(uint channel) {
 void main() {
     const uint own = gl_LocalInvocationIndex;
     for (uint channel = own; channel < CHANNELS; channel += INVOCATIONS) {
-        vec2 total = vec2(0);
+        const uint place = TOTALS + 2 * channel;
+        uvec2 total = is_first ? uvec2(0) : uvec2(summary[place], summary[place + 1]);
         for (uint share = 0; share < SHARES; share += 16) {
-            [[unroll]] for (uint i = 0; i < 16; i++) total += partials[(share + i) * CHANNELS + channel];
+            [[unroll]] for (uint i = 0; i < 16; i++) total = both(total, partials[(share + i) * CHANNELS + channel]);
         }
-        [[unroll]] for (uint i = 0; i < 2; i++) {
-            if (!is_first) total[i] += summary[TOTALS + 2 * channel + i];
-            summary[TOTALS + 2 * channel + i] = total[i];
-        }
-        means[channel] = total / pixels;
+        summary[place] = total.x;
+        summary[place + 1] = total.y;
+        means[channel] = sum_and_squares(total) / pixels;
     }
     barrier();
     for (uint unit = own; unit < HIDDEN; unit += INVOCATIONS) {
@@ -69,7 +69,7 @@ void main() {
     }
     barrier();
     for (uint channel = own; channel < CHANNELS; channel += INVOCATIONS) {
-        const vec2 gain_and_bias = HIDDEN > 0 ? excited(channel) : normalised(channel);
+        const uvec2 gain_and_bias = floatBitsToUint(HIDDEN > 0 ? excited(channel) : normalised(channel));
         summary[channel / 4 * 12 + channel % 4] = gain_and_bias.x;
         summary[channel / 4 * 12 + channel % 4 + 4] = gain_and_bias.y;
     }

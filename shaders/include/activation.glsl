@@ -35,6 +35,15 @@ float gelu(float x) {
     return max(x, 0) - 0.5 * abs(x) * series * exp(-0.5 * x * x);
 }
 
+#ifdef FP16
+// This is x times the sigmoid of a polynomial, which is as close to GELU as half precision can tell.
+f16vec2 quick_gelu(f16vec2 x) {
+    const f16vec2 square = min(x * x, 36.0hf);
+    const f16vec2 slope = fma(fma(square, f16vec2(0.001014), f16vec2(-0.106776)), square, f16vec2(-2.301122));
+    return x / (1.0hf + exp2(x * slope));
+}
+#endif
+
 float activate(uint activation, Channel channel, float sum) {
     const float x = sum + channel.bias;
     switch (activation) {

@@ -204,7 +204,7 @@ impl Bench<'_> {
         let flops = 2.0 * self.model.graph.multiply_adds() as f64 * frame.size().area() as f64;
         let variant = backend.gpu().map_or("cpu", |(_, variant)| variant.name());
         let tflops = flops / network_ms / 1e9;
-        let max_error = self.reference.max_error(&result)?;
+        let max_error = self.reference.max_error(backend, &result)?;
         Ok(Measurement { variant, network_ms, gpu_ms, host_ms, tflops, max_error, ..Measurement::default() })
     }
 }

@@ -10,6 +10,8 @@ pub(super) struct Reference {
     /// The part of the result that is checked.
     place: Rect,
     pixels: Frame,
+    /// A network that sees the whole picture can make no part cheaply, so it is checked on this smaller picture.
+    smaller: Option<Frame>,
 }
 
 impl Reference {
@@ -24,11 +26,21 @@ impl Reference {
         let far_corner = [picture.width(), picture.height()];
         let [width, height] = far_corner.map(|side| (f64::from(side) * share.min(1.0).sqrt()).ceil() as u32);
         let region = Rect::whole(picture.size()).part_about(far_corner, Size::new(width, height));
-        let pixels = Pass::new(on_cpu, picture.plane()).to_frame(region)?;
-        Ok(Self { place: region.scaled(on_cpu.model().scale()), pixels })
+        let is_apart = share < 1.0 && on_cpu.model().graph.sees_whole_picture();
+        let smaller = is_apart.then(|| picture.cropped(region)).transpose()?;
+        let region = if is_apart { Rect::whole(region.size) } else { region };
+        let pixels = Pass::new(on_cpu, smaller.as_ref().unwrap_or(picture).plane()).to_frame(region)?;
+        Ok(Self { place: region.scaled(on_cpu.model().scale()), pixels, smaller })
     }
 
-    pub fn max_error(&self, result: &Frame) -> Result<u16> {
+    /// `result` is what `backend` made of the picture.
+    pub fn max_error(&self, backend: &dyn Backend, result: &Frame) -> Result<u16> {
+        let own = self
+            .smaller
+            .as_ref()
+            .map(|own| Pass::new(backend, own.plane()).to_frame(Rect::whole(own.size())))
+            .transpose()?;
+        let result = own.as_ref().unwrap_or(result);
         Ok(result.plane().part(self.place).to_frame()?.max_difference(&self.pixels))
     }
 }
@@ -46,7 +58,9 @@ mod tests {
         let mut result = Pass::new(&on_cpu, picture.plane()).to_frame(Rect::whole(picture.size())).unwrap();
         let references = [Reference::new(&on_cpu, &picture), Reference::of_share(&on_cpu, &picture, 0.1)];
         let errors = |result: &Frame| {
-            references.each_ref().map(|reference| reference.as_ref().unwrap().max_error(result).unwrap())
+            references
+                .each_ref()
+                .map(|reference| reference.as_ref().unwrap().max_error(&on_cpu, result).unwrap())
         };
         assert_eq!(errors(&result), [0, 0]);
         result.data_mut()[0] ^= 4;

@@ -43,8 +43,12 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
         return Err(Error::file(folder, "the folder holds no pictures"));
     }
     let device = arguments.on.memory.limit(crate::Device::open(&arguments.on.device)?);
-    let mut options = Options::default();
-    options.variant = arguments.on.variant.0;
+    #[allow(clippy::field_reassign_with_default, reason = "other crates cannot write it as a literal")]
+    let options = {
+        let mut options = Options::default();
+        options.variant = arguments.on.variant.0;
+        options
+    };
     let upscaler = Upscaler::on(&device, model.clone(), options);
     let pictures = paths.iter().map(|path| measure(path, &upscaler)).collect::<Result<Vec<_>>>()?;
     let mean = |pick: fn(&Row) -> Score| {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::features::{Features, Joined, Spare};
+use super::gather::permute;
 use super::kernel::{Kernel, Site};
-use super::statistics::Moments;
+use super::statistics::Totals;
 use crate::image::Span;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::Op;
@@ -19,7 +20,7 @@ pub(crate) struct Store {
     columns: Vec<Span>,
     strips: HashMap<Strip, Features>,
     /// By whether they are alpha's, and by their value.
-    moments: HashMap<(bool, ValueId), Moments>,
+    totals: HashMap<(bool, ValueId), Totals>,
     spare: Spare,
 }
 
@@ -106,16 +107,29 @@ impl Evaluation<'_> {
             Op::Concat => {
                 return Ok(Joined(node.operands.iter().flat_map(|&part| values[part].0.clone()).collect()));
             }
-            Op::Statistics(_) => {
+            Op::Statistics(ref statistics) => {
                 let counted = self.tile.counted(graph, index);
                 if !counted.is_empty() {
                     let features = source.over(counted, self.spare)?;
-                    let moments = self.store.moments.entry((self.for_alpha, index + 1)).or_default();
-                    moments.add(&features, counted);
+                    let totals = self.store.totals.entry((self.for_alpha, index + 1)).or_default();
+                    totals.add(statistics, self.tile.canvas, &features, counted);
+                    self.spare.take_back([features]);
                 }
                 return Ok(Joined::default());
             }
             _ if area.is_empty() => self.blank(index + 1)?,
+            Op::Permute(permutation) => {
+                let (operand, mut result) = (node.operands[0], self.blank(index + 1)?);
+                let extent = self.tile.canvas.extent(graph.shapes[operand]);
+                if self.tile.section.start == index {
+                    for (strip, _) in Strip::under(operand, self.for_alpha, extent, &self.store.columns) {
+                        permute(permutation, extent, &self.store.strips[&strip], &mut result);
+                    }
+                } else {
+                    permute(permutation, extent, &*source.over(extent, self.spare)?, &mut result);
+                }
+                result
+            }
             Op::Crop(..) => {
                 let mut features = source.copy(graph.needed(index, 0, area), self.spare)?;
                 features.area = area;
@@ -132,19 +146,19 @@ impl Evaluation<'_> {
     fn compute(&mut self, index: usize, values: &[Joined]) -> Result<Features> {
         let (graph, mut result) = (self.graph, self.blank(index + 1)?);
         let node = &graph.nodes[index];
-        let mut site = Site { op: &node.op, operands: Vec::new(), modulation: None };
+        let canvas = self.tile.canvas;
+        let extents = node.operands.iter().map(|&operand| canvas.extent(graph.shapes[operand])).collect();
+        let result_extent = canvas.extent(graph.shapes[index + 1]);
+        let mut site =
+            Site { op: &node.op, operands: Vec::new(), statistics: None, extents, result_extent, canvas };
         for (position, &operand) in node.operands.iter().enumerate() {
-            let needed = graph.needed(index, position, result.area);
-            match (operand.checked_sub(1).map(|maker| &graph.nodes[maker].op), &node.op) {
-                (Some(Op::Statistics(statistics)), _) => {
-                    site.modulation =
-                        Some(self.store.moments[&(self.for_alpha, operand)].modulation(statistics))
+            match operand.checked_sub(1).map(|maker| &graph.nodes[maker].op) {
+                Some(Op::Statistics(statistics)) => {
+                    site.statistics = Some((statistics, &self.store.totals[&(self.for_alpha, operand)]))
                 }
-                // These repeat their operand's border, so they must not be given zeros beyond it.
-                (_, Op::Resize(_) | Op::Sample { .. }) => {
-                    site.operands.push((&values[operand], needed.within(self.footprint.computed[operand])))
-                }
-                _ => site.operands.push((&values[operand], needed)),
+                _ => site
+                    .operands
+                    .push((&values[operand], self.tile.needed(graph, index, position, result.area))),
             }
         }
         let kernel = self.kernels[index].as_ref().expect("every operation that computes pixels has a kernel");

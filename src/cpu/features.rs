@@ -69,6 +69,26 @@ impl Features {
         });
     }
 
+    /// Does the same as [`Self::fill`], with positions in the picture.
+    pub fn fill_at(&mut self, fill: impl Fn([i64; 2], &mut [f32]) + Sync) {
+        let [left, top] = self.area.corner();
+        self.fill(|x, y, pixel| fill([left + x as i64, top + y as i64], pixel));
+    }
+
+    fn index_of(&self, [x, y]: [i64; 2]) -> usize {
+        (y - self.area.y.start) as usize * self.pitch() + (x - self.area.x.start) as usize * self.channels
+    }
+
+    /// Returns the pixel at a position in the picture, if it has that.
+    pub fn at(&self, at: [i64; 2]) -> Option<&[f32]> {
+        self.area.contains(at).then(|| &self.values[self.index_of(at)..][..self.channels])
+    }
+
+    pub fn at_mut(&mut self, at: [i64; 2]) -> &mut [f32] {
+        let start = self.index_of(at);
+        &mut self.values[start..][..self.channels]
+    }
+
     /// Copies in the pixels of `area` that both have, to the channels from `first` on.
     pub fn paste(&mut self, source: &Self, area: Area, first: usize) {
         let (area, own, channels) = (area.within(self.area).within(source.area), self.area, self.channels);

@@ -3,14 +3,23 @@
 use std::sync::Arc;
 
 use super::features::{Features, Joined, Spare, View};
-use super::{conv, depthwise, ops, resample};
+use super::statistics::Totals;
+use super::{attention, conv, depthwise, gather, mix, ops, resample};
 use crate::Result;
 use crate::image::Area;
-use crate::model::op::{Map, Op};
+use crate::model::op::{Op, Statistics};
+use crate::model::tile::Canvas;
 
 /// Each returns its kernel for an operation, if it takes that. The first that does is used.
-const KERNELS: &[fn(&Op) -> Option<Kernel>] =
-    &[depthwise::kernel, conv::kernel, resample::kernel, ops::kernel];
+const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[
+    depthwise::kernel,
+    conv::kernel,
+    resample::kernel,
+    ops::kernel,
+    attention::kernel,
+    mix::kernel,
+    gather::kernel,
+];
 
 /// A kernel holds its packed weights, and fills a node's result.
 pub(super) type Kernel = Box<dyn Fn(&Site, &mut Features, &mut Spare) -> Result<()> + Send + Sync>;
@@ -25,8 +34,12 @@ pub(super) struct Site<'a> {
     pub op: &'a Op,
     /// Each feature map among its operands, with the area that is read of it.
     pub operands: Vec<(&'a Joined, Area)>,
-    /// The gains and biases that the statistics among its operands give.
-    pub modulation: Option<Map>,
+    /// The statistics among its operands.
+    pub statistics: Option<(&'a Statistics, &'a Totals)>,
+    /// The whole area of each operand, in this tile and the others.
+    pub extents: Vec<Area>,
+    pub result_extent: Area,
+    pub canvas: Canvas,
 }
 
 impl Site<'_> {

@@ -1,12 +1,16 @@
 //! The back end for machines without a GPU: the same graph in fp32, on threads and vectors.
 
+mod attention;
 mod colour;
 mod conv;
 mod depthwise;
 mod evaluate;
 mod features;
 mod filters;
+mod gather;
 mod kernel;
+mod math;
+mod mix;
 mod ops;
 mod resample;
 mod statistics;
@@ -20,6 +24,7 @@ pub(crate) use evaluate::Store;
 use crate::host::{lock, memory};
 use crate::image::tile::{Patch, largest_tile};
 use crate::model::graph::Graph;
+use crate::model::stream::kept_values;
 use crate::model::tile::{Footprint, Piece, Tile};
 use crate::{Control, Model, Plane, PlaneMut, Result, Size};
 use evaluate::Evaluation;
@@ -50,7 +55,8 @@ pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
     let widths = graph.shapes.iter().map(|shape| shape.values() as usize);
     let widest = widths.max().filter(|_| !graph.is_shift_invariant());
     let alive = size.area().saturating_mul(ALIVE_AT_ONCE * widest.unwrap_or(0));
-    2 * alive.min(2 * VALUES_AT_ONCE) * size_of::<f32>()
+    let kept = (kept_values(graph) * size.area() as f64) as usize;
+    (2 * alive.min(2 * VALUES_AT_ONCE)).saturating_add(kept).saturating_mul(size_of::<f32>())
 }
 
 impl Network {

@@ -1,14 +1,18 @@
 //! The operations that work on each pixel by itself.
 
+use rayon::prelude::*;
+
 use super::features::{Features, View};
 use super::kernel::Kernel;
+use super::math::{exp, sum};
 use crate::host::vectorised;
 use crate::model::op::{Activation, Binary, Conv, Map, Merge, Norm, Op};
 
 pub(super) fn kernel(op: &Op) -> Option<Kernel> {
     let takes = matches!(op, Op::Map(_) | Op::Modulate | Op::Binary(_) | Op::Normalise(_) | Op::Slice(..));
     takes.then_some(Box::new(|site, result, spare| {
-        site.with_operands(0, spare, |_, views, _| match (site.op, &site.modulation) {
+        let modulation = site.statistics.and_then(|(statistics, totals)| totals.modulation(statistics));
+        site.with_operands(0, spare, |_, views, _| match (site.op, &modulation) {
             (Op::Map(own), _) | (_, Some(own)) => map(own, views[0], views.get(1).copied(), result),
             (Op::Binary(op), _) => binary(*op, views[0], views[1], result),
             (Op::Normalise(norm), _) => normalise(norm, views[0], result),
@@ -35,24 +39,27 @@ pub(super) fn epilogue(conv: &Conv, merged: &[View], y: usize, row: &mut [f32]) 
     );
 }
 
+#[inline(always)]
 fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + (-x).exp())
+    1.0 / (1.0 + exp(-x))
 }
 
 /// `x * tanh(softplus(x))`, with one exponential.
+#[inline(always)]
 fn mish(x: f32) -> f32 {
-    let power = x.min(20.0).exp();
+    let power = exp(x.min(20.0));
     let square = power * (power + 2.0);
     x * square / (square + 2.0)
 }
 
 /// With Abramowitz and Stegun's error function 7.1.26, which is within 1.5e-7.
+#[inline(always)]
 fn gelu(x: f32) -> f32 {
     let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
     let series = [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6]
         .iter()
         .fold(0.0, |sum, term| (sum + term) * t);
-    x.max(0.0) - 0.5 * x.abs() * series * (-0.5 * x * x).exp()
+    x.max(0.0) - 0.5 * x.abs() * series * exp(-0.5 * x * x)
 }
 
 #[inline(always)]
@@ -111,13 +118,24 @@ fn binary(op: Binary, first: View, second: View, result: &mut Features) {
 }
 
 fn normalise(norm: &Norm, source: View, result: &mut Features) {
-    result.fill(|x, y, pixel| {
-        let (from, count) = (source.pixel(x, y), pixel.len() as f32);
-        let mean = from.iter().sum::<f32>() / count;
-        let deviation =
-            (from.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / count + norm.epsilon).sqrt();
-        for (((value, from), gain), bias) in pixel.iter_mut().zip(from).zip(&norm.gains).zip(&norm.bias) {
-            *value = (from - mean) / deviation * gain + bias;
-        }
+    let channels = result.channels;
+    result.par_rows().for_each(|(y, row)| {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (pixel, from) in
+                    row.chunks_exact_mut(channels).zip(source.from(0, y).chunks_exact(channels))
+                {
+                    let mean = sum(from, |value| value) / channels as f32;
+                    let variance = sum(from, |value| (value - mean).powi(2)) / channels as f32;
+                    let factor = (variance + norm.epsilon).sqrt().recip();
+                    for (((value, from), gain), bias) in
+                        pixel.iter_mut().zip(from).zip(&norm.gains).zip(&norm.bias)
+                    {
+                        *value = (from - mean) * factor * gain + bias;
+                    }
+                }
+            },
+        )
     });
 }

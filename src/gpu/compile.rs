@@ -124,10 +124,7 @@ fn spilled_steps(gpu: &Gpu, model: &Model, setup: Setup, schedule: &Schedule) ->
         gpu.pipelines.get(plan.dispatches[plan.network].iter().map(|dispatch| &dispatch.program))?;
     let spilled =
         plan.nodes.iter().zip(pipelines).filter(|&(_, pipeline)| gpu.pipelines.has_spilled(pipeline));
-    Ok(spilled
-        .filter_map(|(nodes, _)| schedule.iter().find(|step| step.is_own() && step.nodes == *nodes))
-        .cloned()
-        .collect())
+    Ok(spilled.filter_map(|(nodes, _)| schedule.iter().find(|step| step.nodes == *nodes)).cloned().collect())
 }
 
 fn checked(

@@ -71,6 +71,15 @@ impl Area {
         [self.x.start, self.y.start]
     }
 
+    pub fn contains(self, [x, y]: [i64; 2]) -> bool {
+        self.x.range().contains(&x) && self.y.range().contains(&y)
+    }
+
+    /// Lists the positions of its pixels, row by row.
+    pub fn pixels(self) -> impl Iterator<Item = [i64; 2]> {
+        self.y.range().flat_map(move |y| self.x.range().map(move |x| [x, y]))
+    }
+
     /// Returns it as a rectangle. It must not reach above or to the left of the picture.
     pub fn rect(self) -> Rect {
         Rect { x: self.x.start as u32, y: self.y.start as u32, size: self.size() }

@@ -13,7 +13,8 @@ type Pattern = fn(&Node, &mut Earlier) -> Option<Node>;
 pub(super) fn fuse(graph: Graph, output: ValueId) -> Graph {
     let mut graph = prune(graph, output);
     // The first two read a value twice, so they must be recognised before anything is folded into that.
-    let patterns: [Pattern; 6] = [silu, attention, map_into_producer, channels_together, merge, blend];
+    let patterns: [Pattern; 7] =
+        [silu, attention, map_into_producer, channels_together, merge, blend, scaled_sum];
     for pattern in patterns {
         let mut readers = vec![0; graph.shapes.len()];
         graph.nodes.iter().flat_map(|node| &node.operands).for_each(|&operand| readers[operand] += 1);
@@ -237,5 +238,13 @@ fn blend(node: &Node, earlier: &mut Earlier) -> Option<Node> {
         earlier.private(scaled)?;
         let adds = matches!(&earlier.private(sum)?.op, Op::Conv(conv) if conv.merge == Merge::Add);
         adds.then(|| earlier.take_merged(sum, Merge::Blend(gain), other))
+    })
+}
+
+/// A map makes the sum that it is part of.
+fn scaled_sum(node: &Node, earlier: &mut Earlier) -> Option<Node> {
+    either_way(node, Binary::Add).find_map(|(own, other)| {
+        matches!(earlier.private(own)?, Node { op: Op::Map(_), operands } if operands.len() == 1)
+            .then(|| earlier.take(own, Some(other)))
     })
 }

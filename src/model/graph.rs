@@ -3,6 +3,7 @@
 //! No operation pads. A value either goes on beyond the picture, made from the picture's own
 //! continuation, or is bounded: it ends where the model's own runtime ends it, and is zero outside.
 
+use super::attention::Attention;
 use super::op::{Conv, Op};
 use super::shape::Shape;
 use crate::image::Area;
@@ -22,6 +23,13 @@ pub(crate) struct Node {
     pub operands: Vec<ValueId>,
 }
 
+impl Node {
+    /// Whether it is a dense layer on each pixel by itself.
+    pub fn is_linear(&self) -> bool {
+        matches!(self.op, Op::Conv(Conv { size: 1, padding: 0, growth: 0, is_depthwise: false, .. }))
+    }
+}
+
 /// A graph is made and checked by [`super::builder::Builder`]. Its last value is the output.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Graph {
@@ -34,6 +42,8 @@ pub(crate) struct Graph {
     pub border: Border,
     /// The picture is continued up to a multiple of this, so that every scale has whole pixels.
     pub period: u32,
+    /// A smaller picture is continued up to this side first.
+    pub least_side: u32,
     /// For each value, the last node that reads it. The output counts as read after the last node.
     pub(super) last_uses: Vec<usize>,
     /// Tests keep the graph as it was built, so that the oracle can catch a fault in the fusing.
@@ -60,15 +70,38 @@ impl Graph {
         self.channels == 4
     }
 
-    /// Whether a pixel's result depends on the whole picture, through a mean or a norm.
-    pub fn has_statistics(&self) -> bool {
-        (1..=self.output()).any(|value| self.is_statistics(value))
+    /// Whether a pixel's result depends on the whole picture, as it does through a mean or a norm.
+    pub fn sees_whole_picture(&self) -> bool {
+        (1..=self.output()).any(|value| self.is_barrier(value))
+    }
+
+    /// Whether the nodes up to `value` must have seen the whole picture before the next can start.
+    pub fn is_barrier(&self, value: ValueId) -> bool {
+        self.is_statistics(value)
+            || self.nodes.get(value).is_some_and(|next| matches!(next.op, Op::Permute(_)))
+    }
+
+    pub fn has_attention(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.op, Op::Attention(_)))
+    }
+
+    /// Whether `value` passes from a norm or a linear layer to a linear layer, and to nothing else. It need never be in memory.
+    pub fn is_transient(&self, value: ValueId) -> bool {
+        let Some([maker, reader]) = value.checked_sub(1).and_then(|index| self.nodes.get(index..=value))
+        else {
+            return false;
+        };
+        (maker.is_linear() && maker.operands.len() == 1 || matches!(maker.op, Op::Normalise(_)))
+            && reader.is_linear()
+            && reader.operands[0] == value
+            && !reader.operands[1..].contains(&value)
+            && self.last_use(value) == value
     }
 
     /// Whether a tile is computed in the same way wherever it lies. Zeros at the border, a period and
     /// statistics each prevent that.
     pub fn is_shift_invariant(&self) -> bool {
-        self.period == 1 && !self.shapes.iter().any(|shape| shape.is_bounded) && !self.has_statistics()
+        self.period == 1 && !self.shapes.iter().any(|shape| shape.is_bounded) && !self.sees_whole_picture()
     }
 
     pub fn convs(&self) -> impl Iterator<Item = &Conv> {
@@ -77,8 +110,9 @@ impl Graph {
 
     /// Counts the multiply-adds that one pixel of the picture costs.
     pub fn multiply_adds(&self) -> u64 {
-        let cost =
-            |(node, shape): (&Node, &Shape)| node.op.multiply_adds() as f64 * shape.scale.ratio().powi(2);
+        let cost = |(node, shape): (&Node, &Shape)| {
+            node.op.multiply_adds(Attention::TYPICAL_THUMBNAIL) as f64 * shape.pixels()
+        };
         self.nodes.iter().zip(&self.shapes[1..]).map(cost).sum::<f64>() as u64
     }
 

@@ -1,5 +1,6 @@
 //! Networks, and the files they come from.
 
+pub(crate) mod attention;
 pub(crate) mod builder;
 pub(crate) mod bundled;
 pub(crate) mod catalogue;
@@ -36,7 +37,7 @@ pub use route::Route;
 pub use set::ModelSet;
 pub use summary::ModelSummary;
 
-const MAX_FILE_BYTES: u64 = 512 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 30;
 /// PyTorch's pickles have these extensions.
 const PICKLE_EXTENSIONS: [&str; 3] = ["pth", "pt", "ckpt"];
 
@@ -143,7 +144,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
         if file.metadata()?.len() > MAX_FILE_BYTES
             || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES
         {
-            return Err(std::io::Error::other("a model file may be at most 512 MiB"));
+            return Err(std::io::Error::other("a model file may be at most 1 GiB"));
         }
         Ok(bytes)
     };

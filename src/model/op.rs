@@ -1,5 +1,7 @@
 //! The operations that networks are made of.
 
+use super::attention::{Attention, ChannelAttention};
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Activation {
     Identity,
@@ -171,12 +173,84 @@ impl Resize {
     }
 }
 
-/// What a network learns from the whole picture: a gain and a bias for each channel.
+/// What a network learns from the whole picture. The first two give a gain and a bias for each channel.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Statistics {
     /// Squeeze and excitation: two 1×1 layers make the gains from the channels' means.
     Excitation(Box<[Conv; 2]>),
     GroupNorm(Norm),
+    /// How alike the channels of the queries are to those of the keys, which follow them in the operand.
+    Affinities(ChannelAttention),
+    /// The picture, shrunk again and again by a depthwise filter of 4×4 with a stride of 4.
+    Thumbnail(Shrinking),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Shrinking {
+    /// They are stored as `[channel][ky][kx]`.
+    pub weights: Vec<f32>,
+    pub bias: Vec<f32>,
+}
+
+impl Shrinking {
+    /// A thumbnail's sides are shorter than this.
+    pub const MOST_PIXELS: u32 = 64;
+
+    /// Returns how often a picture with this longer side is shrunk.
+    pub fn rounds(side: u32) -> u32 {
+        (side / 16).max(16).ilog(4)
+    }
+}
+
+/// A way to move pixels from anywhere in the picture, alike on both axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Permutation {
+    /// Cuts an axis into so many parts, and takes a pixel from each in turn.
+    Interleave(u32),
+    /// Undoes the interleaving of so many parts.
+    Deinterleave(u32),
+    /// Moves each pixel one further, and the last to the start.
+    Roll,
+}
+
+impl Permutation {
+    /// Returns where the pixel at `position` comes from, on an axis of this `length`.
+    pub fn source(self, position: i64, length: u32) -> i64 {
+        let (position, length) = (position.rem_euclid(length.into()), i64::from(length));
+        let parts = match self {
+            Self::Interleave(parts) => i64::from(parts),
+            Self::Deinterleave(parts) => length / i64::from(parts),
+            Self::Roll => return (position + length - 1) % length,
+        };
+        position % parts * (length / parts) + position / parts
+    }
+}
+
+/// Squares that lie `stride` pixels apart, each with `taps` pixels along a side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pooling {
+    pub taps: u32,
+    /// The distance from one tap to the next.
+    pub spacing: u32,
+    pub stride: u32,
+    /// A square counts only if so many pixels from its start on lie in the picture.
+    pub span: u32,
+}
+
+impl Pooling {
+    /// Returns how many squares an axis of this `length` has.
+    pub fn count(self, length: u32) -> u32 {
+        length.saturating_sub(self.span) / self.stride + 1
+    }
+
+    /// Returns where a pixel lies among the squares. In a picture that wraps, they go on without end.
+    pub fn position(self, at: i64, length: Option<u32>) -> f64 {
+        let Some(length) = length else {
+            return (at - i64::from(self.span / 2)) as f64 / f64::from(self.stride);
+        };
+        let count = f64::from(self.count(length));
+        ((at as f64 + 0.5) * count / f64::from(length) - 0.5).clamp(0.0, count - 1.0)
+    }
 }
 
 /// Brings each group of channels to a mean of 0 and a variance of 1, and then scales and shifts each channel.
@@ -196,6 +270,7 @@ pub(crate) enum Op {
     Shuffle(Shuffle),
     /// A shuffle's inverse.
     Unshuffle(Shuffle),
+    /// A second operand is added.
     Map(Map),
     Binary(Binary),
     /// Joins the channels of two operands.
@@ -205,7 +280,7 @@ pub(crate) enum Op {
     /// Takes so many pixels off the start and the end of both axes, and is zero beyond what is left.
     Crop(i32, i32),
     Resize(Resize),
-    /// Its value is not a feature map, and only `Modulate` reads it.
+    /// Its value is not a feature map, and only `Modulate`, `Mix` and `Thumbnail` read it.
     Statistics(Statistics),
     /// Applies the second operand's statistics. A third operand is added.
     Modulate,
@@ -217,6 +292,20 @@ pub(crate) enum Op {
         factor: u32,
         groups: u32,
     },
+    /// Its operands are the queries, the keys and the values.
+    Attention(Attention),
+    /// Attention between the channels of the values. The second operand has the queries and the keys if the
+    /// groups are windows, and otherwise their statistics.
+    Mix(ChannelAttention),
+    /// Gives the thumbnail that its operand's statistics hold, as a feature map.
+    Thumbnail,
+    Permute(Permutation),
+    /// Takes the largest value in each square, and is zero beyond the last.
+    MaxPool(Pooling),
+    /// Stretches the squares of a pooling bilinearly, to cover the picture again.
+    Stretch(Pooling),
+    /// Zeroes what lies beyond the picture itself, where it is continued up to the graph's period.
+    Blank,
 }
 
 impl Op {

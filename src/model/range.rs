@@ -52,7 +52,10 @@ fn last_scaled_node(graph: &Graph) -> Option<usize> {
         Op::Binary(Binary::Multiply)
         | Op::Statistics(Statistics::GroupNorm(_))
         | Op::Normalise(_)
-        | Op::Sample { .. } => false,
+        | Op::Sample { .. }
+        | Op::Attention(_)
+        | Op::Mix(_)
+        | Op::Statistics(Statistics::Affinities(_) | Statistics::Thumbnail(_)) => false,
         _ => true,
     };
     let starts_large =

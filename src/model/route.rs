@@ -89,7 +89,7 @@ impl ModelSet {
         };
         // Only the last few passes are worth choosing, which keeps the search small.
         let all = self.models();
-        let firsts = if factor > largest.powi(3) { &all[all.len() - 1..] } else { &all[..] };
+        let firsts = if factor > largest.powi(3) { &all[all.len() - 1..] } else { all };
         let options = firsts.iter().filter(|model| model.scale() > 1).map(starting_with);
         let product = |product: u64, model: &Model| product.saturating_mul(model.scale().into());
         options.min_by_key(|passes| (passes.len(), passes.iter().fold(1, product))).unwrap_or_default()

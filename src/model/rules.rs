@@ -2,8 +2,9 @@
 //!
 //! Halos, sections, pacing and the graph's period are all derived from these.
 
+use super::attention::{Attention, Groups};
 use super::graph::Node;
-use super::op::{Activation, Merge, Op, Resize, Statistics};
+use super::op::{Activation, Merge, Op, Permutation, Resize, Statistics};
 use super::shape::{Scale, Shape};
 use crate::image::{Area, Span};
 
@@ -32,12 +33,21 @@ impl Op {
             Self::Slice(start, end) => Shape { channels: end - start, ..first },
             Self::Crop(before, after) => Shape { excess: excess - before - after, is_bounded: true, ..first },
             Self::Statistics(_) => Shape::of_picture(channels),
-            Self::Map(_) | Self::Modulate | Self::Normalise(_) => first,
+            Self::Attention(_) => Shape { channels: last.channels, ..first },
+            Self::Thumbnail => Shape { is_bounded: true, is_thumbnail: true, ..first },
+            Self::MaxPool(pooling) => resized(channels, 1, pooling.stride),
+            Self::Stretch(pooling) => resized(channels, pooling.stride, 1),
+            Self::Map(_)
+            | Self::Modulate
+            | Self::Normalise(_)
+            | Self::Mix(_)
+            | Self::Permute(_)
+            | Self::Blank => first,
         }
     }
 
     /// Returns what it reads of the operand at `position` to make `area`. An operand `is_rescaled` if its
-    /// scale is not the result's. Statistics are gathered tile by tile, so they read nothing here.
+    /// scale is not the result's. What depends on the picture's size is left to [`super::tile::Tile::needed`].
     pub fn reads(&self, position: usize, is_rescaled: bool, area: Area) -> Area {
         match (self, position) {
             (Self::Conv(conv), 0) => area
@@ -52,19 +62,65 @@ impl Op {
             }
             (&Self::Sample { factor, .. }, 0) => area.divided(factor).grown((Self::SAMPLE_REACH + 1).into()),
             (&Self::Sample { factor, .. }, _) => area.divided(factor),
-            (Self::Statistics(_), _) | (Self::Modulate, 1) => Area::default(),
+            (Self::Attention(attention), 1..) => {
+                attention.windows.map_or(Area::default(), |windows| windows.keys_for(area))
+            }
+            (Self::Mix(mix), 1) => match mix.groups {
+                Groups::Windows(side) => area.divided(side).scaled(side),
+                Groups::Phases(_) => Area::default(),
+            },
+            (Self::MaxPool(pooling), _) => {
+                let more = i64::from((pooling.taps - 1) * pooling.spacing + 1) - i64::from(pooling.stride);
+                area.scaled(pooling.stride).map(|span| Span::new(span.start, span.end + more))
+            }
+            // The squares end short of the picture's edge, so a pixel's own lag behind it by up to their span.
+            (Self::Stretch(pooling), _) => {
+                let lag = i64::from(pooling.span.div_ceil(pooling.stride));
+                area.divided(pooling.stride).map(|span| Span::new(span.start - lag - 1, span.end + 1))
+            }
+            (Self::Statistics(_) | Self::Thumbnail | Self::Permute(_), _) | (Self::Modulate, 1) => {
+                Area::default()
+            }
             _ => area,
         }
     }
 
-    /// Counts the multiply-adds with weights that one pixel of its result takes.
-    pub fn multiply_adds(&self) -> u64 {
-        if let Self::Conv(conv) = self { conv.weights.len() as u64 } else { 0 }
+    /// Whether it must be given nothing beyond its operands' bounds, because it treats their edges in its own way.
+    pub fn minds_edges(&self) -> bool {
+        matches!(self, Self::Resize(_) | Self::Sample { .. } | Self::Attention(_) | Self::Stretch(_))
     }
 
-    /// Estimates the time for one pixel of `result`, in multiply-adds. Moving a number costs several.
-    pub fn cost(&self, result: Shape) -> u64 {
-        self.multiply_adds().max(16 * u64::from(result.channels))
+    /// Returns the distance after which it treats pixels alike again, at its result's scale.
+    pub fn period(&self) -> u32 {
+        match self {
+            Self::Attention(Attention { windows: Some(windows), .. }) => {
+                num_integer::lcm(windows.size[0], windows.size[1])
+            }
+            Self::Mix(mix) => match mix.groups {
+                Groups::Windows(side) | Groups::Phases(side) => side,
+            },
+            _ => 1,
+        }
+    }
+
+    /// Counts the multiply-adds that one pixel of its result takes, where a thumbnail has so many pixels.
+    pub fn multiply_adds(&self, thumbnail: u32) -> u64 {
+        match self {
+            Self::Conv(conv) => conv.weights.len() as u64,
+            Self::Attention(Attention { heads, key_width, value_width, windows, .. }) => {
+                let keys = windows.map_or(thumbnail, |windows| windows.keys().iter().product());
+                u64::from(keys) * u64::from(heads * (key_width + value_width))
+            }
+            // This includes the products of the queries and the keys.
+            Self::Mix(mix) => (2 * mix.heads() * mix.width * mix.width).into(),
+            _ => 0,
+        }
+    }
+
+    /// Estimates the time for one pixel of `result`, in a convolution's multiply-adds. Moving a number costs several.
+    pub fn cost(&self, result: Shape, thumbnail: u32) -> u64 {
+        let price = if matches!(self, Self::Attention(_) | Self::Mix(_)) { 3 } else { 1 };
+        (price * self.multiply_adds(thumbnail)).max(16 * u64::from(result.channels))
     }
 }
 
@@ -94,7 +150,7 @@ impl std::fmt::Display for Node {
                 let kind = if conv.is_depthwise { "depthwise conv" } else { "conv" };
                 format!("{kind} {0}x{0}{1}{2}", conv.size, activation(&conv.activation), merge(conv.merge))
             }
-            Op::Map(map) => format!("per channel{}", activation(&map.activation)),
+            Op::Map(map) => format!("per channel{}{}", activation(&map.activation), added(1)),
             Op::Shuffle(_) => format!("shuffle{}", added(1)),
             Op::Modulate => format!("modulate{}", added(2)),
             Op::Binary(op) => format!("{op:?}").to_lowercase(),
@@ -107,6 +163,22 @@ impl std::fmt::Display for Node {
             Op::Statistics(Statistics::GroupNorm(_)) => "group norm".into(),
             Op::Normalise(_) => "layer norm".into(),
             Op::Sample { .. } => "DySample".into(),
+            Op::Attention(Attention { heads, windows: Some(windows), .. }) => {
+                let ([width, height], shifted) =
+                    (windows.size, if windows.shift == [0; 2] { "" } else { "shifted " });
+                format!("attention of {heads} heads in {shifted}windows of {width}x{height}")
+            }
+            Op::Attention(Attention { heads, .. }) => format!("attention of {heads} heads to a thumbnail"),
+            Op::Mix(mix) => format!("attention of {} heads between channels", mix.heads()),
+            Op::Statistics(Statistics::Affinities(_)) => "affinities of channels".into(),
+            Op::Statistics(Statistics::Thumbnail(_)) => "shrink".into(),
+            Op::Thumbnail => "thumbnail".into(),
+            Op::Permute(Permutation::Interleave(_)) => "interleave".into(),
+            Op::Permute(Permutation::Deinterleave(_)) => "deinterleave".into(),
+            Op::Permute(Permutation::Roll) => "roll".into(),
+            Op::MaxPool(_) => "max pool".into(),
+            Op::Stretch(_) => "stretch".into(),
+            Op::Blank => "blank".into(),
         })
     }
 }

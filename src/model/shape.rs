@@ -44,16 +44,23 @@ pub(crate) struct Shape {
     pub excess: i32,
     /// Whether it is zero outside its own size. If not, it is computed from the picture's continuation.
     pub is_bounded: bool,
+    /// Whether it has a thumbnail's size, whatever its scale. A tile then makes all of it.
+    pub is_thumbnail: bool,
 }
 
 impl Shape {
     /// Returns a shape of the picture's own size.
     pub fn of_picture(channels: u32) -> Self {
-        Self { channels, scale: Scale::ONE, excess: 0, is_bounded: false }
+        Self { channels, scale: Scale::ONE, excess: 0, is_bounded: false, is_thumbnail: false }
+    }
+
+    /// Returns how many pixels it has for each of the picture's. For a thumbnail that is the most.
+    pub fn pixels(self) -> f64 {
+        if self.is_thumbnail { 1.0 / 256.0 } else { self.scale.ratio().powi(2) }
     }
 
     /// Returns how many numbers it has for each pixel of the picture.
     pub fn values(self) -> f64 {
-        f64::from(self.channels) * self.scale.ratio().powi(2)
+        f64::from(self.channels) * self.pixels()
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A deep network's halo is larger than any tile, but a section's is small. So the sections follow one
 //! another down the picture, each a few rows behind the one before, and only the rows between them
-//! are kept. A section that ends in statistics finishes the picture before the next one starts.
+//! are kept. A section that ends in a barrier, such as statistics, finishes the picture before the next one starts.
 
 use std::collections::HashMap;
 
@@ -16,15 +16,22 @@ pub(crate) const BAND_ROWS: u32 = 192;
 /// A section ends where fewest values are alive, among the places with a halo in this range.
 const SECTION_HALO: [f64; 2] = [8.0, 24.0];
 
+/// Counts the numbers for each pixel that nodes from `cut` on need of those before.
+fn alive(graph: &Graph, cut: usize) -> f64 {
+    let values = (1..=cut).filter(|&value| graph.last_use(value) >= cut && !graph.is_statistics(value));
+    values.map(|value| graph.shapes[value].values()).sum()
+}
+
+/// Counts the most numbers that a stream keeps for each pixel of the whole picture.
+pub(crate) fn kept_values(graph: &Graph) -> f64 {
+    (1..graph.output()).filter(|&cut| graph.is_barrier(cut)).map(|cut| alive(graph, cut)).fold(0.0, f64::max)
+}
+
 pub(crate) fn sections(graph: &Graph) -> Vec<Section> {
-    let alive = |cut: usize| -> f64 {
-        let values = (1..=cut).filter(|&value| graph.last_use(value) >= cut);
-        values.map(|value| graph.shapes[value].values()).sum()
-    };
     let (mut sections, mut start) = (Vec::new(), 0);
     while start < graph.output() {
         let (mut halos, mut best) = (vec![0.0; graph.shapes.len()], None::<(f64, usize)>);
-        let mut end = graph.output();
+        let (mut end, mut thumbnail_until) = (graph.output(), 0);
         for index in start..graph.output() {
             let halo_through = |(position, &operand): (usize, &ValueId)| {
                 let own = Area::from(Size::new(1, 1));
@@ -37,14 +44,21 @@ pub(crate) fn sections(graph: &Graph) -> Vec<Section> {
                 end = cut;
                 break;
             }
-            if graph.is_statistics(index + 1) {
+            if graph.is_barrier(index + 1) {
                 end = index + 1;
                 break;
             }
-            // The last two nodes may be one dispatch.
-            let may_cut = halo >= SECTION_HALO[0] && index + 2 < graph.output();
-            if may_cut && best.is_none_or(|best| alive(index + 1) <= best.0) {
-                best = Some((alive(index + 1), index + 1));
+            // The last two nodes may be one dispatch, and so may those around a transient value.
+            let is_inside_kernel = index + 2 >= graph.output() || graph.is_transient(index + 1);
+            // A thumbnail belongs to no row of the picture, so it cannot be kept in strips.
+            thumbnail_until = thumbnail_until.max(if graph.shapes[index + 1].is_thumbnail {
+                graph.last_use(index + 1) + 1
+            } else {
+                0
+            });
+            let may_cut = halo >= SECTION_HALO[0] && !is_inside_kernel && index + 1 >= thumbnail_until;
+            if may_cut && best.is_none_or(|best| alive(graph, index + 1) <= best.0) {
+                best = Some((alive(graph, index + 1), index + 1));
             }
         }
         start = sections.push_mut(Section { start, end }).end;
@@ -84,7 +98,7 @@ impl Stream {
     /// `tile_size` is asked once for each section, with all that the section has to do.
     pub fn new(graph: &Graph, region: Tile, mut tile_size: impl FnMut(Tile) -> Result<Size>) -> Result<Self> {
         let plan = Sections { graph, canvas: region.canvas, sections: sections(graph) };
-        let goal = |end| if graph.is_statistics(end) { region.canvas.area() } else { Area::default() };
+        let goal = |end| if graph.is_barrier(end) { region.canvas.area() } else { Area::default() };
         let mut goals = Vec::from_iter(plan.sections.iter().map(|section| goal(section.end)));
         goals[plan.sections.len() - 1] = region.area;
         for index in (0..goals.len()).rev() {
@@ -120,7 +134,12 @@ impl Sections<'_> {
             .imports(self.graph)
             .into_iter()
             .filter(|&value| !self.graph.is_statistics(value));
-        values.map(|value| (value, if area.is_empty() { area } else { footprint.computed[value] })).collect()
+        let needed = |value| match self.sections[section].permuted(self.graph) {
+            _ if area.is_empty() => area,
+            Some(permuted) if permuted == value => self.canvas.extent(self.graph.shapes[value]),
+            _ => footprint.computed[value],
+        };
+        values.map(|value| (value, needed(value))).collect()
     }
 
     /// Lists the areas that earlier sections must have done before a section can do `area`.
@@ -138,9 +157,9 @@ impl Sections<'_> {
             (0..left.len()).map(|section| self.imports(section, left[section])).collect();
         let down_to = |area: Area, end: i64| Area { y: Span::new(area.y.start, end).within(area.y), ..area };
         let mut first = 0;
-        for last in (0..left.len()).filter(|&last| {
-            self.graph.is_statistics(self.sections[last].end) || last + 1 == self.sections.len()
-        }) {
+        for last in (0..left.len())
+            .filter(|&last| self.graph.is_barrier(self.sections[last].end) || last + 1 == self.sections.len())
+        {
             let rows: Vec<Span> = left[last].y.parts(BAND_ROWS).collect();
             for (round, span) in rows.iter().enumerate() {
                 let mut ends = vec![if round + 1 == rows.len() { i64::MAX } else { i64::MIN / 2 }; last + 1];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::graph::{CHROMA_REACH, Graph, ValueId};
-use super::op::Op;
+use super::op::{Op, Shrinking};
 use super::shape::Shape;
 use crate::image::tile::{Border, Patch};
 use crate::image::{Area, Span};
@@ -12,15 +12,29 @@ use crate::{Edge, Plane, Rect, Size};
 /// The picture as a graph sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Canvas {
+    pub picture: Size,
+    /// The picture's size once it has been continued up to the graph's period.
     size: Size,
     /// If so no value is bounded, and statistics are those of one period.
-    wraps: bool,
+    pub wraps: bool,
 }
 
 impl Canvas {
     pub fn new(graph: &Graph, picture: Size, edge: Edge) -> Self {
-        let [width, height] = [picture.width, picture.height].map(|side| side.next_multiple_of(graph.period));
-        Self { size: Size::new(width, height), wraps: edge == Edge::Wrap }
+        let continued = |side: u32| side.max(graph.least_side).next_multiple_of(graph.period);
+        Self {
+            picture,
+            size: Size::new(continued(picture.width), continued(picture.height)),
+            wraps: edge == Edge::Wrap,
+        }
+    }
+
+    /// Returns how often the picture is shrunk to make a thumbnail, and the size of that.
+    pub fn thumbnail(self) -> (u32, Size) {
+        let Size { width, height } = self.size;
+        let rounds = Shrinking::rounds(width.max(height));
+        let shrunk = |side: u32| (side >> (2 * rounds)).max(1);
+        (rounds, Size::new(shrunk(width), shrunk(height)))
     }
 
     pub fn area(self) -> Area {
@@ -28,11 +42,14 @@ impl Canvas {
     }
 
     fn bounds(self, shape: Shape) -> bool {
-        shape.is_bounded && !self.wraps
+        shape.is_bounded && !self.wraps || shape.is_thumbnail
     }
 
     /// The pixels that statistics are taken over, and beyond which a bounded value is zero.
     pub fn extent(self, shape: Shape) -> Area {
+        if shape.is_thumbnail {
+            return self.thumbnail().1.into();
+        }
         let excess = if self.wraps { 0 } else { shape.excess.into() };
         self.area().map(|span| Span::new(0, shape.scale.of(span.end) + excess))
     }
@@ -90,6 +107,12 @@ impl Section {
         self.is_last(graph) || graph.nodes[self.nodes()].iter().any(|node| node.operands.contains(&0))
     }
 
+    /// Returns the value of an earlier section that it permutes. It reads that where it lies, since it may need any part.
+    pub fn permuted(self, graph: &Graph) -> Option<ValueId> {
+        let first = &graph.nodes[self.start];
+        matches!(first.op, Op::Permute(_)).then_some(first.operands[0])
+    }
+
     /// What it makes for later sections.
     pub fn exports(self, graph: &Graph) -> impl Iterator<Item = ValueId> {
         (self.start + 1..=self.end)
@@ -143,6 +166,20 @@ impl Tile {
         let extent = self.canvas.extent(graph.shapes[source]);
         if index + 1 == self.section.end { self.share(graph, source).within(extent) } else { extent }
     }
+
+    /// Returns what node `index` needs of its operand at `position` in this tile, to make `area`.
+    pub fn needed(self, graph: &Graph, index: usize, position: usize, area: Area) -> Area {
+        let (node, near) = (&graph.nodes[index], graph.needed(index, position, area));
+        let shape = graph.shapes[node.operands[position]];
+        match node.op {
+            Op::Statistics(_) => self.counted(graph, index),
+            _ if area.is_empty() => area,
+            Op::Permute(_) if index > self.section.start => self.canvas.extent(shape),
+            Op::Attention(_) if shape.is_thumbnail => self.canvas.extent(shape),
+            _ if node.op.minds_edges() => self.canvas.clip(shape, near),
+            _ => near,
+        }
+    }
 }
 
 /// What a tile takes of each value, worked out backwards from what it must deliver.
@@ -167,14 +204,9 @@ impl Footprint {
             let computed = canvas.clip(graph.shapes[index + 1], own);
             for (position, &operand) in node.operands.iter().enumerate() {
                 let needed = match node.op {
-                    Op::Statistics(_) => tile.counted(graph, index),
                     // These may share their operands' memory, zeros and all.
                     Op::Concat | Op::Slice(..) => own,
-                    // And these repeat their operand's border.
-                    Op::Resize(_) | Op::Sample { .. } => {
-                        canvas.clip(graph.shapes[operand], graph.needed(index, position, computed))
-                    }
-                    _ => graph.needed(index, position, computed),
+                    _ => tile.needed(graph, index, position, computed),
                 };
                 read[operand] = read[operand].around(needed);
             }
@@ -227,7 +259,9 @@ impl Graph {
     /// statistics aside.
     pub fn surroundings(&self, area: Area) -> Area {
         // The CPU pairs rows by their place in the picture, so the area starts on an even one.
-        let (Span { start, end }, period) = (self.reach(), num_integer::lcm(self.period, 2));
+        let periods = self.nodes.iter().map(|node| node.op.period());
+        let (Span { start, end }, period) =
+            (self.reach(), periods.chain([self.period]).fold(2, num_integer::lcm));
         area.grown((-start).max(end) + i64::from(period)).divided(period).scaled(period)
     }
 }

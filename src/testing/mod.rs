@@ -2,6 +2,7 @@
 
 pub(crate) mod oracle;
 pub(crate) mod random_graph;
+pub(crate) mod random_transformer;
 
 use std::sync::Arc;
 

@@ -9,11 +9,11 @@ use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Resize, Shuffle, ShuffleOrder};
 
-fn numbers(random: &mut Rng, count: u32, size: f32) -> Vec<f32> {
+pub(super) fn numbers(random: &mut Rng, count: u32, size: f32) -> Vec<f32> {
     (0..count).map(|_| (2.0 * random.f32() - 1.0) * size).collect()
 }
 
-fn layer(random: &mut Rng, inputs: u32, outputs: u32, size: u32) -> Conv {
+pub(super) fn layer(random: &mut Rng, inputs: u32, outputs: u32, size: u32) -> Conv {
     let weights = numbers(random, outputs * inputs * size * size, 1.5 / (inputs as f32).sqrt() / size as f32);
     Conv::new(inputs, size, weights, numbers(random, outputs, 0.2))
 }

@@ -33,6 +33,9 @@ pub(crate) trait Backend: Send + Sync {
     /// Whether `next` may be handed over together with the `count` tiles from `first` on.
     fn takes_too(&self, first: Tile, count: usize, next: Tile) -> bool;
 
+    /// Returns the host memory that it takes to keep so many numbers between sections.
+    fn host_bytes(&self, values: f64) -> usize;
+
     /// Starts a stream, whose values have these `columns`.
     fn start<'a>(&'a self, pass: &'a Pass, columns: Vec<Span>, control: &'a Control) -> Runner<'a>;
 }
@@ -56,6 +59,10 @@ impl Backend for cpu::Network {
 
     fn takes_too(&self, first: Tile, count: usize, _: Tile) -> bool {
         self.model.graph.is_shift_invariant() && count < self.tiles_at_once(first.area.size())
+    }
+
+    fn host_bytes(&self, values: f64) -> usize {
+        (values * 4.0) as usize
     }
 
     fn start<'a>(&'a self, pass: &'a Pass, columns: Vec<Span>, control: &'a Control) -> Runner<'a> {
@@ -94,6 +101,11 @@ impl Backend for gpu::Network {
     fn takes_too(&self, first: Tile, count: usize, next: Tile) -> bool {
         let graph = &self.model.graph;
         count < INNER_TILES_AT_ONCE && !first.section.is_last(graph) && !next.section.reads_picture(graph)
+    }
+
+    fn host_bytes(&self, values: f64) -> usize {
+        (values * f64::from(self.setup.element.bytes()) - (self.gpu.device.memory_bytes() / 2) as f64)
+            as usize
     }
 
     fn start<'a>(&'a self, pass: &'a Pass, columns: Vec<Span>, control: &'a Control) -> Runner<'a> {

@@ -1,5 +1,7 @@
 //! The way to upscale pixels in memory, for other programs and for this one.
 
+#[cfg(test)]
+mod attention_tests;
 mod backend;
 mod bands;
 mod device;

@@ -2,8 +2,9 @@
 
 use super::Backend;
 use crate::gpu::{Pace, Source, Target, Timing};
+use crate::host::memory;
 use crate::image::{Area, Span};
-use crate::model::stream::{BAND_ROWS, Band, Stream};
+use crate::model::stream::{BAND_ROWS, Band, Stream, kept_values};
 use crate::model::tile::{Canvas, Piece, Section, Tile};
 use crate::{Control, Edge, Error, Frame, PixelFormat, Plane, Rect, Result, Size};
 
@@ -88,6 +89,10 @@ impl<'a> Pass<'a> {
         } else if self.within_limit(region) == region && self.backend.fits(self, all, output)? {
             Stream::single(all, region)
         } else {
+            // Strips come a few at a time, so without this the memory would run out only after much of the work.
+            memory::check_room(
+                self.backend.host_bytes(kept_values(graph) * canvas.area().size().area() as f64),
+            )?;
             Stream::new(graph, all, |section| self.section_tile(section, output))?
         };
         Ok((stream, all.area.y.end))

@@ -155,7 +155,7 @@ impl Steps<'_> {
             return self.resample_from(passes, picture, resampling.making(wanted), target, control);
         };
         let (graph, region) = (&last.model().graph, wanted.divided(last.model().scale()));
-        let needs_all = wanted == size.into() || graph.has_statistics() && !self.is_rough;
+        let needs_all = wanted == size.into() || graph.sees_whole_picture() && !self.is_rough;
         let needed = self.margined(earlier, picture, |all, bleeding| {
             if needs_all { all } else { graph.surroundings(region.grown(bleeding)) }
         });

@@ -12,6 +12,8 @@ const MOST_REGISTERS: u32 = 255;
 const MOST_WORKGROUPS: u32 = 32;
 /// This many bytes move between registers and shared memory, the nearest cache or other lanes.
 const LOCAL_BYTES_A_CYCLE: f64 = 128.0;
+/// The matrix units of a multiprocessor do this many multiply-adds in a cycle.
+const MATRIX_RATE: f64 = 1420.0;
 const LAUNCH_MS: f64 = 0.003;
 
 /// What does the multiplying.
@@ -53,7 +55,7 @@ impl Cost {
     pub fn ms(&self, caps: &Caps) -> f64 {
         let rate = match self.arithmetic {
             Arithmetic::Scalar(element) => 512.0 / f64::from(element.bytes()),
-            Arithmetic::Matrix => 1420.0,
+            Arithmetic::Matrix => MATRIX_RATE,
         };
         let cycles = (self.multiply_adds / rate).hypot(self.local_bytes / LOCAL_BYTES_A_CYCLE);
         let resident = resident_workgroups(self.invocations, self.registers, self.shared_bytes, caps);
@@ -71,6 +73,11 @@ impl Cost {
 
         LAUNCH_MS + (busy_ms.powi(3) + traffic_ms(self.traffic_bytes, caps).powi(3)).cbrt()
     }
+}
+
+/// Predicts how long so many multiply-adds keep the matrix units busy.
+pub(super) fn matrix_ms(multiply_adds: f64, caps: &Caps) -> f64 {
+    multiply_adds / MATRIX_RATE / f64::from(multiprocessors(caps)) / CYCLES_A_MILLISECOND
 }
 
 /// Predicts how long it takes to move `bytes` to or from device memory.

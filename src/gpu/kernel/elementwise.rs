@@ -79,7 +79,7 @@ impl Kernel for Elementwise {
         let needed = |position: usize| Some(site.operands.get(position)?.over(site.needed[position]));
         let (second, numbers) = match site.op {
             Op::Modulate => (needed(2), Some(site.operands[1].buffer)),
-            Op::Map(_) | Op::Normalise(_) => (None, Some(Binding::Packed(0))),
+            Op::Map(_) | Op::Normalise(_) => (needed(1), Some(Binding::Packed(0))),
             _ => (needed(1), None),
         };
         let first = site.operands[0].over(site.needed[0]);

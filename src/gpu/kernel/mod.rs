@@ -2,6 +2,8 @@
 //!
 //! Nothing in this module touches a device: it only describes dispatches.
 
+mod attention;
+mod attention_lanes;
 mod blocked;
 pub(crate) mod colour;
 mod convolution;
@@ -15,12 +17,17 @@ mod epilogue;
 mod fp16;
 mod fused;
 mod fused_shuffle;
+mod gather;
+mod lanes;
 mod layer;
+mod linear_lanes;
 mod matrix;
+mod mix;
 mod naive;
 mod packed;
 pub(crate) mod peak;
 pub(crate) mod per_pixel;
+mod positions;
 mod resample;
 pub(crate) mod resize;
 mod settings;
@@ -46,11 +53,17 @@ use crate::gpu::caps::Caps;
 use crate::image::Area;
 use crate::model::graph::Graph;
 use crate::model::op::Op;
+use crate::model::tile::Canvas;
 
 /// A way to run some of a graph's nodes. The planner covers the graph with the cheapest that a variant has.
 pub(crate) trait Kernel: Sync {
     /// Returns each place where a run of nodes that it takes, starting at `first`, may end.
     fn takes(&self, graph: &Graph, first: usize) -> Range<usize>;
+
+    /// Whether it counts on a layout of matrices that Vulkan does not promise. If a self-test fails, it is left out.
+    fn assumes_lanes(&self) -> bool {
+        false
+    }
 
     /// Lists its settings for `site`, each with its cost. By default there is one, which is bound by memory.
     fn candidates(&self, site: &Site, caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
@@ -79,8 +92,7 @@ pub(crate) struct Site<'a> {
     pub operands: Vec<Tensor>,
     /// What the first node reads of each operand.
     pub needed: Vec<Area>,
-    /// The whole area of the first operand, in this tile and the others.
-    pub extent: Area,
+    pub canvas: Canvas,
     pub result: Tensor,
     /// The convolutions among the nodes.
     pub layers: Vec<Layer<'a>>,

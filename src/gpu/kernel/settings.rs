@@ -21,6 +21,7 @@ macro_rules! settings {
         pub(crate) struct $name { $($(#[$meaning])* pub $field: u32),* }
 
         impl $name {
+            #[allow(dead_code, reason = "only a variant's own kernel shows its settings")]
             pub const NAMES: &[&str] = &[$(stringify!($field)),*];
         }
 

@@ -2,25 +2,40 @@
 
 use std::ops::Range;
 
-use super::{Binding, Dispatch, Element, Kernel, Packed, Settings, Site, Tensor, epilogue, one_node_if};
+use super::{Binding, Dispatch, Element, Kernel, Packed, Settings, Site, Tensor, epilogue, mix, one_node_if};
 use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 use crate::image::Area;
 use crate::model::graph::Graph;
-use crate::model::op::{Op, Statistics};
+use crate::model::op::{Op, Shrinking, Statistics};
 
 /// How many workgroups share a block's rows.
 const SHARES: u32 = 256;
 
-pub(crate) fn summary_bytes(channels: u32) -> u64 {
-    (channels.next_multiple_of(4) * 5 * 4).into()
+/// Returns the bytes that the statistics `op` keeps of so many channels.
+pub(crate) fn summary_bytes(op: &Op, channels: u32) -> u64 {
+    match op {
+        Op::Statistics(Statistics::Affinities(attention)) => {
+            mix::summary_bytes(attention, mix::side_of(attention).0.pow(2) as usize)
+        }
+        Op::Statistics(Statistics::Thumbnail(_)) => {
+            (Shrinking::MOST_PIXELS.pow(2) * channels.next_multiple_of(16) * 4).into()
+        }
+        _ => (channels.next_multiple_of(4) * 5 * 4).into(),
+    }
 }
 
 pub(super) struct Summary;
 
 impl Kernel for Summary {
     fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
-        one_node_if(matches!(graph.nodes[first].op, Op::Statistics(_)), first)
+        one_node_if(
+            matches!(
+                graph.nodes[first].op,
+                Op::Statistics(Statistics::Excitation(_) | Statistics::GroupNorm(_))
+            ),
+            first,
+        )
     }
 
     fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
@@ -37,7 +52,7 @@ impl Kernel for Summary {
     fn dispatch(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Dispatch> {
         match (site.op, site.operands[0].over(site.needed[0])) {
             (Op::Statistics(statistics), counted) if !counted.area.is_empty() => {
-                count(statistics, &counted, site.extent, site.result.buffer).into()
+                count(statistics, &counted, site.canvas.extent(counted.shape), site.result.buffer).into()
             }
             _ => Vec::new(),
         }
@@ -48,7 +63,9 @@ impl Kernel for Summary {
 fn count(statistics: &Statistics, source: &Tensor, extent: Area, summary: Binding) -> [Dispatch; 2] {
     let channels = source.shape.channels;
     let partials = Binding::Scratch((SHARES * channels * 8).into());
-    let program = shader!("summary", "fp32").with(constants![CHANNELS: channels, SHARES: SHARES]);
+    let is_fixed = source.element == Element::F16 && matches!(statistics, Statistics::Excitation(_));
+    let program =
+        shader!("summary", "fp32").with(constants![CHANNELS: channels, SHARES: SHARES, IS_FIXED: is_fixed]);
     let program = match statistics {
         Statistics::Excitation(layers) => program.with(constants![
             HIDDEN: layers[0].outputs,
@@ -58,11 +75,12 @@ fn count(statistics: &Statistics, source: &Tensor, extent: Area, summary: Bindin
         Statistics::GroupNorm(norm) => {
             program.with(constants![GROUP_CHANNELS: channels / norm.groups, EPSILON: norm.epsilon])
         }
+        _ => unreachable!("the others have kernels of their own"),
     };
     [
         Dispatch {
             program: shader!("moments", source.element)
-                .with(constants![CHANNELS: channels, BLOCK_SIZE: source.block_size]),
+                .with(constants![CHANNELS: channels, BLOCK_SIZE: source.block_size, IS_FIXED: is_fixed]),
             bindings: vec![source.buffer, partials],
             push: source.geometry(&[&source.view(source.area)]),
             groups: [SHARES, source.blocks()],

@@ -1,13 +1,23 @@
 //! The table of variants.
 
 use super::{
-    ConvKernel, Element, Kernel, Reach, blocked, coopmat, depthwise, elementwise, fp16, fused, naive, packed,
-    resample, shared, statistics, warp, zsplit,
+    ConvKernel, Element, Kernel, Reach, attention, attention_lanes, blocked, coopmat, depthwise, elementwise,
+    fp16, fused, gather, linear_lanes, mix, naive, packed, resample, shared, statistics, warp, zsplit,
 };
 
 /// The kernels that every variant has besides its own.
-const SHARED_KERNELS: &[&dyn Kernel] =
-    &[&depthwise::Depthwise, &elementwise::Elementwise, &resample::Resample, &statistics::Summary];
+const SHARED_KERNELS: &[&dyn Kernel] = &[
+    &depthwise::Depthwise,
+    &elementwise::Elementwise,
+    &resample::Resample,
+    &statistics::Summary,
+    &attention::Portable,
+    &attention_lanes::AttentionByLanes,
+    &linear_lanes::LinearByLanes,
+    &mix::Mix,
+    &gather::Gather,
+    &gather::Shrink,
+];
 
 /// One way to run a network on a GPU. All give the same picture, to within rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -166,8 +166,15 @@ impl<'a> TensorLayout<'a> {
         };
         let operands = node.operands.iter().map(|&value| self.tensor(value)).collect();
         let needed = (0..node.operands.len()).map(needed).collect();
-        let extent = self.tile.canvas.extent(graph.shapes[node.operands[0]]);
-        Site { graph, op: &node.op, operands, needed, extent, result, layers: self.layers(nodes) }
+        Site {
+            graph,
+            op: &node.op,
+            operands,
+            needed,
+            canvas: self.tile.canvas,
+            result,
+            layers: self.layers(nodes),
+        }
     }
 
     /// The convolutions among `nodes`. The last one's result is that of the last node.

@@ -187,11 +187,12 @@ fn pixel_bytes(graph: &Graph, task: Task, layout: &TensorLayout) -> [u64; 2] {
 /// Estimates a node's work in multiply-adds, its halo included.
 fn work(graph: &Graph, layout: &TensorLayout, node: usize) -> u64 {
     let pixels = layout.footprint.computed[node + 1].size().area() as u64;
-    graph.nodes[node].op.cost(graph.shapes[node + 1]).saturating_mul(pixels)
+    let thumbnail = layout.tile.canvas.thumbnail().1.area() as u32;
+    graph.nodes[node].op.cost(graph.shapes[node + 1], thumbnail).saturating_mul(pixels)
 }
 
 /// While the device has one tile, the host copies another in and a third out. A fourth fills the gaps
-/// between quick tiles; a graph that pads with zeros's are slow, and gain more from being large.
+/// between quick tiles; those of a graph that pads with zeros are slow, and gain more from being large.
 pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
     MOST_TILES_IN_FLIGHT - usize::from(!graph.is_shift_invariant())
 }
@@ -199,7 +200,7 @@ pub(crate) fn tiles_in_flight(graph: &Graph) -> usize {
 /// Whether a tile is within the device's limits and its share of `memory_bytes`, and none of its dispatches is
 /// too much for a submission.
 pub(crate) fn fits(graph: &Graph, task: Task, caps: &Caps, memory_bytes: u64) -> bool {
-    /// Finished pixels are also held on the host. Cutting a graph that pads with zeros's tile costs more.
+    /// Finished pixels are also held on the host. It costs more to cut the tile of a graph that pads with zeros.
     const MAX_OUTPUT_BYTES: [u64; 2] = [80 << 20, 512 << 20];
     /// Vulkan promises 65,535 workgroups along an axis, and some of ours are one pixel.
     const MAX_SIDE: u32 = 32_768;

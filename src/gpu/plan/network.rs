@@ -89,7 +89,8 @@ impl NetworkPass<'_> {
     /// Returns the buffer of the statistics that are `value`.
     fn summary(&mut self, value: ValueId) -> Binding {
         let section = self.layout.tile.section;
-        let bytes = statistics::summary_bytes(self.graph.shapes[value].channels);
+        let bytes =
+            statistics::summary_bytes(&self.graph.nodes[value - 1].op, self.graph.shapes[value].channels);
         if section.start < value && value < section.end {
             self.plan.buffer_bytes[self.layout.first_buffer + value] = bytes;
             return self.layout.tensor(value).buffer;
@@ -107,7 +108,20 @@ impl NetworkPass<'_> {
                 tensor.buffer = self.summary(value);
             }
         }
-        let mut dispatches = step.kernel(self.layout.setup).dispatch(&site, step.settings, caps);
+        let (kernel, section) = (step.kernel(self.layout.setup), self.layout.tile.section);
+        let mut dispatches = Vec::new();
+        match section.permuted(self.graph).filter(|_| step.nodes.start == section.start) {
+            None => dispatches = kernel.dispatch(&site, step.settings, caps),
+            Some(value) => {
+                for strip in self.strips(value, site.canvas.extent(site.result.shape)) {
+                    site.operands[0] = strip;
+                    dispatches.extend(kernel.dispatch(&site, step.settings, caps));
+                }
+                // Each writes rows of its own.
+                let first = self.plan.dispatches.len();
+                self.plan.unawaited.extend(first..first + dispatches.len() - 1);
+            }
+        }
         let scratch = self.plan.buffer_bytes.len();
         for binding in dispatches.iter_mut().flat_map(|dispatch| &mut dispatch.bindings) {
             if let Binding::Scratch(bytes) = *binding {

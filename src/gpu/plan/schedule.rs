@@ -49,6 +49,7 @@ pub(crate) type Schedule = Vec<Step>;
 pub(crate) struct Candidates {
     /// Each step comes with its predicted milliseconds.
     pub steps: Vec<(Step, f64)>,
+    setup: Setup,
     node_count: usize,
     /// The steps that are expected to spill registers.
     crowded: HashSet<Step>,
@@ -84,18 +85,23 @@ impl Candidates {
             }
             refusal.filter(|_| steps.len() == known).map_or(Ok(()), Err)?;
         }
-        Ok(Self { steps, node_count: graph.nodes.len(), crowded, spilling })
+        Ok(Self { steps, setup, node_count: graph.nodes.len(), crowded, spilling })
     }
 
     /// The cheapest by prediction that keeps to `form`, and within the registers, wherever it can.
     pub fn planned(&self, form: &Ablation) -> Schedule {
         let handicap = |step: &Step| {
             step.handicap(form)
+                * Ablation::only_if(form.name != Ablation::PORTABLE || !self.assumes_lanes(step))
                 * Ablation::only_if(!self.crowded.contains(step))
                 * Ablation::only_if(!self.spilling.contains(step)).powi(2)
         };
         self.cheapest(|step, predicted_ms| Some(predicted_ms * handicap(step)))
             .expect("every node has an option of its own")
+    }
+
+    pub fn assumes_lanes(&self, step: &Step) -> bool {
+        step.kernel(self.setup).assumes_lanes()
     }
 
     pub fn must_spill(&self) -> bool {

@@ -57,7 +57,9 @@ impl Adapter {
     fn describe(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Result<Self, Unusable>> {
         // SAFETY: queries on a device that this instance listed.
         let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
+        // SAFETY: the instance listed this device.
         let families = unsafe { instance.raw.get_physical_device_queue_family_properties(raw) };
+        // SAFETY: the instance listed this device.
         let extensions = unsafe { instance.raw.enumerate_device_extension_properties(raw) };
         let extensions = extensions.named("vkEnumerateDeviceExtensionProperties")?;
         let family_with = |flags| families.iter().position(|family| family.queue_flags.contains(flags));

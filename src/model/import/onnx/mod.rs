@@ -71,6 +71,13 @@ pub fn load(bytes: &[u8]) -> Result<Graph> {
 }
 
 fn lower(graph: &proto::Graph) -> Result<Graph> {
+    // An export spells attention out in reshapes for one size, from which the windows cannot be told.
+    let has = |operator: &str| graph.nodes.iter().any(|node| node.operator == operator);
+    if has("Attention") || has("Softmax") && (has("MatMul") || has("Einsum")) {
+        return Err(ModelError::Unsupported(
+            "it is a transformer, which runs only from its .pth or .safetensors file; use that".into(),
+        ));
+    }
     let mut constants = HashMap::from([("", Value::Absent)]);
     for tensor in &graph.initializers {
         constants.insert(tensor.name.as_str(), Value::Constant(Constant::decode(tensor)?.into()));

@@ -2,15 +2,25 @@
 
 mod compact;
 mod cugan;
+mod dat;
+mod drct;
 mod esrgan;
+mod hat;
+mod layer;
 mod mosr;
 mod network;
+mod omnisr;
 mod plksr;
 mod rcan;
+mod rgt;
 mod span;
+mod srformer;
 pub(in crate::model) mod state;
+mod stripes;
+mod swinir;
 #[cfg(test)]
 mod tests;
+mod transformer;
 
 use crate::model::error::ModelError::Unsupported;
 use crate::model::error::Result;
@@ -19,8 +29,8 @@ use state::State;
 
 type Loader = fn(&State) -> Result<Graph>;
 
-/// Each family comes with keys that mark it, of which one is enough. Compact's are the least telling, so it
-/// comes last.
+/// Each family comes with keys that mark it, of which one is enough. Those with less telling keys come
+/// after their relatives.
 const FAMILIES: &[(&str, &[&str], Loader)] = &[
     (
         "ESRGAN",
@@ -33,33 +43,29 @@ const FAMILIES: &[(&str, &[&str], Loader)] = &[
     ("MoSR", &["gblocks.1.fc1.weight"], mosr::load),
     ("RCAN", &["body.0.body.0.body.3.conv_du.0.weight"], rcan::load),
     ("Compact", &["body.0.weight"], compact::load),
+    ("HAT", &["layers.0.residual_group.overlap_attn.qkv.weight"], hat::load),
+    ("SRFormer", &["layers.0.residual_group.blocks.0.attn.kv.weight"], srformer::load),
+    ("SwinIR", &[swinir::FIRST_TABLE], swinir::load),
+    ("DRCT", &["layers.0.swin1.norm1.weight"], drct::load),
+    ("DAT", &["layers.0.blocks.0.attn.spatial_interaction.0.weight"], dat::load),
+    ("RGT", &["layers.0.blocks.0.attn.get_v.weight"], rgt::load),
+    ("OmniSR", &["residual_layer.0.residual_layer.0.layer.0.fn.0.weight"], omnisr::load),
 ];
 
-/// Parts of keys that mark families built on attention. The first that is found names the file.
-const TRANSFORMERS: &[(&str, &str)] = &[
-    ("relative_position_index_OCA", "HAT"),
-    ("overlap_attn.", "HAT"),
-    (".swin1.", "DRCT"),
+/// Parts of keys that mark the families that cannot be run. The first that is found names the file.
+const OTHERS: &[(&str, &str)] = &[
     ("attn.cpb_mlp.", "Swin2SR"),
     ("attn_atd.", "ATD"),
-    ("attn.spatial_interaction.", "DAT"),
-    ("attn.attns.0.", "RGT"),
-    ("attn.aligned_relative_position_index", "SRFormer"),
     ("attn.stripe_attn.", "GRL"),
-    ("residual_layer.0.residual_layer.", "OmniSR"),
     ("m_down1.0.trans_block.", "SCUNet"),
     ("encoder_level1.0.attn.", "Restormer"),
     ("encoderlayer_0.blocks.", "Uformer"),
-    ("residual_group.blocks.", "SwinIR"),
 ];
 
 pub fn load(state: &State) -> Result<Graph> {
     let supported = Vec::from_iter(FAMILIES.iter().map(|family| family.0)).join(", ");
-    if let Some((_, name)) = TRANSFORMERS.iter().find(|(mark, _)| state.keys().any(|key| key.contains(mark)))
-    {
-        return Err(Unsupported(format!(
-            "it is a {name} model, a transformer; those that can be run are {supported}"
-        )));
+    if let Some((_, name)) = OTHERS.iter().find(|(mark, _)| state.keys().any(|key| key.contains(mark))) {
+        return Err(Unsupported(format!("its family is {name}; those that can be run are {supported}")));
     }
     let family = FAMILIES.iter().find(|family| family.1.iter().any(|key| state.has(key)));
     let (name, _, load) = family

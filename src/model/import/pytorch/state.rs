@@ -30,6 +30,13 @@ const WRAPPERS: [&str; 11] = [
 /// Keys that change a network by being there, whatever their values.
 const MARKS: [&str; 2] = ["pro", "no_norm"];
 
+/// Parts of the keys of tables that follow from a window's size. They can outweigh the network, so only their shapes are read.
+const DERIVED: [&str; 2] = ["attn_mask", "relative_position_index"];
+
+fn is_derived(key: &str) -> bool {
+    DERIVED.iter().any(|part| key.contains(part))
+}
+
 pub struct Tensor {
     pub dims: Vec<usize>,
     pub values: Vec<f32>,
@@ -101,12 +108,19 @@ impl State {
         entries.extend(marks(String::new(), &pickle).into_iter().map(|key| (key, None)));
         let entries = unwrapped(entries);
         // Tensors may share their storage or repeat it, so the file's size does not bound theirs.
-        let sizes = entries.iter().flat_map(|entry| &entry.1).map(|tensor| tensor.num_elements());
+        let sizes = entries
+            .iter()
+            .filter(|entry| !is_derived(&entry.0))
+            .flat_map(|entry| &entry.1)
+            .map(|tensor| tensor.num_elements());
         if sizes.fold(0, usize::saturating_add) > MAX_WEIGHTS {
             return Err(TooLarge(format!("the model has more than {MAX_WEIGHTS} weights")));
         }
         let read = |(key, tensor): (String, Option<pytorch_reader::Tensor>)| {
             let Some(tensor) = tensor else { return Ok((key, decode(&[], None, &[]))) };
+            if is_derived(&key) {
+                return Ok((key, decode(tensor.shape(), None, &[])));
+            }
             let bytes = tensor.read().map_err(|error| damaged(&error))?;
             Ok((key, decode(tensor.shape(), Some(tensor.dtype()), &bytes)))
         };
@@ -123,7 +137,8 @@ impl State {
             (Dtype::F64, DType::F64),
         ];
         let tensors = unwrapped(file.tensors()).into_iter().map(|(key, view)| {
-            let kind = kinds.iter().find(|kind| kind.0 == view.dtype()).map(|kind| kind.1);
+            let kind =
+                kinds.iter().find(|kind| kind.0 == view.dtype() && !is_derived(&key)).map(|kind| kind.1);
             (key, decode(view.shape(), kind, view.data()))
         });
         Ok(tensors.collect())
@@ -140,6 +155,12 @@ impl State {
     /// Whether there is a module of this name with weights.
     pub fn has_layer(&self, name: &str) -> bool {
         self.has(&format!("{name}.weight"))
+    }
+
+    /// Whether any key lies under this name.
+    pub fn has_module(&self, name: &str) -> bool {
+        let start = format!("{name}.");
+        self.0.range(start.clone()..).next().is_some_and(|entry| entry.0.starts_with(&start))
     }
 
     /// How many of the layers named by 0, 1 and so on there are.
@@ -159,6 +180,22 @@ impl State {
 
     pub fn values(&self, key: &str) -> Result<&[f32]> {
         self.tensor(key).map(|tensor| &tensor.values[..])
+    }
+
+    /// Returns the dimensions of a tensor that must have `N` of them.
+    pub fn dims<const N: usize>(&self, key: &str) -> Result<[u32; N]> {
+        let (tensor, _) = self.0.get(key).ok_or_else(|| format!("it has no tensor '{key}'"))?;
+        let dims: [usize; N] =
+            tensor.dims[..].try_into().map_err(|_| format!("'{key}' does not have {N} dimensions"))?;
+        Ok(dims.map(|length| length.min(1 << 24) as u32))
+    }
+
+    /// Returns the numbers of a tensor that must have so many.
+    pub fn counted(&self, key: &str, count: u32) -> Result<&[f32]> {
+        match self.values(key)? {
+            values if values.len() == count as usize => Ok(values),
+            values => Err(Malformed(format!("'{key}' has {} numbers, not {count}", values.len()))),
+        }
     }
 
     /// A convolution's outputs, inputs, height and width.

@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+mod attention;
+
 use crate::image::tile::Border;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Op, Shuffle, ShuffleOrder, Statistics};
@@ -15,6 +17,7 @@ type Pixel = Rc<[f64]>;
 /// Works out each pixel of each value when it is first asked for, and so knows nothing of tiles or halos.
 struct Network<'a> {
     graph: &'a Graph,
+    picture: [i64; 2],
     /// The picture's size, rounded up.
     canvas: [i64; 2],
     wraps: bool,
@@ -79,6 +82,9 @@ fn shuffled(shuffle: Shuffle, channels: usize, channel: usize, within: usize) ->
 impl Network<'_> {
     fn size(&self, value: ValueId) -> [i64; 2] {
         let shape = self.graph.shapes[value];
+        if shape.is_thumbnail {
+            return self.canvas.map(|side| (side / 4i64.pow(self.rounds())).max(1));
+        }
         self.canvas.map(|side| {
             side * i64::from(shape.scale.up) / i64::from(shape.scale.down)
                 + if self.wraps { 0 } else { shape.excess.into() }
@@ -87,7 +93,8 @@ impl Network<'_> {
 
     fn nearest_inside(&self, value: ValueId, x: i64, y: i64) -> [i64; 2] {
         let [width, height] = self.size(value);
-        if self.graph.shapes[value].is_bounded && !self.wraps {
+        let shape = self.graph.shapes[value];
+        if shape.is_bounded && !self.wraps || shape.is_thumbnail {
             [x.clamp(0, width - 1), y.clamp(0, height - 1)]
         } else {
             [x, y]
@@ -169,6 +176,7 @@ impl Network<'_> {
                 }
                 pixel
             }
+            Op::Statistics(Statistics::Affinities(mix)) => self.channel_weights(mix, source, [x, y]),
             Op::Statistics(statistics) => {
                 let [width, height] = self.size(source);
                 let all = Vec::from_iter(
@@ -186,8 +194,21 @@ impl Network<'_> {
                         ]
                         .concat()
                     }
+                    _ => unreachable!("what reads the others works them out"),
                 }
             }
+            Op::Attention(attention) => self.attend(attention, &node.operands, [x, y]),
+            Op::Mix(mix) => self.mix(mix, &node.operands, [x, y]),
+            Op::Thumbnail => self.shrunk(source, self.rounds(), [x, y]),
+            &Op::Permute(permutation) => self.permuted(permutation, source, [x, y]),
+            &Op::MaxPool(pooling) => self.pooled(pooling, source, [x, y]),
+            &Op::Stretch(pooling) => {
+                let [x, y] = self.among_squares(pooling, value, [x, y]);
+                each(&|channel| sample(x, y, linear, |x, y| self.pixel(source, x, y)[channel]))
+            }
+            Op::Blank => each(&|channel| {
+                here(0)[channel] * f64::from(self.wraps || x < self.picture[0] && y < self.picture[1])
+            }),
             Op::Modulate => modulated(&self.pixel(node.operands[1], 0, 0)),
             Op::Normalise(norm) => modulated(&normalising(norm, &[here(0)])),
             &Op::Sample { factor, groups } => {
@@ -301,9 +322,17 @@ pub(crate) fn upscale(graph: &Graph, frame: &Frame, edge: Edge) -> Frame {
     let rgba = |x, y| {
         to_rgba(format, frame.pixel(border.resolve(x, frame.width()), border.resolve(y, frame.height())))
     };
-    let canvas = [frame.width(), frame.height()].map(|side| side.next_multiple_of(graph.period).into());
-    let network =
-        |input| Network { graph, canvas, wraps: edge == Edge::Wrap, input, known: RefCell::default() };
+    let picture = [frame.width(), frame.height()];
+    let canvas = picture.map(|side| side.max(graph.least_side).next_multiple_of(graph.period).into());
+    let picture = picture.map(i64::from);
+    let network = |input| Network {
+        graph,
+        picture,
+        canvas,
+        wraps: edge == Edge::Wrap,
+        input,
+        known: RefCell::default(),
+    };
     let colour_input =
         |channel: usize, x, y| if graph.is_rgb() { rgba(x, y)[channel] } else { luma(&rgba(x, y)) };
     let alpha_input = |_, x, y| rgba(x, y)[3];

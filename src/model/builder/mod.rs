@@ -1,6 +1,8 @@
 //! Builds a graph one checked operation at a time. Whatever a file claims, what leaves here is
 //! consistent and of bounded size.
 
+mod attention;
+
 use super::graph::{Graph, INPUT_STEP, Node, ValueId};
 use super::op::{Activation, Binary, Conv, Map, Norm, Op, Resize, Shuffle, Statistics};
 use super::shape::{Scale, Shape};
@@ -11,10 +13,10 @@ use crate::image::tile::Border;
 use crate::model::error::ModelError::{self, Malformed, TooLarge, Unsupported};
 use crate::model::error::Result;
 
-pub(super) const MAX_CHANNELS: u32 = 1024;
+pub(super) const MAX_CHANNELS: u32 = 2048;
 pub(super) const MAX_SCALE: u32 = 16;
 pub(super) const MAX_NODES: usize = 4096;
-pub(super) const MAX_WEIGHTS: usize = 64 << 20;
+pub(super) const MAX_WEIGHTS: usize = 128 << 20;
 /// This limits the halo of a graph that is padded once, and the margin that any other may need.
 const MAX_HALO: u32 = 256;
 /// A tile of one pixel with its halo may take this many fp32 values.
@@ -80,6 +82,7 @@ impl Builder {
             channels,
             border: Border::CLAMP,
             period: 1,
+            least_side: 1,
             last_uses: Vec::new(),
             #[cfg(test)]
             unfused: None,
@@ -141,10 +144,11 @@ impl Builder {
                 "it makes {channels} channels at scale {scale}; the limits are {MAX_CHANNELS} and {MAX_SCALE}"
             )));
         }
-        self.round_up_to(scale.down);
-        if f64::from(excess).abs() > f64::from(2 * MAX_HALO) * scale.ratio()
-            || self.graph.period > 4 * MAX_SCALE
-        {
+        // A pooling leaves out what does not fill a square, so the picture need not suit its stride.
+        if matches!(op, Op::Unshuffle(_) | Op::Resize(_)) {
+            self.round_up_to(scale.down);
+        }
+        if f64::from(excess).abs() > f64::from(2 * MAX_HALO) * scale.ratio() || self.graph.period > MAX_HALO {
             return Err(TooLarge(format!(
                 "it needs more than {MAX_HALO} pixels around the picture, or shrinks it too far"
             )));
@@ -166,7 +170,7 @@ impl Builder {
         Ok(nodes.len())
     }
 
-    /// `source` with zeros around it, if the graph is exact.
+    /// Returns `source` with zeros around it, if the graph pads with zeros.
     pub fn bounded(&mut self, source: ValueId) -> Result<ValueId> {
         self.crop(source, [0, 0])
     }
