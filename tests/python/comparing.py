@@ -4,9 +4,13 @@ import json
 
 import numpy as np
 import onnxruntime
+import torch
 from PIL import Image
+from spandrel import ModelLoader
 
 from conftest import ROOT
+
+CPU = [("cpu", "auto")]
 
 
 def onnx_runtime(path):
@@ -36,3 +40,24 @@ def assert_matches(vkupscale, tmp_path, model, theirs, paths, size=(26, 14)):
             assert np.abs(error).max() <= 1, (device, used)
         else:
             assert 10 * np.log10(255**2 / (np.mean(error**2) + 1e-9)) >= 50, (device, used)
+
+
+def by_spandrel(path):
+    model = ModelLoader().load_from_file(path).eval()
+    return lambda planes: model(torch.tensor(planes)[None])[0].numpy()
+
+
+def assert_same(ours, model, theirs, paths, levels, *arguments, tiles=False, decibels=48):
+    expected = (theirs(levels.astype(np.float32) / 255).clip(0, 1) * 255).round()
+    assert expected.std() > 5 and np.isin(expected, (0, 255)).mean() < 0.3, (
+        "the comparison would prove little"
+    )
+    for device, variant in paths:
+        where = ["-g", device, "--variant", variant, *arguments]
+        result, used = ours(model, levels, *where)
+        if used in (None, "naive", "packed"):
+            assert np.abs(result - expected).max() <= 1, used
+        else:
+            assert 10 * np.log10(255**2 / (np.mean((result - expected) ** 2) + 1e-9)) >= decibels, used
+        if tiles:
+            assert np.abs(ours(model, levels, *where, "-t", 20)[0] - result).max() <= 1, used

@@ -1,10 +1,13 @@
 """Tests against other runtimes and other people's data. `.ci/run` sets them up and runs them."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 # At lavapipe's own speed, tiles are so small that their halos are nine tenths of the work.
@@ -44,3 +47,14 @@ def vkupscale(binary, tmp_path):
 @pytest.fixture(scope="session")
 def device():
     return os.environ.get("VKUPSCALE_TEST_DEVICE", "llvmpipe")
+
+
+@pytest.fixture
+def ours(vkupscale, tmp_path):
+    def run(model, levels, *arguments):
+        Image.fromarray(levels.transpose(1, 2, 0).squeeze()).save(tmp_path / "in.png")
+        done = vkupscale("in.png", "-o", "out.png", "-n", model, "--json", *arguments)
+        result = np.atleast_3d(np.asarray(Image.open(tmp_path / "out.png"), np.float32))
+        return result.transpose(2, 0, 1), json.loads(done.stdout)["files"][0]["variant"]
+
+    return run

@@ -4,8 +4,9 @@ import json
 import subprocess
 import sys
 
-import files_benchmark
 import numpy as np
+
+import files_benchmark
 import video_benchmark
 
 

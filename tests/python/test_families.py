@@ -1,6 +1,5 @@
 """The community's families in the files that people download, beside spandrel and ncnn."""
 
-import json
 import subprocess
 
 import ncnn
@@ -9,21 +8,12 @@ import onnx
 import pnnx
 import pytest
 import torch
-from PIL import Image
 from safetensors.torch import save_file
-from spandrel import ModelLoader
-from spandrel.architectures import DAT, HAT, SwinIR
 
+from comparing import CPU, assert_same, by_spandrel
 from families import NETWORKS, channels_of, photograph, seeded
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-CPU = [("cpu", "auto")]
-
-
-def by_spandrel(path):
-    model = ModelLoader().load_from_file(path).eval()
-    return lambda planes: model(torch.tensor(planes)[None])[0].numpy()
 
 
 def by_ncnn(param):
@@ -63,33 +53,6 @@ def padded(theirs, margin, mode):
         return large[:, : 2 * height, : 2 * width]
 
     return run
-
-
-@pytest.fixture
-def ours(vkupscale, tmp_path):
-    def run(model, levels, *arguments):
-        Image.fromarray(levels.transpose(1, 2, 0).squeeze()).save(tmp_path / "in.png")
-        done = vkupscale("in.png", "-o", "out.png", "-n", model, "--json", *arguments)
-        result = np.atleast_3d(np.asarray(Image.open(tmp_path / "out.png"), np.float32))
-        return result.transpose(2, 0, 1), json.loads(done.stdout)["files"][0]["variant"]
-
-    return run
-
-
-def assert_same(ours, model, theirs, paths, levels, *arguments, tiles=False):
-    expected = (theirs(levels.astype(np.float32) / 255).clip(0, 1) * 255).round()
-    assert expected.std() > 5 and np.isin(expected, (0, 255)).mean() < 0.3, (
-        "the comparison would prove little"
-    )
-    for device, variant in paths:
-        where = ["-g", device, "--variant", variant, *arguments]
-        result, used = ours(model, levels, *where)
-        if used in (None, "naive", "packed"):
-            assert np.abs(result - expected).max() <= 1, used
-        else:
-            assert 10 * np.log10(255**2 / (np.mean((result - expected) ** 2) + 1e-9)) >= 48, used
-        if tiles:
-            assert np.abs(ours(model, levels, *where, "-t", 20)[0] - result).max() <= 1, used
 
 
 def with_our_borders(name, theirs):
@@ -173,16 +136,6 @@ def test_a_pickle_is_never_executed(vkupscale, tmp_path):
     torch.save({"params": seeded("compact").state_dict(), "extra": Command()}, tmp_path / "model.pth")
     vkupscale("models", "model.pth", status=None)
     assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(("name", "family"), [("SwinIR", SwinIR.SwinIR), ("HAT", HAT.HAT), ("DAT", DAT.DAT)])
-def test_a_transformer_is_refused_by_name(vkupscale, tmp_path, name, family):
-    depth = {"depth" if name == "DAT" else "depths": [2]}
-    window = {"window_size": 8} if name == "SwinIR" else {}
-    torch.save(
-        family(embed_dim=32, num_heads=[2], upscale=2, **depth, **window).state_dict(), tmp_path / "model.pth"
-    )
-    assert f"model.pth: it is a {name} model" in vkupscale("models", "model.pth", status=1).stderr
 
 
 EXPORTED = [

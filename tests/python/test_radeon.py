@@ -5,7 +5,10 @@ import re
 import subprocess
 
 import pytest
+import torch
 from PIL import Image
+
+from transformers_benchmark import FAMILIES
 
 BUNDLED = [(name, scale) for name in ("fast", "quality", "video") for scale in (2, 3, 4)]
 BUNDLED += [("restore", 2), ("restore", 4), ("photo", 4), ("art", 4)]
@@ -68,3 +71,20 @@ def test_the_default_gets_the_best_variant_without_spills(messages, family, best
     assert re.search(
         f"the variant {best} cannot run natural .* levels away", messages(family, "-n", "natural")
     )
+
+
+@pytest.mark.parametrize("family, best", [("navi21", "blocked"), ("navi31", "coopmat")])
+@pytest.mark.parametrize(
+    "name, fewer",
+    [
+        ("dat2", {"depth": [2]}),
+        ("rgt", {"depth": [2]}),
+        ("drct", {"depths": [6]}),
+        ("omnisr", {"res_num": 1}),
+    ],
+)
+def test_a_transformer_gets_the_best_variant_without_spills(messages, tmp_path, family, best, name, fewer):
+    torch.save(FAMILIES[name][1](**fewer).state_dict(), tmp_path / "model.pth")
+    said = messages(family, "-n", "model.pth", "-v")
+    assert re.search(f"the variant {best} cannot run model .* levels away", said)
+    assert not re.search(f"{best} is passed over: it would spill", said)
