@@ -63,7 +63,9 @@ fn each_folder_uses_only_those_below_it() {
     assert_eq!(found, ["app", "bin", "cli", "error.rs", "lib.rs", "main.rs", "message.rs", "testing"]);
 
     for (folder, allowed) in FOLDERS {
-        for file in files(&source(folder)).into_iter().filter(|file| !file.ends_with("tests.rs")) {
+        for file in
+            files(&source(folder)).into_iter().filter(|file| !file.to_string_lossy().ends_with("tests.rs"))
+        {
             let text = std::fs::read_to_string(&file).unwrap();
             let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
             let code = Vec::from_iter(lines.filter(|line| !line.trim().starts_with("//"))).join("\n");
