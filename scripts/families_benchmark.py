@@ -1,11 +1,12 @@
 """Times the community's model families beside cuDNN and PyTorch, on one GPU in one run.
 
 Example: python scripts/families_benchmark.py target/release/vkupscale --chart docs/images/families.svg
-Needs spandrel and torch with CUDA, or with --cpu onnxruntime. Arguments it does not know go to
-`vkupscale bench`.
+Needs spandrel and torch with CUDA, or with --cpu onnxruntime, ncnn and pnnx. Arguments it does not know
+go to `vkupscale bench`.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import statistics
@@ -17,6 +18,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from spandrel.architectures import ESRGAN, PLKSR, SPAN, Compact, RealCUGAN
 from torch import Tensor, nn
@@ -125,7 +127,31 @@ def cpu_peers(network: nn.Module, width: int, height: int, folder: Path) -> dict
         options.intra_op_num_threads = threads
         session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         times.append(statistics.median(timeit.repeat(partial(session.run, None, inputs), number=1, repeat=3)))
-    return {"ONNX Runtime": min(times) * 1e3}
+    return {"ONNX Runtime": min(times) * 1e3, "ncnn": ncnn_ms(network, inputs["input"], folder)}
+
+
+def ncnn_ms(network: nn.Module, picture: np.ndarray, folder: Path) -> float:
+    """In fp32, on as many of the cores as suits it best."""
+    import ncnn
+    import pnnx
+
+    with contextlib.chdir(folder):
+        pnnx.export(network, "peer.pt", torch.rand(1, 3, 48, 48), fp16=False, check_trace=False)
+    times, cores = [], len(os.sched_getaffinity(0))
+    for threads in {cores, max(cores // 2, 1)}:
+        net = ncnn.Net()
+        net.opt.num_threads, net.opt.use_vulkan_compute, net.opt.use_bf16_storage = threads, False, False
+        net.opt.use_fp16_storage = net.opt.use_fp16_packed = net.opt.use_fp16_arithmetic = False
+        net.load_param(str(folder / "peer.ncnn.param"))
+        net.load_model(str(folder / "peer.ncnn.bin"))
+
+        def run(net: ncnn.Net = net) -> None:
+            with net.create_extractor() as extractor:
+                extractor.input("in0", ncnn.Mat(picture[0]).clone())
+                extractor.extract("out0")
+
+        times.append(statistics.median(timeit.repeat(run, number=1, repeat=5)))
+    return min(times) * 1e3
 
 
 def chart(results: list[Result], subtitle: str) -> str:
@@ -157,7 +183,7 @@ def main() -> None:
     parser.add_argument("binary", help="the vkupscale program")
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--size", default="1280x720")
-    parser.add_argument("--cpu", action="store_true", help="the CPU back end beside ONNX Runtime instead")
+    parser.add_argument("--cpu", action="store_true", help="the CPU back end beside ONNX Runtime and ncnn")
     parser.add_argument("--chart", type=Path, help="draw everything into this SVG file")
     arguments, passed_on = parser.parse_known_args()
     width, height = map(int, arguments.size.split("x"))

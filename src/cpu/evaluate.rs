@@ -7,6 +7,7 @@ use super::features::{Features, Joined, Spare};
 use super::gather::permute;
 use super::kernel::{Kernel, Site};
 use super::statistics::Totals;
+use super::winograd::Grids;
 use crate::image::Span;
 use crate::model::graph::{Graph, ValueId};
 use crate::model::op::Op;
@@ -39,6 +40,7 @@ pub(super) struct Evaluation<'a> {
     pub kernels: &'a [Option<Kernel>],
     pub tile: Tile,
     pub footprint: &'a Footprint,
+    pub grids: &'a Grids,
     pub for_alpha: bool,
     pub store: &'a mut Store,
     pub spare: &'a mut Spare,
@@ -149,16 +151,18 @@ impl Evaluation<'_> {
         let canvas = self.tile.canvas;
         let extents = node.operands.iter().map(|&operand| canvas.extent(graph.shapes[operand])).collect();
         let result_extent = canvas.extent(graph.shapes[index + 1]);
+        let (op, origin) = (&node.op, self.grids.origin(index, result.area));
         let mut site =
-            Site { op: &node.op, operands: Vec::new(), statistics: None, extents, result_extent, canvas };
+            Site { op, origin, operands: Vec::new(), statistics: None, extents, result_extent, canvas };
         for (position, &operand) in node.operands.iter().enumerate() {
             match operand.checked_sub(1).map(|maker| &graph.nodes[maker].op) {
                 Some(Op::Statistics(statistics)) => {
                     site.statistics = Some((statistics, &self.store.totals[&(self.for_alpha, operand)]))
                 }
-                _ => site
-                    .operands
-                    .push((&values[operand], self.tile.needed(graph, index, position, result.area))),
+                _ => site.operands.push((
+                    &values[operand],
+                    self.grids.needed(graph, self.tile, index, position, result.area),
+                )),
             }
         }
         let kernel = self.kernels[index].as_ref().expect("every operation that computes pixels has a kernel");

@@ -1,22 +1,50 @@
 //! Feature maps in host memory, as `[y][x][channel]`.
 
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::host::memory;
-use crate::image::Area;
+use crate::image::{Area, Span};
 use crate::{Result, Size};
 
 pub(super) struct Features {
     pub channels: usize,
     pub area: Area,
-    values: Vec<f32>,
+    values: Aligned,
+}
+
+/// Numbers that start on a line of the cache, since a vector that straddles two takes twice as long to load.
+struct Aligned(Vec<f32>);
+
+impl Aligned {
+    const SLACK: usize = 16;
+
+    fn range(&self) -> Range<usize> {
+        let start = self.0.as_ptr().align_offset(64);
+        start..start + self.0.len() - Self::SLACK
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &self.0[self.range()]
+    }
+}
+
+impl DerefMut for Aligned {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        let range = self.range();
+        &mut self.0[range]
+    }
 }
 
 /// Memory that features have given up. The system hands out fresh memory slowly.
 #[derive(Default)]
-pub(super) struct Spare(Vec<Vec<f32>>);
+pub(super) struct Spare(Vec<Aligned>);
 
 impl Spare {
     /// They may start out holding junk.
@@ -25,7 +53,8 @@ impl Spare {
         let closest = (0..self.0.len())
             .min_by_key(|&index| (self.0[index].len() < length, self.0[index].len().abs_diff(length)));
         let reused = closest.map(|index| self.0.swap_remove(index)).filter(|values| values.len() >= length);
-        Ok(Features { channels, area, values: reused.map_or_else(|| memory::zeroed(length), Ok)? })
+        let fresh = || memory::zeroed(length.saturating_add(Aligned::SLACK)).map(Aligned);
+        Ok(Features { channels, area, values: reused.map_or_else(fresh, Ok)? })
     }
 
     /// Keeps the memory of those that nothing else refers to.
@@ -48,17 +77,22 @@ impl Features {
         self.values.par_chunks_exact_mut(pitch).take(height as usize).enumerate()
     }
 
-    /// The rows two by two, each pair with the number of its lower one. Pairs start at the picture's
-    /// even rows, so the first and the last may lack one.
-    pub fn par_row_pairs(&mut self) -> impl ParallelIterator<Item = (usize, [Option<&mut [f32]>; 2])> {
-        let (pitch, height, missing) =
-            (self.pitch(), self.size().height, self.area.y.start.rem_euclid(2) as usize);
-        let (first, rest) = self.values[..pitch * height as usize].split_at_mut(missing * pitch);
-        let pairs = rest.par_chunks_mut(2 * pitch).enumerate().map(move |(index, rows)| {
-            let (upper, lower) = rows.split_at_mut(pitch);
-            (missing + 2 * index + 1, [Some(upper), Some(lower).filter(|row| !row.is_empty())])
-        });
-        (missing > 0).then_some((0, [None, Some(first)])).into_par_iter().chain(pairs)
+    /// Cuts the rows into bands of `height`, of which one would start at row `origin`. Each comes with the row
+    /// where it would start and the rows that it has, since the first and the last may lack some.
+    pub fn par_bands(
+        &mut self,
+        origin: i64,
+        height: usize,
+    ) -> impl ParallelIterator<Item = (i64, Span, &mut [f32])> {
+        let (pitch, all, mut bands) = (self.pitch(), self.area.y, Vec::new());
+        let mut rest = &mut self.values[..];
+        for top in (all.start - (all.start - origin).rem_euclid(height as i64)..all.end).step_by(height) {
+            let rows = Span::new(top, top + height as i64).within(all);
+            bands.extend(
+                rest.split_off_mut(..rows.length() as usize * pitch).map(|values| (top, rows, values)),
+            );
+        }
+        bands.into_par_iter()
     }
 
     /// Calls `fill` with each pixel's position, counted from the first, and its channels.

@@ -34,20 +34,20 @@ impl WithSimd for Lanes {
 }
 
 impl Filters {
-    /// As wide as `conv`'s, and `height` high. `weight` takes an output, an input, ky and kx.
-    pub fn new(conv: &Conv, height: u32, weight: impl Fn(u32, u32, u32, u32) -> f32) -> Self {
+    /// Packs filters of this `size` for the channels of `conv`. `weight` takes an output, an input, ky and kx.
+    pub fn new(conv: &Conv, size: u32, weight: impl Fn(u32, u32, u32, u32) -> f32) -> Self {
         let arch = Arch::new();
         let lanes = arch.dispatch(Lanes);
-        let (block, run) = (if conv.outputs <= lanes { lanes } else { 2 * lanes }, conv.size * conv.inputs);
+        let (block, run) = (if conv.outputs <= lanes { lanes } else { 2 * lanes }, size * conv.inputs);
         let mut weights = Vec::new();
         for first in (0..conv.outputs).step_by(block as usize) {
-            for index in 0..height * run {
+            for index in 0..size * run {
                 let (ky, kx, input) = (index / run, index % run / conv.inputs, index % conv.inputs);
                 weights.extend((first..first + block).map(|output| weight(output, input, ky, kx)));
             }
         }
         let weights = bytemuck::pod_collect_to_vec(&weights);
-        Self { arch, weights, outputs: conv.outputs as usize, height: height as usize, run: run as usize }
+        Self { arch, weights, outputs: conv.outputs as usize, height: size as usize, run: run as usize }
     }
 
     /// Fills `row` with the sums over `source`, from its row `y` down.

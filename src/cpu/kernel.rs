@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::features::{Features, Joined, Spare, View};
 use super::statistics::Totals;
-use super::{attention, conv, depthwise, gather, mix, ops, resample};
+use super::{attention, conv, depthwise, gather, mix, ops, resample, winograd};
 use crate::Result;
 use crate::image::Area;
 use crate::model::op::{Op, Statistics};
@@ -13,6 +13,7 @@ use crate::model::tile::Canvas;
 /// Each returns its kernel for an operation, if it takes that. The first that does is used.
 const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[
     depthwise::kernel,
+    winograd::kernel,
     conv::kernel,
     resample::kernel,
     ops::kernel,
@@ -40,6 +41,8 @@ pub(super) struct Site<'a> {
     pub extents: Vec<Area>,
     pub result_extent: Area,
     pub canvas: Canvas,
+    /// A kernel that makes blocks of pixels lays them from here.
+    pub origin: [i64; 2],
 }
 
 impl Site<'_> {

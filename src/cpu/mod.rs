@@ -14,6 +14,7 @@ mod mix;
 mod ops;
 mod resample;
 mod statistics;
+mod winograd;
 
 use std::sync::{Arc, Mutex};
 
@@ -30,6 +31,7 @@ use crate::{Control, Model, Plane, PlaneMut, Result, Size};
 use evaluate::Evaluation;
 use features::Spare;
 use kernel::Kernel;
+use winograd::Grids;
 
 /// The most that all the tiles under way may hold.
 const VALUES_AT_ONCE: usize = 64 << 20;
@@ -140,7 +142,9 @@ impl Network {
         control: &Control,
     ) -> Result<()> {
         let (graph, format) = (&*self.model.graph, pictures[0].format);
-        let (footprint, Workspace { spare, pixels, largest }) = (&Footprint::new(graph, tile), workspace);
+        let (grids, Workspace { spare, pixels, largest }) = (&Grids::new(graph, tile), workspace);
+        let needed = |index, position, area| grids.needed(graph, tile, index, position, area);
+        let footprint = &Footprint::where_nodes_need(graph, tile, needed);
         let area = footprint.read[0];
         memory::resize(pixels, area.size().area() * format.bytes())?;
         let mut unpacked = Vec::new();
@@ -156,7 +160,8 @@ impl Network {
             let views = Vec::from_iter(unpacked.iter().map(|patch| patch.view(area)));
             colour::prepare(&views, for_alpha, &mut input);
             let kernels = &self.kernels;
-            let evaluation = Evaluation { graph, kernels, tile, footprint, for_alpha, store, spare, largest };
+            let evaluation =
+                Evaluation { graph, kernels, tile, footprint, grids, for_alpha, store, spare, largest };
             results.extend(evaluation.run(input, control)?);
         }
         if let Some(result) = results.first() {

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::features::{Features, View};
 use super::kernel::Kernel;
+use crate::model::fusion::WIDE_SHUFFLE;
 use crate::model::op::{Merge, Op, Resize, Shuffle};
 
 pub(super) fn kernel(op: &Op) -> Option<Kernel> {
@@ -32,6 +33,13 @@ fn shuffle(shuffle: Shuffle, source: View, base: Option<View>, result: &mut Feat
     let [left, top] = result.area.corner().map(|start| start.rem_euclid(factor as i64) as usize);
     result.par_rows().for_each(|(y, row)| {
         let (y, dy) = ((y + top) / factor, (y + top) % factor);
+        if channel_step == 1 && base.is_none() && channels >= WIDE_SHUFFLE as usize {
+            for (x, pixel) in (left..).zip(row.chunks_exact_mut(channels)) {
+                let first = (dy * factor + x % factor) * pixel_step as usize;
+                pixel.copy_from_slice(&source.from(x / factor, y)[first..][..channels]);
+            }
+            return;
+        }
         // A channel and a column of the squares at a time, which leaves the inner loop only a stride.
         for (dx, channel) in (0..factor).flat_map(|dx| (0..channels).map(move |channel| (dx, channel))) {
             let (first_square, first_pixel) = (usize::from(dx < left), (dx + factor - left) % factor);

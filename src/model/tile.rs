@@ -191,6 +191,11 @@ pub(crate) struct Footprint {
 
 impl Footprint {
     pub fn new(graph: &Graph, tile: Tile) -> Self {
+        Self::where_nodes_need(graph, tile, |index, position, area| tile.needed(graph, index, position, area))
+    }
+
+    /// Works it out for a back end that may read more than [`Tile::needed`] says.
+    pub fn where_nodes_need(graph: &Graph, tile: Tile, needed: impl Fn(usize, usize, Area) -> Area) -> Self {
         let Tile { section, area, canvas } = tile;
         let mut read = vec![Area::default(); graph.shapes.len()];
         for value in section.exports(graph).filter(|&value| !graph.is_statistics(value)) {
@@ -206,7 +211,7 @@ impl Footprint {
                 let needed = match node.op {
                     // These may share their operands' memory, zeros and all.
                     Op::Concat | Op::Slice(..) => own,
-                    _ => tile.needed(graph, index, position, computed),
+                    _ => needed(index, position, computed),
                 };
                 read[operand] = read[operand].around(needed);
             }
@@ -258,11 +263,12 @@ impl Graph {
     /// Returns an area that, upscaled as a picture of its own, gives `area` the whole picture's pixels,
     /// statistics aside.
     pub fn surroundings(&self, area: Area) -> Area {
-        // The CPU pairs rows by their place in the picture, so the area starts on an even one.
+        // The CPU works in blocks of four pixels, whose rounding reaches up to three times as far as their filters.
         let periods = self.nodes.iter().map(|node| node.op.period());
         let (Span { start, end }, period) =
-            (self.reach(), periods.chain([self.period]).fold(2, num_integer::lcm));
-        area.grown((-start).max(end) + i64::from(period)).divided(period).scaled(period)
+            (self.reach(), periods.chain([self.period]).fold(4, num_integer::lcm));
+        let reach = (-start).max(end) * if self.is_shift_invariant() { 3 } else { 1 };
+        area.grown(reach + i64::from(period)).divided(period).scaled(period)
     }
 }
 
