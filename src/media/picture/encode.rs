@@ -180,8 +180,10 @@ impl PictureEncoder {
         let PictureSettings { format, quality, has_separate_channels, .. } = self.settings;
         let (size, stored, metadata) = (rows.size(), self.stored, &self.metadata);
         let rows = &mut Fitted { rows, encoder: self, band: Vec::new() };
-        if format == Format::Png {
-            return png::encode(rows, metadata, output);
+        match format {
+            Format::Png => return png::encode(rows, metadata, output),
+            Format::Jpeg => return jpeg::encode(rows, metadata, quality.unwrap_or(JPEG_QUALITY), output),
+            _ => {}
         }
         let (length, mut gathered) = (size.area() * stored.bytes(), Vec::new());
         let pixels = loop {
@@ -206,9 +208,6 @@ impl PictureEncoder {
             Channels::Rgba => ExtendedColorType::Rgba8,
         };
         match format {
-            Format::Jpeg => {
-                jpeg::encode(pixels, size, stored, metadata, quality.unwrap_or(JPEG_QUALITY), output)?
-            }
             Format::Tiff => tiff::encode(pixels, size, stored, metadata, output)?,
             Format::Tga => tga::encode(pixels, size, colour, output)?,
             Format::Webp => {
@@ -224,7 +223,7 @@ impl PictureEncoder {
                 Frame::new(size.width, size.height, stored, pixels.into())?,
                 output,
             )?,
-            Format::Png | Format::Jxl | Format::Heic => {
+            Format::Png | Format::Jpeg | Format::Jxl | Format::Heic => {
                 return Err(format!("{format} cannot be written").into());
             }
         }

@@ -173,10 +173,9 @@ impl Format {
     /// The most memory that writing takes beside the pixels themselves.
     pub fn encoder_bytes(self, size: Size, pixels: PixelFormat) -> usize {
         size.area().saturating_mul(match self {
-            Self::Png | Self::Tga | Self::Jxl | Self::Heic => 0,
+            Self::Png | Self::Jpeg | Self::Tga | Self::Jxl | Self::Heic => 0,
             Self::Avif => 24,
             Self::Dds => 4 * pixels.bytes().max(4),
-            Self::Jpeg => 2 * pixels.channel_count(),
             Self::Tiff => 2 * pixels.bytes(),
             Self::Bmp => 4,
             Self::Webp | Self::Gif => 10,

@@ -11,8 +11,10 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use super::density::Density;
 use super::exif::Exif;
 use super::guard::{CUT_OFF, allocate, check_canvas};
+use super::strips::{in_strips, strip_height};
 use super::xmp::Xmp;
 use super::{Cause, Metadata, Picture, colour, iptc};
+use crate::image::Rows;
 use crate::{Channels, Depth, Frame, Message, PixelFormat, Size};
 
 const JFIF: u8 = 0xe0;
@@ -20,6 +22,10 @@ const APP1: u8 = 0xe1;
 const APP2: u8 = 0xe2;
 const APP13: u8 = 0xed;
 const ADOBE: u8 = 0xee;
+const BASELINE_FRAME: u8 = 0xc0;
+const FIRST_RESTART: u8 = 0xd0;
+const RESTART_INTERVAL: u8 = 0xdd;
+const START_OF_IMAGE: u8 = 0xd8;
 const END_OF_IMAGE: u8 = 0xd9;
 const SCAN: u8 = 0xda;
 const PROGRESSIVE_FRAMES: [u8; 2] = [0xc2, 0xca];
@@ -184,46 +190,84 @@ fn left_behind(trailer: &[u8]) -> impl Iterator<Item = &'static str> {
     clip.into_iter().chain(gain_map)
 }
 
-/// `pixels` are eight-bit grey or RGB.
+/// Each strip of the eight-bit grey or RGB `rows` is coded as a file of its own, and their scans are joined by restart markers.
 pub(super) fn encode(
-    pixels: &[u8],
-    size: Size,
-    format: PixelFormat,
+    rows: &mut dyn Rows,
     metadata: &Metadata,
     quality: u8,
     mut output: impl Write,
 ) -> Result<(), Cause> {
+    let (size, format) = (rows.size(), rows.format());
     let layout = if format.has_colour() { Layout::Rgb } else { Layout::Grayscale };
     // Upscaled chroma has no detail at the output's size, so halving it loses next to nothing.
-    let subsampling =
-        if quality >= 95 || !format.has_colour() { Subsampling::S444 } else { Subsampling::S420 };
-    let mut encoder = Encoder::new(pixels, size.width as usize, size.height as usize, layout)
-        .quality(quality)
-        .force_baseline(true)
-        .subsampling(subsampling);
-    if let Some(density) = metadata.density {
-        let [across, down] = density.across_and_down.map(|value| (value.round() as u16).max(1));
-        encoder = encoder.density(density.is_per_inch.into(), across, down);
+    let (subsampling, unit) =
+        if quality >= 95 || !format.has_colour() { (Subsampling::S444, 8) } else { (Subsampling::S420, 16) };
+    let (width, height) = (size.width as usize, strip_height(rows, unit).min(8192));
+    let code = |_: &[u8], pixels: &[u8]| {
+        let mut encoder = Encoder::new(pixels, width, pixels.len() / width / format.bytes(), layout)
+            .quality(quality)
+            .force_baseline(true)
+            .subsampling(subsampling);
+        if let Some(density) = metadata.density {
+            let [across, down] = density.across_and_down.map(|value| (value.round() as u16).max(1));
+            encoder = encoder.density(density.is_per_inch.into(), across, down);
+        }
+        if let Some(exif) = &metadata.exif {
+            encoder = encoder.exif_data(exif.bytes());
+        }
+        if let Some(icc) = &metadata.colour.icc {
+            encoder = encoder.icc_profile(icc);
+        }
+        encoder.encode()
+    };
+    let interval = (size.height as usize > height).then_some(width.div_ceil(unit) * height / unit);
+    let mut done = 0;
+    in_strips(rows, height, code, |file| {
+        let file = file?;
+        let (mut header, mut scan) = (Vec::new(), &file[2..file.len() - 2]);
+        while header.last().is_none_or(|last: &Segment| last.0 != SCAN) {
+            let (segment, rest) = scan.split_at(2 + usize::from(u16::from_be_bytes([scan[2], scan[3]])));
+            header.push((segment[1], &segment[4..]));
+            scan = rest;
+        }
+        match done {
+            0 => write_header(&header, size, interval, metadata, &mut output)?,
+            _ => output.write_all(&[0xff, FIRST_RESTART + ((done - 1) % 8) as u8])?,
+        }
+        done += 1;
+        Ok(output.write_all(scan)?)
+    })?;
+    Ok(output.write_all(&[0xff, END_OF_IMAGE])?)
+}
+
+/// Writes the first strip's `header` as that of the whole picture, whose scan restarts after each `interval` of units.
+fn write_header(
+    header: &[Segment],
+    size: Size,
+    interval: Option<usize>,
+    metadata: &Metadata,
+    mut output: impl Write,
+) -> Result<(), Cause> {
+    let mut segments = Vec::from_iter(header.iter().map(|&(marker, contents)| (marker, contents.to_vec())));
+    let frame = segments
+        .iter_mut()
+        .find(|segment| segment.0 == BASELINE_FRAME)
+        .ok_or("the encoder wrote no frame")?;
+    frame.1[1..3].copy_from_slice(&u16::try_from(size.height)?.to_be_bytes());
+    if let Some(interval) = interval {
+        segments
+            .insert(segments.len() - 1, (RESTART_INTERVAL, u16::try_from(interval)?.to_be_bytes().into()));
     }
-    if let Some(exif) = &metadata.exif {
-        encoder = encoder.exif_data(exif.bytes());
-    }
-    if let Some(icc) = &metadata.colour.icc {
-        encoder = encoder.icc_profile(icc);
-    }
-    let file = encoder.encode()?;
     // Readers expect JFIF and EXIF first.
-    let mut at = 2;
-    while let [0xff, JFIF | APP1, high, low, ..] = file[at..] {
-        at += 2 + usize::from(u16::from_be_bytes([high, low]));
-    }
-    output.write_all(&file[..at])?;
+    let first = segments.iter().take_while(|segment| matches!(segment.0, JFIF | APP1)).count();
     let xmp = metadata.xmp.as_ref().map(|xmp| (APP1, [XMP, xmp.bytes()].concat()));
     let iptc = metadata.iptc.as_ref().map(|data| (APP13, [PHOTOSHOP, &iptc::to_resources(data)].concat()));
-    for (marker, contents) in xmp.into_iter().chain(iptc) {
+    segments.splice(first..first, xmp.into_iter().chain(iptc));
+    output.write_all(&[0xff, START_OF_IMAGE])?;
+    for (marker, contents) in segments {
         output.write_all(
             &[&[0xff, marker], &u16::try_from(contents.len() + 2)?.to_be_bytes(), &contents[..]].concat(),
         )?;
     }
-    Ok(output.write_all(&file[at..])?)
+    Ok(())
 }

@@ -9,7 +9,7 @@ use super::colour::ColourSpace;
 use super::density::{Density, INCHES_A_METRE};
 use super::exif::Exif;
 use super::guard::{allocate, animated, check_claim};
-use super::{Cause, Indexed, Metadata, Picture, png_chunks, png_text};
+use super::{Cause, Indexed, Metadata, Picture, png_chunks, png_rows, png_text};
 use crate::image::Rows;
 use crate::{Channels, Depth, PixelFormat, Size};
 
@@ -142,14 +142,8 @@ pub(super) fn begin<'a, W: Write>(
 }
 
 pub(super) fn encode(rows: &mut dyn Rows, metadata: &Metadata, output: impl Write) -> Result<(), Cause> {
-    let format = rows.format();
-    let mut writer = begin(layout(rows.size(), format), metadata, None, output)?;
-    let mut stream = writer.stream_writer_with_size(1 << 16)?;
-    while let Some(band) = rows.next_band()? {
-        swap_bytes(band, format.depth);
-        stream.write_all(band)?;
-    }
-    stream.finish()?;
+    let mut writer = begin(layout(rows.size(), rows.format()), metadata, None, output)?;
+    png_rows::write(rows, &mut writer)?;
     Ok(writer.finish()?)
 }
 

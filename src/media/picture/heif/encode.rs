@@ -4,8 +4,8 @@ use std::io::Write;
 
 use gamut_isobmff::{ColourInformation, IsoBmffImage, Item, ItemReference, NclxColr, Property, PropertyKind};
 use rav1e::prelude::{
-    ChromaSampling, ColorDescription, ColorPrimaries, Config, EncoderConfig, MatrixCoefficients, Pixel,
-    PixelRange, TransferCharacteristics,
+    BlockSize, ChromaSampling, ColorDescription, ColorPrimaries, Config, EncoderConfig, MatrixCoefficients,
+    PartitionRange, Pixel, PixelRange, TransferCharacteristics,
 };
 
 use super::{ALPHA_TYPES, XMP_TYPE};
@@ -16,6 +16,8 @@ use crate::{Channels, Depth, Frame, PixelFormat, PlanarFormat, Ycbcr};
 
 /// Of rav1e's 0 to 10. The two above it use only large blocks, which ring.
 const SPEED: u8 = 8;
+/// From this quality on, the filter against ringing finds nothing to do. It runs on one core, so it is then left out.
+const FINE_QUALITY: u8 = 80;
 /// An edge of transparency shows faults far sooner than a colour does.
 const ALPHA_QUALITY: u8 = 98;
 const PICTURE: u32 = 1;
@@ -94,7 +96,7 @@ fn coded(planes: &Planes, quality: u8) -> Result<Item, Cause> {
     let (width, height, is_deep) =
         (planes[0].width(), planes[0].height(), planes[0].format().depth == Depth::Ten);
     let bits = if is_deep { 10 } else { 8 };
-    let config = EncoderConfig {
+    let mut config = EncoderConfig {
         width: width as usize,
         height: height as usize,
         bit_depth: bits.into(),
@@ -112,9 +114,14 @@ fn coded(planes: &Planes, quality: u8) -> Result<Item, Cause> {
         still_picture: true,
         quantizer: usize::from(100 - quality) * 255 / 100,
         // Tiles are what threads share. They go by the size alone, so that every machine writes the same file.
-        tiles: (planes[0].size().area() >> 19).clamp(1, 32),
+        tiles: (planes[0].size().area() >> 19).clamp(1, 64),
         ..EncoderConfig::with_speed_preset(SPEED)
     };
+    // These two halve the search, and cost about 2% in size.
+    let search = &mut config.speed_settings;
+    search.partition.partition_range = PartitionRange::new(BlockSize::BLOCK_8X8, BlockSize::BLOCK_32X32);
+    search.prediction.fine_directional_intra = false;
+    search.cdef = quality < FINE_QUALITY;
     let (record, payload) =
         if is_deep { compress::<u16>(planes, config) } else { compress::<u8>(planes, config) }?;
     let properties = vec![
