@@ -12,6 +12,8 @@
 // of NVIDIA's holds four channels of two pixels, eight pixels apart. They are not adjacent channels,
 // but the weights are sorted as if they were, and a sum does not care about its order.
 //
+// An unshuffle before the layer and a shuffle after it are only other addresses, so they need no dispatch.
+//
 // The weights are [share][depth][kx][ky][OUTPUTS], and then [N][K] or [lane][element].
 //
 // The `mixed` build sums in fp32, which is all that Intel's Arc offers, and rounds each sum once.
@@ -31,6 +33,10 @@ layout(constant_id = 10) const uint SLICES = 1; // subgroups that share pixels, 
 layout(constant_id = 11) const uint TEAMS = 4;  // sets of those, side by side
 layout(constant_id = 12) const bool UNROLLS_COLUMNS = true;
 layout(constant_id = 13) const bool BY_LANES = false;
+layout(constant_id = 18) const bool UNSHUFFLES = false; // by two, with a square's four pixels at successive depths
+layout(constant_id = 19) const bool SHUFFLES = false;   // by two, with each quarter of the outputs making one pixel
+// Whether each pixel of a square has its filter shifted towards itself, as after an enlargement by repeating pixels.
+layout(constant_id = 20) const bool SHIFTS_FILTERS = false;
 
 // The same buffers in quads of channels.
 layout(binding = 0) readonly buffer SourceQuads { uvec2 source_quads[]; };
@@ -41,8 +47,12 @@ layout(binding = 5) readonly buffer OuterQuads { uvec2 outer_quads[]; };
 
 layout(push_constant) uniform Geometry {
     LAYER_GEOMETRY
+    uvec2 stored_size; // of the result, after any shuffle
+    uvec2 skipped;     // pixels of the first squares that lie outside it
 };
 
+const uint STRIDE = UNSHUFFLES ? 2 : 1; // among the source's pixels
+const uint STORED_UNITS = SHUFFLES ? OUT_UNITS / 4 : OUT_UNITS;
 const uint SHARES = OUT_UNITS / N_UNITS / OUTPUTS / SLICES; // workgroups to a tile
 const uint COLUMN_MATRICES = FILTER_SIZE * OUTPUTS;
 const uint BATCH = 4; // rows that are finished ahead of any store, so that their loads overlap
@@ -58,9 +68,6 @@ Sums sums[ROWS][OUTPUTS];
 #endif
 shared uvec4 leaving[BY_LANES ? 1 : SUM_UNITS(SLICES * TEAMS * BATCH_UNITS)];
 
-// A lane's two quads of the matrix that starts at a unit.
-#define LANE_QUAD(unit) (2 * (unit) + gl_SubgroupInvocationID)
-#define LANE_QUADS(quads, unit) uvec4(quads[LANE_QUAD(unit)], quads[LANE_QUAD(unit) + SUBGROUP])
 #define FILL(matrix, words) [[unroll]] for (int i = 0; i < matrix.length(); i++) matrix[i] = unpackFloat2x16(words[i / 2 % 4])[i % 2]
 
 Filters load_filters(uint matrix) {
@@ -78,10 +85,11 @@ Filters load_filters(uint matrix) {
 Pixels load_features(uint unit) {
     Pixels features;
     if (BY_LANES) {
-        const uvec4 words = LANE_QUADS(source_quads, unit);
+        const uint quad = 2 * unit + gl_SubgroupInvocationID / 4 * 4 * STRIDE + gl_SubgroupInvocationID % 4;
+        const uvec4 words = uvec4(source_quads[quad], source_quads[quad + SUBGROUP * STRIDE]);
         FILL(features, words);
     } else {
-        coopMatLoad(features, source, unit, 2, BY_ROW);
+        coopMatLoad(features, source, unit, 2 * STRIDE, BY_ROW);
     }
     return features;
 }
@@ -90,7 +98,7 @@ void multiply(uint first_pixel, uint first_matrix) {
     Filters filters[FILTER_SIZE][OUTPUTS];
     [[unroll]] for (uint i = 0; i < COLUMN_MATRICES; i++) filters[i / OUTPUTS][i % OUTPUTS] = load_filters(first_matrix + i);
     [[unroll]] for (uint row = 0; row < ROWS + REACH; row++) {
-        const Pixels features = load_features(first_pixel + 2 * row * source_view.pitch);
+        const Pixels features = load_features(first_pixel + 2 * STRIDE * row * source_view.pitch);
         [[unroll]] for (uint ky = 0; ky < FILTER_SIZE; ky++) {
             if (row >= ky && row - ky < ROWS) [[unroll]] for (uint i = 0; i < OUTPUTS; i++) {
                 sums[row - ky][i] = coopMatMulAdd(features, filters[ky][i], sums[row - ky][i]);
@@ -101,35 +109,55 @@ void multiply(uint first_pixel, uint first_matrix) {
 
 uvec4 finished(uvec4 unit, uvec4 biases, uvec4 slopes, uvec4 first, uvec4 second) {
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        f16vec2 pair = unpackFloat2x16(unit[i]) + unpackFloat2x16(biases[i]);
-        [[unroll]] for (uint j = 0; j < 2; j++) {
-            pair[j] = activated(pair[j], unpackFloat2x16(slopes[i])[j]);
-            if (HAS_RESIDUAL) pair[j] = merged(pair[j], unpackFloat2x16(first[i])[j], unpackFloat2x16(second[i])[j]);
-        }
-        unit[i] = packFloat2x16(pair);
+        const f16vec2 pair = activated(unpackFloat2x16(unit[i]) + unpackFloat2x16(biases[i]), unpackFloat2x16(slopes[i]));
+        unit[i] = packFloat2x16(HAS_RESIDUAL ? merged(pair, unpackFloat2x16(first[i]), unpackFloat2x16(second[i])) : pair);
     }
     return unit;
 }
+
+uvec2 square_pixel(uint number) {
+    return uvec2(number % 2, number / 2);
+}
+
+// Returns the pixel of the result that a unit of sums belongs to. One before the first wraps round to beyond the last.
+uvec2 stored_at(uint unit, uvec2 at) {
+    return SHUFFLES ? 2 * at + square_pixel(unit / STORED_UNITS) - skipped : at;
+}
+
+// What is loaded for a pixel past the edge comes from the tensor's slack, or after a shuffle from its last pixel.
+uint loaded_index(View view, uint unit, uvec2 at) {
+    return SHUFFLES ? unit_index(view, unit % STORED_UNITS, min(stored_at(unit, at), stored_size - 1)) : unit_index(view, unit, at);
+}
+
+// Every store happens. Under a condition, each would wait for its own residual to be loaded.
+uint stored_index(uint unit, uvec2 at) {
+    const uvec2 place = stored_at(unit, at), spare = uvec2(stored_size.x + SPARED_COLUMNS, 0);
+    return unit_index(result_view, unit % STORED_UNITS, all(lessThan(place, stored_size)) ? place : spare);
+}
+
+// A lane's two quads lie at its own pixel and eight further.
+#define LANE_QUAD(index) (2 * (index) + gl_SubgroupInvocationID % 4)
+#define FURTHER_QUAD(view, at) (SHUFFLES ? LANE_QUAD(loaded_index(view, unit, at + uvec2(8, 0))) : LANE_QUAD(loaded_index(view, unit, at)) + SUBGROUP)
+#define LANE_QUADS(quads, view, at) uvec4(quads[LANE_QUAD(loaded_index(view, unit, at))], quads[FURTHER_QUAD(view, at)])
 
 // These two store a batch of rows of one matrix of channels, which starts at `unit`.
 void store_by_lanes(uint top, uint matrix, uint unit, uvec2 corner) {
     const uint quad = 2 * unit + gl_SubgroupInvocationID % 4;
     const uvec4 biases = channel_quads[quad].xyxy, slopes = channel_quads[2 * OUT_UNITS + quad].xyxy;
+    corner += uvec2(gl_SubgroupInvocationID / 4, top);
     uvec4 quads[BATCH];
     [[unroll]] for (uint row = 0; row < BATCH; row++) {
-        const uvec2 at = corner + uvec2(0, top + row);
+        const uvec2 at = corner + uvec2(0, row);
         const Sums own = sums[top + row][matrix];
         uvec4 words;
         [[unroll]] for (int i = 0; i < 4; i++) words[i] = packFloat2x16(f16vec2(own[2 * i], own[2 * i + 1]));
-        const uvec4 first = HAS_RESIDUAL ? LANE_QUADS(residual_quads, unit_index(residual_view, unit, at)) : uvec4(0);
-        const uvec4 second = HAS_OUTER ? LANE_QUADS(outer_quads, unit_index(outer_view, unit, at)) : uvec4(0);
+        const uvec4 first = HAS_RESIDUAL ? LANE_QUADS(residual_quads, residual_view, at) : uvec4(0);
+        const uvec4 second = HAS_OUTER ? LANE_QUADS(outer_quads, outer_view, at) : uvec4(0);
         quads[row] = finished(words, biases, slopes, first, second);
     }
     [[unroll]] for (uint row = 0; row < BATCH; row++) {
-        const uvec2 at = corner + uvec2(0, top + row);
-        if (at.y >= size.y) continue;
-        result_quads[LANE_QUAD(unit_index(result_view, unit, at))] = quads[row].xy;
-        result_quads[LANE_QUAD(unit_index(result_view, unit, at)) + SUBGROUP] = quads[row].zw;
+        result_quads[LANE_QUAD(stored_index(unit, corner + uvec2(0, row)))] = quads[row].xy;
+        result_quads[LANE_QUAD(stored_index(unit, corner + uvec2(8, row)))] = quads[row].zw;
     }
 }
 
@@ -154,13 +182,11 @@ void store_through_shared(uint top, uint matrix, uint unit, uvec2 corner) {
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         const uint own = turn * SUBGROUP + gl_SubgroupInvocationID;
         const uvec2 at = places[turn] = corner + uvec2(own / N_UNITS % M, top + own / N_UNITS / M);
-        const uvec4 first = HAS_RESIDUAL ? residual[unit_index(residual_view, unit, at)] : uvec4(0);
-        const uvec4 second = HAS_OUTER ? outer[unit_index(outer_view, unit, at)] : uvec4(0);
+        const uvec4 first = HAS_RESIDUAL ? residual[loaded_index(residual_view, unit, at)] : uvec4(0);
+        const uvec4 second = HAS_OUTER ? outer[loaded_index(outer_view, unit, at)] : uvec4(0);
         units[turn] = finished(rounded(start + own), channels[unit], channels[OUT_UNITS + unit], first, second);
     }
-    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
-        if (places[turn].y < size.y) result[unit_index(result_view, unit, places[turn])] = units[turn];
-    }
+    [[unroll]] for (uint turn = 0; turn < TURNS; turn++) result[stored_index(unit, places[turn])] = units[turn];
     subgroupBarrier();
 }
 
@@ -170,8 +196,10 @@ void main() {
     if (corner.x >= size.x) return;
 
     [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) sums[i / OUTPUTS][i % OUTPUTS] = Sums(0.0hf);
+    const uvec2 first_tap = STRIDE * corner + square_pixel(SHIFTS_FILTERS ? share * OUTPUTS * N_UNITS / STORED_UNITS : 0);
     [[dont_unroll]] for (uint depth = 0; depth < DEPTH; depth++) {
-        const uint first_pixel = unit_index(source_view, depth * K_UNITS, corner);
+        const uint SQUARE = STRIDE * STRIDE;
+        const uint first_pixel = unit_index(source_view, depth / SQUARE * K_UNITS, first_tap + square_pixel(depth % SQUARE));
         const uint first_matrix = (share * DEPTH + depth) * FILTER_SIZE * COLUMN_MATRICES;
         if (UNROLLS_COLUMNS) {
             [[unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);

@@ -104,21 +104,30 @@ void multiply(uint layer, uint part, uint first_block, uint from) {
     }
 }
 
+#define PAIR(matrix, i) f16vec2(matrix[i], matrix[i + 1])
+
 // Matrices of one type are laid out alike, so each sum meets its own channel's slope.
 Sums activated(Sums x) {
-    [[unroll]] for (int i = 0; i < x.length(); i++) x[i] = activated(x[i], slopes[i]);
+    [[unroll]] for (int i = 0; i < x.length(); i += 2) {
+        const f16vec2 pair = activated(PAIR(x, i), PAIR(slopes, i));
+        x[i] = pair.x, x[i + 1] = pair.y;
+    }
     return x;
 }
 
 Sums merged(Sums x, Sums first, Sums second) {
     if (MERGE == ADD) return x + first;
-    [[unroll]] for (int i = 0; i < x.length(); i++) x[i] = merged(x[i], first[i], second[i]);
+    [[unroll]] for (int i = 0; i < x.length(); i += 2) {
+        const f16vec2 pair = merged(PAIR(x, i), PAIR(first, i), PAIR(second, i));
+        x[i] = pair.x, x[i + 1] = pair.y;
+    }
     return x;
 }
 
-// Where a block lies in the walk's top row. Pixels past the right edge land in the row's slack.
+// Where a block lies in the walk's top row.
 uvec2 block_corner(uint block) {
-    return uvec2(min(corner.x + block_pixel(LAYERS - 1, block), size.x), corner.y);
+    const uint x = corner.x + block_pixel(LAYERS - 1, block);
+    return uvec2(x < size.x ? x : size.x + SPARED_COLUMNS, corner.y);
 }
 
 // Of a block of the row that a step finishes. The first steps finish junk, which the top row takes.

@@ -42,6 +42,26 @@ f16vec2 quick_gelu(f16vec2 x) {
     const f16vec2 slope = fma(fma(square, f16vec2(0.001014), f16vec2(-0.106776)), square, f16vec2(-2.301122));
     return x / (1.0hf + exp2(x * slope));
 }
+
+// Twice the sigmoid of x, less one. NVIDIA's GPUs have an instruction for tanh, where a sigmoid takes two.
+f16vec2 centred_sigmoid(f16vec2 x, float sharpness) {
+    return tanh(clamp(float16_t(0.5 * sharpness) * x, -5.0hf, 5.0hf));
+}
+
+f16vec2 halved(f16vec2 x) {
+    return clamp(0.5hf * x, -32752.0hf, 32752.0hf);
+}
+
+f16vec2 quick_silu(f16vec2 x, float sharpness) {
+    return fma(halved(x), centred_sigmoid(x, sharpness), halved(x));
+}
+
+// Mish is SiLU times 1 + (1 - t²) / (5 - 2t + t²), where t is the centred sigmoid. A cubic stands for the divisor.
+f16vec2 quick_mish(f16vec2 x) {
+    const f16vec2 t = centred_sigmoid(x, 1), silu = quick_silu(x, 1);
+    const f16vec2 inverse = fma(fma(fma(t, f16vec2(-0.02010), f16vec2(-0.01029)), t, f16vec2(0.08044)), t, f16vec2(0.20010));
+    return fma(silu * fma(-t, t, f16vec2(1)), inverse, silu);
+}
 #endif
 
 float activate(uint activation, Channel channel, float sum) {
@@ -50,9 +70,9 @@ float activate(uint activation, Channel channel, float sum) {
     case RELU: return max(x, 0);
     case SLOPE: return x < 0 ? x * channel.slope : x;
     case SIGMOID: return sigmoid(x);
-        case SILU: return finite(x) * sigmoid(channel.low * x);
-        case MISH: return mish(x);
-        case GELU: return gelu(x);
+    case SILU: return finite(x) * sigmoid(channel.low * x);
+    case MISH: return mish(x);
+    case GELU: return gelu(x);
     // Some drivers build tanh from exp, and give NaN once that overflows.
     case TANH: return tanh(clamp(x, -15, 15));
     case CLIP: return clamp(x, channel.low, channel.high);

@@ -9,6 +9,8 @@ layout(constant_id = 7) const uint OUT_UNITS = 8;
 layout(constant_id = 14) const uint ACTIVATION = IDENTITY;
 layout(constant_id = 16) const float LOW = 0;
 layout(constant_id = 17) const float HIGH = 1;
+// What is made past the result's edge is stored this far beyond it, in the row's slack and clear of any ring.
+layout(constant_id = 21) const uint SPARED_COLUMNS = 0;
 
 layout(binding = 0) readonly buffer Source { uvec4 source[]; };
 layout(binding = 1) readonly buffer Weights { uvec4 weights[]; };
@@ -25,9 +27,20 @@ uint unit_index(View view, uint unit, uvec2 at) {
     return 2 * pixel_index(view, unit / 2, at) + unit % 2;
 }
 
-float16_t activated(float16_t x, float16_t slope_less_one) {
+f16vec2 activated(f16vec2 x, f16vec2 slopes_less_one) {
     if (ACTIVATION == IDENTITY) return x;
     if (ACTIVATION == RELU) return max(x, 0.0hf);
-    if (ACTIVATION == SLOPE) return fma(min(x, 0.0hf), slope_less_one, x);
-    return float16_t(activate(ACTIVATION, Channel(0, 0, LOW, HIGH), x));
+    if (ACTIVATION == SLOPE) return fma(min(x, 0.0hf), slopes_less_one, x);
+    if (ACTIVATION == SIGMOID) return fma(centred_sigmoid(x, 1), f16vec2(0.5), f16vec2(0.5));
+    if (ACTIVATION == SILU) return quick_silu(x, LOW);
+    if (ACTIVATION == MISH) return quick_mish(x);
+    const Channel plain = Channel(0, 0, LOW, HIGH);
+    return f16vec2(activate(ACTIVATION, plain, x.x), activate(ACTIVATION, plain, x.y));
+}
+
+f16vec2 merged(f16vec2 x, f16vec2 first, f16vec2 second) {
+    if (MERGE == ADD) return x + first;
+    if (MERGE == MULTIPLY) return x * first;
+    if (MERGE == ATTENTION) return halved(x + first) * centred_sigmoid(x, MERGE_GAIN);
+    return f16vec2(merged(x.x, first.x, second.x), merged(x.y, first.y, second.y));
 }

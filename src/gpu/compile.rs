@@ -117,13 +117,15 @@ pub(super) fn tested(
     }
 }
 
-/// Compiles the network's pipelines.
+/// Compiles the pipelines of a sample plan side by side, and returns the steps that have spilled.
 fn spilled_steps(gpu: &Gpu, model: &Model, setup: Setup, schedule: &Schedule) -> Result<Vec<Step>> {
     let plan = Plan::sample(&model.graph, setup, schedule, gpu.caps());
-    let pipelines =
-        gpu.pipelines.get(plan.dispatches[plan.network].iter().map(|dispatch| &dispatch.program))?;
-    let spilled =
-        plan.nodes.iter().zip(pipelines).filter(|&(_, pipeline)| gpu.pipelines.has_spilled(pipeline));
+    let pipelines = gpu.pipelines.get(plan.dispatches.iter().map(|dispatch| &dispatch.program))?;
+    let spilled = plan
+        .nodes
+        .iter()
+        .zip(&pipelines[plan.network])
+        .filter(|&(_, &pipeline)| gpu.pipelines.has_spilled(pipeline));
     Ok(spilled.filter_map(|(nodes, _)| schedule.iter().find(|step| step.nodes == *nodes)).cloned().collect())
 }
 

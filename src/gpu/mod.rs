@@ -11,6 +11,7 @@ mod frames;
 pub(crate) mod kernel;
 mod network;
 mod pace;
+pub(crate) mod peak;
 pub(crate) mod plan;
 pub(crate) mod program;
 mod race;

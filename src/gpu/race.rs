@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::caps::DeviceKind;
 use super::compile::tested;
-use super::kernel::Setup;
+use super::kernel::{Element, Setup, peak};
 use super::tuning::cache_name;
 use super::vk::fault;
 use super::{Gpu, Network, Pace, Tuning};
@@ -28,7 +28,7 @@ pub(super) fn result(gpu: &Arc<Gpu>) -> Result<Tuning> {
 
 fn run(gpu: &Arc<Gpu>) -> Result<Tuning> {
     let (model, start, mut times) = (Model::bundled("fast", 3)?, Instant::now(), Tuning::default());
-    if !gpu.caps().fp16 {
+    if !gpu.caps().fp16 || matrices_lead_by_far(gpu) {
         return Ok(times);
     }
     let mut timed = Vec::<Setup>::new();
@@ -45,6 +45,22 @@ fn run(gpu: &Arc<Gpu>) -> Result<Tuning> {
         }
     }
     Ok(times)
+}
+
+/// Whether the matrix units are so much faster than the other arithmetic that no kernel could change the order.
+/// That takes three tiny shaders to find out.
+fn matrices_lead_by_far(gpu: &Gpu) -> bool {
+    const LEAD: f64 = 3.0;
+    let loops =
+        [peak::matrix(gpu.caps()), peak::fma(Element::F16, gpu.caps()), peak::fma(Element::F32, gpu.caps())];
+    let [Some(matrix), Some(half), Some(single)] = loops else { return false };
+    if gpu.pipelines.get([&matrix, &half, &single].map(|own| &own.dispatch.program)).is_err() {
+        return false;
+    }
+    let rate = |own| super::peak::tflops(gpu, own, 0.5, |once| Ok(vec![once()?])).ok().flatten();
+    let [Some(matrix), Some(half), Some(single)] = [matrix, half, single].map(rate) else { return false };
+    log::debug!("the device does {matrix:.0} TFLOP/s on matrices, {half:.0} in fp16 and {single:.0} in fp32");
+    matrix > LEAD * half.max(single)
 }
 
 /// On as much of a frame of video as takes a moment.

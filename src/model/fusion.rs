@@ -1,6 +1,7 @@
 //! Folds cheap operations into their neighbours, so that they cost no trip through memory.
 
-use super::graph::{Graph, Node, ValueId};
+use super::builder::MAX_CHANNELS;
+use super::graph::{Graph, Node, SQUARES_OF_BLOCKS, ValueId, WIDEST_BLOCK};
 use super::op::{Activation, Binary, Conv, Map, Merge, Op, Shuffle, ShuffleOrder, Statistics};
 
 /// A shuffle of so many channels moves them in vectors, if they lie together.
@@ -13,8 +14,18 @@ type Pattern = fn(&Node, &mut Earlier) -> Option<Node>;
 pub(super) fn fuse(graph: Graph, output: ValueId) -> Graph {
     let mut graph = prune(graph, output);
     // The first two read a value twice, so they must be recognised before anything is folded into that.
-    let patterns: [Pattern; 7] =
-        [silu, attention, map_into_producer, channels_together, merge, blend, scaled_sum];
+    let patterns: [Pattern; 10] = [
+        silu,
+        attention,
+        map_into_producer,
+        filter_before_doubling,
+        channels_together,
+        pixels_together,
+        kept_channels_first,
+        merge,
+        blend,
+        scaled_sum,
+    ];
     for pattern in patterns {
         let mut readers = vec![0; graph.shapes.len()];
         graph.nodes.iter().flat_map(|node| &node.operands).for_each(|&operand| readers[operand] += 1);
@@ -38,14 +49,27 @@ pub(super) fn prune(mut graph: Graph, output: ValueId) -> Graph {
             node.operands.iter().for_each(|&operand| is_needed[operand] = true);
         }
     }
-    let (nodes, shapes) = (std::mem::take(&mut graph.nodes), graph.shapes.split_off(1));
+    let mut nodes =
+        Vec::from_iter((1..).zip(std::mem::take(&mut graph.nodes)).filter(|(value, _)| is_needed[*value]));
+    // A convolution waits for the shuffle that alone reads it, so that one dispatch can do both.
+    let (mut turns, mut readers) = (Vec::from_iter(0..is_needed.len()), vec![0; is_needed.len()]);
+    for (value, node) in &nodes {
+        node.operands.iter().for_each(|&operand| readers[operand] += 1);
+        if node.op == Op::Shuffle(SQUARES_OF_BLOCKS) {
+            turns[node.operands[0]] = *value;
+        }
+    }
+    nodes.sort_by_key(|(value, node)| {
+        if readers[*value] == 1 && matches!(node.op, Op::Conv(_)) { turns[*value] } else { *value }
+    });
+    graph.shapes.truncate(1);
     let mut new_ids = vec![0; is_needed.len()];
     graph.last_uses = vec![0];
-    for (value, Node { op, operands }) in (1..).zip(nodes).filter(|(value, _)| is_needed[*value]) {
+    for (value, Node { op, operands }) in nodes {
         let operands: Vec<_> = operands.iter().map(|&operand| new_ids[operand]).collect();
         operands.iter().for_each(|&operand| graph.last_uses[operand] = graph.nodes.len());
+        graph.shapes.push(op.shape(graph.shapes[operands[0]], graph.shapes[operands[operands.len() - 1]]));
         graph.nodes.push(Node { op, operands });
-        graph.shapes.push(shapes[value - 1]);
         graph.last_uses.push(graph.nodes.len());
         new_ids[value] = graph.output();
     }
@@ -177,6 +201,44 @@ fn map_into_producer(node: &Node, earlier: &mut Earlier) -> Option<Node> {
     Some(earlier.take(source, None))
 }
 
+/// Returns `conv` with its outputs in another order. `source` says which of the old ones each new one is.
+fn with_outputs(conv: &Conv, count: u32, source: impl Fn(usize) -> usize) -> Conv {
+    let picked = |values: &[f32]| -> Vec<f32> {
+        let length = values.len() / conv.bias.len();
+        (0..count as usize).flat_map(|output| &values[source(output) * length..][..length]).copied().collect()
+    };
+    let activation = match &conv.activation {
+        Activation::Slopes(slopes) => Activation::Slopes(picked(slopes)),
+        other => other.clone(),
+    };
+    Conv { outputs: count, weights: picked(&conv.weights), bias: picked(&conv.bias), activation, ..*conv }
+}
+
+/// A 3×3 filter on repeated pixels meets only 2×2 different ones. So four filters run before a shuffle instead,
+/// each with its taps added up. The enlargement is never stored, and a kernel may skip the zeros.
+fn filter_before_doubling(node: &Node, earlier: &mut Earlier) -> Option<Node> {
+    let (Op::Conv(conv @ Conv { size: 3, padding: 1, growth: 0, is_depthwise: false, .. }), &[doubled]) =
+        (&node.op, &node.operands[..])
+    else {
+        return None;
+    };
+    let resize = earlier.private(doubled)?;
+    let doubles = matches!(resize.op, Op::Resize(resize) if resize.repeats_pixels() && resize.up == 2);
+    if !doubles || !conv.outputs.is_multiple_of(WIDEST_BLOCK) || 4 * conv.outputs > MAX_CHANNELS {
+        return None;
+    }
+    let mut squares = with_outputs(conv, 4 * conv.outputs, |output| output % conv.bias.len());
+    for (pixel, weights) in squares.weights.chunks_exact_mut(conv.weights.len()).enumerate() {
+        for filter in weights.as_chunks_mut::<9>().0 {
+            for (tap, weight) in std::mem::take(filter).into_iter().enumerate() {
+                filter[(pixel / 2 + tap / 3).div_ceil(2) * 3 + (pixel % 2 + tap % 3).div_ceil(2)] += weight;
+            }
+        }
+    }
+    resize.op = Op::Conv(squares);
+    Some(Node { op: Op::Shuffle(SQUARES_OF_BLOCKS), operands: vec![doubled] })
+}
+
 /// Sorts the filters before a wide shuffle so that each pixel's channels lie together.
 fn channels_together(node: &Node, earlier: &mut Earlier) -> Option<Node> {
     let Op::Shuffle(Shuffle { factor, order: ShuffleOrder::ChannelFirst }) = node.op else { return None };
@@ -185,17 +247,53 @@ fn channels_together(node: &Node, earlier: &mut Earlier) -> Option<Node> {
         .private_conv(node.operands[0])
         .filter(|conv| !conv.is_depthwise && conv.outputs >= WIDE_SHUFFLE * pixels as u32)?;
     let channels = conv.bias.len() / pixels;
-    let sorted = |values: &[f32]| -> Vec<f32> {
-        let length = values.len() / channels / pixels;
-        let filter =
-            |index: usize| &values[(index % channels * pixels + index / channels) * length..][..length];
-        (0..channels * pixels).flat_map(filter).copied().collect()
-    };
-    (conv.weights, conv.bias) = (sorted(&conv.weights), sorted(&conv.bias));
-    if let Activation::Slopes(slopes) = &mut conv.activation {
-        *slopes = sorted(slopes);
-    }
+    *conv = with_outputs(conv, conv.outputs, |output| output % channels * pixels + output / channels);
     Some(Node { op: Op::Shuffle(Shuffle { factor, order: ShuffleOrder::PixelFirst }), ..node.clone() })
+}
+
+/// Does the same for the weights after a wide unshuffle.
+fn pixels_together(node: &Node, earlier: &mut Earlier) -> Option<Node> {
+    let Op::Conv(conv @ Conv { is_depthwise: false, .. }) = &node.op else { return None };
+    let Op::Unshuffle(Shuffle { factor, order: order @ ShuffleOrder::ChannelFirst }) =
+        &mut earlier.private(node.operands[0])?.op
+    else {
+        return None;
+    };
+    let (pixels, taps) = (factor.pow(2) as usize, conv.size.pow(2) as usize);
+    let channels =
+        Some(conv.inputs as usize / pixels).filter(|&channels| channels >= WIDE_SHUFFLE as usize)?;
+    *order = ShuffleOrder::PixelFirst;
+    let sorted = conv.weights.chunks_exact(channels * pixels * taps).flat_map(|filter| {
+        (0..channels * pixels)
+            .flat_map(move |input| &filter[(input % channels * pixels + input / channels) * taps..][..taps])
+    });
+    Some(Node {
+        op: Op::Conv(Conv { weights: sorted.copied().collect(), ..conv.clone() }),
+        operands: node.operands.clone(),
+    })
+}
+
+/// Where a layer's first channels are replaced and the rest kept, as in PLKSR, it makes the kept ones first.
+/// They then lie just where the concatenation wants them.
+fn kept_channels_first(node: &Node, earlier: &mut Earlier) -> Option<Node> {
+    let (Op::Concat, &[_, kept]) = (&node.op, &node.operands[..]) else { return None };
+    let &Node { op: Op::Slice(count, all), ref operands } = earlier.node(kept)? else { return None };
+    let whole = operands[0];
+    let first_channels = Node { op: Op::Slice(0, count), operands: vec![whole] };
+    let replaced = earlier
+        .nodes
+        .iter()
+        .rposition(|node| *node == first_channels)
+        .filter(|_| earlier.readers[whole] == 2)?;
+    let Node { op: Op::Conv(conv), operands } = earlier.nodes.get_mut(whole.checked_sub(1)?)? else {
+        return None;
+    };
+    if conv.outputs == all && !conv.is_depthwise && operands.len() == 1 {
+        *conv = with_outputs(conv, all, |output| (output + count as usize) % all as usize);
+        (earlier.nodes[kept - 1].op, earlier.nodes[replaced].op) =
+            (Op::Slice(0, all - count), Op::Slice(all - count, all));
+    }
+    None
 }
 
 /// A sum or a product is made by whatever makes one of its operands.

@@ -4,7 +4,7 @@
 //! continuation, or is bounded: it ends where the model's own runtime ends it, and is zero outside.
 
 use super::attention::Attention;
-use super::op::{Conv, Op};
+use super::op::{Conv, Op, Shuffle, ShuffleOrder};
 use super::shape::Shape;
 use crate::image::Area;
 use crate::image::tile::Border;
@@ -16,6 +16,10 @@ pub(crate) type ValueId = usize;
 pub(crate) const CHROMA_REACH: u32 = 2;
 /// In value 0, each input starts this many channels after the one before.
 pub(crate) const INPUT_STEP: u32 = 4;
+/// No kernel stores channels in larger blocks.
+pub(super) const WIDEST_BLOCK: u32 = 16;
+/// This shuffle keeps each pixel's channels together.
+pub(super) const SQUARES_OF_BLOCKS: Shuffle = Shuffle { factor: 2, order: ShuffleOrder::PixelFirst };
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Node {
@@ -85,17 +89,52 @@ impl Graph {
         self.nodes.iter().any(|node| matches!(node.op, Op::Attention(_)))
     }
 
-    /// Whether `value` passes from a norm or a linear layer to a linear layer, and to nothing else. It need never be in memory.
+    /// Returns the nodes that make and read `value`, if the one follows the other and has it as its source alone.
+    fn maker_and_reader(&self, value: ValueId) -> Option<[&Node; 2]> {
+        let [maker, reader] = self.nodes.get(value.checked_sub(1)?..=value)? else { return None };
+        let is_source = reader.operands[0] == value && !reader.operands[1..].contains(&value);
+        (is_source && self.last_use(value) == value).then_some([maker, reader])
+    }
+
+    /// Whether some kernel can keep `value` out of memory, so that no section should end there.
     pub fn is_transient(&self, value: ValueId) -> bool {
-        let Some([maker, reader]) = value.checked_sub(1).and_then(|index| self.nodes.get(index..=value))
-        else {
-            return false;
-        };
-        (maker.is_linear() && maker.operands.len() == 1 || matches!(maker.op, Op::Normalise(_)))
-            && reader.is_linear()
-            && reader.operands[0] == value
-            && !reader.operands[1..].contains(&value)
-            && self.last_use(value) == value
+        self.joins_linear_layers(value) || self.is_unshuffled_source(value) || self.is_shuffled_result(value)
+    }
+
+    /// Whether `value` passes from a norm or a linear layer to a linear layer, and to nothing else.
+    pub fn joins_linear_layers(&self, value: ValueId) -> bool {
+        self.maker_and_reader(value).is_some_and(|[maker, reader]| {
+            (maker.is_linear() && maker.operands.len() == 1 || matches!(maker.op, Op::Normalise(_)))
+                && reader.is_linear()
+        })
+    }
+
+    /// Whether `value` is an unshuffle by two of whole blocks of channels, which only a linear layer reads.
+    pub fn is_unshuffled_source(&self, value: ValueId) -> bool {
+        self.maker_and_reader(value).is_some_and(|[maker, reader]| {
+            maker.op == Op::Unshuffle(SQUARES_OF_BLOCKS)
+                && reader.is_linear()
+                && self.holds_squares_of_blocks(value)
+        })
+    }
+
+    /// Whether `value` is a convolution's result, which is only shuffled by two into whole blocks of channels.
+    pub fn is_shuffled_result(&self, value: ValueId) -> bool {
+        self.maker_and_reader(value).is_some_and(|[maker, reader]| {
+            let is_dense =
+                matches!(&maker.op, Op::Conv(conv) if !conv.is_depthwise) && maker.operands.len() == 1;
+            let adds_alike = reader.operands[1..]
+                .iter()
+                .all(|&added| self.shapes[added].scale == self.shapes[value + 1].scale);
+            is_dense
+                && reader.op == Op::Shuffle(SQUARES_OF_BLOCKS)
+                && adds_alike
+                && self.holds_squares_of_blocks(value)
+        })
+    }
+
+    fn holds_squares_of_blocks(&self, value: ValueId) -> bool {
+        self.shapes[value].channels.is_multiple_of(4 * WIDEST_BLOCK)
     }
 
     /// Whether a tile is computed in the same way wherever it lies. Zeros at the border, a period and

@@ -9,7 +9,7 @@ use crate::model::error::Result;
 use crate::model::graph::ValueId;
 use crate::model::op::{Activation, Binary, Conv, Filter, Norm, Resize, Shuffle, ShuffleOrder};
 
-pub(super) fn numbers(random: &mut Rng, count: u32, size: f32) -> Vec<f32> {
+pub(crate) fn numbers(random: &mut Rng, count: u32, size: f32) -> Vec<f32> {
     (0..count).map(|_| (2.0 * random.f32() - 1.0) * size).collect()
 }
 

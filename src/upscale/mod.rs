@@ -5,6 +5,8 @@ mod attention_tests;
 mod backend;
 mod bands;
 mod device;
+#[cfg(test)]
+mod fusion_tests;
 mod pass;
 mod planes;
 mod preview;

@@ -19,7 +19,7 @@ fn fast(scale: u32) -> Model {
 }
 
 /// Returns how many 8-bit levels a variant may be from the oracle.
-fn tolerance(variant: Option<Variant>) -> u16 {
+pub(super) fn tolerance(variant: Option<Variant>) -> u16 {
     if variant.is_some_and(|variant| variant.kernel().elements[0] == Element::F16) { 2 } else { 1 }
 }
 

@@ -8,7 +8,7 @@ use super::settings::settings;
 use super::tensor::{UNIT_BYTES, cover};
 use super::{
     Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, Unsupported,
-    epilogue,
+    blocked_winograd, epilogue,
 };
 use crate::DeviceKind;
 use crate::gpu::caps::{Caps, Vendor};
@@ -29,16 +29,23 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
             name: "unmatched",
             handicap: |_, settings| Ablation::only_if(Blocking::from(settings).matched == 0),
         },
+        Ablation {
+            name: "direct",
+            handicap: |_, settings| {
+                Ablation::only_if(matches!(settings.into(), Blocking { matched: 1, winograd: 0, .. }))
+            },
+        },
     ],
     candidates,
     pack,
     dispatch,
+    overruns: |_, _| false,
     speed: 8,
 };
 
 settings! {
     /// The settings of `blocked`, under the names that its shader gives them.
-    struct Blocking { invocations, pixels, filters, staged, matched }
+    struct Blocking { invocations, pixels, filters, staged, matched, winograd }
 }
 
 /// A tile has this many rows.
@@ -46,7 +53,7 @@ const ROWS: u32 = 8;
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
     let layer = &layers[0];
-    let mut costs = Vec::new();
+    let mut costs = blocked_winograd::costs(layer);
     for matched in [1, 0] {
         if is_luma(layer) {
             for invocations in [64, 128, 32] {
@@ -59,7 +66,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupport
         }
         for invocations in [256, 128, 64, 16] {
             for [pixels, filters, staged] in [[8, 8, 1], [8, 8, 2], [4, 8, 1], [4, 16, 1]] {
-                let settings = Blocking { invocations, pixels, filters, staged, matched };
+                let settings = Blocking { invocations, pixels, filters, staged, matched, winograd: 0 };
                 // The smallest workgroup is only for filters that fit in no other.
                 if layer.source.blocks().is_multiple_of(staged)
                     && (invocations > 16 || [pixels, filters] == [4, 8])
@@ -82,6 +89,9 @@ fn pack(layers: &[Layer], settings: Settings, _: &Caps) -> [Packed; 2] {
         });
         return [Packed::uniform(source.element, weights), epilogues];
     }
+    if Blocking::from(settings).winograd == 1 {
+        return [blocked_winograd::Tiling::new(layer, settings.into()).weights(), epilogues];
+    }
     let Tiling { settings: Blocking { filters, .. }, slices, shares, .. } =
         Tiling::new(layer, settings.into());
     let (words, halves) = (source.words_in_use(), unit / 4);
@@ -96,21 +106,18 @@ fn pack(layers: &[Layer], settings: Settings, _: &Caps) -> [Packed; 2] {
 
 fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let layer @ Layer { conv, source, result, .. } = &layers[0];
-    let settings @ Blocking { invocations, pixels, filters, staged, matched } = settings.into();
-    let common = constants![
-        WORKGROUP_X: invocations,
-        INVOCATIONS: invocations,
-        FILTER_SIZE: conv.size,
-        OUT_BLOCKS: result.blocks(),
-        ACTIVATION: activation(conv, caps),
-        MATCHED: matched,
-        ROWS: ROWS,
-    ];
+    let settings @ Blocking { invocations, pixels, filters, staged, matched, winograd } = settings.into();
+    let (direct, mut push) =
+        (constants![FILTER_SIZE: conv.size, MATCHED: matched, ROWS: ROWS], geometry(layers));
     let (program, groups) = if is_luma(layer) {
         (
-            shader!("6-blocked-luma", source.element).with(common),
+            shader!("6-blocked-luma", source.element).with(direct),
             cover(result.size(), [2 * invocations, ROWS]),
         )
+    } else if winograd == 1 {
+        let tiling = blocked_winograd::Tiling::new(layer, settings);
+        push.push(tiling.skipped);
+        (tiling.program(), tiling.workgroups())
     } else {
         let tiling = Tiling::new(layer, settings);
         let own = constants![
@@ -124,10 +131,15 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
             // Unrolling would only make a large filter, or any filter on a CPU, slow to compile.
             UNROLLS_ROWS: conv.size <= 3 && caps.kind != DeviceKind::Software,
         ];
-        (shader!("6-blocked", source.element).with(common).with(own), tiling.workgroups(layer))
+        (shader!("6-blocked", source.element).with(direct).with(own), tiling.workgroups(layer))
     };
-    let program = program.with(epilogue::merge(layer));
-    Dispatch { program, bindings: bindings(layers), push: geometry(layers), groups }
+    let program = program.with(epilogue::merge(layer)).with(constants![
+        WORKGROUP_X: invocations,
+        INVOCATIONS: invocations,
+        OUT_BLOCKS: result.blocks(),
+        ACTIVATION: activation(conv, caps),
+    ]);
+    Dispatch { program, bindings: bindings(layers), push, groups }
 }
 
 /// With no activation at all, Mesa's compiler for AMD needs twice the registers. Slopes of 1 do the same.

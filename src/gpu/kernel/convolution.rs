@@ -20,6 +20,8 @@ pub(crate) struct ConvKernel {
     /// Packs the weights and the epilogue's numbers for a candidate's settings.
     pub pack: fn(&[Layer], Settings, &Caps) -> [Packed; 2],
     pub dispatch: fn(&[Layer], Settings, &Caps) -> Dispatch,
+    /// Whether a dispatch may write junk just past the right edge of its result.
+    pub overruns: fn(&[Layer], Settings) -> bool,
     /// Roughly how many times faster than `naive` it is.
     pub(super) speed: u32,
 }
@@ -53,8 +55,17 @@ impl Ablation {
 
 impl Kernel for ConvKernel {
     fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
+        let joins_shuffles = self.packing == Packing::Nc16hw16;
         match (&self.reach, &graph.nodes[first].op) {
             (Reach::Whole(_), _) if first == 0 => graph.output()..graph.output() + 1,
+            (Reach::Layers(_), Op::Unshuffle(_))
+                if joins_shuffles && graph.is_unshuffled_source(first + 1) =>
+            {
+                first + 2..first + 3
+            }
+            (Reach::Layers(_), _) if joins_shuffles && graph.is_shuffled_result(first + 1) => {
+                first + 1..first + 3
+            }
             (Reach::Layers(most), Op::Conv(_)) => {
                 let more = (first + 1..first + most).take_while(|&node| continues_chain(graph, node));
                 first + 1..first + 2 + more.count()
@@ -68,6 +79,10 @@ impl Kernel for ConvKernel {
             check(site.graph, caps)?;
         }
         (self.candidates)(&site.layers, caps)
+    }
+
+    fn overruns(&self, site: &Site, settings: Settings) -> bool {
+        (self.overruns)(&site.layers, settings)
     }
 
     fn pack(&self, site: &Site, settings: Settings, caps: &Caps) -> Vec<Packed> {

@@ -5,13 +5,14 @@ use super::dispatch::indices;
 use super::layer::{bindings, geometry, traffic_bytes};
 use super::matrix::{MatrixUnit, UNIT};
 use super::settings::settings;
-use super::tensor::UNIT_BYTES;
+use super::tensor::{Tensor, UNIT_BYTES};
 use super::{
     Ablation, Candidate, ConvKernel, Dispatch, Element, Layer, Packed, Packing, Reach, Settings, Unsupported,
     coopmat_wide, epilogue,
 };
 use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{constants, shader};
+use crate::model::op::Activation;
 
 pub(super) const KERNEL: ConvKernel = ConvKernel {
     elements: &[Element::F16],
@@ -30,6 +31,7 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     candidates,
     pack,
     dispatch,
+    overruns,
     speed: 16,
 };
 
@@ -47,6 +49,7 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupport
     let splits: Vec<[u32; 2]> = match layers {
         // Rows of sums in the making leave no room for fp32 beside the weights.
         _ if unit.sums == Element::F32 => Vec::new(),
+        [layer] if layer.unshuffled.or(layer.shuffled).is_some() => Vec::new(),
         [first, second] if are_alike(first, second) => vec![[all_slices, 1]],
         [_, _] => Vec::new(),
         _ => {
@@ -76,13 +79,20 @@ fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupport
     Candidate::those_that_fit(costs, &layers[0], caps)
 }
 
-/// Whether the same code can run both.
+/// Only the walk stores whole matrices, and only one that straddles the edge does harm.
+fn overruns(layers: &[Layer], settings: Settings) -> bool {
+    Division::from(settings).rows == 0
+        && (layers.len() > 1 || !layers[0].result.size().width.is_multiple_of(16))
+}
+
+/// Whether the same code can run both. A costly activation would hold up the other layer at each step.
 fn are_alike(first: &Layer, second: &Layer) -> bool {
     let shape = |Layer { conv, source, result, .. }: &Layer| {
         let activation = (epilogue::code(&conv.activation), epilogue::bounds(&conv.activation));
         (conv.size, source.stored_channels(), result.stored_channels(), activation)
     };
     shape(first) == shape(second)
+        && matches!(first.conv.activation, Activation::Identity | Activation::Relu | Activation::Slopes(_))
 }
 
 fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
@@ -91,7 +101,7 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
     let Walk { size, inputs, outputs, .. } = Walk::new(layers, settings, unit);
     let MatrixShape { n, k, .. } = unit.shape;
     let (mut weights, mut channels) = (Vec::new(), Vec::new());
-    for &Layer { conv, fused_shuffle, .. } in layers {
+    for layer @ &Layer { conv, fused_shuffle, .. } in layers {
         let filter = |channel| fused_shuffle.map_or(channel, |fused_shuffle| fused_shuffle.filter(channel));
         let order: Vec<_> = match settings.outputs {
             0 => indices([outputs / n, size, inputs / k, size]).collect(),
@@ -100,7 +110,15 @@ fn pack(layers: &[Layer], settings: Settings, caps: &Caps) -> [Packed; 2] {
                 .collect(),
         };
         for [slice, kx, depth, ky] in order {
-            let weight = |column, row| conv.weight(filter(slice * n + column), depth * k + row, ky, kx);
+            let input = match layer.unshuffled {
+                Some(large) => depth % 4 * large.shape.channels + depth / 4 * k,
+                None => depth * k,
+            };
+            // A filter that is cut down starts at its pixel's place in the square.
+            let pixel = if size < conv.size { 4 * slice * n / outputs } else { 0 };
+            let weight = |column, row| {
+                conv.weight(filter(slice * n + column), input + row, ky + pixel / 2, kx + pixel % 2)
+            };
             if settings.by_lanes == 1 {
                 weights.extend(MatrixUnit::filters_by_lanes(weight))
             } else {
@@ -119,7 +137,8 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
     let Division { slices, teams, blocks, together, rows, .. } = strips.settings;
     let mut push = geometry(layers);
     let (program, groups) = if rows > 0 {
-        coopmat_wide::program(last, strips.settings, unit, caps)
+        push.extend(coopmat_wide::stored_geometry(last));
+        coopmat_wide::program(last, strips.settings, strips.size, unit, caps)
     } else {
         let (groups, rows) = strips.workgroups(caps);
         push.push(rows);
@@ -133,6 +152,8 @@ fn dispatch(layers: &[Layer], settings: Settings, caps: &Caps) -> Dispatch {
         OUT_UNITS: strips.outputs / UNIT,
         SLICES: slices,
         TEAMS: teams,
+        // The rows of a fused shuffle have a quarter of the slack, and no ring.
+        SPARED_COLUMNS: if last.fused_shuffle.is_some() { 0 } else { Tensor::SPARED_COLUMNS as u32 },
         ACTIVATION: epilogue::code(&last.conv.activation),
         LOW: low,
         HIGH: high,
@@ -159,8 +180,9 @@ impl<'a> Walk<'a> {
         settings @ Division { teams, blocks, .. }: Division,
         unit: MatrixUnit,
     ) -> Self {
-        let Layer { conv, source, result, .. } = layers[0];
-        let (size, inputs, outputs) = (conv.size, source.stored_channels(), result.stored_channels());
+        let first @ Layer { source, result, .. } = &layers[0];
+        let (size, inputs, outputs) =
+            (coopmat_wide::filter_size(first), source.stored_channels(), result.stored_channels());
         let (span, lag) = (teams * blocks * unit.shape.m, layers.len() as u32 * size - 1);
         Self { layers, unit, settings, size, inputs, outputs, span, lag }
     }

@@ -9,20 +9,46 @@ use super::{Element, Layer};
 use crate::gpu::caps::{Caps, MatrixShape};
 use crate::gpu::program::{Program, constants, shader};
 
-/// Rows and matrices of outputs. The smaller ones are for GPUs with fewer registers.
-const SUMS: [[u32; 2]; 9] = [[16, 2], [8, 3], [8, 2], [16, 1], [8, 1], [4, 4], [4, 3], [4, 2], [4, 1]];
+/// Rows and matrices of outputs. With any more, too few subgroups fit on a multiprocessor to hide their loads.
+const SUMS: [[u32; 2]; 7] = [[8, 2], [16, 1], [8, 1], [4, 4], [4, 3], [4, 2], [4, 1]];
 
 /// The rows that pass through shared memory together.
 const BATCH: u32 = 4;
 
+/// Returns the taps along a side of the filter. Before a shuffle, each pixel of a square may use only the
+/// two of three that are nearest to it.
+pub(super) fn filter_size(&Layer { conv, shuffled, .. }: &Layer) -> u32 {
+    let uses_own_corner = |(pixel, weights): (usize, &[f32])| {
+        let (row, column) = (2 - pixel / 2 * 2, 2 - pixel % 2 * 2);
+        weights
+            .chunks_exact(9)
+            .all(|taps| (0..3).all(|along| taps[3 * row + along] == 0.0 && taps[3 * along + column] == 0.0))
+    };
+    let is_cut_down = shuffled.is_some()
+        && conv.size == 3
+        && conv.weights.chunks_exact(conv.weights.len() / 4).enumerate().all(uses_own_corner);
+    conv.size - u32::from(is_cut_down)
+}
+
+/// Returns the push constants that only this shader has.
+pub(super) fn stored_geometry(layer: &Layer) -> [u32; 4] {
+    let (stored, size) = (layer.stored(), layer.stored().size());
+    let [x, y] = stored.area.corner().map(|at| at.rem_euclid(2) as u32);
+    [size.width, size.height, x, y]
+}
+
 pub(super) fn costs(layer: &Layer, unit: MatrixUnit) -> Vec<(Division, Cost)> {
-    let mut costs = Vec::new();
-    for [rows, outputs] in SUMS {
+    let (mut costs, size) = (Vec::new(), filter_size(layer));
+    // Sixteen rows of an unshuffled source would reach past its slack.
+    for [rows, outputs] in SUMS.into_iter().filter(|sums| sums[0] <= 8 || layer.unshuffled.is_none()) {
         for [slices, teams] in [[1, 4], [2, 2]] {
-            if layer.result.stored_channels().is_multiple_of(slices * outputs * unit.shape.n) {
+            let share = outputs * unit.shape.n;
+            if layer.result.stored_channels().is_multiple_of(slices * share)
+                && layer.stored().stored_channels().is_multiple_of(share)
+            {
                 for by_lanes in 0..=unit.has_known_lanes.into() {
                     let settings = Division { slices, teams, rows, outputs, by_lanes, ..Division::default() };
-                    costs.push((settings, cost(layer, settings, unit)));
+                    costs.push((settings, cost(layer, settings, size, unit)));
                 }
             }
         }
@@ -34,6 +60,7 @@ pub(super) fn costs(layer: &Layer, unit: MatrixUnit) -> Vec<(Division, Cost)> {
 pub(super) fn program(
     layer: &Layer,
     settings: Division,
+    size: u32,
     unit: MatrixUnit,
     caps: &Caps,
 ) -> (Program, [u32; 2]) {
@@ -45,6 +72,9 @@ pub(super) fn program(
         ROWS: settings.rows,
         OUTPUTS: settings.outputs,
         BY_LANES: settings.by_lanes,
+        UNSHUFFLES: layer.unshuffled.is_some(),
+        SHUFFLES: layer.shuffled.is_some(),
+        SHIFTS_FILTERS: size < layer.conv.size,
         // Unrolling would only make a large filter slow to compile.
         UNROLLS_COLUMNS: layer.conv.size <= 3 && caps.suits_unrolling(),
     ]);
@@ -63,11 +93,12 @@ fn workgroups(
 fn cost(
     layer: &Layer,
     settings @ Division { slices, teams, rows, outputs, .. }: Division,
+    size: u32,
     unit: MatrixUnit,
 ) -> Cost {
     /// How much more a load from the caches costs than one from shared memory: by the driver, and by lanes.
     const CACHE_PRICE: [f64; 2] = [2.5, 1.5];
-    let (MatrixShape { m, n, k }, size, subgroups) = (unit.shape, layer.conv.size, slices * teams);
+    let (MatrixShape { m, n, k }, subgroups) = (unit.shape, slices * teams);
     let (columns, sums) = (f64::from(size * layer.source.stored_channels()), rows * outputs * m * n);
     Cost {
         arithmetic: Arithmetic::Matrix,

@@ -65,6 +65,10 @@ impl Kernel for Elementwise {
         one_node_if(takes, first)
     }
 
+    fn overruns(&self, _: &Site, _: Settings) -> bool {
+        false
+    }
+
     fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
         match site.op {
             Op::Map(map) => vec![epilogue::coefficients(&map.gains, &map.bias, &map.activation)],

@@ -12,5 +12,6 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     candidates: |layers, caps| per_pixel::candidates(layers, per_pixel::FLAT_WORKGROUPS, false, 2.5, caps),
     pack: packed::pack,
     dispatch: |layers, settings, caps| per_pixel::dispatch(layers, shader!("3-fp16", "fp16"), settings, caps),
+    overruns: |_, _| false,
     speed: 3,
 };

@@ -67,8 +67,8 @@ impl Kernel for LinearByLanes {
         if !(is_norm || graph.nodes[first].is_linear()) || !graph.has_attention() {
             return 0..0;
         }
-        let more =
-            (first + 1..first + 2 + usize::from(is_norm)).take_while(|&value| graph.is_transient(value));
+        let more = (first + 1..first + 2 + usize::from(is_norm))
+            .take_while(|&value| graph.joins_linear_layers(value));
         // The last two nodes may be a dispatch of another kernel.
         first + 1..(first + 2 + more.count()).min(graph.output() - 1)
     }

@@ -5,6 +5,7 @@
 mod attention;
 mod attention_lanes;
 mod blocked;
+mod blocked_winograd;
 pub(crate) mod colour;
 mod convolution;
 mod coopmat;
@@ -63,6 +64,11 @@ pub(crate) trait Kernel: Sync {
     /// Whether it counts on a layout of matrices that Vulkan does not promise. If a self-test fails, it is left out.
     fn assumes_lanes(&self) -> bool {
         false
+    }
+
+    /// Whether it may write junk just past the right edge of its result. A ring of zeros must then wait for it.
+    fn overruns(&self, _: &Site, _: Settings) -> bool {
+        true
     }
 
     /// Lists its settings for `site`, each with its cost. By default there is one, which is bound by memory.

@@ -19,5 +19,6 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     dispatch: |layers, settings, caps| {
         per_pixel::dispatch(layers, shader!("1-naive", "fp32"), settings, caps)
     },
+    overruns: |_, _| false,
     speed: 1,
 };

@@ -16,6 +16,7 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     dispatch: |layers, settings, caps| {
         per_pixel::dispatch(layers, shader!("2-packed", "fp32"), settings, caps)
     },
+    overruns: |_, _| false,
     speed: 2,
 };
 

@@ -23,6 +23,10 @@ impl Kernel for Resample {
         )
     }
 
+    fn overruns(&self, _: &Site, _: Settings) -> bool {
+        false
+    }
+
     fn pack(&self, site: &Site, _: Settings, _: &Caps) -> Vec<Packed> {
         let Op::Resize(resize) = site.op else { return Vec::new() };
         let phases = resize.phases().flat_map(|(first, weights)| [first as f32].into_iter().chain(weights));

@@ -14,5 +14,6 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     dispatch: |layers, settings, caps| {
         per_pixel::preloading(layers, shader!("4-shared", "fp16"), settings, caps)
     },
+    overruns: |_, _| false,
     speed: 4,
 };

@@ -60,6 +60,8 @@ pub(crate) struct Tensor {
 impl Tensor {
     /// Kernels may read this many rows past a tensor's last, and ignore what they find.
     pub const SLACK_ROWS: u32 = 16;
+    /// A kernel that does not overrun leaves at least so many columns past a tensor's last alone.
+    pub const SPARED_COLUMNS: i64 = 32;
 
     /// Makes a tensor that has its buffer to itself.
     pub fn new(buffer: Binding, element: Element, packing: Packing, shape: Shape, area: Area) -> Self {

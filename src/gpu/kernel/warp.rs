@@ -47,6 +47,7 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     candidates,
     pack,
     dispatch,
+    overruns: |_, _| true,
     speed: 6,
 };
 

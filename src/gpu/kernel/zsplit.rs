@@ -14,6 +14,7 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
     dispatch: |layers, settings, caps| {
         per_pixel::preloading(layers, shader!("5-zsplit", "fp16"), settings, caps)
     },
+    overruns: |_, _| false,
     speed: 5,
 };
 

@@ -28,6 +28,8 @@ pub(super) struct TensorLayout<'a> {
     homes: Vec<Home>,
     /// The area that each value's own buffer holds, which is empty if it has none.
     stored: Vec<Area>,
+    /// The channels that each value's own buffer holds.
+    stored_channels: Vec<u32>,
     /// The buffer of value 0. Each later value has the next.
     pub first_buffer: usize,
 }
@@ -35,12 +37,15 @@ pub(super) struct TensorLayout<'a> {
 impl<'a> TensorLayout<'a> {
     pub fn new(graph: &'a Graph, setup: Setup, tile: Tile) -> Self {
         let homes = (0..=graph.output()).map(|owner| Home { owner, first_block: 0, shift: 0 }).collect();
-        let stored = vec![Area::default(); graph.shapes.len()];
+        let (stored, stored_channels) =
+            (vec![Area::default(); graph.shapes.len()], vec![0; graph.shapes.len()]);
         let footprint = Footprint::new(graph, tile);
-        let mut layout = Self { graph, setup, tile, footprint, homes, stored, first_buffer: 0 };
+        let mut layout =
+            Self { graph, setup, tile, footprint, homes, stored, stored_channels, first_buffer: 0 };
         // From the end, so that the longest concatenation claims the parts.
         for index in tile.section.nodes().rev() {
             for (part, home) in layout.places(index).into_iter().flatten() {
+                let part = layout.overhanging(index, part).unwrap_or(part);
                 if part > 0 && layout.homes[part].owner == part && layout.window(part).is_none() {
                     layout.homes[part] = home;
                 }
@@ -52,6 +57,9 @@ impl<'a> TensorLayout<'a> {
             } else {
                 let stored = &mut layout.stored[layout.homes[value].owner];
                 *stored = stored.around(layout.footprint.read[value]);
+                let Home { owner, first_block, .. } = layout.homes[value];
+                let end = first_block * layout.block_size() + graph.shapes[value].channels;
+                layout.stored_channels[owner] = layout.stored_channels[owner].max(end);
             }
         }
         layout
@@ -69,6 +77,16 @@ impl<'a> TensorLayout<'a> {
         let after = Home { first_block: home.first_block + channels / self.block_size(), ..home };
         let can_share = channels.is_multiple_of(self.block_size()) && index + 1 < self.graph.output();
         can_share.then_some([(first, home), (second, after)])
+    }
+
+    /// If `part` ends the buffer of node `index` and is the first channels of another value, returns that value.
+    /// It can be made in the part's place, with its other channels after the concatenation's.
+    fn overhanging(&self, index: usize, part: ValueId) -> Option<ValueId> {
+        let (nodes, start) = (&self.graph.nodes, self.tile.section.start);
+        let slice = nodes.get(part.checked_sub(1)?).filter(|_| part > start)?;
+        let is_last = nodes[index].operands[0] != part && self.homes[index + 1].owner == index + 1;
+        let is_whole_blocks = matches!(slice.op, Op::Slice(0, end) if end.is_multiple_of(self.block_size()));
+        (is_last && is_whole_blocks).then_some(slice.operands[0])
     }
 
     /// If node `index` joins whole blocks, returns the parts that were made elsewhere, each with the place to
@@ -99,6 +117,10 @@ impl<'a> TensorLayout<'a> {
         }
     }
 
+    pub fn share_buffer(&self, first: ValueId, second: ValueId) -> bool {
+        self.homes[first].owner == self.homes[second].owner
+    }
+
     pub fn is_window(&self, value: ValueId) -> bool {
         self.window(value).is_some()
     }
@@ -121,7 +143,9 @@ impl<'a> TensorLayout<'a> {
 
     /// Returns the bytes of the buffer that `value` owns, or 0.
     pub fn buffer_bytes(&self, value: ValueId) -> u64 {
-        if self.stored[value].is_empty() { 0 } else { self.tensor(value).stored_bytes(Tensor::SLACK_ROWS) }
+        let own = self.tensor(value);
+        let all = Tensor { shape: Shape { channels: self.stored_channels[value], ..own.shape }, ..own };
+        if self.stored[value].is_empty() { 0 } else { all.stored_bytes(Tensor::SLACK_ROWS) }
     }
 
     /// The most that the buffers in use at any one node take.
@@ -177,7 +201,7 @@ impl<'a> TensorLayout<'a> {
         }
     }
 
-    /// The convolutions among `nodes`. The last one's result is that of the last node.
+    /// Lists the convolutions among `nodes`, with the shuffles that they take over.
     fn layers(&self, nodes: Range<usize>) -> Vec<Layer<'a>> {
         let layer = |index: usize| {
             let node = &self.graph.nodes[index];
@@ -185,11 +209,21 @@ impl<'a> TensorLayout<'a> {
             let [residual, outer] =
                 [1, 2].map(|position| node.operands.get(position).map(|&value| self.tensor(value)));
             let (source, result) = (self.tensor(node.operands[0]), self.tensor(index + 1));
-            Some(Layer { conv, source, residual, outer, result, fused_shuffle: None, sums: self.setup.sums })
+            let (unshuffled, shuffled, fused_shuffle, sums) = (None, None, None, self.setup.sums);
+            Some(Layer { conv, source, residual, outer, result, unshuffled, shuffled, fused_shuffle, sums })
         };
         let mut layers: Vec<Layer> = nodes.clone().filter_map(layer).collect();
         if let Some(last) = layers.last_mut() {
-            last.result = self.tensor(nodes.end);
+            let [first_node, last_node] = [nodes.start, nodes.end - 1].map(|index| &self.graph.nodes[index]);
+            if self.graph.is_unshuffled_source(nodes.start + 1) {
+                last.unshuffled = Some(self.tensor(first_node.operands[0]));
+            }
+            if self.graph.is_shuffled_result(nodes.end - 1) {
+                last.shuffled = Some(self.tensor(nodes.end));
+                last.residual = last_node.operands.get(1).map(|&added| self.tensor(added));
+            } else {
+                last.result = self.tensor(nodes.end);
+            }
             last.fused_shuffle = self.fused_shuffle().filter(|_| nodes.end + 1 == self.graph.output());
             if let Some(fused_shuffle) = last.fused_shuffle {
                 last.residual = fused_shuffle.adds_input.then(|| self.tensor(0));

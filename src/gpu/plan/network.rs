@@ -10,6 +10,7 @@ use crate::gpu::kernel::{Binding, Dispatch, Tensor, elementwise, statistics};
 use crate::image::{Area, Span};
 use crate::model::graph::{Graph, ValueId};
 use crate::model::stream::Strip;
+use crate::model::tile::Footprint;
 
 pub(super) struct NetworkPass<'a> {
     pub plan: &'a mut Plan,
@@ -32,12 +33,16 @@ impl NetworkPass<'_> {
             self.push_together(value - 1..value, Vec::from_iter(copies.chain(self.ring(value))));
         }
         let end = section.end.min(graph.nodes.len() - usize::from(layout.fused_shuffle().is_some()));
-        for step @ Step { nodes, .. } in
-            schedule.iter().filter(|step| (section.start..end).contains(&step.nodes.start))
-        {
+        let has_work = |Step { nodes, .. }: &&Step| {
+            let is_in_place = || layout.missing_parts(nodes.start).is_some_and(|parts| parts.is_empty());
+            (section.start..end).contains(&nodes.start) && !layout.is_window(nodes.end) && !is_in_place()
+        };
+        let steps = Vec::from_iter(schedule.iter().filter(has_work));
+        // These rings can be written at any time, so they go with the first dispatch that writes to their buffer.
+        let mut early =
+            Vec::from_iter(steps.iter().filter(|step| self.spares_ring(step)).map(|step| step.nodes.end));
+        for step @ Step { nodes, .. } in steps {
             let dispatches = match layout.missing_parts(nodes.start) {
-                _ if layout.is_window(nodes.end) => continue,
-                Some(parts) if parts.is_empty() => continue,
                 _ if layout.tensor(nodes.end).area.is_empty() && !graph.is_statistics(nodes.end) => {
                     Vec::new()
                 }
@@ -46,7 +51,21 @@ impl NetworkPass<'_> {
                 }
                 None => self.dispatches(step, caps),
             };
-            self.push(nodes.clone(), dispatches.into_iter().chain(self.ring(nodes.end)));
+            let (is_spared, has_dispatches) = (self.spares_ring(step), !dispatches.is_empty());
+            self.push(nodes.clone(), dispatches);
+            let due = early.extract_if(.., |value| layout.share_buffer(*value, nodes.end));
+            let rings = Vec::from_iter(
+                due.chain((!is_spared).then_some(nodes.end)).filter_map(|value| self.ring(value)),
+            );
+            let mut operands = graph.nodes[nodes.clone()].iter().flat_map(|node| &node.operands);
+            if is_spared
+                && has_dispatches
+                && !rings.is_empty()
+                && !operands.any(|&operand| layout.share_buffer(operand, nodes.end))
+            {
+                self.plan.unawaited.push(self.plan.dispatches.len() - 1);
+            }
+            self.push_together(nodes.clone(), rings);
         }
         for value in section.exports(graph).filter(|&value| !graph.is_statistics(value)) {
             let strips = self.strips(value, layout.tile.share(graph, value));
@@ -72,6 +91,15 @@ impl NetworkPass<'_> {
     fn ring(&self, value: ValueId) -> Option<Dispatch> {
         let (tensor, read) = (self.layout.tensor(value), self.layout.footprint.read[value]);
         (tensor.area != read).then(|| elementwise::ring(&tensor, read))
+    }
+
+    /// Whether the step's result has a ring that its dispatches leave alone.
+    fn spares_ring(&self, step: &Step) -> bool {
+        let Footprint { read, computed } = &self.layout.footprint;
+        let (read, own) = (read[step.nodes.end], computed[step.nodes.end]);
+        read != own
+            && read.x.end - own.x.end <= Tensor::SPARED_COLUMNS
+            && !step.kernel(self.layout.setup).overruns(&self.layout.site(step.nodes.clone()), step.settings)
     }
 
     /// The strips that hold `area` of a value, each cut down to its part of that.
