@@ -23,6 +23,7 @@ layout(binding = 2) writeonly buffer Bypass { vec4 bypass[]; }; // chroma, alpha
 layout(push_constant) uniform Geometry {
     Affine to_model;
     uvec2 size;
+    float moment; // Each of two pictures gets its share of this as its fourth channel.
 };
 
 float load(uint index) {
@@ -41,7 +42,8 @@ void prepare(uint picture, uvec2 at) {
         colour = transformed(to_model, colour);
         if (FILLS_BYPASS && picture == 0) bypass[pixel_index(whole(size), 0, at)] = vec4(colour.yz, alpha, 0);
     }
-    const vec4 values = RGB_MODEL ? vec4(colour, !TAKES_ALPHA ? 0 : CHANNELS % 2 == 0 ? alpha : 1) : vec4(colour.x, 0, 0, 0);
+    vec4 values = RGB_MODEL ? vec4(colour, !TAKES_ALPHA ? 0 : CHANNELS % 2 == 0 ? alpha : 1) : vec4(colour.x, 0, 0, 0);
+    if (PICTURES == 2) values.w = picture == 0 ? 1 - moment : moment;
     [[unroll]] for (uint channel = 0; channel < STORED_CHANNELS; channel += min(BLOCK_SIZE, 4)) {
         // The last picture fills up its block, so that it can be added to a row of a square: see fused_shuffle.rs.
         if (min(channel / 4, PICTURES - 1) != picture) continue;

@@ -7,7 +7,7 @@
 #include "include/tensor.glsl"
 #include "include/quads.glsl"
 
-const uint SHUFFLE = 0, UNSHUFFLE = 1, RESIZE = 2, SAMPLE = 3;
+const uint SHUFFLE = 0, UNSHUFFLE = 1, RESIZE = 2, SAMPLE = 3, WARP = 4, BLEND = 5;
 
 layout(constant_id = 7) const uint UP = 1;
 layout(constant_id = 8) const uint DOWN = 1;
@@ -19,6 +19,8 @@ layout(constant_id = 11) const bool SECOND_IS_LARGE = false; // as the result, a
 layout(constant_id = 12) const uint GROUPS = 1;
 layout(constant_id = 13) const float REACH = 2;
 layout(constant_id = 14) const bool MOVES_QUADS = false; // if those steps keep four channels together
+layout(constant_id = 15) const bool IS_CUBIC = true;     // or only the middle two of four taps count
+layout(constant_id = 16) const float MOTION_GAIN = 1;
 
 struct Phase {
     float first_tap;
@@ -59,10 +61,15 @@ vec4 unshuffled(uint quad, uvec2 at) {
     return values;
 }
 
+bool is_counted(uint tap) {
+    return IS_CUBIC || tap % 4 - 1 < 2 && tap / 4 - 1 < 2;
+}
+
 vec4 resized(uint quad) {
     const ivec2 start = ivec2(period * DOWN) + ivec2(phases[phase.x].first_tap - REACH, phases[phase.y].first_tap - REACH);
     precise vec4 sum = vec4(0);
     [[unroll]] for (uint tap = 0; tap < 16; tap++) {
+        if (!is_counted(tap)) continue;
         const float weight = phases[phase.x].weights[tap % 4] * phases[phase.y].weights[tap / 4];
         sum = fma(vec4(weight), first_quad(quad, clamped(start + ivec2(tap % 4, tap / 4))), sum);
     }
@@ -85,11 +92,41 @@ vec4 sampled(uint quad) {
     return values;
 }
 
+vec4 tap_weights(float share) {
+    if (!IS_CUBIC) return vec4(0, 1 - share, share, 0);
+    const vec2 near = vec2(share, 1 - share), inner = (1.25 * near - 2.25) * near * near + 1;
+    const vec2 outer = -0.75 * near * near.yx * near.yx;
+    return vec4(outer.x, inner, outer.y);
+}
+
+// Reads the first or the second frame where the pixel is at that frame's time. See `Warp` in src/model/op.rs.
+vec4 warped(uint frame, uvec2 at, float moment) {
+    const vec4 motions = MOTION_GAIN * second_quad(0, at);
+    const vec2 offset = clamp(frame == 0 ? -moment * motions.xy : (1 - moment) * motions.zw, -REACH, REACH);
+    const ivec2 start = ivec2(at) + ivec2(floor(offset)) - 1;
+    const vec4 across = tap_weights(offset.x - floor(offset.x)), down = tap_weights(offset.y - floor(offset.y));
+    vec4 sum = vec4(0);
+    [[unroll]] for (uint tap = 0; tap < 16; tap++) {
+        if (!is_counted(tap)) continue;
+        const ivec2 place = start + ivec2(tap % 4, tap / 4);
+        const bool counts = OPERATION == BLEND || ivec2(clamped(place)) == place;
+        sum += (counts ? across[tap % 4] * down[tap / 4] : 0) * first_quad(frame, clamped(place));
+    }
+    return sum;
+}
+
+vec4 blended(uvec2 at, float moment) {
+    const float later = moment * exp(clamp(from_second(4, at), -30, 30));
+    return mix(warped(0, at, moment), warped(1, at, moment), later / (later + 1 - moment));
+}
+
 vec4 compute(uint quad, uvec2 at) {
     switch (OPERATION) {
         case SHUFFLE: return shuffled(quad, at);
         case UNSHUFFLE: return unshuffled(quad, at);
         case RESIZE: return resized(quad);
+        case WARP: return warped(quad, at, from_first(7, at));
+        case BLEND: return blended(at, from_first(7, at));
         default: return sampled(quad);
     }
 }

@@ -35,7 +35,7 @@ layout(push_constant) uniform Geometry {
     uint source_start; // This and the next count pixels.
     uint source_pitch;
     uint first_row;
-    float kept;
+    float old_gain, new_gain, blend_offset;
 };
 
 const uint WORDS = 4 * CHANNELS * BITS / 32;
@@ -91,7 +91,7 @@ void main() {
         [[unroll]] for (uint i = 0; i < WRITTEN; i++) {
             const uint bit = (pixel * CHANNELS + FIRST_WRITTEN + i) * BITS, word = packed[bit / 32];
             precise float value = values[i];
-            if (BLENDS) value = kept * level(word, bit, BITS) + (1 - kept) * value;
+            if (BLENDS) value = old_gain * level(word, bit, BITS) + new_gain * value + blend_offset;
             value = rounded(vec4(value), BITS, WHITE).x;
             packed[bit / 32] = BITS == 32 ? floatBitsToUint(value) : bitfieldInsert(word, uint(value), int(bit % 32), int(BITS));
         }

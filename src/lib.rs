@@ -51,10 +51,10 @@ pub use gpu::caps::DeviceKind;
 pub use gpu::kernel::{Unsupported, Variant};
 pub use host::{Control, Progress};
 pub use job::{Job, JobOptions, Outcome, Queue};
-pub use media::video::{Crop, Deinterlace, Shard};
+pub use media::video::{Crop, Deinterlace, Interpolation, Shard};
 pub use message::{Advice, Message};
 pub use model::{Model, ModelInfo, ModelSet, ModelSummary, Route};
-pub use upscale::{Alpha, Device, DeviceInfo, Layer, Options, Preview, Upscaler};
+pub use upscale::{Alpha, Device, DeviceInfo, Layer, Moment, Options, Preview, Upscaler};
 
 pub use self::image::colour::Ycbcr;
 pub use self::image::planar::{Image, PlanarFormat};

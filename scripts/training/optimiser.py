@@ -1,5 +1,6 @@
-"""Muon for the hidden convolutions and Adam for the rest."""
+"""Muon for the hidden convolutions and Adam for the rest, and a way to repeat a step quickly."""
 
+from collections.abc import Callable
 from itertools import groupby
 
 import torch
@@ -49,3 +50,15 @@ class Optimiser:
             direction = orthogonalise(gradient.lerp(momentum, MOMENTUM).flatten(2))
             change = (direction.view_as(momentum) + WEIGHT_DECAY * torch.stack(group)) * rate
             torch._foreach_sub_(group, list(change))
+
+
+def as_cuda_graph(step: Callable[[], None], stream: torch.cuda.Stream) -> Callable[[], None]:
+    """A step is hundreds of small kernels; launched one by one they leave the GPU idle."""
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        step()
+    return graph.replay

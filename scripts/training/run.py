@@ -11,7 +11,7 @@ from torch import Tensor
 
 from . import pairs
 from .networks import Deep, Parameters
-from .optimiser import Optimiser
+from .optimiser import Optimiser, as_cuda_graph
 from .perceptual import Features, PerceptualLoss
 from .recipes import Network, Recipe, Round
 from .supply import Stock, Supply
@@ -153,15 +153,3 @@ class AdversarialRun(Run):
         for own, first in zip(result.parameters(), self.first.parameters(), strict=True):
             own.lerp_(first, self.round.restraint)
         self.export(result)
-
-
-def as_cuda_graph(step: Callable[[], None], stream: torch.cuda.Stream) -> Callable[[], None]:
-    """A step is hundreds of small kernels; launched one by one they leave the GPU idle."""
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            step()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
-        step()
-    return graph.replay

@@ -37,6 +37,14 @@ pub(super) fn notices(writing: WritingArguments, options: &JobOptions, items: &[
             "--codec, --crf and --ffmpeg-option do nothing here: they are for video",
         ),
         (
+            (options.audio_codec.is_some() || options.compatible) && none(&writes_video),
+            "--audio-codec and --compatible do nothing here: they are for video",
+        ),
+        (
+            options.interpolate.is_some() && none(&Item::reads_video),
+            "--interpolate does nothing here: it is for video",
+        ),
+        (
             options.start.or(options.duration).is_some() && none(&Item::reads_video),
             "--start and --duration do nothing here: they are for video",
         ),

@@ -294,6 +294,7 @@ fn words_for(reason: Reason) -> [&'static str; 2] {
         Reason::DanglingLink => ["a link to nothing", "links to nothing"],
         Reason::Subfolder => ["a subfolder (-r looks in it)", "subfolders (-r looks in them)"],
         Reason::LinkToFolder => ["a link to a folder", "links to folders"],
+        Reason::LaterPart => ["a later part of a title", "later parts of titles"],
         Reason::EarlierResult => ["an earlier result", "earlier results"],
         Reason::NotAPicture => ["a file that is no picture", "files that are no pictures"],
     }

@@ -37,6 +37,12 @@ pub(super) struct Arguments {
     /// How much of the model's effect to keep: from 0, a plain enlargement, to 1
     #[arg(long, default_value_t = 1.0, value_name = "0..1", value_parser = parse_strength)]
     strength: f32,
+    /// How much of the input's noise and grain the model may remove; the rest is put back
+    #[arg(long, default_value_t = 1.0, value_name = "0..1", value_parser = parse_strength)]
+    denoise: f32,
+    /// Add film grain with a deviation of so many levels, such as 4
+    #[arg(long, default_value_t = 0.0, value_name = "N", value_parser = parse_grain)]
+    grain: f32,
     /// What lies beyond the picture's border
     #[arg(long, default_value = "clamp", value_parser = one_of(EDGES))]
     edge: Edge,
@@ -88,6 +94,12 @@ fn parse_strength(text: &str) -> Result<f32, String> {
     if (0.0..=1.0).contains(&strength) { Ok(strength) } else { Err(EXPECTED.into()) }
 }
 
+fn parse_grain(text: &str) -> Result<f32, String> {
+    let expected = format!("expected a number from 0 to {}", Options::MOST_GRAIN);
+    let levels = parse_decimal(text, &expected)? as f32;
+    if (0.0..=Options::MOST_GRAIN).contains(&levels) { Ok(levels) } else { Err(expected) }
+}
+
 fn parse_shard(text: &str) -> Result<Shard, String> {
     let shard = text
         .split_once('/')
@@ -109,7 +121,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
     let scale = OutputSize::Scale(arguments.model.scale.unwrap_or(family.default_scale().into()));
     let target = arguments.size.target().unwrap_or(scale);
     let Arguments { writing, recursive, videos, .. } = arguments;
-    let mut options = arguments.video.added_to(writing.job_options());
+    let mut options = arguments.video.added_to(writing.job_options())?;
     (options.size, options.dpi) = (Some(target), arguments.size.dpi());
     let (output, shard) = (arguments.output.as_deref(), arguments.shard.unwrap_or_default());
     let (format, overwrite) = (writing.format, writing.overwrite);
@@ -125,7 +137,11 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         return Err(Error::Usage("a result on standard output needs a pipe or a file to itself".into()));
     }
 
-    let devices = if family.has_network() { arguments.device } else { vec![DeviceChoice::Cpu] };
+    let devices = if family.has_network() || options.interpolate.is_some() {
+        arguments.device
+    } else {
+        vec![DeviceChoice::Cpu]
+    };
     let is_automatic = devices == [DeviceChoice::Auto];
     let devices =
         Vec::from_iter(devices.into_iter().map(|choice| arguments.memory.limit(Device::on_demand(choice))));
@@ -134,6 +150,7 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<u8> {
         (options.variant, options.tile) = (arguments.variant.0.filter(|_| family.has_network()), tile);
         (options.edge, options.average_turns) = (arguments.edge, arguments.tta);
         (options.strength, options.alpha) = (arguments.strength, arguments.alpha);
+        (options.denoise, options.grain) = (arguments.denoise, arguments.grain);
         Upscaler::on(device, family.clone(), options)
     };
     let upscalers = Vec::from_iter(devices.iter().zip(arguments.tile.into_iter().cycle()).map(upscaler));

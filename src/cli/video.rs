@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::values::{DEINTERLACINGS, one_of};
 use crate::video::{nearest_ratio, parse_ratio};
-use crate::{Crop, Deinterlace, JobOptions};
+use crate::{Crop, Deinterlace, Error, Interpolation, JobOptions, Result};
+
+const SHORTEST_EXCERPT: Duration = Duration::from_millis(2);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Video")]
@@ -15,6 +17,12 @@ pub(super) struct VideoArguments {
     /// How long an excerpt lasts
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
+    /// Where an excerpt ends, in place of --duration
+    #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "duration")]
+    end: Option<Duration>,
+    /// Make the frames in between, for smooth motion: a rate such as 60, or 2x
+    #[arg(long, value_name = "RATE", value_parser = parse_interpolation)]
+    interpolate: Option<Interpolation>,
     /// What to do about frames that are woven from two moments (fields), as on DVDs and tapes
     #[arg(long, default_value = "auto", value_name = "HOW", value_parser = one_of(DEINTERLACINGS))]
     deinterlace: Deinterlace,
@@ -39,6 +47,12 @@ pub(super) struct VideoArguments {
     /// Video quality; lower is better and larger [default: 18, 20 or 28 for those]
     #[arg(long)]
     crf: Option<f32>,
+    /// An ffmpeg encoder for the sound, `copy` or `none` [default: copied where it can be]
+    #[arg(long, value_name = "NAME")]
+    audio_codec: Option<String>,
+    /// Make an MP4 that any browser or phone plays
+    #[arg(long)]
+    compatible: bool,
     /// A further option for the encoder, such as preset=slow; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_option)]
     ffmpeg_option: Vec<[String; 2]>,
@@ -58,7 +72,9 @@ fn parse_time(text: &str) -> Result<Duration, String> {
 }
 
 fn parse_duration(text: &str) -> Result<Duration, String> {
-    Some(parse_time(text)?).filter(|time| time.as_millis() >= 2).ok_or("it is shorter than any frame".into())
+    Some(parse_time(text)?)
+        .filter(|time| *time >= SHORTEST_EXCERPT)
+        .ok_or("it is shorter than any frame".into())
 }
 
 fn parse_crop(text: &str) -> Result<Crop, String> {
@@ -87,6 +103,13 @@ fn parse_rate(text: &str) -> Result<[u32; 2], String> {
         .ok_or("expected up to 1000 frames a second, as 24, 29.97 or 30000/1001".into())
 }
 
+fn parse_interpolation(text: &str) -> Result<Interpolation, String> {
+    let number = text.trim_matches(['x', 'X', '×']);
+    let times = number.parse().ok().filter(|times| (1..=100).contains(times)).map(Interpolation::Times);
+    if number == text { parse_rate(text).ok().map(Interpolation::Rate) } else { times }
+        .ok_or("expected a rate such as 60 or 60000/1001, or a whole factor such as 2x".into())
+}
+
 fn parse_option(text: &str) -> Result<[String; 2], String> {
     let (name, value) =
         text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=VALUE")?;
@@ -94,13 +117,27 @@ fn parse_option(text: &str) -> Result<[String; 2], String> {
 }
 
 impl VideoArguments {
-    pub fn added_to(self, mut options: JobOptions) -> JobOptions {
-        (options.start, options.duration, options.frame_rate) = (self.start, self.duration, self.fps);
+    pub fn added_to(self, mut options: JobOptions) -> Result<JobOptions> {
+        let until_end = self.end.map(|end| end.saturating_sub(self.start.unwrap_or_default()));
+        if until_end.is_some_and(|length| length < SHORTEST_EXCERPT) {
+            return Err(Error::Usage("--end must come after --start".into()));
+        }
+        if self.compatible
+            && self.audio_codec.as_ref().is_some_and(|codec| !["aac", "none"].contains(&codec.as_str()))
+        {
+            return Err(Error::Usage(
+                "--compatible makes the sound AAC, so --audio-codec can only be none".into(),
+            ));
+        }
+        (options.start, options.duration, options.frame_rate) =
+            (self.start, self.duration.or(until_end), self.fps);
+        (options.interpolate, options.audio_codec, options.compatible) =
+            (self.interpolate, self.audio_codec, self.compatible);
         options.deinterlace = if self.no_deinterlace { Deinterlace::Off } else { self.deinterlace };
         (options.crop, options.square_pixels) = (self.crop, self.square_pixels);
         (options.codec, options.crf, options.encoder_options) = (self.codec, self.crf, self.ffmpeg_option);
         (options.ignore_damage, options.segment_seconds) = (self.ignore_damage, self.segment_seconds);
-        options
+        Ok(options)
     }
 }
 

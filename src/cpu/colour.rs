@@ -52,7 +52,7 @@ pub(super) fn unpack(pixels: &[u8], format: PixelFormat, is_rgb: bool, patch: &m
 }
 
 /// Fills the network's input from an unpacked patch of each picture.
-pub(super) fn prepare(patches: &[View], for_alpha: bool, features: &mut Features) {
+pub(super) fn prepare(patches: &[View], for_alpha: bool, moment: f32, features: &mut Features) {
     features.fill(|x, y, pixel| {
         for (channels, patch) in pixel.chunks_mut(INPUT_STEP as usize).zip(patches) {
             let source = patch.pixel(x, y);
@@ -61,6 +61,9 @@ pub(super) fn prepare(patches: &[View], for_alpha: bool, features: &mut Features
             } else {
                 channels.copy_from_slice(&source[..channels.len()])
             }
+        }
+        if patches.len() == 2 {
+            (pixel[3], pixel[7]) = (1.0 - moment, moment);
         }
     });
 }

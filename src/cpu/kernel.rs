@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::features::{Features, Joined, Spare, View};
 use super::statistics::Totals;
-use super::{attention, conv, depthwise, gather, mix, ops, resample, winograd};
+use super::{attention, conv, depthwise, gather, mix, ops, resample, warp, winograd};
 use crate::Result;
 use crate::image::Area;
 use crate::model::op::{Op, Statistics};
@@ -16,6 +16,7 @@ const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[
     winograd::kernel,
     conv::kernel,
     resample::kernel,
+    warp::kernel,
     ops::kernel,
     attention::kernel,
     mix::kernel,

@@ -14,6 +14,7 @@ mod mix;
 mod ops;
 mod resample;
 mod statistics;
+mod warp;
 mod winograd;
 
 use std::sync::{Arc, Mutex};
@@ -136,7 +137,7 @@ impl Network {
     fn upscale(
         &self,
         pictures: &[Plane],
-        &Piece { tile, has_alpha_pass, .. }: &Piece,
+        &Piece { tile, has_alpha_pass, moment, .. }: &Piece,
         store: &mut Store,
         workspace: &mut Workspace,
         control: &Control,
@@ -158,7 +159,7 @@ impl Network {
         for for_alpha in [false, true].into_iter().take(1 + usize::from(has_alpha_pass)) {
             let mut input = spare.features(graph.shapes[0].channels as usize, area)?;
             let views = Vec::from_iter(unpacked.iter().map(|patch| patch.view(area)));
-            colour::prepare(&views, for_alpha, &mut input);
+            colour::prepare(&views, for_alpha, moment, &mut input);
             let kernels = &self.kernels;
             let evaluation =
                 Evaluation { graph, kernels, tile, footprint, grids, for_alpha, store, spare, largest };

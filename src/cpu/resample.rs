@@ -73,21 +73,31 @@ fn clamped(source: &Features, x: i64, y: i64) -> &[f32] {
 }
 
 fn resize(resize: Resize, source: &Features, result: &mut Features) {
-    let (phases, [left, top]) = (Vec::from_iter(resize.phases()), result.area.corner());
-    let taps = |position: i64| {
-        let (first, weights) = phases[position.rem_euclid(resize.up.into()) as usize];
-        let start = position.div_euclid(resize.up.into()) * i64::from(resize.down) - i64::from(Resize::REACH);
-        (start + first as i64..).zip(weights).filter(|tap| tap.1 != 0.0)
+    let (phases, channels, all) =
+        (Vec::from_iter(resize.phases()), result.channels, source.view(source.area));
+    let [across, down] =
+        [(result.area.x, source.area.x), (result.area.y, source.area.y)].map(|(made, own)| {
+            let taps =
+                |position: i64| {
+                    let (first, weights) = phases[position.rem_euclid(resize.up.into()) as usize];
+                    let start = position.div_euclid(resize.up.into()) * i64::from(resize.down)
+                        - i64::from(Resize::REACH);
+                    let taps = (start + first as i64..).zip(weights).filter(|tap| tap.1 != 0.0);
+                    Vec::from_iter(taps.map(|(at, weight)| {
+                        ((at.clamp(own.start, own.end - 1) - own.start) as usize, weight)
+                    }))
+                };
+            Vec::from_iter(made.range().map(taps))
+        });
+    let add = |sums: &mut [f32], weight: f32, values: &[f32]| {
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value)
     };
-    result.fill(|x, y, pixel| {
-        pixel.fill(0.0);
-        for (y, down) in taps(top + y as i64) {
-            for (x, across) in taps(left + x as i64) {
-                pixel
-                    .iter_mut()
-                    .zip(clamped(source, x, y))
-                    .for_each(|(value, from)| *value += across * down * from);
-            }
+    result.par_rows().for_each(|(y, row)| {
+        let mut line = vec![0.0; source.size().width as usize * channels];
+        down[y].iter().for_each(|&(y, weight)| add(&mut line, weight, all.from(0, y)));
+        row.fill(0.0);
+        for (pixel, taps) in row.chunks_exact_mut(channels).zip(&across) {
+            taps.iter().for_each(|&(x, weight)| add(pixel, weight, &line[x * channels..]));
         }
     });
 }

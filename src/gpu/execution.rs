@@ -71,12 +71,21 @@ impl<'a> Execution<'a> {
         ))
     }
 
-    fn task(&self, &Piece { tile, has_alpha_pass, .. }: &Piece, output: PixelFormat) -> Task {
+    fn task(&self, &Piece { tile, has_alpha_pass, moment, .. }: &Piece, output: PixelFormat) -> Task {
         let graph = &self.network.model.graph;
         let tile = if graph.is_shift_invariant() { Tile::whole(graph, tile.area.size()) } else { tile };
         let (input, uploads) = (self.pictures[0].format(), matches!(self.pictures[0], Source::Host(_)));
         let [most_work, _] = self.network.most_work(self.pace);
-        Task { setup: self.network.setup, tile, input, output, has_alpha_pass, most_work, uploads }
+        Task {
+            setup: self.network.setup,
+            tile,
+            input,
+            output,
+            has_alpha_pass,
+            moment_bits: moment.to_bits(),
+            most_work,
+            uploads,
+        }
     }
 
     fn plan(&self, task: Task) -> Plan {

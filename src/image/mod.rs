@@ -2,10 +2,12 @@
 
 mod area;
 pub(crate) mod bleed;
+pub(crate) mod change;
 pub(crate) mod colour;
 mod format;
 mod frame;
 mod geometry;
+pub(crate) mod grain;
 pub(crate) mod metrics;
 mod output_size;
 pub(crate) mod planar;

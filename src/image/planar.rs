@@ -120,8 +120,16 @@ impl PlanarFormat {
         })
     }
 
-    /// Returns the picture as RGB, or as grey where there is only luma.
+    /// Returns the picture as RGB, or as grey where there is only luma. A fourth plane is alpha.
     pub(crate) fn decode(self, planes: &[Frame]) -> Result<Frame> {
+        if let [colours @ .., alpha] = planes
+            && colours.len() == 3
+        {
+            let mut picture =
+                self.decode(colours)?.converted(PixelFormat::new(Channels::Rgba, self.layout.depth))?;
+            picture.plane_mut().set_channel(3, alpha.plane());
+            return Ok(picture);
+        }
         let (size, format) = (planes[0].size(), self.joined());
         let mut joined = Frame::try_blank(size, format)?;
         if planes.len() == 1 {
@@ -132,6 +140,13 @@ impl PlanarFormat {
         }
         let rgb = joined.recoded(None);
         if planes.len() == 1 { rgb.plane().channel(0) } else { Ok(rgb) }
+    }
+
+    /// Does the reverse of [`Self::decode`], with a fourth plane for alpha.
+    pub(crate) fn encode_with_alpha(self, picture: Frame) -> Result<Planes> {
+        let picture = picture.converted(PixelFormat::new(Channels::Rgba, self.layout.depth))?;
+        let alpha = picture.plane().channel(3)?;
+        Ok(self.encode(picture)?.into_iter().chain([alpha]).collect())
     }
 
     /// Does the reverse of [`Self::decode`]. Any alpha is dropped.
@@ -152,11 +167,13 @@ pub struct Image {
     pub(crate) planes: Planes,
     /// This is `None` for a picture, which is one plane.
     pub(crate) planar: Option<PlanarFormat>,
+    /// This chooses its grain.
+    pub(crate) seed: u64,
 }
 
 impl From<Frame> for Image {
     fn from(frame: Frame) -> Self {
-        Self { planes: vec![frame], planar: None }
+        Self { planes: vec![frame], planar: None, seed: 0 }
     }
 }
 

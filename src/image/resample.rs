@@ -101,8 +101,24 @@ pub(crate) struct Resampling {
     pub rounds_between: bool,
     /// If set, it reads only the first of these channels, and writes only the second.
     pub channels: Option<[usize; 2]>,
-    /// The share that is kept of what the result holds already.
-    pub kept: f32,
+    pub blend: Option<Blend>,
+}
+
+/// How new values meet those that the result holds already: each is multiplied, and the offset is added.
+#[derive(Clone, Copy)]
+pub(crate) struct Blend {
+    pub old: f32,
+    pub new: f32,
+    pub offset: f32,
+    /// Whether alpha is left as it is. Only the host heeds this.
+    pub spares_alpha: bool,
+}
+
+impl Blend {
+    /// Keeps this share of the old values.
+    pub fn keeping(share: f32) -> Self {
+        Self { old: share, new: 1.0 - share, offset: 0.0, spares_alpha: false }
+    }
 }
 
 impl Resampling {
@@ -116,7 +132,7 @@ impl Resampling {
             made: Span::new(0, sides(grids[1].size(), axis).into()),
             first: 0,
         });
-        Self { axes, rounds_between: true, channels: None, kept: 0.0 }
+        Self { axes, rounds_between: true, channels: None, blend: None }
     }
 
     pub fn between(resampler: Resampler, sizes: [Size; 2], edge: Edge) -> Self {
@@ -161,7 +177,7 @@ impl Resampling {
                 |taps: Vec<(i64, f32)>| Vec::from_iter(taps.iter().map(|tap| (axis.resolve(tap.0), tap.1)));
             Vec::from_iter(axis.taps().map(resolved))
         });
-        if self.repeats_pixels() && (self.channels, self.kept) == (None, 0.0) {
+        if self.repeats_pixels() && self.channels.is_none() && self.blend.is_none() {
             picture.remap(result, |x, y| (across[x as usize][0].0, down[y as usize][0].0));
             return control.check();
         }
@@ -169,6 +185,8 @@ impl Resampling {
         let [read, written] = [picture.format, result.format].map(|format| format.channel_count());
         let ([from, to], count) = self.channels.map_or(([0, 0], read), |pair| (pair, 1));
         let step = read / count;
+        let made = count
+            - usize::from(picture.format.has_alpha() && self.blend.is_some_and(|blend| blend.spares_alpha));
         result.par_rows().zip(down).try_for_each(|(row, taps)| {
             let mut line = vec![0.0; picture.size.width as usize * count];
             for (y, weight) in taps {
@@ -180,12 +198,12 @@ impl Resampling {
                 line.iter_mut().for_each(|value| *value = depth.round(*value));
             }
             for (x, taps) in across.iter().enumerate() {
-                for channel in 0..count {
+                for channel in 0..made {
                     let index = x * written + to + channel;
                     let mut value =
                         taps.iter().map(|&(at, weight)| weight * line[at as usize * count + channel]).sum();
-                    if self.kept > 0.0 {
-                        value = self.kept * depth.value(row, index) + (1.0 - self.kept) * depth.round(value);
+                    if let Some(Blend { old, new, offset, .. }) = self.blend {
+                        value = old * depth.value(row, index) + new * depth.round(value) + offset;
                     }
                     depth.set_value(row, index, value);
                 }

@@ -16,7 +16,7 @@ use crate::media::destination::{Destination, Inputs};
 use crate::media::numbered::Pattern;
 use crate::media::picture::{Format, is_animated_file};
 use crate::media::video::Container;
-use crate::media::{archive, output};
+use crate::media::{archive, dvd, output};
 use crate::{Error, Result, Shard, Upscaler};
 
 /// The rules by which inputs are found and their results are named.
@@ -85,7 +85,7 @@ impl Item {
 
     /// `format` is for an output whose name gives none.
     pub fn named(input: &Path, output: &Path, format: Option<FormatChoice>) -> Result<Self> {
-        let spared = Inputs::of([input]);
+        let spared = Inputs::of(dvd::parts(input).iter().map(PathBuf::as_path));
         let is_stream = Destination::from(output).is_stream();
         let medium = Medium::named(input, output, is_stream, format)?;
         // A still picture is the first and only frame.
@@ -175,6 +175,13 @@ impl Naming<'_> {
             }
             _ => {}
         }
+        if let ([disc], Some(output)) = (arguments, self.output)
+            && Container::of_name(output).is_some()
+            && !names_folder(output)
+            && let title @ [_] = &dvd::titles(disc)[..]
+        {
+            return self.list(title);
+        }
         let is_one_file = matches!(arguments, [only] if !only.is_dir());
         let output =
             self.output.or((is_one_file && arguments[0] == Path::new("-")).then_some(Path::new("-")));
@@ -224,6 +231,13 @@ impl Naming<'_> {
             found[index].passed_over = Some(Reason::EarlierResult);
         }
         found
+    }
+
+    fn medium(&self, input: &Path) -> Medium {
+        match Medium::like(input, self.format) {
+            Medium::Video(_) if self.options.compatible => Medium::Video(Container::Mp4),
+            medium => medium,
+        }
     }
 
     fn namer(&self) -> Namer {
@@ -276,7 +290,7 @@ impl Naming<'_> {
         let is_ours = |found: &Found| found.belongs_to(self.shard);
 
         let inputs = found.iter().filter(|found| found.passed_over.is_none());
-        let inputs: Vec<_> = inputs.map(|input| (input, Medium::like(&input.path, self.format))).collect();
+        let inputs: Vec<_> = inputs.map(|input| (input, self.medium(&input.path))).collect();
         let named = inputs.iter().zip(self.namer().names(&inputs)).filter(|((input, _), _)| is_ours(input));
         let items = named.map(|(&(input, medium), name)| {
             let output = Destination::sparing(name.as_deref().unwrap_or(Path::new("")), &spared);

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::OutputSize;
 use crate::media::picture::MAX_PIXELS;
-use crate::media::video::{EncoderSettings, Excerpt, Reading, nearest_ratio};
-use crate::{Crop, Deinterlace, Shard};
+use crate::media::video::{EncoderSettings, Excerpt, Reading, Sound, nearest_ratio};
+use crate::{Crop, Deinterlace, Interpolation, Shard};
 
 /// How a file is upscaled. Start from the default and set what you need.
 #[derive(Clone, Debug)]
@@ -29,6 +29,12 @@ pub struct JobOptions {
     pub crf: Option<f32>,
     /// For video: further options for the encoder, as names and values.
     pub encoder_options: Vec<[String; 2]>,
+    /// For video: an encoder of ffmpeg's for the sound, `copy` or `none`. Without one it is copied where it can be.
+    pub audio_codec: Option<String>,
+    /// For video: make a file that any browser or phone plays, which is 8-bit 4:2:0 H.264 and stereo AAC in MP4.
+    pub compatible: bool,
+    /// For video: make the frames at the times of a new rate.
+    pub interpolate: Option<Interpolation>,
     /// For video: the most work that an interruption may cost.
     pub segment_seconds: u32,
     /// For video: what becomes of its fields.
@@ -61,6 +67,9 @@ impl Default for JobOptions {
             codec: None,
             crf: None,
             encoder_options: Vec::new(),
+            audio_codec: None,
+            compatible: false,
+            interpolate: None,
             segment_seconds: 60,
             deinterlace: Deinterlace::Auto,
             ignore_damage: false,
@@ -80,7 +89,22 @@ impl JobOptions {
             |[name, value]: &[String; 2]| [format!("-{}", name.trim_start_matches('-')), value.clone()];
         let Self { codec, crf, segment_seconds, .. } = self.clone();
         let own_options = self.encoder_options.iter().map(option).collect();
-        EncoderSettings { codec, crf, own_options, segment_seconds, knows_hardware: true }
+        EncoderSettings {
+            codec,
+            crf,
+            own_options,
+            segment_seconds,
+            is_compatible: self.compatible,
+            knows_hardware: true,
+        }
+    }
+
+    pub(super) fn sound(&self) -> Sound<'_> {
+        match self.audio_codec.as_deref() {
+            Some("none") => Sound::LeftOut,
+            _ if self.compatible => Sound::Compatible,
+            codec => codec.map_or(Sound::Kept, Sound::Coded),
+        }
     }
 
     pub(crate) fn excerpt(&self) -> Option<Excerpt> {
@@ -94,6 +118,14 @@ impl JobOptions {
         let Self { deinterlace, ignore_damage, frame_rate, .. } = *self;
         let rate = frame_rate.map(|rate| nearest_ratio(rate.map(u64::from), 1 << 20));
         let excerpt = self.excerpt();
-        Reading { deinterlace, ignore_damage, excerpt, rate, keeps_sizes: true, ..Reading::default() }
+        Reading {
+            deinterlace,
+            ignore_damage,
+            excerpt,
+            interpolation: self.interpolate,
+            rate,
+            keeps_sizes: true,
+            ..Reading::default()
+        }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Job, Medium};
 use crate::media::content::{Content, Coverage};
+use crate::media::dvd;
 use crate::media::numbered::Pattern;
 use crate::media::record::Origin;
 use crate::{Alpha, Crop, Edge, Result};
@@ -18,7 +19,8 @@ impl Job {
         }
         match Pattern::of(&self.input) {
             Some(pattern) => pattern.files().unwrap_or_default().into_iter().map(|(_, file)| file).collect(),
-            None => Vec::from_iter((self.input != *"-" && self.input.is_file()).then(|| self.input.clone())),
+            None if self.input != *"-" && self.input.is_file() => dvd::parts(&self.input),
+            None => Vec::new(),
         }
     }
 
@@ -44,6 +46,8 @@ impl Job {
             "model": upscaler.models.fingerprint(matches!(self.medium, Medium::Video(_))),
             "size": self.output_size().label(),
             "strength": (upscaler.options.strength < 1.0).then(|| upscaler.options.strength.to_string()),
+            "denoise": (upscaler.options.denoise < 1.0).then(|| upscaler.options.denoise.to_string()),
+            "grain": (upscaler.options.grain > 0.0).then(|| upscaler.options.grain.to_string()),
             "edge": (upscaler.options.edge == Edge::Wrap).then_some("wrap"),
             "tta": upscaler.options.average_turns,
             "strip": options.strip,
@@ -59,6 +63,9 @@ impl Job {
                 "excerpt": options.excerpt(),
                 "crop": options.crop.map(|crop| if let Crop::Area(area) = crop { json!(area) } else { json!("auto") }),
                 "square-pixels": options.square_pixels,
+                "interpolate": options.interpolate,
+                "audio-codec": options.audio_codec,
+                "compatible": options.compatible,
                 "fps": options.frame_rate,
             }),
             _ => json!({

@@ -9,7 +9,7 @@ use crate::media::output::Sink;
 use crate::media::picture::{
     self, Animation, Format, Metadata, Picture, PictureEncoder, PictureSettings, SeriesWriter,
 };
-use crate::{Advice, Alpha, Error, Frame, Message, PixelFormat, Result, Size};
+use crate::{Advice, Alpha, Error, Frame, Message, Moment, PixelFormat, Result, Size};
 
 impl Job {
     /// The size to make of a picture whose pixels are `aspect` times as wide as they are high. They become
@@ -39,7 +39,14 @@ impl Job {
         let (size, most_pixels) = (route.to, route.largest(from).area());
         let file = std::fs::metadata(&self.input).map_or(0, |file| file.len() as usize);
         // A turned copy of the input, or its inks; and beside a result, what a mean or a resample needs.
-        let results = if self.upscaler().options.average_turns || most_pixels != size.area() { 2 } else { 1 };
+        let results = if self.upscaler().options.average_turns
+            || self.upscaler().options.denoise < 1.0
+            || most_pixels != size.area()
+        {
+            2
+        } else {
+            1
+        };
         let held = from.area().saturating_mul(3).saturating_add(most_pixels.saturating_mul(results));
         held.saturating_mul(pixels.bytes())
             .saturating_add(self.upscaler().host_bytes(&route.passes, from))
@@ -111,7 +118,7 @@ impl Job {
             return job.picture(picture, format, share, band, sink);
         }
         let adds_no_colours =
-            self.upscaler().models.only_repeats_pixels() && self.upscaler().options.strength == 1.0;
+            self.upscaler().models.only_repeats_pixels() && self.upscaler().options.is_plain();
         let indexed = picture.indexed.take().filter(|_| adds_no_colours);
         let Picture { frame, metadata, is_lossy, notices, .. } =
             if adds_no_colours { picture } else { picture.with_grey_palette_as_grey()? };
@@ -187,10 +194,19 @@ impl Job {
         let mut enlarge = |frame: Frame| {
             let control = self.control.part(done / frames, (done + 1.0) / frames);
             done += 1.0;
-            let result = self.upscaler().follow(&route, &frame, &control)?;
+            let result = self.upscaler().follow_at(
+                &route,
+                &frame,
+                &Moment { seed: done as u64, towards: None },
+                &control,
+            )?;
             // Shrinking gathers each pixel from further away than stillness is looked for.
             let is_enlarged = route.to.width >= frame.width() && route.to.height >= frame.height();
-            Ok(if is_enlarged { stillness.steadied(frame, result, edge) } else { result })
+            Ok(if is_enlarged && self.upscaler().options.grain == 0.0 {
+                stillness.steadied(frame, result, edge)
+            } else {
+                result
+            })
         };
         let notices = write(animation, route.to, &mut enlarge)?;
         Ok(Outcome { frames: Some(outline.frames.into()), notices, ..outcome })

@@ -77,7 +77,8 @@ impl VideoReader {
     pub fn read(&mut self, from: Option<i64>, mut accept: impl FnMut(i64, Image) -> bool) -> Result<()> {
         let (mut source, mut first) = self.0.read_from_before(from.unwrap_or(i64::MIN))?;
         let planar = Some(self.0.stream.format());
-        let mut send = |TimedFrame { time, planes }| accept(time, Image { planes, planar });
+        let mut send =
+            |TimedFrame { time, planes, .. }| accept(time, Image { planes, planar, seed: time as u64 });
         let (mut on_show, mut is_empty) = (None, true);
         while let Some(frame) = first.take().map_or_else(|| source.next(), |first| Ok(Some(first)))? {
             is_empty = false;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use super::Route;
 use crate::image::planar::Planes;
 use crate::media::video::{FrameSource, Stream, TimedFrame};
-use crate::{Control, Error, Frame, Message, OutputSize, Result, Upscaler};
+use crate::{Control, Error, Frame, Message, Moment, OutputSize, Result, Upscaler};
 
 pub(super) struct Relay<'a> {
     /// There is an upscaler for each frame in flight.
@@ -39,7 +39,7 @@ impl Relay<'_> {
         let (returns, spare) = channel();
         // A result for each upscaler to fill, and one to be written meanwhile.
         for _ in 0..=self.upscalers.len() {
-            drop(returns.send(self.to.layout.blank(self.to.size)?));
+            drop(returns.send(self.to.blank(self.to.size)?));
         }
         std::thread::scope(|scope| {
             let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
@@ -58,7 +58,7 @@ impl Relay<'_> {
             });
             let turns = wanted.iter().cloned().flatten().zip(outlets.iter().cycle());
             let written = turns.map_while(|(index, outlet)| {
-                Some(self.receive(outlet)?.and_then(|TimedFrame { time, planes }| {
+                Some(self.receive(outlet)?.and_then(|TimedFrame { time, planes, .. }| {
                     write(index, time, &planes).map(|()| drop(returns.send(planes)))
                 }))
             });
@@ -87,21 +87,37 @@ impl Relay<'_> {
         finished: &Sender<Result<TimedFrame>>,
     ) {
         for (frame, mut planes) in frames.iter().map_while(|frame| frame) {
-            let outcome = {
-                let input: Vec<_> = frame.planes.iter().map(Frame::plane).collect();
-                let mut output: Vec<_> = planes.iter_mut().map(Frame::plane_mut).collect();
-                // A frame of another size than the first takes its own way to the result's.
-                let size = OutputSize::Exactly(self.to.size.width, self.to.size.height);
-                let own =
-                    (input[0].size != self.from.size).then(|| self.route.models.route(input[0].size, size));
-                let (route, formats) =
-                    (own.as_ref().unwrap_or(self.route), [self.from.format(), self.to.format()]);
-                upscaler.run_planes(route, Some(formats), &input, &mut output, &self.control.silent())
-            };
-            if finished.send(outcome.map(|()| TimedFrame { planes, ..frame })).is_err() {
+            let outcome = self.fill(upscaler, &frame, &mut planes);
+            if finished.send(outcome.map(|()| TimedFrame::new(frame.time, planes))).is_err() {
                 return;
             }
         }
+    }
+
+    fn fill(&self, upscaler: &Upscaler, frame: &TimedFrame, result: &mut Planes) -> Result<()> {
+        // A frame of another size than the first takes its own way to the result's.
+        let (from, to) =
+            (frame.planes[0].size(), OutputSize::Exactly(self.to.size.width, self.to.size.height));
+        let own = (from != self.from.size).then(|| self.route.models.route(from, to));
+        let (route, control) = (own.as_ref().unwrap_or(self.route), &self.control.silent());
+        let (formats, seed, towards) =
+            ([self.from.format(), self.to.format()], frame.time as u64, frame.towards.as_ref());
+        if self.from.has_alpha {
+            // Clear pixels need their neighbours' colours, so it goes the way of a picture.
+            let next = towards.map(|(next, _)| formats[0].decode(next)).transpose()?;
+            let towards = next.as_ref().zip(towards).map(|(next, (_, share))| (vec![next.plane()], *share));
+            let large = upscaler.follow_at(
+                route,
+                &formats[0].decode(&frame.planes)?,
+                &Moment { seed, towards },
+                control,
+            )?;
+            return formats[1].encode_with_alpha(large).map(|planes| *result = planes);
+        }
+        let input = Vec::from_iter(frame.planes.iter().map(Frame::plane));
+        let towards = towards.map(|(next, share)| (next.iter().map(Frame::plane).collect(), *share));
+        let output = &mut Vec::from_iter(result.iter_mut().map(Frame::plane_mut));
+        upscaler.run_planes(route, Some(formats), &input, &Moment { seed, towards }, output, control)
     }
 }
 

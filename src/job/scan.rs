@@ -6,7 +6,7 @@ use file_id::{FileId, get_file_id};
 
 use crate::host::files_in;
 use crate::media::numbered::Pattern;
-use crate::media::{archive, output, picture, video};
+use crate::media::{archive, dvd, output, picture, video};
 use crate::{Advice, Error, Shard};
 
 const ARCHIVE_EXTENSIONS: [&str; 9] = ["7z", "cb7", "cbr", "cbt", "cbz", "gz", "rar", "tar", "zip"];
@@ -25,6 +25,8 @@ pub enum Reason {
     Subfolder,
     /// It is a link to a folder.
     LinkToFolder,
+    /// It carries on a title of a DVD, whose first part stands for it.
+    LaterPart,
     /// It is the result of another input.
     EarlierResult,
     /// It is some other file.
@@ -93,6 +95,13 @@ impl Scanner {
             let path = spelling(found);
             !(found.passed_over.is_some() && named.contains(&path)) && seen.insert(path)
         });
+        for found in &mut found {
+            if dvd::first_part(&found.path)
+                .is_some_and(|first| std::path::absolute(first).is_ok_and(|first| seen.contains(&first)))
+            {
+                found.passed_over = Some(Reason::LaterPart);
+            }
+        }
         found
     }
 
@@ -108,7 +117,14 @@ impl Scanner {
             return self.found.push(Found::named(path, problem));
         }
         let before = self.found.len();
-        self.folder(path, Path::new(""));
+        let titles = dvd::titles(path);
+        self.found.extend(
+            titles.iter().map(|title| Found { within: Some(PathBuf::new()), ..Found::named(title, None) }),
+        );
+        // All else on a disc is menus and tables.
+        if !titles.iter().any(|title| title.parent() == Some(path)) {
+            self.folder(path, Path::new(""));
+        }
         if self.found[before..].iter().all(|found| found.passed_over.is_some()) {
             let wanted = if self.takes_videos { "pictures or videos" } else { "pictures" };
             let advice = (!self.is_recursive).then_some(Advice::Recurse);

@@ -14,14 +14,18 @@ fn same_shape([wide, high]: Ratio, from: Size, to: Size) -> Ratio {
 impl JobOptions {
     /// A box to fit into is measured in square pixels.
     pub(super) fn squares_pixels(&self) -> bool {
-        self.square_pixels || matches!(self.size, Some(OutputSize::Fit(..) | OutputSize::Print(..)))
+        self.square_pixels
+            || self.compatible
+            || matches!(self.size, Some(OutputSize::Fit(..) | OutputSize::Print(..)))
     }
 
     /// `target` for a stream whose shape on screen is to be kept with square pixels.
     pub(crate) fn video_size(&self, target: OutputSize, from: &Stream) -> OutputSize {
         let [wide, high] = from.pixel_aspect.map(f64::from);
         if !self.squares_pixels()
-            || self.square_pixels && wide == high
+            || (self.square_pixels
+                || self.compatible && !matches!(target, OutputSize::Fit(..) | OutputSize::Print(..)))
+                && wide == high
             || matches!(target, OutputSize::Exactly(..))
         {
             return target;
@@ -41,7 +45,7 @@ impl JobOptions {
         notices: &mut Vec<Message>,
     ) -> Stream {
         let from = &clip.stream;
-        let mut stream = Stream { size: wanted, layout: from.layout.nameable(), ..from.clone() };
+        let mut stream = Stream { size: wanted, layout: from.layout.nameable(), ..clip.retimed() };
         if self.squares_pixels() {
             stream.pixel_aspect = [1, 1];
         } else if matches!(self.size, Some(OutputSize::Exactly(..)))
@@ -56,12 +60,13 @@ impl JobOptions {
             }
             Medium::Frames(_) => stream.layout.subsampling = stream.layout.subsampling.map(|_| [1, 1]),
             // What every player can show.
-            _ if clip.is_rgb() => {
+            _ if clip.is_rgb() && !(stream.has_alpha && medium == Medium::Video(Container::Mov)) => {
                 (stream.layout.subsampling, stream.layout.siting) = (Some([2, 2]), planar::LEFT)
             }
             _ => {}
         }
-        let [across, down] = stream.layout.subsampling.unwrap_or([1, 1]);
+        let [across, down] =
+            if self.compatible { [2, 2] } else { stream.layout.subsampling.unwrap_or([1, 1]) };
         stream.size = Size::new(wanted.width.next_multiple_of(across), wanted.height.next_multiple_of(down));
         if stream.size != wanted {
             let even = stream.size;

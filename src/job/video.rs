@@ -10,14 +10,18 @@ use crate::image::resample::Resampler;
 use crate::media::picture::Format;
 use crate::media::tool;
 use crate::media::video::{
-    self, Clip, Container, EncoderRequest, FrameSink, FrameWriter, Mux, Stream, Upscaling, VideoEncoder,
-    Y4mWriter,
+    self, Clip, Container, EncoderRequest, FrameSink, FrameWriter, Mux, Reading, Stream, Upscaling,
+    VideoEncoder, Y4mWriter,
 };
 use crate::{Advice, Control, Edge, Error, Message, Model, Result, Shard, Size, Upscaler};
 
 const ALL_FRAMES: Range<u64> = 0..u64::MAX;
 /// A disk that damages segments more often than this will not stop.
 const MOST_REPAIRS: usize = 2;
+/// Matroska counts milliseconds.
+const MOST_FRAMES_A_SECOND: f64 = 1000.0;
+/// Few phones decode a larger frame.
+const MOST_COMPATIBLE_PIXELS: usize = 4096 * 2304;
 
 /// A video track that is ready to be upscaled.
 struct Work<'a> {
@@ -41,6 +45,14 @@ impl Job {
 
     pub(super) fn video(&self, container: Container) -> Result<Outcome> {
         let encoding = &self.options.encoder_settings();
+        if encoding.is_compatible
+            && (container != Container::Mp4
+                || encoding.codec.as_ref().is_some_and(|codec| !codec.contains("264")))
+        {
+            return Err(Error::Usage(
+                "a video that plays anywhere must be H.264, with a name that ends in .mp4".into(),
+            ));
+        }
         if container == Container::Y4m && encoding.is_set() {
             return Err(Error::Usage(
                 "Y4M is not compressed, so it takes no encoder and no options for one".into(),
@@ -68,13 +80,14 @@ impl Job {
         let outcome = self.video_outcome(&works[0])?;
 
         let encoders = works.iter_mut().map(|Work { clip, route, to, shard, .. }| {
-            let (destination, upscaling) = (&self.output, &self.upscaling(&route.passes));
+            let (destination, upscaling) = (&self.output, &self.upscaling(route));
             let request =
                 EncoderRequest { destination, container, stream: to, encoding, upscaling, shard: *shard };
             VideoEncoder::create(request, clip, &self.control)
         });
         let mut encoders = encoders.collect::<Result<Vec<_>>>()?;
-        let plan = || Mux::plan(&works[0].clip, &encoders, container, self.options.strip);
+        let plan =
+            || Mux::plan(&works[0].clip, &encoders, container, self.options.strip, self.options.sound());
         let mux = self.options.shard.is_all().then(plan).transpose()?;
         let frames = works.iter_mut().zip(&mut encoders).map(|(work, encoder)| work.encode(encoder));
         let frames = frames.collect::<Result<Vec<_>>>()?;
@@ -111,7 +124,18 @@ impl Job {
 
     fn open_clip(&self) -> Result<Clip> {
         let options = &self.options;
-        let mut clip = Clip::open(&self.input, options.reading(), options.max_pixels)?;
+        let keeps_alpha = match self.medium {
+            Medium::Video(container) => options.encoder_settings().holds_alpha(container),
+            medium => medium.picture_format().is_some_and(|format| format.widest_pixels().has_alpha()),
+        };
+        let mut clip =
+            Clip::open(&self.input, Reading { keeps_alpha, ..options.reading() }, options.max_pixels)?;
+        if clip.retimed().frames_a_second() > MOST_FRAMES_A_SECOND && options.interpolate.is_some() {
+            return Err(Error::file(
+                &self.input,
+                format!("interpolating makes at most {MOST_FRAMES_A_SECOND} frames a second"),
+            ));
+        }
         if !(options.shard.is_all() || self.medium.has_segments() && clip.is_file()) {
             return Err(Error::Usage(
                 "only a video from a file to a compressed one can be shared out".into(),
@@ -132,7 +156,18 @@ impl Job {
         }));
         let route = self.video_route(&clip, &mut notices)?;
         let to = self.options.output_stream(&clip, route.to, self.medium, &mut notices);
-        let upscalers = self.frames_in_flight(&route.passes)?;
+        if self.options.compatible {
+            notices.extend(
+                to.tags
+                    .is_hdr()
+                    .then(|| "it is HDR, and stays so in 8 bits, which some screens show pale".into()),
+            );
+            notices.extend(
+                (to.size.area() > MOST_COMPATIBLE_PIXELS).then(|| message!("few phones play {}", to.size)),
+            );
+        }
+        let interpolator = self.options.interpolate.map(|_| Model::interpolator(route.from));
+        let upscalers = self.frames_in_flight(route.passes.iter().chain(interpolator))?;
         Ok(Work { clip, route, to, upscalers, control, shard: self.options.shard, notices })
     }
 
@@ -167,7 +202,7 @@ impl Job {
         let route = |models| self.route(models, clip.stream.size, self.clip_size(clip));
         let choices = models.for_video(has_gpu);
         let best = route(choices[0])?;
-        let was_begun = |route: &Route| video::was_begun(&self.output, clip, &self.upscaling(&route.passes));
+        let was_begun = |route: &Route| video::was_begun(&self.output, clip, &self.upscaling(route));
         if !models.is_automatic || best.passes.is_empty() {
             return Ok(best);
         }
@@ -184,9 +219,8 @@ impl Job {
     }
 
     /// An upscaler for each.
-    fn frames_in_flight(&self, passes: &[Model]) -> Result<Vec<&Upscaler>> {
-        let turns =
-            passes.iter().map(|model| tiles_in_flight(&model.graph)).fold(MOST_TILES_IN_FLIGHT, usize::min);
+    fn frames_in_flight<'a>(&self, passes: impl Iterator<Item = &'a Model>) -> Result<Vec<&Upscaler>> {
+        let turns = passes.map(|model| tiles_in_flight(&model.graph)).fold(MOST_TILES_IN_FLIGHT, usize::min);
         let mut upscalers = Vec::new();
         for turn in 0..turns {
             for upscaler in &self.upscalers {
@@ -197,13 +231,16 @@ impl Job {
         Ok(upscalers)
     }
 
-    fn upscaling(&self, passes: &[Model]) -> Upscaling {
+    fn upscaling(&self, Route { passes, from, .. }: &Route) -> Upscaling {
         let Upscaler { options, models, .. } = self.upscaler();
         Upscaling {
             models: passes.iter().map(|model| model.fingerprint).collect(),
             wraps: options.edge == Edge::Wrap,
             averages_turns: options.average_turns,
             strength: options.strength,
+            denoise: Some(options.denoise).filter(|&share| share < 1.0),
+            grain: Some(options.grain).filter(|&levels| levels > 0.0),
+            interpolator: self.options.interpolate.map(|_| Model::interpolator(*from).fingerprint),
             is_nearest: models.resampler == Some(Resampler::Nearest),
         }
     }

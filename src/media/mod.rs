@@ -4,6 +4,7 @@ pub(crate) mod archive;
 pub(crate) mod content;
 pub(crate) mod destination;
 pub(crate) mod document;
+pub(crate) mod dvd;
 pub(crate) mod numbered;
 pub(crate) mod output;
 pub(crate) mod picture;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, TryRecvError, channel};
 use std::sync::{Arc, LazyLock, Mutex, Weak};
@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use crate::Control;
 use crate::host::{advice, lock};
-use crate::media::Cause;
+use crate::media::{Cause, dvd};
 
 /// Only this many lines of a tool's complaints are kept, since the first few say the most.
 const KEPT_LINES: usize = 4;
@@ -137,7 +137,28 @@ pub(crate) fn file(path: &Path) -> OsString {
 
 /// The arguments that read `path`. A playlist in disguise gets no further than other files.
 pub(crate) fn input(path: &Path) -> [OsString; 4] {
-    ["-protocol_whitelist".into(), "file".into(), "-i".into(), file(path)]
+    let (protocols, name) = match &dvd::parts(path)[..] {
+        [_] => ("file", file(path)),
+        parts => ("file,data,concatf", joined(parts)),
+    };
+    ["-protocol_whitelist".into(), protocols.into(), "-i".into(), name]
+}
+
+/// Returns a name for files that follow one another. It holds their list, in which every byte is escaped.
+fn joined(parts: &[PathBuf]) -> OsString {
+    let line = |part: &PathBuf| {
+        let name = file(part).into_encoded_bytes();
+        // Only ASCII is ever special, and a backslash inside a wider character would break it.
+        Vec::from_iter(
+            name.into_iter().flat_map(|byte| byte.is_ascii().then_some(b'\\').into_iter().chain([byte])),
+        )
+    };
+    let name =
+        [b"concatf:data:text/plain,".to_vec(), Vec::from_iter(parts.iter().map(line)).join(&b'\n')].concat();
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(name);
+    #[cfg(not(unix))]
+    String::from_utf8_lossy(&name).as_ref().into()
 }
 
 /// Some encoders print their banners however quiet ffmpeg is told to be.

@@ -1,10 +1,13 @@
 //! The models inside the program, and what each is for.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::import::onnx::{self, External};
+use super::import::pytorch::{between, state::State};
 use super::{Model, ModelSet};
-use crate::{Error, Result};
+use crate::host::cache::hash;
+use crate::{Error, Result, Size};
 
 /// An ordinary ONNX file, so that any other runtime can check us.
 struct File {
@@ -57,6 +60,19 @@ impl Model {
         let (graph, fingerprint) = onnx::load_from(file.bytes, External::Bytes(file.shared))
             .map_err(|cause| Error::file(Path::new(name), cause))?;
         Ok(Self::from_graph(name, graph, fingerprint))
+    }
+
+    /// Returns the network that makes a frame of `size` between two others. It is no upscaler, and only
+    /// [`crate::bench::run`] takes it from outside.
+    pub fn interpolator(size: Size) -> &'static Self {
+        static BY_LEVELS: [OnceLock<Model>; 4] = [const { OnceLock::new() }; 4];
+        // Things cross more pixels in a larger frame, so each doubling gets a coarser level.
+        let more = (size.width.max(size.height) / 400).clamp(1, 8).ilog2();
+        BY_LEVELS[more as usize].get_or_init(|| {
+            let weights = vkupscale_weights_between::WEIGHTS;
+            let graph = State::from_safetensors(weights).and_then(|state| between::load(&state, 4 + more));
+            Self::from_graph("between", graph.expect("the bundled network loads"), hash((weights, more)))
+        })
     }
 
     /// Loads every bundled model at each of its scales.

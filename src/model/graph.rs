@@ -14,7 +14,7 @@ pub(crate) type ValueId = usize;
 
 /// Chroma is resampled from the same window as the network's input, and reaches this far.
 pub(crate) const CHROMA_REACH: u32 = 2;
-/// In value 0, each input starts this many channels after the one before.
+/// In value 0, each of several inputs has this many channels. The last is its share of the moment that is made.
 pub(crate) const INPUT_STEP: u32 = 4;
 /// No kernel stores channels in larger blocks.
 pub(super) const WIDEST_BLOCK: u32 = 16;

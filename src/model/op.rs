@@ -253,6 +253,29 @@ impl Pooling {
     }
 }
 
+/// Reads each of two frames where a pixel's motion puts it at their times.
+///
+/// The first operand has both, as four channels each: a colour, and the frame's share of the moment between
+/// them. The second has the motion from the first frame to the second, across and down, once for each frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Warp {
+    /// The motion is in pixels that are this many times smaller than the frames'.
+    pub shrink: u32,
+    /// If so, it reads bicubically, repeats the border, and mixes the two colours by their shares and by the
+    /// second operand's fifth channel. Otherwise it reads bilinearly, and gives all eight channels.
+    pub blends: bool,
+}
+
+impl Warp {
+    /// The parameter of the bicubic filter that PyTorch has.
+    pub const CUBIC: f32 = -0.75;
+
+    /// Returns how far it follows a motion, in the frames' pixels.
+    pub fn reach(self) -> u32 {
+        256 / self.shrink
+    }
+}
+
 /// Brings each group of channels to a mean of 0 and a variance of 1, and then scales and shifts each channel.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Norm {
@@ -292,6 +315,7 @@ pub(crate) enum Op {
         factor: u32,
         groups: u32,
     },
+    Warp(Warp),
     /// Its operands are the queries, the keys and the values.
     Attention(Attention),
     /// Attention between the channels of the values. The second operand has the queries and the keys if the

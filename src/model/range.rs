@@ -53,6 +53,7 @@ fn last_scaled_node(graph: &Graph) -> Option<usize> {
         | Op::Statistics(Statistics::GroupNorm(_))
         | Op::Normalise(_)
         | Op::Sample { .. }
+        | Op::Warp(_)
         | Op::Attention(_)
         | Op::Mix(_)
         | Op::Statistics(Statistics::Affinities(_) | Statistics::Thumbnail(_)) => false,

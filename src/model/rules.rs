@@ -28,6 +28,7 @@ impl Op {
             },
             Self::Resize(resize) => resized(channels, resize.up, resize.down),
             Self::Sample { factor, .. } => resized(channels, factor, 1),
+            Self::Warp(warp) => Shape { channels: if warp.blends { 3 } else { channels }, ..first },
             Self::Binary(_) => Shape { is_bounded: first.is_bounded || last.is_bounded, ..first },
             Self::Concat => Shape { channels: channels + last.channels, ..first },
             Self::Slice(start, end) => Shape { channels: end - start, ..first },
@@ -62,6 +63,7 @@ impl Op {
             }
             (&Self::Sample { factor, .. }, 0) => area.divided(factor).grown((Self::SAMPLE_REACH + 1).into()),
             (&Self::Sample { factor, .. }, _) => area.divided(factor),
+            (Self::Warp(warp), 0) => area.grown((warp.reach() + 2).into()),
             (Self::Attention(attention), 1..) => {
                 attention.windows.map_or(Area::default(), |windows| windows.keys_for(area))
             }
@@ -87,7 +89,10 @@ impl Op {
 
     /// Whether it must be given nothing beyond its operands' bounds, because it treats their edges in its own way.
     pub fn minds_edges(&self) -> bool {
-        matches!(self, Self::Resize(_) | Self::Sample { .. } | Self::Attention(_) | Self::Stretch(_))
+        matches!(
+            self,
+            Self::Resize(_) | Self::Sample { .. } | Self::Warp(_) | Self::Attention(_) | Self::Stretch(_)
+        )
     }
 
     /// Returns the distance after which it treats pixels alike again, at its result's scale.
@@ -163,6 +168,7 @@ impl std::fmt::Display for Node {
             Op::Statistics(Statistics::GroupNorm(_)) => "group norm".into(),
             Op::Normalise(_) => "layer norm".into(),
             Op::Sample { .. } => "DySample".into(),
+            Op::Warp(warp) => if warp.blends { "warp and blend" } else { "warp" }.into(),
             Op::Attention(Attention { heads, windows: Some(windows), .. }) => {
                 let ([width, height], shifted) =
                     (windows.size, if windows.shift == [0; 2] { "" } else { "shifted " });

@@ -280,6 +280,8 @@ pub(crate) struct Piece<'a> {
     pub usual_size: Size,
     /// Whether alpha goes through the network too. If not, the result is opaque.
     pub has_alpha_pass: bool,
+    /// How far from the first picture to the second its result lies, if the graph takes two.
+    pub moment: f32,
     /// Where its result belongs in the target, if its section is the last.
     pub place: Rect,
     /// Each of these values is no longer needed above its row, once this piece is done.
@@ -290,6 +292,13 @@ impl Piece<'_> {
     /// Runs all of `graph` on all of an opaque picture.
     pub fn whole(graph: &Graph, size: Size) -> Self {
         let place = Rect::whole(size.scaled(graph.scale()));
-        Self { tile: Tile::whole(graph, size), usual_size: size, has_alpha_pass: false, place, spent: &[] }
+        Self {
+            tile: Tile::whole(graph, size),
+            usual_size: size,
+            has_alpha_pass: false,
+            moment: 0.5,
+            place,
+            spent: &[],
+        }
     }
 }

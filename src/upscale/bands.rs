@@ -17,7 +17,7 @@ impl Upscaler {
         control: &Control,
     ) -> Result<Box<dyn Rows + 'a>> {
         let is_plain = !self.options.average_turns
-            && self.options.strength == 1.0
+            && self.options.is_plain()
             && self.options.alpha == Alpha::Transparency;
         let Some((last, earlier)) =
             route.passes.split_last().filter(|_| is_plain && route.from.scaled(route.scale()) == route.to)

@@ -4,6 +4,8 @@
 mod attention_tests;
 mod backend;
 mod bands;
+mod between;
+mod denoise;
 mod device;
 #[cfg(test)]
 mod fusion_tests;
@@ -21,6 +23,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 pub(crate) use backend::{Backend, Compiled};
+pub use between::Moment;
 pub use device::Device;
 pub(crate) use pass::Pass;
 pub use preview::{Layer, Preview};
@@ -60,6 +63,10 @@ pub struct Options {
     pub average_turns: bool,
     /// How much of the model's effect is kept, from 0 for a bicubic resample to 1.
     pub strength: f32,
+    /// How much of the input's own noise the model may remove, from 0 to 1. The rest is put back.
+    pub denoise: f32,
+    /// The deviation of the film grain that is added, in 8-bit levels.
+    pub grain: f32,
     /// What the channels mean.
     pub alpha: Alpha,
 }
@@ -67,7 +74,39 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let (device, edge, alpha) = Default::default();
-        Self { device, variant: None, edge, tile: 0, average_turns: false, strength: 1.0, alpha }
+        Self {
+            device,
+            variant: None,
+            edge,
+            tile: 0,
+            average_turns: false,
+            strength: 1.0,
+            denoise: 1.0,
+            grain: 0.0,
+            alpha,
+        }
+    }
+}
+
+impl Options {
+    /// The most grain that can be added.
+    pub const MOST_GRAIN: f32 = 64.0;
+
+    /// Whether the result is just what the models make.
+    pub(crate) fn is_plain(&self) -> bool {
+        (self.strength, self.denoise, self.grain) == (1.0, 1.0, 0.0)
+    }
+
+    fn check(&self) -> Result<()> {
+        let ranges = [
+            ("a strength", self.strength, 1.0),
+            ("denoising", self.denoise, 1.0),
+            ("grain", self.grain, Self::MOST_GRAIN),
+        ];
+        let wrong = ranges.into_iter().find(|(_, value, most)| !(0.0..=*most).contains(value));
+        wrong.map_or(Ok(()), |(name, value, most)| {
+            Err(Error::Usage(message!("{name} must be from 0 to {most}, not {value}")))
+        })
     }
 }
 
@@ -106,6 +145,16 @@ impl Upscaler {
         Self { options: Options { strength, ..self.options.clone() }, ..self.clone() }
     }
 
+    /// Returns one that shares this one's device, models and variant, and has the rest of `options`.
+    pub fn with_options(&self, options: Options) -> Self {
+        Self { options: Options { variant: self.options.variant, ..options }, ..self.clone() }
+    }
+
+    /// Returns how it upscales.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// Estimates the most host memory that the layers of `passes` take for a picture of `size`.
     pub(crate) fn host_bytes(&self, passes: &[Model], size: Size) -> usize {
         let on_cpu = passes.iter().filter(|_| self.device.gpu().is_ok_and(|gpu| gpu.is_none()));
@@ -121,11 +170,24 @@ impl Upscaler {
     ///
     /// A size that no model has takes the fewest passes that reach it, and then a bicubic resample.
     pub fn run(&self, input: Plane, output: PlaneMut, control: &Control) -> Result<()> {
+        self.run_at(input, Moment::default(), output, control)
+    }
+
+    /// Does the same as [`Self::run`], for a picture that is part of a video.
+    pub fn run_at(
+        &self,
+        input: Plane,
+        moment: Moment<Plane>,
+        output: PlaneMut,
+        control: &Control,
+    ) -> Result<()> {
         if input.format != output.format {
             let (wanted, given) = (input.format, output.format);
             return Err(Error::Usage(message!("the output must be in {wanted:?}, not {given:?}")));
         }
-        self.run_planes(&self.route(input.size, output.size), None, &[input], &mut [output], control)
+        let (route, moment) =
+            (self.route(input.size, output.size), moment.map(|next| vec![next]).within_shot(&[input])?);
+        self.run_planes(&route, None, &[input], &moment, &mut [output], control)
     }
 
     /// Does the same as [`Self::run`] for a frame of video: Y, Cb and Cr, each a grey plane.
@@ -133,6 +195,18 @@ impl Upscaler {
         &self,
         format: PlanarFormat,
         input: [Plane; 3],
+        output: [PlaneMut; 3],
+        control: &Control,
+    ) -> Result<()> {
+        self.run_planar_at(format, input, Moment::default(), output, control)
+    }
+
+    /// Does the same as [`Self::run_planar`], at a moment of the video.
+    pub fn run_planar_at(
+        &self,
+        format: PlanarFormat,
+        input: [Plane; 3],
+        moment: Moment<[Plane; 3]>,
         mut output: [PlaneMut; 3],
         control: &Control,
     ) -> Result<()> {
@@ -149,8 +223,9 @@ impl Upscaler {
                 )));
             }
         }
-        let route = self.route(input[0].size, output[0].size);
-        self.run_planes(&route, Some([format; 2]), &input, &mut output, control)
+        let (route, moment) =
+            (self.route(input[0].size, output[0].size), moment.map(Vec::from).within_shot(&input)?);
+        self.run_planes(&route, Some([format; 2]), &input, &moment, &mut output, control)
     }
 
     /// Makes `frame` larger by the model's scale, in the same pixel format.
@@ -160,8 +235,19 @@ impl Upscaler {
     }
 
     pub(crate) fn follow(&self, route: &Route, frame: &Frame, control: &Control) -> Result<Frame> {
+        self.follow_at(route, frame, &Moment::default(), control)
+    }
+
+    pub(crate) fn follow_at(
+        &self,
+        route: &Route,
+        frame: &Frame,
+        moment: &Moment<Vec<Plane>>,
+        control: &Control,
+    ) -> Result<Frame> {
         let mut result = Frame::try_blank(route.to, frame.format())?;
-        self.run_planes(route, None, &[frame.plane()], &mut [result.plane_mut()], control).map(|()| result)
+        self.run_planes(route, None, &[frame.plane()], moment, &mut [result.plane_mut()], control)
+            .map(|()| result)
     }
 
     /// The variant that the last of `passes` gets; `None` on the CPU.
@@ -193,13 +279,15 @@ impl Upscaler {
         if let Some(compiled) = known() {
             return Ok(compiled);
         }
-        let compiled = self.device.compile(model, self.options.variant, depth)?;
+        // A variant is named for the upscaling, and may be unable to run the interpolator.
+        let compiled =
+            self.device.compile(model, self.options.variant.filter(|_| model.graph.inputs == 1), depth)?;
         Ok(lock(&self.cache.compiled).entry(key).or_insert(compiled).clone())
     }
 
     fn pass<'a>(&self, backend: &'a dyn Backend, picture: Source<'a>) -> Pass<'a> {
         let Options { edge, tile, .. } = self.options;
         let longest_side = (tile > 0).then_some(tile);
-        Pass { backend, pictures: vec![picture], edge, pace: self.device.pace(), longest_side }
+        Pass { backend, pictures: vec![picture], moment: 0.5, edge, pace: self.device.pace(), longest_side }
     }
 }

@@ -15,6 +15,8 @@ pub(crate) struct Pass<'a> {
     pub backend: &'a dyn Backend,
     /// There is one for each of the graph's inputs.
     pub pictures: Vec<Source<'a>>,
+    /// How far from the first picture to the second the result lies, if there are two.
+    pub moment: f32,
     pub edge: Edge,
     /// The longest side that a tile may have. The device's limits may demand less.
     pub longest_side: Option<u32>,
@@ -23,8 +25,8 @@ pub(crate) struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     pub fn new(backend: &'a dyn Backend, picture: Plane<'a>) -> Self {
-        let pictures = vec![Source::Host(picture)];
-        Self { backend, pictures, edge: Edge::Clamp, longest_side: None, pace: Pace::Batch }
+        let pictures = vec![Source::Host(picture); backend.model().graph.inputs as usize];
+        Self { backend, pictures, moment: 0.5, edge: Edge::Clamp, longest_side: None, pace: Pace::Batch }
     }
 
     /// Upscales `region` into all of `target`. Returns the device's time, if it has a clock.
@@ -144,6 +146,7 @@ impl<'a> Pass<'a> {
                 tile,
                 usual_size: *size,
                 has_alpha_pass: has_alpha_pass.unwrap_or_else(|| self.has_alpha_pass(tile)),
+                moment: self.moment,
                 place: tile.area.within(region).relative_to(region).scaled(graph.scale()).rect(),
                 spent: if end(tile.area) == end(all.area) { spent } else { &[] },
             })

@@ -57,24 +57,28 @@ impl Preview<'_> {
     }
 
     fn make(self, steps: &mut Steps, control: &Control) -> Result<Pixels> {
-        let (Image { planes, planar }, wanted, size) = (self.image, self.wanted(), self.route.to);
+        let (&Image { ref planes, ref planar, seed }, wanted, size) =
+            (self.image, self.wanted(), self.route.to);
         steps.is_rough = self.is_rough;
-        // The host alone knows how to show grey video.
-        steps.frames.take_if(|_| planar.is_some() && planes.len() == 1);
-        let is_direct = steps.frames.is_some() && planar.is_none() && steps.upscaler.options.strength == 1.0;
+        // The host alone adds grain, and knows how to show grey video.
+        let has_grain = steps.upscaler.options.grain > 0.0;
+        steps.frames.take_if(|_| has_grain || planar.is_some() && planes.len() == 1);
+        let is_direct = steps.frames.is_some() && planar.is_none() && steps.upscaler.options.is_plain();
         let format = if is_direct { PixelFormat::RGBA8 } else { planes[0].format() };
         let sizes = planar.map_or(vec![wanted.size()], |planar| {
             planar.layout.grids(wanted.size()).into_iter().map(|grid| grid.size()).collect()
         });
         let mut made = sizes.into_iter().map(|size| steps.blank(size, format)).collect::<Result<Vec<_>>>()?;
-        let input = Vec::from_iter(planes.iter().map(Frame::plane));
+        let input = Vec::from_iter(planes.iter().map(|plane| Source::Host(plane.plane())));
         let mut targets = Vec::from_iter(made.iter_mut().map(Pixels::target));
         steps.make_planes(planar.map(|planar| [planar; 2]), &input, size, wanted, &mut targets, control)?;
         if steps.frames.is_none() {
             let planes = made
                 .into_iter()
                 .filter_map(|made| if let Pixels::Host(frame) = made { Some(frame) } else { None });
-            return Image { planes: planes.collect(), planar: *planar }.overview(1).map(Pixels::Host);
+            let mut image = Image { planes: planes.collect(), planar: *planar, seed };
+            steps.upscaler.add_grain(&mut image.planes[0].plane_mut(), wanted.corner(), *planar, seed);
+            return image.overview(1).map(Pixels::Host);
         }
         let picture = match planar {
             Some(planar) => steps.join(*planar, &Vec::from_iter(made.iter().map(Pixels::source)), control)?,
@@ -123,14 +127,14 @@ impl Upscaler {
         screen: Option<&Device>,
         control: &Control,
     ) -> Result<(Pixels, Option<crate::gpu::Timing>)> {
-        let (Image { planes, planar }, size) = (preview.image, preview.image.size());
+        let (Image { planes, planar, .. }, size) = (preview.image, preview.image.size());
         if size != preview.route.from
             || preview.region.size.area() == 0
             || !Rect::whole(size).contains(preview.region)
         {
             return Err(Error::Usage(message!("the route and the region are not for an image of {size}")));
         }
-        self.with_steps(preview.route, planar.map(|planar| [planar; 2]), planes[0].format(), |steps| {
+        self.with_steps(preview.route, planar.map(|planar| [planar; 2]), planes[0].format(), false, |steps| {
             steps.frames.take_if(|_| !screen.is_some_and(|screen| screen.is(&self.device)));
             let pixels = preview.make(steps, control)?;
             steps.frames.as_ref().map_or(Ok(()), |frames| frames.finish(std::iter::empty()))?;

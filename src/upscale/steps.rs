@@ -10,7 +10,7 @@ use super::{Compiled, Upscaler};
 use crate::gpu::{DeviceFrame, DeviceFrames, Source, Target, Timing};
 use crate::image::Area;
 use crate::image::bleed::{self, bleed};
-use crate::image::resample::{Resampler, Resampling};
+use crate::image::resample::{Blend, Resampler, Resampling};
 use crate::image::turn::{Mean, Turn};
 use crate::{Alpha, Channels, Control, Edge, Frame, PixelFormat, Plane, PlaneMut, Result, Size};
 
@@ -40,6 +40,8 @@ impl Pixels {
 pub(super) struct Steps<'a> {
     pub upscaler: &'a Upscaler,
     pub passes: &'a [Compiled],
+    /// The network that makes the picture first, if that lies between two frames.
+    pub interpolator: Option<Compiled>,
     pub resampler: Resampler,
     /// Without these, the frames between the steps are on the host.
     pub frames: Option<DeviceFrames>,
@@ -77,7 +79,11 @@ impl Steps<'_> {
 
     /// Whether the result is one pass's as it stands, so that the pass can move the pixels itself.
     pub fn is_one_pass(&self, from: Size, to: Size) -> bool {
-        self.passes.len() == 1 && scaled_by(self.passes, from) == to && self.upscaler.options.strength == 1.0
+        self.passes.len() == 1 && scaled_by(self.passes, from) == to && self.blends_nothing()
+    }
+
+    fn blends_nothing(&self) -> bool {
+        (self.upscaler.options.strength, self.upscaler.options.denoise) == (1.0, 1.0)
     }
 
     /// Fills `target` with the `wanted` part of a result of `size`.
@@ -98,7 +104,7 @@ impl Steps<'_> {
         {
             return self.make_channels(passes, plane, size, wanted, result, control);
         }
-        if options.strength == 1.0 {
+        if self.blends_nothing() {
             return self.enlarge(passes, picture, size, wanted, target, control);
         }
         // The blend reads the picture again, and it should cross the bus only once.
@@ -107,10 +113,18 @@ impl Steps<'_> {
             _ => None,
         };
         let picture = uploaded.as_ref().map_or(picture, DeviceFrame::whole);
-        self.enlarge(passes, picture, size, wanted, target, control)?;
+        let enlarge = if options.denoise < 1.0 && !passes.is_empty() {
+            Self::enlarge_with_noise
+        } else {
+            Self::enlarge
+        };
+        enlarge(self, passes, picture, size, wanted, target, control)?;
+        if options.strength == 1.0 {
+            return Ok(());
+        }
         let plain =
             Resampling::between(Resampler::Bicubic, [picture.size(), size], options.edge).making(wanted);
-        let blend = Resampling { kept: options.strength, ..plain };
+        let blend = Resampling { blend: Some(Blend::keeping(options.strength)), ..plain };
         self.resample_from(&[], picture, blend, target, &control.silent())
     }
 
@@ -136,7 +150,7 @@ impl Steps<'_> {
     }
 
     /// Does the same as [`Self::make`], at full strength.
-    fn enlarge(
+    pub fn enlarge(
         &self,
         passes: &[Compiled],
         picture: Source,
@@ -197,7 +211,7 @@ impl Steps<'_> {
     }
 
     /// Calls `work` with `part` of the result of `passes`. If it `bleeds`, clear pixels get their neighbours' colours first.
-    fn with_part(
+    pub fn with_part(
         &self,
         passes: &[Compiled],
         picture: Source,

@@ -29,6 +29,7 @@ pub(crate) fn prepare(
     pixels: usize,
     format: PixelFormat,
     for_alpha: bool,
+    moment_bits: u32,
     features: &Tensor,
     bypass: &Tensor,
 ) -> Dispatch {
@@ -44,7 +45,7 @@ pub(crate) fn prepare(
             STORED_CHANNELS: features.stored_channels(),
         ]),
         bindings: vec![Binding::Buffer(pixels), features.into(), bypass.into()],
-        push: [words(Affine::to_model(format, is_rgb)), features.geometry(&[])].concat(),
+        push: [words(Affine::to_model(format, is_rgb)), features.geometry(&[&[moment_bits]])].concat(),
         groups: cover(features.size(), WORKGROUP),
     }
 }

@@ -10,7 +10,7 @@ use crate::gpu::caps::Caps;
 use crate::gpu::program::{constants, shader};
 use crate::model::fusion::WIDE_SHUFFLE;
 use crate::model::graph::Graph;
-use crate::model::op::{Op, Resize, Shuffle};
+use crate::model::op::{Filter, Op, Resize, Shuffle, Warp};
 
 pub(super) struct Resample;
 
@@ -18,7 +18,7 @@ impl Kernel for Resample {
     fn takes(&self, graph: &Graph, first: usize) -> Range<usize> {
         let op = &graph.nodes[first].op;
         one_node_if(
-            matches!(op, Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. }),
+            matches!(op, Op::Shuffle(_) | Op::Unshuffle(_) | Op::Resize(_) | Op::Sample { .. } | Op::Warp(_)),
             first,
         )
     }
@@ -45,6 +45,7 @@ fn resample(op: &Op, first: Tensor, second: Option<Tensor>, result: Tensor) -> D
         Op::Unshuffle(shuffle) => (1, 1, shuffle.factor, shuffle.steps(first.shape.channels)),
         Op::Resize(resize) => (2, resize.up, resize.down, (1, 0)),
         Op::Sample { factor, .. } => (3, factor, 1, (1, 0)),
+        Op::Warp(warp) => (4 + u32::from(warp.blends), 1, 1, (1, 0)),
         _ => unreachable!("the others have shaders of their own"),
     };
     let periods = result.area.divided(up).scaled(down);
@@ -59,6 +60,7 @@ fn resample(op: &Op, first: Tensor, second: Option<Tensor>, result: Tensor) -> D
             return narrow_shuffle(shuffle, operands, skipped);
         }
         Op::Sample { groups, .. } => (groups, Op::SAMPLE_REACH),
+        Op::Warp(warp) => (1, warp.reach()),
         _ => (1, Resize::REACH),
     };
     let program = operands.program(shader!("resample", result.element), operation).with(constants![
@@ -70,6 +72,8 @@ fn resample(op: &Op, first: Tensor, second: Option<Tensor>, result: Tensor) -> D
         MOVES_QUADS: channel_step == 1 && pixel_step.is_multiple_of(4),
         GROUPS: groups,
         REACH: reach as f32,
+        IS_CUBIC: matches!(op, Op::Resize(Resize { filter: Filter::Cubic(_) | Filter::Nearest(_), .. }) | Op::Warp(Warp { blends: true, .. })),
+        MOTION_GAIN: if let Op::Warp(warp) = op { (warp.shrink as f32).recip() } else { 1.0 },
     ]);
     operands.dispatch(program, matches!(op, Op::Resize(_)).then_some(Binding::Packed(0)), skipped, first.area)
 }

@@ -51,11 +51,12 @@ pub(crate) fn dispatch(
         FIRST_READ: read as u32,
         FIRST_WRITTEN: written as u32,
         ROUNDS_BETWEEN: resampling.rounds_between,
-        BLENDS: resampling.kept > 0.0,
+        BLENDS: resampling.blend.is_some(),
         CONVERTS: resampling.channels.is_none() && from != to,
     ]);
     let counts = [invocations.width, invocations.height];
-    let push = [&words(Affine::between(from, to))[..], &counts, &geometry, &[resampling.kept.to_bits()]];
+    let blend = resampling.blend.map_or([0.0; 3], |blend| [blend.old, blend.new, blend.offset]);
+    let push = [&words(Affine::between(from, to))[..], &counts, &geometry, &blend.map(f32::to_bits)];
     let bindings = (0..4).map(Binding::Buffer).collect();
     Dispatch { program, bindings, push: push.concat(), groups: cover(invocations, WORKGROUP) }
 }

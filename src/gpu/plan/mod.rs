@@ -34,6 +34,8 @@ pub(crate) struct Task {
     pub output: PixelFormat,
     /// Whether alpha goes through the network too.
     pub has_alpha_pass: bool,
+    /// The bits of the piece's moment.
+    pub moment_bits: u32,
     /// The multiply-adds that one submission may hold.
     pub most_work: u64,
     /// Whether the patch comes from the host. If not, it is in the input buffer already.
@@ -44,7 +46,16 @@ impl Task {
     /// Makes a task with the same format going out as coming in, and one submission.
     pub fn new(setup: Setup, tile: Tile, format: PixelFormat) -> Self {
         let (has_alpha_pass, most_work) = (format.has_alpha(), u64::MAX);
-        Self { setup, tile, input: format, output: format, has_alpha_pass, most_work, uploads: true }
+        Self {
+            setup,
+            tile,
+            input: format,
+            output: format,
+            has_alpha_pass,
+            moment_bits: 0.5f32.to_bits(),
+            most_work,
+            uploads: true,
+        }
     }
 }
 
@@ -88,7 +99,15 @@ impl Plan {
             plan.buffer_bytes.extend((0..=graph.output()).map(|value| layout.buffer_bytes(value)));
             if !bypass.area.is_empty() {
                 let input = layout.tensor(0);
-                let prepare = colour::prepare(graph, Self::INPUT, task.input, for_alpha, &input, &bypass);
+                let prepare = colour::prepare(
+                    graph,
+                    Self::INPUT,
+                    task.input,
+                    for_alpha,
+                    task.moment_bits,
+                    &input,
+                    &bypass,
+                );
                 plan.dispatches.push(prepare);
             }
         }

@@ -87,7 +87,7 @@ impl FrameSource for Steady {
         self.next_slot += 1;
         let until = self.frames[1].as_ref().map(|next| next.time).or(self.end);
         if until.is_some_and(|until| slot(until - first_time, self.rate) > self.next_slot) {
-            self.frames[0] = Some(TimedFrame { planes: shown.planes.clone(), ..shown });
+            self.frames[0] = Some(TimedFrame::new(shown.time, shown.planes.clone()));
         }
         Ok(Some(TimedFrame { time, ..shown }))
     }

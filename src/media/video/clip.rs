@@ -8,11 +8,14 @@ use super::cadence::{self, Steady};
 use super::crop::{self, Crop};
 use super::decoder::Decoder;
 use super::fields::{self, Interlacing};
+use super::interpolation::Retimed;
 use super::probe::Probe;
 use super::telecine::WithoutRepeats;
 use super::{
-    Deinterlace, Excerpt, FrameSource, Ratio, SECOND, Stream, TimedFrame, container, ffprobe, frames, y4m,
+    Deinterlace, Excerpt, FrameSource, Interpolation, Ratio, SECOND, Stream, TimedFrame, container, ffprobe,
+    frames, y4m,
 };
+use crate::media::dvd;
 use crate::media::numbered::Pattern;
 use crate::{Error, Message, Rect, Result, Size};
 
@@ -26,7 +29,10 @@ pub(crate) struct Reading {
     pub keeps_sizes: bool,
     /// Whether frames are repeated to keep a steady rate. [`Clip::make_steady`] sets it.
     pub is_steady: bool,
+    /// Whether a video that has alpha is read with it.
+    pub keeps_alpha: bool,
     pub excerpt: Option<Excerpt>,
+    pub interpolation: Option<Interpolation>,
     /// For numbered pictures, which have none of their own.
     pub rate: Option<Ratio>,
 }
@@ -73,10 +79,11 @@ enum Origin {
 impl Clip {
     /// `-` is standard input, which must hold Y4M.
     pub fn open(path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
-        let mut files = Vec::from_iter(FileVersion::of(path));
+        let mut files = Vec::from_iter(dvd::parts(path).iter().filter_map(|part| FileVersion::of(part)));
+        dvd::check_not_encrypted(path)?;
         let rebuilds_frames = matches!(reading.deinterlace, Deinterlace::Fields | Deinterlace::Film);
         let (stream, span, notices, origin) = if let Some(pattern) = Pattern::of(path) {
-            let (reader, notices) = frames::Reader::open(&pattern, reading.rate, max_pixels)?;
+            let (reader, notices) = frames::Reader::open(&pattern, reading, max_pixels)?;
             files.extend(reader.files.iter().filter_map(|file| FileVersion::of(file)));
             (reader.stream.clone(), Some(reader.span()), notices, Origin::Pictures(reader.into()))
         } else if container::is_y4m(path) && (!rebuilds_frames || files.is_empty()) {
@@ -91,7 +98,28 @@ impl Clip {
         }
         crate::media::picture::check_claim(stream.size, max_pixels)
             .map_err(|cause| Error::file(path, cause))?;
-        Ok(Self { path: path.into(), stream, span, notices, reading, area: None, files, origin })
+        let mut clip = Self { path: path.into(), stream, span, notices, reading, area: None, files, origin };
+        // Many files have room for alpha and never use it. They should not get a codec that few players take.
+        if clip.stream.has_alpha && !clip.has_transparency()? {
+            clip = Self::open(path, Reading { keeps_alpha: false, ..reading }, max_pixels)?;
+            clip.notices.retain(|notice| &**notice != super::probe::ALPHA_DROPPED);
+        }
+        Ok(clip)
+    }
+
+    fn has_transparency(&mut self) -> Result<bool> {
+        let (mut source, depth) = (self.read(None)?, self.stream.layout.depth);
+        // Damage is reported when the frames are read in earnest.
+        Ok(std::iter::from_fn(|| source.next().ok()?).any(|frame| {
+            let alpha = &frame.planes[3];
+            (0..alpha.size().area())
+                .any(|index| depth.value(alpha.data(), index) < 0.995 * depth.full_scale())
+        }))
+    }
+
+    /// Returns the stream that [`Self::frames`] gives.
+    pub fn retimed(&self) -> Stream {
+        self.reading.interpolation.map_or_else(|| self.stream.clone(), |own| own.applied_to(&self.stream))
     }
 
     pub fn crop(&mut self, crop: Crop) -> Result<()> {
@@ -117,6 +145,9 @@ impl Clip {
 
     /// Gives the stream a steady rate that has room for all of its frames.
     pub fn make_steady(&mut self) -> Result<()> {
+        if self.reading.interpolation.is_some() {
+            return Ok(());
+        }
         self.stream.rate = cadence::steady_rate(self)?;
         self.reading.is_steady = self.probe().is_some();
         Ok(())
@@ -194,7 +225,7 @@ impl Clip {
     pub fn estimate_frames(&self) -> u64 {
         let by_time = self
             .wanted_span()
-            .map(|[from, until]| (until - from) as f64 / SECOND as f64 * self.stream.frames_a_second());
+            .map(|[from, until]| (until - from) as f64 / SECOND as f64 * self.retimed().frames_a_second());
         by_time.map_or_else(
             || ffprobe::count_packets(&self.path, 0).map_or(0, |count| count.0),
             |frames| frames.round() as u64,
@@ -203,9 +234,10 @@ impl Clip {
 
     /// Reads the frames that were asked for: those of the excerpt, cropped.
     pub fn frames(&mut self) -> Result<Box<dyn FrameSource>> {
-        let source = match self.reading.excerpt {
-            Some(excerpt) => excerpt.read(self)?,
-            None => self.read(None)?,
+        let source = match (self.reading.excerpt, self.reading.interpolation) {
+            (Some(excerpt), _) => excerpt.read(self)?,
+            (None, Some(_)) => self.retimed_from_before(i64::MIN)?.0,
+            (None, None) => self.read(None)?,
         };
         let source = match self.area {
             Some((area, whole)) => {
@@ -219,6 +251,21 @@ impl Clip {
         let [_, until] = self.reading.excerpt.unwrap_or_default().on_clock_from(self.start());
         let end = self.probe().and_then(|probe| probe.end).map(|end| end.min(until));
         Ok(Box::new(Steady::new(source, self.stream.rate, end)))
+    }
+
+    /// Does the same as [`Self::read_from_before`], at any new rate. Those frames are the ones of an unbroken run.
+    pub(super) fn retimed_from_before(
+        &mut self,
+        from: i64,
+    ) -> Result<(Box<dyn FrameSource>, Option<TimedFrame>)> {
+        if self.reading.interpolation.is_none() {
+            return self.read_from_before(from);
+        }
+        // A drawing that is held at that time may have begun earlier.
+        let (source, ahead) = self.read_from_before(from.saturating_sub(self.stream.time_of(8)))?;
+        let origin = if ahead.is_some() { self.read(None)?.next()?.map(|first| first.time) } else { None };
+        let ends = [origin, self.probe().and_then(|probe| probe.end)];
+        Ok((Box::new(Retimed::new(source, ahead, &self.stream, self.retimed().rate, ends)), None))
     }
 
     /// Frames from no later than the time `from`, and the first of them if that had to be read.

@@ -2,7 +2,7 @@
 
 use super::bars::{self, Search};
 use super::{Clip, FrameSource, TimedFrame};
-use crate::image::planar::PlaneLayout;
+use crate::image::planar::{PlaneLayout, Planes};
 use crate::{Error, Message, Rect, Result, Size};
 
 /// Which part of a video's frames to keep.
@@ -70,13 +70,19 @@ pub(super) struct Cropped {
 
 impl FrameSource for Cropped {
     fn next(&mut self) -> Result<Option<TimedFrame>> {
-        let Some(TimedFrame { time, planes }) = self.source.next()? else { return Ok(None) };
+        let Some(TimedFrame { time, planes, towards }) = self.source.next()? else { return Ok(None) };
         let Rect { x, y, size } = on_another_size(self.area, self.whole, planes[0].size());
-        let parts = planes.iter().zip(self.layout.grids(size)).map(|(plane, grid)| {
-            let place = Rect { x: x / grid.steps[0], y: y / grid.steps[1], size: grid.size() };
-            plane.plane().part(place).to_frame()
-        });
-        Ok(Some(TimedFrame { time, planes: parts.collect::<Result<_>>()? }))
+        let cropped = |planes: Planes| -> Result<Planes> {
+            // Alpha lies as luma does.
+            let parts =
+                planes.iter().zip(self.layout.grids(size).into_iter().cycle()).map(|(plane, grid)| {
+                    let place = Rect { x: x / grid.steps[0], y: y / grid.steps[1], size: grid.size() };
+                    plane.plane().part(place).to_frame()
+                });
+            parts.collect()
+        };
+        let towards = towards.map(|(next, share)| cropped(next).map(|next| (next, share))).transpose()?;
+        Ok(Some(TimedFrame { time, planes: cropped(planes)?, towards }))
     }
 
     fn stop(&mut self) -> Result<()> {

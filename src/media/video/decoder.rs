@@ -63,6 +63,12 @@ impl Request {
         if self.probe.format == "gif" {
             command.args(GIF_OPTIONS);
         }
+        // WebM keeps alpha beside the frames, where ffmpeg's own decoders do not look.
+        match (self.probe.stream.has_alpha, self.probe.main_track().codec_name.as_str()) {
+            (true, "vp8") => command.args(["-c:v", "libvpx"]),
+            (true, "vp9") => command.args(["-c:v", "libvpx-vp9"]),
+            _ => &mut command,
+        };
         command.args(tool::input(&self.path));
         if self.mended_clock_start().is_some() {
             command.args(self.probe.clock_output(0, &[self.probe.main], None));
@@ -174,7 +180,7 @@ impl FrameSource for Decoder {
                 }
                 Err(_) => return self.check_end(true).map(|()| None),
             };
-            let mut planes = self.request.probe.stream.layout.blank(self.size)?;
+            let mut planes = self.request.probe.stream.blank(self.size)?;
             match read_planes(&mut self.run.planes, &mut planes) {
                 Ok(true) => {}
                 read => return self.check_end(read.is_ok()).map(|()| None),
@@ -182,7 +188,7 @@ impl FrameSource for Decoder {
             let time = self.place_in_time(stated)?;
             self.repeats_until.take_if(|until| time > *until);
             if self.repeats_until.is_none() {
-                return Ok(Some(TimedFrame { time, planes }));
+                return Ok(Some(TimedFrame::new(time, planes)));
             }
         }
     }

@@ -15,6 +15,8 @@ pub(crate) struct EncoderSettings {
     pub crf: Option<f32>,
     /// Names, with their dashes, and values.
     pub own_options: Vec<[String; 2]>,
+    /// Whether every browser and phone should play the result.
+    pub is_compatible: bool,
     pub segment_seconds: u32,
     /// False for a job that was begun when hardware encoders got no options of their own.
     pub knows_hardware: bool,
@@ -23,7 +25,7 @@ pub(crate) struct EncoderSettings {
 impl EncoderSettings {
     /// Whether anything was asked of an encoder.
     pub fn is_set(&self) -> bool {
-        self.codec.is_some() || self.crf.is_some() || !self.own_options.is_empty()
+        self.is_compatible || self.codec.is_some() || self.crf.is_some() || !self.own_options.is_empty()
     }
 
     /// The name of the first of the user's options that is not for a video encoder.
@@ -46,9 +48,24 @@ impl EncoderSettings {
     pub(super) fn codec(&self, container: Container, stream: &Stream) -> &str {
         self.codec.as_deref().unwrap_or(match container {
             Container::Webm => "libvpx-vp9",
-            _ if stream.layout.depth == Depth::Ten => "libx265",
+            Container::Matroska if stream.has_alpha => "libvpx-vp9",
+            Container::Mov if stream.has_alpha => "prores_ks",
+            _ if stream.layout.depth == Depth::Ten && !self.is_compatible => "libx265",
             _ => "libx264",
         })
+    }
+
+    /// Whether the result can have transparency.
+    pub fn holds_alpha(&self, container: Container) -> bool {
+        let takes_alpha = |codec: &String| {
+            let help = tool::run(tool::command("ffmpeg").args(["-h", &format!("encoder={codec}")]));
+            let help = String::from_utf8_lossy(&help.unwrap_or_default().0).into_owned();
+            let formats = help.lines().find(|line| line.contains("pixel formats:")).unwrap_or_default();
+            ["yuva", "rgba", "bgra", "argb", "gbrap"].iter().any(|name| formats.contains(name))
+        };
+        // x265 lists such formats, but only special builds write them.
+        matches!(container, Container::Matroska | Container::Mov | Container::Webm)
+            && self.codec.as_ref().is_none_or(|codec| codec != "libx265" && takes_alpha(codec))
     }
 
     fn hardware(&self) -> Option<HardwareEncoder<'_>> {
@@ -85,6 +102,11 @@ impl EncoderSettings {
         };
         let mut options: Vec<String> =
             [&["-c:v", codec], usual].concat().into_iter().map(String::from).collect();
+        if self.is_compatible {
+            options.extend(["-pix_fmt", "yuv420p", "-profile:v", "high"].map(String::from));
+        } else if stream.has_alpha && codec.starts_with("libvpx") {
+            options.extend(["-pix_fmt", "yuva420p", "-auto-alt-ref", "0"].map(String::from));
+        }
         // Apple's players take HEVC only under this tag.
         if (codec == "libx265" || codec.starts_with("hevc")) && !container.counts_milliseconds() {
             options.extend(["-tag:v", "hvc1"].map(String::from));

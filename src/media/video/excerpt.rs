@@ -31,9 +31,17 @@ impl Excerpt {
 
     fn cut(self, clip: &mut Clip) -> Result<Cut> {
         let [from, until] = self.on_clock_from(clip.start());
-        let (source, ahead) = clip.read_from_before(from)?;
+        let (source, ahead) = clip.retimed_from_before(from)?;
         let too_late = Error::file(&clip.path, "it ends before the excerpt's start");
-        Ok(Cut { source, ahead, from, until, frame_time: clip.stream.time_of(1), has_begun: false, too_late })
+        Ok(Cut {
+            source,
+            ahead,
+            from,
+            until,
+            frame_time: clip.retimed().time_of(1),
+            has_begun: false,
+            too_late,
+        })
     }
 }
 

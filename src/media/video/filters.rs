@@ -50,7 +50,7 @@ pub(super) fn chain(probe: &Probe, reading: Reading, met: &[Change]) -> String {
         probe.is_bottom_first.then(|| "setfield=bff".into()),
         deinterlacer(probe, reading, met.contains(&Change::Interlaced)),
         Some(scaler(probe, reading, met.contains(&Change::Shape))),
-        Some(format!("format={},settb=AVTB", probe.stream.layout.name())),
+        Some(format!("format={},settb=AVTB", probe.stream.pixel_format())),
         Some(format!("metadata=mode=delete,metadata=mode=add:key={MARK}:value=1")),
         Some(r"metadata=mode=print:direct=1:file='pipe\:2'".into()),
     ];
@@ -90,7 +90,7 @@ pub(super) fn size_reported_in(line: &str) -> Option<Size> {
 /// Returns ffmpeg's filters that bring every frame to one size and format. For most files they change
 /// nothing.
 fn scaler(probe: &Probe, reading: Reading, adds_bars: bool) -> String {
-    let Stream { size, layout, tags, pixel_aspect: [wide, high], .. } = &probe.stream;
+    let Stream { size, tags, pixel_aspect: [wide, high], .. } = &probe.stream;
     let (width, height, range) = (size.width, size.height, tags.range());
     let colours = if probe.is_rgb { "out_color_matrix=bt709".into() } else { format!("in_range={range}") };
     let options = format!("eval=frame:flags=bicubic+accurate_rnd:{colours}:out_range={range}");
@@ -109,6 +109,6 @@ fn scaler(probe: &Probe, reading: Reading, adds_bars: bool) -> String {
     format!(
         "scale=w='2*ceil({across}*min(1,{widening})-0.5)+{report}':h='2*ceil({down}/max(1,{widening})-0.5)':{options},\
          format={},pad=2*{across}:2*{down}:(ow-iw)/2:(oh-ih)/2:eval=frame,crop={width}:{height}:0:0:exact=1",
-        layout.name()
+        probe.stream.pixel_format()
     )
 }

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{FrameSink, FrameSource, Ratio, Stream, Tags, TimedFrame};
+use super::probe::ALPHA_DROPPED;
+use super::{FrameSink, FrameSource, Ratio, Reading, Stream, Tags, TimedFrame};
 use crate::image::planar::{self, PlaneLayout, Planes};
 use crate::media::destination::Destination;
 use crate::media::numbered::Pattern;
 use crate::media::picture::{self, Metadata, PictureSettings, SeriesWriter};
-use crate::{Advice, Channels, Depth, Error, Message, PixelFormat, Result};
+use crate::{Advice, Channels, Depth, Error, Message, PixelFormat, PlanarFormat, Result};
 
 const USUAL_RATE: Ratio = [25, 1];
 
@@ -22,14 +23,21 @@ pub(super) struct Reader {
 
 impl Reader {
     /// Opens the pictures, and returns notices about them.
-    pub fn open(pattern: &Pattern, rate: Option<Ratio>, max_pixels: u64) -> Result<(Self, Vec<Message>)> {
+    pub fn open(
+        pattern: &Pattern,
+        Reading { rate, keeps_alpha, .. }: Reading,
+        max_pixels: u64,
+    ) -> Result<(Self, Vec<Message>)> {
         let (numbers, files): (Vec<_>, Vec<_>) = pattern.files()?.into_iter().unzip();
         let first = picture::read(&files[0], max_pixels)?;
         let (pixels, [frames, seconds]) = (first.frame.format(), rate.unwrap_or(USUAL_RATE));
         let depth = if pixels.depth == Depth::Eight { Depth::Eight } else { Depth::Ten };
         let layout = PlaneLayout { subsampling: Some([1, 1]), siting: planar::LEFT, depth };
         let tags = Tags { matrix: "bt709".into(), ..Tags::default() };
-        let stream = Stream::plain(first.frame.size(), layout, tags, [frames, seconds]);
+        let stream = Stream {
+            has_alpha: keeps_alpha && pixels.has_alpha(),
+            ..Stream::plain(first.frame.size(), layout, tags, [frames, seconds])
+        };
         let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1);
         let notices = [
             rate.is_none()
@@ -37,7 +45,7 @@ impl Reader {
             gap.map(|pair| {
                 message!("the numbers jump from {} to {}, and no time was left for that", pair[0], pair[1])
             }),
-            pixels.has_alpha().then(|| "any transparency was dropped".into()),
+            (pixels.has_alpha() && !keeps_alpha).then(|| ALPHA_DROPPED.into()),
         ];
         let reader = Self { files: files.into(), stream, max_pixels, next: 0 };
         Ok((reader, notices.into_iter().flatten().collect()))
@@ -62,7 +70,9 @@ impl FrameSource for Reader {
         }
         let time = self.stream.time_of(self.next as u64);
         self.next += 1;
-        Ok(Some(TimedFrame { time, planes: self.stream.format().encode(frame)? }))
+        let encode =
+            if self.stream.has_alpha { PlanarFormat::encode_with_alpha } else { PlanarFormat::encode };
+        Ok(Some(TimedFrame::new(time, encode(self.stream.format(), frame)?)))
     }
 }
 
@@ -74,6 +84,7 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn create(destination: &Destination, stream: &Stream, settings: PictureSettings) -> Result<Self> {
         let channels = if stream.layout.subsampling.is_some() { Channels::Rgb } else { Channels::Grey };
+        let channels = if stream.has_alpha { Channels::Rgba } else { channels };
         let is_deep = stream.layout.depth == Depth::Ten;
         let pixels = PixelFormat::new(channels, if is_deep { Depth::Sixteen } else { Depth::Eight });
         let metadata = Metadata::of_video(stream.tags.wide_gamut_codes(), stream.pixel_aspect);

@@ -15,6 +15,14 @@ pub(crate) struct Upscaling {
     pub wraps: bool,
     pub averages_turns: bool,
     pub strength: f32,
+    /// These three are left out where they do nothing, as in lists that were stored before they existed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denoise: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grain: Option<f32>,
+    /// The fingerprint of the interpolator's weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interpolator: Option<u64>,
     /// Whether any resampling repeats pixels, and is not bicubic.
     pub is_nearest: bool,
 }

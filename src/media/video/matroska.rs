@@ -25,6 +25,9 @@ fn parent(id: u32, children: &[Vec<u8>]) -> Vec<u8> {
 fn fourcc(stream: &Stream) -> [u8; 4] {
     let bits = if stream.layout.depth == Depth::Ten { 10 } else { 8 };
     match (stream.layout.subsampling, bits) {
+        (Some([across, down]), _) if stream.has_alpha => {
+            [b'Y', b'4', (10 * (across - 1) + down - 1) as u8, bits]
+        }
         (None, 8) => *b"Y800",
         (Some([2, 2]), 8) => *b"I420",
         (Some([2, 1]), 8) => *b"Y42B",

@@ -71,7 +71,8 @@ pub(super) fn has_frames(list: &Value, frames: &Frames) -> bool {
 /// Whether an earlier release began `list` as the job of `key`.
 fn has_key(list: &Value, key: &Key) -> bool {
     let start = key.ffmpeg.as_ref().map(|version| format!("shard 1, ffmpeg version {version}, "));
-    list["job"].as_str().is_some_and(|job| start.is_none_or(|start| job.starts_with(&start)))
+    !key.stream.has_alpha
+        && list["job"].as_str().is_some_and(|job| start.is_none_or(|start| job.starts_with(&start)))
         && rest_of_job(list, &key.frames) == Some(&format!("{} {:?}", spell_stream(&key.stream), key.options))
 }
 
@@ -114,7 +115,19 @@ fn spell_reading(frames: &Frames) -> String {
 
 /// `None` for a chain that ends in `nearest`, whose frames were resampled bicubically.
 fn spell_upscaling(upscaling: &Upscaling, is_first_version: bool) -> Option<String> {
-    let Upscaling { models, wraps, averages_turns, strength, is_nearest } = upscaling;
+    let Upscaling {
+        models,
+        wraps,
+        averages_turns,
+        strength,
+        is_nearest,
+        denoise: None,
+        grain: None,
+        interpolator: None,
+    } = upscaling
+    else {
+        return None;
+    };
     let alias = |&own: &u64| {
         ALIASES.iter().find(|pair| pair[0] == own && !is_first_version).map_or(own, |pair| pair[1])
     };

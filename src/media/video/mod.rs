@@ -2,6 +2,7 @@
 
 mod bars;
 mod cadence;
+mod captions;
 mod clip;
 mod container;
 mod crop;
@@ -16,6 +17,7 @@ mod filters;
 mod frames;
 mod hardware;
 mod integrity;
+mod interpolation;
 mod key;
 mod lifted;
 mod matroska;
@@ -44,10 +46,12 @@ pub(crate) use excerpt::Excerpt;
 pub use fields::Deinterlace;
 pub(crate) use frames::Writer as FrameWriter;
 pub(crate) use integrity::is_whole;
+pub use interpolation::Interpolation;
 pub(crate) use key::Upscaling;
 pub(crate) use mux::Mux;
 pub use shard::Shard;
 pub(crate) use tags::Tags;
+pub(crate) use tracks::Sound;
 pub(crate) use y4m::Writer as Y4mWriter;
 
 use super::tool;
@@ -74,13 +78,38 @@ pub(crate) struct Stream {
     pub tick: Ratio,
     pub stereo: Option<tags::Stereo>,
     pub projection: Option<projection::Projection>,
+    /// Whether each frame has a fourth plane, of alpha.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_alpha: bool,
 }
 
 impl Stream {
     /// Returns a flat stream of square pixels, whose clock ticks once a frame.
     pub fn plain(size: Size, layout: PlaneLayout, tags: Tags, rate: [u32; 2]) -> Self {
         let tick = [rate[1], rate[0]];
-        Self { size, layout, tags, pixel_aspect: [1, 1], rate, tick, stereo: None, projection: None }
+        Self {
+            size,
+            layout,
+            tags,
+            pixel_aspect: [1, 1],
+            rate,
+            tick,
+            stereo: None,
+            projection: None,
+            has_alpha: false,
+        }
+    }
+
+    /// Returns the planes of a frame of `size`.
+    pub fn blank(&self, size: Size) -> Result<Planes> {
+        let mut planes = self.layout.blank(size)?;
+        planes.extend(self.has_alpha.then(|| planes[0].clone()));
+        Ok(planes)
+    }
+
+    /// Returns ffmpeg's name for its samples.
+    pub(super) fn pixel_format(&self) -> String {
+        self.layout.name().replace("yuv", if self.has_alpha { "yuva" } else { "yuv" })
     }
 
     pub fn format(&self) -> PlanarFormat {
@@ -101,6 +130,14 @@ impl Stream {
 pub(crate) struct TimedFrame {
     pub time: i64,
     pub planes: Planes,
+    /// If it is to be interpolated: the next frame, and the share of the way from `planes` to that.
+    pub towards: Option<(Planes, f32)>,
+}
+
+impl TimedFrame {
+    pub fn new(time: i64, planes: Planes) -> Self {
+        Self { time, planes, towards: None }
+    }
 }
 
 /// Frames in the order that they are shown. An early end is an error, never a `None`.

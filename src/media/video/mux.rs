@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::parts::{self, Segment};
 use super::probe::Probe;
-use super::tracks::{Original, SideFile, TrackPlan};
+use super::tracks::{Original, SideFile, Sound, TrackPlan};
 use super::{Clip, Container, Excerpt, SECOND, VideoEncoder, ffprobe, metadata, tool};
 use crate::media::Cause;
 use crate::{Advice, Message, Result};
@@ -28,7 +28,13 @@ pub(crate) struct Mux {
 impl Mux {
     /// Plans the joining before any upscaling, so that nothing is found wanting at the end. There is an
     /// encoder for each video track, and `clip` is the first track.
-    pub fn plan(clip: &Clip, encoders: &[VideoEncoder], container: Container, strips: bool) -> Result<Self> {
+    pub fn plan(
+        clip: &Clip,
+        encoders: &[VideoEncoder],
+        container: Container,
+        strips: bool,
+        sound: Sound,
+    ) -> Result<Self> {
         let fail = |cause| encoders[0].fail(cause);
         let path = std::path::absolute(&clip.path).map_err(|error| fail(error.into()))?;
         let (excerpt, mut flags, mut tracks) =
@@ -36,7 +42,7 @@ impl Mux {
         if let Some(probe) = clip.probe() {
             let videos = &Vec::from_iter(encoders.iter().map(|encoder| encoder.track.unwrap_or(probe.main)));
             let parts = &encoders[0].parts;
-            let original = Original { path: &path, probe, videos, excerpt, container, strips, parts };
+            let original = Original { path: &path, probe, videos, excerpt, container, strips, sound, parts };
             tracks = TrackPlan::of(&original).map_err(fail)?;
             let mut writes_keys = !strips && metadata::needs_keys(probe, container);
             if writes_keys && probe.tracks.iter().any(|track| track.is_cover()) {
@@ -48,6 +54,9 @@ impl Mux {
             tracks.add(["-map_chapters", "1"]);
         }
         for (number, VideoEncoder { command, .. }) in encoders.iter().enumerate() {
+            if command.stream.has_alpha && container.counts_milliseconds() {
+                tracks.add([format!("-metadata:s:{number}"), "alpha_mode=1".into()]);
+            }
             tracks.add(
                 [command.stored.options(number).concat(), container.view_options(&command.stream, number)]
                     .concat(),
@@ -57,7 +66,7 @@ impl Mux {
             tracks.add(["-movflags", &flags]);
         }
         let source = clip.probe().map(|probe| (path, probe.clone()));
-        let (ignores_damage, frame_time) = (clip.reading.ignore_damage, clip.stream.time_of(1));
+        let (ignores_damage, frame_time) = (clip.reading.ignore_damage, clip.retimed().time_of(1));
         Ok(Self { source, tracks, container, ignores_damage, excerpt, frame_time })
     }
 

@@ -15,6 +15,8 @@ use crate::image::planar::{self, PlaneLayout};
 use crate::media::Cause;
 use crate::{Advice, Depth, Error, Message, Result, Size};
 
+pub(super) const ALPHA_DROPPED: &str = "any transparency was dropped";
+
 pub(super) struct Probe {
     pub stream: Stream,
     /// The time at which its clock starts.
@@ -29,6 +31,8 @@ pub(super) struct Probe {
     /// The index of the track that is upscaled.
     pub main: usize,
     pub has_chapters: bool,
+    /// Whether its frames carry closed captions.
+    pub has_captions: bool,
     pub is_rgb: bool,
     /// What the decoder makes of its first frame, whatever the container says.
     pub decoded_matrix: Option<String>,
@@ -78,13 +82,21 @@ impl Probe {
         let (frames, packets): (Vec<_>, Vec<_>) =
             ask(path, &questions)?.packets_and_frames.into_iter().partition(|piece| piece.r#type == "frame");
         let flags_repeats = frames.iter().any(|frame| frame.repeat_pict > 0);
+        let has_captions = frames.iter().flat_map(|frame| &frame.side_data_list).any(|entry| {
+            entry["side_data_type"].as_str().is_some_and(|kind| kind.contains("Closed Captions"))
+        });
         let first = frames.into_iter().next().unwrap_or_default();
 
         let mut notices = lost_in_frames(track, &first)?;
         let is_rgb = ["rgb", "palette"].iter().any(|flag| kind.flags.get(*flag) == Some(&1));
+        // WebM keeps it beside the frames.
+        let may_be_clear = kind.flags.get("alpha") == Some(&1) || track.tag("alpha_mode") == Some("1");
+        notices.extend((may_be_clear && !reading.keeps_alpha).then(|| ALPHA_DROPPED.into()));
+        let has_alpha = may_be_clear && reading.keeps_alpha;
         let mut stream = Stream {
+            has_alpha,
             size: track.size(),
-            layout: layout(track, kind, is_rgb, &mut notices),
+            layout: layout(track, kind, is_rgb || has_alpha, &mut notices),
             tags: tags(track, &first, is_rgb),
             pixel_aspect: parse_ratio(&track.sample_aspect_ratio).unwrap_or([1, 1]),
             rate: rate(track),
@@ -137,6 +149,7 @@ impl Probe {
             notices,
             main: track.index,
             has_chapters: !report.chapters.is_empty(),
+            has_captions,
             is_rgb,
             decoded_matrix: Some(first.color_space).filter(|name| !["", "unknown"].contains(&name.as_str())),
             format,
@@ -236,7 +249,6 @@ fn lost_in_frames(track: &Track, first: &Piece) -> Result<Vec<Message>, Cause> {
             "its Dolby Vision data was left out, so it plays as its base layer",
         ),
         (holds("2094-40"), "its HDR10+ data was left out, so it plays as HDR10"),
-        (holds("Closed Captions"), "its closed captions were left out"),
     ];
     Ok(losses.into_iter().filter(|loss| loss.0).map(|loss| loss.1.into()).collect())
 }
@@ -257,15 +269,11 @@ fn stereo(track: &Track, first: &Piece, notices: &mut Vec<Message>) -> Option<St
     stereo
 }
 
-fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<Message>) -> PlaneLayout {
+fn layout(track: &Track, kind: &PixelKind, has_colour: bool, notices: &mut Vec<Message>) -> PlaneLayout {
     let bits =
         kind.components.iter().filter_map(|component| component.get("bit_depth").copied()).max().unwrap_or(8);
     if bits > 10 {
         notices.push(message!("its {bits} bits a sample were rounded to 10"));
-    }
-    // WebM keeps it beside the frames, where ffmpeg's own decoder does not look.
-    if kind.flags.get("alpha") == Some(&1) || track.tag("alpha_mode") == Some("1") {
-        notices.push("any transparency was dropped".into());
     }
     let subsampling = match (kind.log2_chroma_w, kind.log2_chroma_h) {
         (0, _) => [1, 1],
@@ -273,7 +281,7 @@ fn layout(track: &Track, kind: &PixelKind, is_rgb: bool, notices: &mut Vec<Messa
         _ => [2, 2],
     };
     PlaneLayout {
-        subsampling: (is_rgb || kind.nb_components >= 3).then_some(subsampling),
+        subsampling: (has_colour || kind.nb_components >= 3).then_some(subsampling),
         siting: planar::siting_named(&track.chroma_location).unwrap_or(planar::LEFT),
         depth: if bits > 8 { Depth::Ten } else { Depth::Eight },
     }

@@ -54,6 +54,10 @@ impl Tags {
         Ycbcr { shares, is_full_range: self.is_full_range }
     }
 
+    pub fn is_hdr(&self) -> bool {
+        matches!(self.transfer.as_deref(), Some("smpte2084" | "arib-std-b67"))
+    }
+
     /// H.273's codes for the primaries and the transfer, where sRGB would be far off.
     pub(super) fn wide_gamut_codes(&self) -> Option<[u8; 2]> {
         let transfer = match self.transfer.as_deref() {

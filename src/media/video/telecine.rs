@@ -6,9 +6,9 @@ use std::collections::VecDeque;
 
 use super::fields::CYCLE;
 use super::{FrameSource, Ratio, SECOND, TimedFrame};
+use crate::image::change::largest_difference;
 use crate::{Frame, Message, Result};
 
-const BLOCK_SIDE: usize = 32;
 /// These limits are mean differences in a block, in 8-bit levels. Below the first, nothing can be seen to
 /// move.
 const STILL: f32 = 1.0;
@@ -70,22 +70,6 @@ impl Cycle {
     }
 }
 
-/// The mean difference in the block that differs most, so that a small thing which moves is seen.
-fn difference(earlier: &Frame, later: &Frame) -> f32 {
-    if earlier.size() != later.size() {
-        return f32::INFINITY;
-    }
-    let (depth, width, height) = (later.format().depth, later.width() as usize, later.height() as usize);
-    let columns = width.div_ceil(BLOCK_SIDE);
-    let mut sums = vec![0.0; columns * height.div_ceil(BLOCK_SIDE)];
-    for (y, x) in (0..height).flat_map(|y| (0..width).map(move |x| (y, x))) {
-        let [a, b] = [earlier, later].map(|frame| depth.value(frame.data(), y * width + x));
-        sums[y / BLOCK_SIDE * columns + x / BLOCK_SIDE] += (a - b).abs();
-    }
-    let block = (BLOCK_SIDE.min(width) * BLOCK_SIDE.min(height)) as f32;
-    sums.into_iter().fold(0.0, f32::max) / block * 255.0 / depth.full_scale()
-}
-
 impl WithoutRepeats {
     /// `source` has the steady `rate`, which is about 30 or 60 frames a second.
     pub fn new(source: Box<dyn FrameSource>, [frames, seconds]: Ratio, is_in_film: bool) -> Self {
@@ -133,9 +117,9 @@ impl WithoutRepeats {
                 break;
             };
             let earlier = self.last_luma.replace(frame.planes[0].clone());
-            cycle
-                .changes
-                .push(earlier.map_or(f32::INFINITY, |earlier| difference(&earlier, &frame.planes[0])));
+            cycle.changes.push(
+                earlier.map_or(f32::INFINITY, |earlier| largest_difference(&earlier, &frame.planes[0])),
+            );
             cycle.frames.push(frame);
         }
         Ok(cycle)

@@ -8,7 +8,7 @@ use super::ffprobe::{self, Track, parse_time};
 use super::lifted::{self, Lifted};
 use super::parts::Parts;
 use super::probe::Probe;
-use super::{Container, Excerpt, SECOND, metadata, tool};
+use super::{Container, Excerpt, SECOND, captions, metadata, tool};
 use crate::Message;
 use crate::media::Cause;
 
@@ -22,6 +22,25 @@ pub(super) struct SideFile {
     pub zero: i64,
     /// The time of its first packet, on its own clock.
     pub start: i64,
+}
+
+/// What is asked of the sound tracks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sound<'a> {
+    /// They are copied where they can be.
+    Kept,
+    LeftOut,
+    /// They get this encoder of ffmpeg's, or `copy`.
+    Coded(&'a str),
+    /// They become stereo AAC.
+    Compatible,
+}
+
+/// A track that has been put in a side file, where it has this index.
+#[derive(Clone, Copy)]
+struct SideTrack {
+    file: usize,
+    index: usize,
 }
 
 /// What an edit list has cut out of a sound track, and a copy would bring back.
@@ -51,6 +70,7 @@ pub(super) struct Original<'a> {
     pub excerpt: Option<Excerpt>,
     pub container: Container,
     pub strips: bool,
+    pub sound: Sound<'a>,
     /// Holds the side files.
     pub parts: &'a Parts,
 }
@@ -89,10 +109,26 @@ impl TrackPlan {
         let (covers, others): (Vec<_>, Vec<_>) =
             tracks.into_iter().partition(|track| track.is_cover() && container == Container::Matroska);
         for track in others {
-            let place = lifted.as_ref().and_then(|own| {
-                Some((&*own.file, own.tracks.iter().position(|other| other.index == track.index)?))
-            });
-            plan.carry(original, track, place, trims.get(&track.index).copied())?;
+            let index = lifted
+                .as_ref()
+                .and_then(|own| own.tracks.iter().position(|other| other.index == track.index));
+            plan.carry(
+                original,
+                track,
+                index.map(|index| SideTrack { file: 0, index }),
+                trims.get(&track.index).copied(),
+            )?;
+        }
+        match probe.has_captions.then(|| captions::extract(original)) {
+            Some(Ok(Some((file, track)))) => {
+                let place = SideTrack { file: plan.side_files.len(), index: 0 };
+                plan.side_files.push(file);
+                plan.carry(original, &track, Some(place), None)?;
+                plan.add([format!("-disposition:{}", plan.streams - 1), "0".into()]);
+                plan.notices.push("its closed captions became a subtitle track".into());
+            }
+            Some(Err(cause)) => plan.notices.push(message!("its closed captions were left out: {cause}")),
+            _ => {}
         }
         covers.into_iter().try_for_each(|cover| plan.attach(original, cover))?;
         Ok(plan)
@@ -138,7 +174,12 @@ impl TrackPlan {
         // MP4 keeps its chapters in such a track, and they are carried over as chapters.
         let holds_chapters =
             original.probe.has_chapters && track.codec_name == "bin_data" && track.codec_tag_string != "gpmd";
-        if holds_chapters || track.codec_tag_string == "tmcd" || track.codec_name == "dvd_nav_packet" {
+        let is_unwanted = track.codec_type == "audio" && original.sound == Sound::LeftOut;
+        if is_unwanted
+            || holds_chapters
+            || track.codec_tag_string == "tmcd"
+            || track.codec_name == "dvd_nav_packet"
+        {
             return false;
         }
         let why = if is_late && lifted::codec_for(track).is_none() {
@@ -156,35 +197,54 @@ impl TrackPlan {
         false
     }
 
-    /// `lifted` is the file that holds the track in the original's place, and its index there.
+    /// `lifted` stands for the track, if a side file holds it.
     fn carry(
         &mut self,
         original: &Original,
         track: &Track,
-        lifted: Option<(&Path, usize)>,
+        lifted: Option<SideTrack>,
         trim: Option<Trim>,
     ) -> Result<(), Cause> {
-        let (path, index) = lifted.unwrap_or((original.path, track.index));
+        let path = &lifted.map_or(original.path.into(), |own| self.side_files[own.file].path.clone());
+        let index = lifted.map_or(track.index, |own| own.index);
         // Newer ffmpeg writes a copy's trimmed start into Matroska as a delay, and players would skip that much again.
         let has_edit_lists = matches!(original.container, Container::Mp4 | Container::Mov);
         let may_copy = trim.is_none_or(|trim| trim == Trim::Start && has_edit_lists);
+        let asked = if track.codec_type == "audio" { original.sound } else { Sound::Kept };
+        let codecs = match asked {
+            Sound::Coded(codec) => &[codec],
+            Sound::Compatible if track.codec_name != "aac" || track.channels > 2 => &["aac"],
+            _ => codecs_for(track, original.container),
+        };
         let mut codecs =
-            codecs_for(track, original.container).iter().filter(|&&codec| codec != "copy" || may_copy);
+            codecs.iter().filter(|&&codec| codec != "copy" || may_copy || asked == Sound::Coded("copy"));
         let Some(&codec) =
             codecs.find(|codec| track.codec_type == "attachment" || original.can_hold(path, index, codec))
         else {
+            if let Sound::Coded(codec) = asked {
+                return Err(format!(
+                    "ffmpeg cannot put {} in this container with the audio codec {codec}",
+                    track.name()
+                )
+                .into());
+            }
             self.notices.push(message!(
                 "{} was left out, since ffmpeg cannot put it in this container",
                 track.name()
             ));
             return Ok(());
         };
-        self.notices.extend((codec != "copy").then(|| message!("{} was converted to {codec}", track.name())));
+        self.notices.extend(
+            (codec != "copy" && asked == Sound::Kept)
+                .then(|| message!("{} was converted to {codec}", track.name())),
+        );
         let (kind, first_side_file) = (track.codec_type.as_str(), 1 + original.videos.len());
         // ffmpeg 5 loses the last of the subtitles that it both converts and cuts.
         let is_apart = original.probe.needs_mending() || kind == "subtitle" && codec != "copy";
         let (stream, codec) = match original.excerpt.filter(|_| is_apart) {
-            _ if lifted.is_some() => (format!("{first_side_file}:{index}"), codec),
+            _ if let Some(SideTrack { file, .. }) = lifted => {
+                (format!("{}:{index}", first_side_file + file), codec)
+            }
             Some(excerpt) => {
                 self.side_files.push(original.extract(excerpt, track, codec)?);
                 (format!("{}:{}?", first_side_file + self.side_files.len() - 1, &kind[..1]), "copy")
@@ -196,6 +256,7 @@ impl TrackPlan {
         };
         let cut = original.excerpt.or(trim.map(|_| Excerpt::default()));
         self.add(cut.map(|excerpt| cut_to(excerpt, self.streams, kind, codec)).into_iter().flatten());
+        self.add(original.mixing(track, codec, self.streams));
         self.map(&stream, codec);
         if original.strips {
             self.copy_tags(track, &["language", "filename", "mimetype"]);
@@ -221,7 +282,14 @@ impl TrackPlan {
 }
 
 impl Original<'_> {
-    fn fresh_file(&self, purpose: &str) -> Result<PathBuf, Cause> {
+    /// Returns the options that make output stream `stream` stereo, if it is to be and is not copied.
+    fn mixing(&self, track: &Track, codec: &str, stream: usize) -> Vec<String> {
+        let mixes = self.sound == Sound::Compatible && track.codec_type == "audio" && codec != "copy";
+        let options = [format!("-ac:{stream}"), "2".into(), format!("-b:{stream}"), "192k".into()];
+        options.into_iter().filter(|_| mixes).collect()
+    }
+
+    pub fn fresh_file(&self, purpose: &str) -> Result<PathBuf, Cause> {
         Ok(self.parts.fresh_file(purpose)?)
     }
 
@@ -247,7 +315,9 @@ impl Original<'_> {
                 .args(["-ss", &format!("{}us", excerpt.start)]);
         }
         command.args(until.iter().flat_map(|until| ["-to".into(), format!("{until}us")]));
-        command.args(["-map", &format!("0:{}", track.index), "-c", codec, "-map_chapters", "-1"]);
+        command
+            .args(["-map", &format!("0:{}", track.index), "-c", codec, "-map_chapters", "-1"])
+            .args(self.mixing(track, codec, 0));
         tool::run(command.args(["-f", &self.container.muxer()]).arg(tool::file(&path)))?;
         Ok(SideFile { path, zero, start: 0 })
     }

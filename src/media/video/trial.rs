@@ -24,6 +24,8 @@ pub(super) struct EncoderCommand {
     own_filters: Option<String>,
     upload_filter: Option<String>,
     converts: bool,
+    /// Whether full-range video is brought to the limited range, which is all that some players know.
+    limits_range: bool,
 }
 
 impl EncoderCommand {
@@ -43,6 +45,7 @@ impl EncoderCommand {
             own_filters: encoding.filters().map(String::from),
             upload_filter: encoding.upload_filter(&stream),
             converts: false,
+            limits_range: encoding.is_compatible,
             stream,
         };
         let codec = encoding.codec(container, &command.stream);
@@ -71,13 +74,13 @@ impl EncoderCommand {
         if is_fed_rgb {
             (self.stored.matrix, self.stored.is_full_range) = (tags::RGB.into(), true);
         } else if self.own_filters.is_none() {
-            self.stored.is_full_range = result.stream.tags.is_full_range;
+            self.stored.is_full_range = result.stream.tags.is_full_range && !self.limits_range;
             let decoded = result.decoded_matrix.clone().map(|matrix| Tags { matrix, ..self.stored.clone() });
             if let Some(decoded) = decoded.filter(|decoded| decoded.coding() != self.stored.coding()) {
                 self.stored = decoded;
             }
         }
-        self.converts = self.pixel_format.replace("yuvj", "yuv") != self.stream.layout.name()
+        self.converts = self.pixel_format.replace("yuvj", "yuv") != self.stream.pixel_format()
             || self.stored.coding() != self.stream.tags.coding();
         if self.stream.stereo.is_some() && result.stream.stereo.is_none() {
             self.notices.push("its 3D layout could not be stated; .mkv keeps it".into());
@@ -95,7 +98,7 @@ impl EncoderCommand {
             Some(line.replace("[error] ", "").replace("[fatal] ", ""))
         };
         let mut tool = Tool::listening(&mut self.at_level("repeat+level+info", file), listen)?;
-        let planes = self.stream.layout.blank(self.stream.size)?;
+        let planes = self.stream.blank(self.stream.size)?;
         let samples: Vec<u8> = planes.iter().flat_map(|plane| plane.data()).copied().collect();
         // If ffmpeg stops reading, it says why.
         let _ = tool.stdin().write_all(

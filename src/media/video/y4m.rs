@@ -120,7 +120,7 @@ impl FrameSource for Reader {
             }
             _ => return Err(cut_off()),
         }
-        Ok(Some(TimedFrame { time: self.stream.time_of(number - 1), planes }))
+        Ok(Some(TimedFrame::new(self.stream.time_of(number - 1), planes)))
     }
 }
 

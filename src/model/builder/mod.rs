@@ -2,6 +2,7 @@
 //! consistent and of bounded size.
 
 mod attention;
+mod motion;
 
 use super::graph::{Graph, INPUT_STEP, Node, ValueId};
 use super::op::{Activation, Binary, Conv, Map, Norm, Op, Resize, Shuffle, Statistics};
@@ -77,7 +78,7 @@ impl Builder {
         }
         let graph = Graph {
             nodes: Vec::new(),
-            shapes: vec![Shape::of_picture((count - 1) * INPUT_STEP + channels)],
+            shapes: vec![Shape::of_picture(if count > 1 { count * INPUT_STEP } else { channels })],
             inputs: count,
             channels,
             border: Border::CLAMP,
@@ -139,7 +140,9 @@ impl Builder {
     fn push(&mut self, op: Op, operands: Vec<ValueId>) -> Result<ValueId> {
         let shape = op.shape(self.shape(operands[0]), self.shape(operands[operands.len() - 1]));
         let Shape { channels, scale, excess, .. } = shape;
-        if !(1..=MAX_CHANNELS).contains(&channels) || scale.up > MAX_SCALE || scale.down > MAX_SCALE {
+        // Motion is found on far smaller copies than any upscaler makes.
+        let shrinks_too_far = scale.down > MAX_SCALE && self.graph.inputs == 1;
+        if !(1..=MAX_CHANNELS).contains(&channels) || scale.up > MAX_SCALE || shrinks_too_far {
             return Err(TooLarge(format!(
                 "it makes {channels} channels at scale {scale}; the limits are {MAX_CHANNELS} and {MAX_SCALE}"
             )));

@@ -209,6 +209,31 @@ impl Network<'_> {
             Op::Blank => each(&|channel| {
                 here(0)[channel] * f64::from(self.wraps || x < self.picture[0] && y < self.picture[1])
             }),
+            Op::Warp(warp) => {
+                let (moment, motion) = (here(0)[7], here(1));
+                let read = |channel: usize| {
+                    let time = [-moment, 1.0 - moment][channel / 4] / f64::from(warp.shrink);
+                    let [x, y] =
+                        [(x, 0), (y, 1)].map(|(at, axis)| at as f64 + time * motion[channel / 4 * 2 + axis]);
+                    match warp.blends {
+                        true => sample(
+                            x,
+                            y,
+                            |distance| cubic(-0.75, distance),
+                            |x, y| self.clamped(source, x, y)[channel],
+                        ),
+                        false => sample(x, y, linear, |x, y| self.pixel(source, x, y)[channel]),
+                    }
+                };
+                let share = activate(&Activation::Sigmoid, 0, motion[4] + (moment / (1.0 - moment)).ln());
+                each(&|channel| {
+                    if warp.blends {
+                        (1.0 - share) * read(channel) + share * read(4 + channel)
+                    } else {
+                        read(channel)
+                    }
+                })
+            }
             Op::Modulate => modulated(&self.pixel(node.operands[1], 0, 0)),
             Op::Normalise(norm) => modulated(&normalising(norm, &[here(0)])),
             &Op::Sample { factor, groups } => {

@@ -1,5 +1,6 @@
 //! PyTorch's weight files. They hold no graph, so each family is recognised by its keys and built here.
 
+pub(in crate::model) mod between;
 mod compact;
 mod cugan;
 mod dat;
