@@ -92,6 +92,7 @@ pub mod process {
 
 /// Video files, outside any job.
 pub mod video {
+    pub use crate::image::change::drawings_around;
     pub use crate::job::playback::{Sound, VideoInfo, VideoReader};
     pub use crate::media::video::{Container, SECOND, is_video, nearest_ratio, parse_ratio};
 }

@@ -1,4 +1,4 @@
-"""The network that makes the frame between two others. `src/model/between.rs` builds the same from its weights.
+"""The network that makes the frame between two others. `between.rs` builds the same from its weights.
 
 It estimates motion from coarse to fine. Each level warps both frames to the wanted moment by the motion
 found so far, and corrects that motion from what still differs. All levels but the finest share their

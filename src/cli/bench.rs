@@ -7,7 +7,7 @@ use super::shared::MeasuringArguments;
 use crate::bench::chart::{self, Peer};
 use crate::bench::{self, Extras, Line, Measurement, Report, SearchOutcome};
 use crate::process::write_file;
-use crate::{Device, Result};
+use crate::{Device, Model, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -31,7 +31,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
-    let (subject, model) = (&arguments.subject, arguments.subject.model.one_model(console)?);
+    let subject = &arguments.subject;
+    let model = match &subject.model.model {
+        Some(name) if name == "between" => Model::interpolator(subject.size).clone(),
+        _ => subject.model.one_model(console)?,
+    };
     let device = subject.memory.limit(Device::open(&subject.device)?);
     let variants = subject.variants(&device, &model)?;
     let extras = Extras { explain: arguments.explain, ablations: arguments.forms, search: arguments.search };

@@ -1,7 +1,12 @@
 //! How one frame of a video differs from the one before: hardly, by motion, or by a cut.
 
-use super::{Frame, Plane};
+use super::Plane;
 
+/// Animation holds a drawing for up to so many frames. Anything that stands longer is meant to.
+pub(crate) const LONGEST_RUN: usize = 4;
+/// A repeat differs by less than this many levels in any block, and by less than this share of the changes around it.
+const REPEAT_NOISE: f32 = 4.0;
+const REPEAT_SHARE: f32 = 0.2;
 /// The side of a block in which a small thing that moves still shows.
 const BLOCK_SIDE: usize = 32;
 /// A thumbnail has this size, whatever its frame's shape. It is matched in blocks, each sought so far around.
@@ -14,15 +19,15 @@ const LEFT_BY_A_CUT: f32 = 0.75;
 const LEAST_DETAIL: f32 = 2.0;
 
 /// Returns the mean difference, in 8-bit levels, in the block of two grey pictures that differs most.
-pub(crate) fn largest_difference(earlier: &Frame, later: &Frame) -> f32 {
-    if earlier.size() != later.size() {
+pub(crate) fn largest_difference(earlier: Plane, later: Plane) -> f32 {
+    if (earlier.size, earlier.format) != (later.size, later.format) {
         return f32::INFINITY;
     }
-    let (depth, width, height) = (later.format().depth, later.width() as usize, later.height() as usize);
+    let (depth, width, height) = (later.format.depth, later.size.width as usize, later.size.height as usize);
     let (columns, run) = (width.div_ceil(BLOCK_SIDE), BLOCK_SIDE * depth.bytes());
     let mut sums = vec![0; columns * height.div_ceil(BLOCK_SIDE)];
     for y in 0..height {
-        let [first, second] = [earlier, later].map(|frame| frame.plane().row(y as u32).chunks(run));
+        let [first, second] = [earlier, later].map(|frame| frame.row(y as u32).chunks(run));
         for (sum, (a, b)) in sums[y / BLOCK_SIDE * columns..].iter_mut().zip(first.zip(second)) {
             *sum += match depth.bytes() {
                 1 => a.iter().zip(b).map(|(a, b)| u32::from(a.abs_diff(*b))).sum::<u32>(),
@@ -32,6 +37,31 @@ pub(crate) fn largest_difference(earlier: &Frame, later: &Frame) -> f32 {
     }
     let block = (BLOCK_SIDE.min(width) * BLOCK_SIDE.min(height)) as f32;
     sums.into_iter().max().unwrap_or(0) as f32 / block * 255.0 / depth.full_scale()
+}
+
+/// Returns how many of the frames after `first` only repeat it. Each frame comes with its difference from the one before.
+pub(crate) fn repeats((first, arrival): (Plane, f32), later: &[(Plane, f32)]) -> usize {
+    // A run is a change, some frames with next to none, and a change again.
+    let mut noise = 0f32;
+    let run = later.iter().take(LONGEST_RUN).enumerate().position(|(index, &(_, change))| {
+        let ends_run = index > 0 && noise < REPEAT_NOISE.min(REPEAT_SHARE * arrival.min(change));
+        noise = noise.max(change);
+        ends_run
+    });
+    // The last drawing before a cut stands until then, with its own frames.
+    run.filter(|&repeats| !is_cut(first, later[repeats].0)).unwrap_or(0)
+}
+
+/// Finds the two frames to interpolate between, for a moment just after `frames[at]`. Frames that only repeat a
+/// drawing are passed over, for which it looks up to four frames each way. Each frame is a plane of 8-bit luma.
+pub fn drawings_around(frames: &[Plane], at: usize) -> [usize; 2] {
+    let change = |index: usize| {
+        index.checked_sub(1).map_or(f32::INFINITY, |last| largest_difference(frames[last], frames[index]))
+    };
+    let frames = Vec::from_iter((0..frames.len()).map(|index| (frames[index], change(index))));
+    let starts = at.saturating_sub(LONGEST_RUN - 1)..frames.len().min(at + 1);
+    let mut runs = starts.map(|start| [start, start + 1 + repeats(frames[start], &frames[start + 1..])]);
+    runs.find(|run| run[1] > at).unwrap_or([at; 2]).map(|index| index.min(frames.len().saturating_sub(1)))
 }
 
 /// Whether two pictures show different shots, so that nothing lies between them.

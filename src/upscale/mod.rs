@@ -9,6 +9,8 @@ mod denoise;
 mod device;
 #[cfg(test)]
 mod fusion_tests;
+#[cfg(test)]
+mod motion_tests;
 mod pass;
 mod planes;
 mod preview;

@@ -92,3 +92,26 @@ fn square_pixels_and_a_box_keep_the_shape_on_screen() {
         assert!(max_difference(&space.thumbnails("out.mp4"), &space.thumbnails("in.mkv")) <= 3);
     }
 }
+
+#[test]
+fn a_title_is_read_whole_from_its_parts_and_an_encrypted_one_is_refused() {
+    let space = Workspace::new();
+    space.counting_clip(4, "-c:v mpeg2video -q:v 2 -c:a ac3 -f dvd whole.vob");
+    let mut title = space.read("whole.vob");
+    for (part, number) in title.chunks((title.len() / 3).next_multiple_of(2048) + 2048).zip(1..) {
+        space.write(format!("disc/VIDEO_TS/VTS_01_{number}.VOB"), part);
+    }
+    space.write("disc/VIDEO_TS/VTS_01_0.VOB", &title);
+    space.run(&format!("whole.vob -o whole.mkv {AS_IT_IS}"));
+    for input in ["disc/VIDEO_TS/VTS_01_1.VOB", "disc/VIDEO_TS", "disc"] {
+        space.run(&format!("{input} -o out.mkv {AS_IT_IS}"));
+        assert!(space.samples("out.mkv") == space.samples("whole.mkv"), "{input}");
+        assert_eq!(space.beeps("out.mkv"), space.beeps("whole.mkv"));
+    }
+    space.write("disc/VIDEO_TS/VTS_02_1.VOB", &title);
+    assert_eq!(space.run(&format!("disc/VIDEO_TS -o titles {AS_IT_IS} --json")).json()["upscaled"], 2);
+
+    title.chunks_mut(2048).filter(|sector| sector[17] == 0xe0).for_each(|sector| sector[20] |= 0x10);
+    space.write("VTS_03_1.VOB", title);
+    space.fail(1, "VTS_03_1.VOB").says("VTS_03_1.VOB").says("encrypted");
+}

@@ -4,12 +4,14 @@ mod cadence;
 mod colour;
 #[path = "../common/mod.rs"]
 mod common;
+mod delivery;
 mod dvd;
 mod excerpts;
 #[cfg(target_os = "linux")]
 mod failures;
 #[cfg(target_os = "linux")]
 mod hardware;
+mod motion;
 #[cfg(target_os = "linux")]
 mod resuming;
 mod series;

@@ -4,20 +4,15 @@
 use std::collections::VecDeque;
 
 use super::{FrameSource, Ratio, SECOND, Stream, TimedFrame, nearest_ratio};
-use crate::image::change::{is_cut, largest_difference};
+use crate::image::change::{LONGEST_RUN, is_cut, largest_difference, repeats};
 use crate::{Message, Result};
 
 /// Matroska's clock rounds by less, so a new frame that is this near to an input's is that frame.
 const SAME_TIME: i64 = 1100;
 /// A share of the way between two frames is a whole number of these parts, so that few plans serve all.
 const PARTS: f64 = 60.0;
-/// Animation holds a drawing for up to so many frames. Anything that stands longer is meant to.
-const LONGEST_RUN: usize = 4;
 /// Frames that are further apart than this, and than a few usual frames, are slides.
 const LONGEST_GAP: i64 = SECOND / 4;
-/// A repeat differs by less than this many levels in any block, and by less than this share of the changes around it.
-const REPEAT_NOISE: f32 = 4.0;
-const REPEAT_SHARE: f32 = 0.2;
 
 /// The rate that frames are interpolated to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -63,24 +58,15 @@ impl Drawings {
                 self.has_ended = true;
                 break;
             };
-            let change = self
-                .ahead
-                .back()
-                .map_or(f32::INFINITY, |last| largest_difference(&last.0.planes[0], &frame.planes[0]));
+            let change = self.ahead.back().map_or(f32::INFINITY, |last| {
+                largest_difference(last.0.planes[0].plane(), frame.planes[0].plane())
+            });
             self.ahead.push_back(Read(frame, change));
         }
         let Some(Read(first, arrival)) = self.ahead.pop_front() else { return Ok(None) };
-        // A run is a change, some frames with next to none, and a change again.
-        let mut noise = 0f32;
-        let run = self.ahead.iter().position(|next| {
-            let ends_run = noise < REPEAT_NOISE.min(REPEAT_SHARE * arrival.min(next.1));
-            noise = noise.max(next.1);
-            ends_run && !std::ptr::eq(next, &self.ahead[0])
-        });
-        // The last drawing before a cut stands until then, with its own frames.
-        let moves_on =
-            |&repeats: &usize| !is_cut(first.planes[0].plane(), self.ahead[repeats].0.planes[0].plane());
-        self.ahead.drain(..run.filter(moves_on).unwrap_or(0));
+        let later = Vec::from_iter(self.ahead.iter().map(|next| (next.0.planes[0].plane(), next.1)));
+        let count = repeats((first.planes[0].plane(), arrival), &later);
+        self.ahead.drain(..count);
         Ok(Some(first))
     }
 }

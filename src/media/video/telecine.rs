@@ -117,9 +117,9 @@ impl WithoutRepeats {
                 break;
             };
             let earlier = self.last_luma.replace(frame.planes[0].clone());
-            cycle.changes.push(
-                earlier.map_or(f32::INFINITY, |earlier| largest_difference(&earlier, &frame.planes[0])),
-            );
+            cycle.changes.push(earlier.map_or(f32::INFINITY, |earlier| {
+                largest_difference(earlier.plane(), frame.planes[0].plane())
+            }));
             cycle.frames.push(frame);
         }
         Ok(cycle)
