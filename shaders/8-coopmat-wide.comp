@@ -37,6 +37,8 @@ layout(constant_id = 18) const bool UNSHUFFLES = false; // by two, with a square
 layout(constant_id = 19) const bool SHUFFLES = false;   // by two, with each quarter of the outputs making one pixel
 // Whether each pixel of a square has its filter shifted towards itself, as after an enlargement by repeating pixels.
 layout(constant_id = 20) const bool SHIFTS_FILTERS = false;
+// A tiny layer cannot fill the device, and only waits for one load after another. So many subgroups then share its inputs.
+layout(constant_id = 22) const uint PARTS = 1;
 
 // The same buffers in quads of channels.
 layout(binding = 0) readonly buffer SourceQuads { uvec2 source_quads[]; };
@@ -67,6 +69,9 @@ Sums sums[ROWS][OUTPUTS];
 #define SUM_UNITS(units) (units)
 #endif
 shared uvec4 leaving[BY_LANES ? 1 : SUM_UNITS(SLICES * TEAMS * BATCH_UNITS)];
+
+const uint MATRIX_UNITS = SUM_UNITS(M * N_UNITS);
+shared uvec4 partial[1 + (PARTS - 1) * ROWS * OUTPUTS * MATRIX_UNITS];
 
 #define FILL(matrix, words) [[unroll]] for (int i = 0; i < matrix.length(); i++) matrix[i] = unpackFloat2x16(words[i / 2 % 4])[i % 2]
 
@@ -190,14 +195,29 @@ void store_through_shared(uint top, uint matrix, uint unit, uvec2 corner) {
     subgroupBarrier();
 }
 
+// Adds the sums of the other parts to those of the first.
+void gather(uint part) {
+    if (part > 0) [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) {
+        coopMatStore(sums[i / OUTPUTS][i % OUTPUTS], partial, ((part - 1) * ROWS * OUTPUTS + i) * MATRIX_UNITS, SUM_UNITS(N_UNITS), BY_ROW);
+    }
+    barrier();
+    if (part == 0) [[unroll]] for (uint i = 0; i < (PARTS - 1) * ROWS * OUTPUTS; i++) {
+        Sums other;
+        coopMatLoad(other, partial, i * MATRIX_UNITS, SUM_UNITS(N_UNITS), BY_ROW);
+        sums[i / OUTPUTS % ROWS][i % OUTPUTS] += other;
+    }
+}
+
 void main() {
-    const uint share = gl_WorkGroupID.x % SHARES * SLICES + gl_SubgroupID % SLICES;
-    const uvec2 corner = uvec2((gl_WorkGroupID.x / SHARES * TEAMS + gl_SubgroupID / SLICES) * M, gl_WorkGroupID.y * ROWS);
+    // With several parts there is one slice and one team.
+    const uint part = PARTS > 1 ? gl_SubgroupID : 0, place = PARTS > 1 ? 0 : gl_SubgroupID;
+    const uint share = gl_WorkGroupID.x % SHARES * SLICES + place % SLICES;
+    const uvec2 corner = uvec2((gl_WorkGroupID.x / SHARES * TEAMS + place / SLICES) * M, gl_WorkGroupID.y * ROWS);
     if (corner.x >= size.x) return;
 
     [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) sums[i / OUTPUTS][i % OUTPUTS] = Sums(0.0hf);
     const uvec2 first_tap = STRIDE * corner + square_pixel(SHIFTS_FILTERS ? share * OUTPUTS * N_UNITS / STORED_UNITS : 0);
-    [[dont_unroll]] for (uint depth = 0; depth < DEPTH; depth++) {
+    [[dont_unroll]] for (uint depth = part; depth < DEPTH; depth += PARTS) {
         const uint SQUARE = STRIDE * STRIDE;
         const uint first_pixel = unit_index(source_view, depth / SQUARE * K_UNITS, first_tap + square_pixel(depth % SQUARE));
         const uint first_matrix = (share * DEPTH + depth) * FILTER_SIZE * COLUMN_MATRICES;
@@ -207,6 +227,8 @@ void main() {
             [[dont_unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
         }
     }
+    if (PARTS > 1) gather(part);
+    if (part > 0) return;
     [[unroll]] for (uint batch = 0; batch < ROWS / BATCH * OUTPUTS; batch++) {
         const uint top = batch / OUTPUTS * BATCH, matrix = batch % OUTPUTS, unit = (share * OUTPUTS + matrix) * N_UNITS;
         if (BY_LANES) store_by_lanes(top, matrix, unit, corner);

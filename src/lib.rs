@@ -10,8 +10,8 @@
 //! # Ok::<(), vkupscale::Error>(())
 //! ```
 //!
-//! [`Upscaler::run`] takes borrowed pixels and any size, a [`Job`] upscales a file, and a [`Queue`] runs
-//! many. `docs/library.md` is a tour, and `docs/architecture.md` explains how the modules fit together.
+//! [`Upscaler::run`] takes borrowed pixels and any size, a [`Job`] upscales a file, and a [`Batch`] does
+//! whole folders. `docs/library.md` is a tour, and `docs/architecture.md` explains how the modules fit together.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 #![deny(unsafe_code)]
@@ -50,7 +50,11 @@ pub use gpu::DeviceChoice;
 pub use gpu::caps::DeviceKind;
 pub use gpu::kernel::{Unsupported, Variant};
 pub use host::{Control, Progress};
-pub use job::{Job, JobOptions, Outcome, Queue};
+pub use job::settings::{Preset, Settings};
+pub use job::{
+    Batch, Compared, Job, JobOptions, Outcome, Prediction, Queue, Spreads, Texture, Watch, compare,
+};
+pub use media::picture::DdsKind;
 pub use media::video::{Crop, Deinterlace, Interpolation, Shard};
 pub use message::{Advice, Message};
 pub use model::{Model, ModelInfo, ModelSet, ModelSummary, Route};
@@ -72,7 +76,12 @@ pub mod catalogue {
 
 /// Finds the inputs that files and folders stand for, and names their results.
 pub mod listing {
-    pub use crate::job::{Decision, FormatChoice, Found, Item, Listing, Medium, Naming, Reason};
+    pub use crate::job::{Decision, Event, FormatChoice, Found, Item, Listing, Medium, Reason};
+}
+
+/// What goes with [`Settings`].
+pub mod settings {
+    pub use crate::job::settings::{Request, Takes, parse_bytes, parse_scale};
 }
 
 /// Picture files, outside any job.

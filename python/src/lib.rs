@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod batch;
 mod errors;
 mod interrupt;
 mod planes;
@@ -16,7 +17,13 @@ mod native {
     use vkupscale::{Device, ModelSet};
 
     #[pymodule_export]
+    use crate::batch::Batch;
+    use crate::batch::{Pairs, preset};
+    use crate::errors::exception;
+    #[pymodule_export]
     use crate::errors::{DeviceError, FileError};
+    use crate::interrupt::interruptibly;
+    use crate::planes::{Rows, pixel_format};
     #[pymodule_export]
     use crate::upscaler::Upscaler;
 
@@ -37,6 +44,32 @@ mod native {
     #[pyfunction]
     fn models(folder: PathBuf) -> Vec<(String, Option<PathBuf>, Option<&'static str>)> {
         ModelSet::list(folder).into_iter().map(|model| (model.name, model.file, model.purpose)).collect()
+    }
+
+    /// Returns each model's name with its seconds.
+    #[pyfunction]
+    fn compare(
+        py: Python,
+        input: PathBuf,
+        models: Vec<PathBuf>,
+        name: Option<PathBuf>,
+        pairs: Pairs,
+    ) -> PyResult<Vec<(String, f64)>> {
+        let preset = preset(name, pairs)?;
+        let (_, tiles) = interruptibly(py, |control| vkupscale::compare(&input, &models, &preset, control))?;
+        Ok(tiles.into_iter().map(|tile| (tile.model, tile.time.as_secs_f64())).collect())
+    }
+
+    #[pyfunction]
+    fn save_preset(new_name: PathBuf, name: Option<PathBuf>, pairs: Pairs) -> PyResult<PathBuf> {
+        preset(name, pairs)?.save(new_name).map(|saved| saved.0).map_err(exception)
+    }
+
+    #[pyfunction]
+    fn drawings_around(py: Python, frames: Vec<Rows>, at: usize) -> PyResult<[usize; 2]> {
+        let grey = pixel_format(1, 8)?;
+        let planes = frames.iter().map(|frame| frame.plane(grey)).collect::<PyResult<Vec<_>>>()?;
+        Ok(py.detach(|| vkupscale::video::drawings_around(&planes, at)))
     }
 
     #[pyfunction]

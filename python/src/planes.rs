@@ -34,6 +34,10 @@ impl RowsMut<'_> {
     }
 }
 
+pub fn planes<'a>([luma, blue, red]: &'a [Rows; 3], format: PixelFormat) -> PyResult<[Plane<'a>; 3]> {
+    Ok([luma.plane(format)?, blue.plane(format)?, red.plane(format)?])
+}
+
 pub fn pixel_format(channels: usize, bits: u8) -> PyResult<PixelFormat> {
     let kinds = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
     let depths = [(8, Depth::Eight), (10, Depth::Ten), (16, Depth::Sixteen), (32, Depth::Float)];

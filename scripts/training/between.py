@@ -41,7 +41,7 @@ def warped(pair: Tensor, motion: Tensor, moment: Tensor, mode: str, outside: str
 
 
 def views_of_pair() -> Tensor:
-    """What the first layer sees of two pixels, each with its share: both, centred, their difference, and the shares."""
+    """What the first layer sees of two pixels: both, centred, their difference, and their shares."""
     first, second = torch.eye(8).split(4)
     grey = 0.45 * (first[3] + second[3])
     colours = [4 * (first[:3] - grey), 4 * (second[:3] - grey), 8 * (first[:3] - second[:3])]

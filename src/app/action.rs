@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use egui::{Event, Key, Pos2, Vec2};
 
-use super::batch::{Answer, Id, Marks};
 use super::dialogs::Question;
 use super::feed::Transport;
 use super::preview::{Layout, RIGHT};
 use super::state::Panel;
+use super::worklist::{Answer, Id, Marks};
 use crate::Variant;
 
 const ZOOM_STEP: f32 = 1.25;

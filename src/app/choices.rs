@@ -32,6 +32,10 @@ pub(super) enum Unit {
 }
 
 impl Unit {
+    pub fn name(self) -> &'static str {
+        if self == Self::Cm { "cm" } else { "in" }
+    }
+
     pub fn to_an_inch(self) -> f64 {
         if self == Self::Cm { 2.54 } else { 1.0 }
     }
@@ -121,12 +125,52 @@ impl Choices {
         }
     }
 
-    pub fn job_options(&self, models: &ModelSet) -> JobOptions {
-        let mut options = JobOptions::default();
-        (options.size, options.quality) = (Some(self.target(models)), self.quality);
-        options.dpi = (self.sizing == Sizing::Print).then_some(self.dpi.into());
-        (options.deinterlace, options.crop) = (self.deinterlace, self.crop());
-        options.square_pixels = self.square_pixels;
-        options
+    /// Returns them as the command line would state them for a video, or for any other file.
+    pub fn settings(&self, is_video: bool) -> crate::Result<crate::Settings> {
+        let mut settings = crate::Settings::default();
+        settings.set("model", &*self.model)?;
+        self.folder.iter().try_for_each(|folder| settings.set("output", &**folder))?;
+        let ([width, height], [one, other]) = (self.fit, self.paper);
+        let size = match self.sizing {
+            Sizing::Scale => self.scale.map(|scale| ("scale", scale.to_string())),
+            Sizing::Width => Some(("width", self.width.to_string())),
+            Sizing::Fit => Some(("fit", format!("{width}x{height}"))),
+            Sizing::Print => Some(("print", format!("{one}x{other}{}", self.unit.name()))),
+        };
+        let format = if is_video {
+            self.container.map(Container::extension)
+        } else {
+            self.format.map(Format::extension)
+        };
+        let fields = match self.deinterlace {
+            Deinterlace::Fields => Some(("deinterlace", "fields")),
+            Deinterlace::Film => Some(("deinterlace", "film")),
+            Deinterlace::Off => Some(("no-deinterlace", "true")),
+            _ => None,
+        };
+        let for_video = [
+            fields,
+            self.crops_bars.then_some(("crop", "auto")),
+            self.square_pixels.then_some(("square-pixels", "true")),
+        ];
+        let stated = [
+            size,
+            (self.sizing == Sizing::Print).then(|| ("dpi", self.dpi.to_string())),
+            (self.strength < 1.0).then(|| ("strength", self.strength.to_string())),
+            format.map(|format| ("format", format.into())),
+            self.quality.map(|quality| ("quality", quality.to_string())),
+        ];
+        let for_video =
+            for_video.into_iter().flatten().filter(|_| is_video).map(|(key, value)| (key, value.into()));
+        stated
+            .into_iter()
+            .flatten()
+            .chain(for_video)
+            .try_for_each(|(key, value)| settings.set(key, value))?;
+        Ok(settings)
+    }
+
+    pub fn job_options(&self, is_video: bool) -> JobOptions {
+        self.settings(is_video).and_then(|settings| settings.request()).unwrap_or_default().job
     }
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::action::Effect;
-use super::batch::{self, Entry, Findings, Id, Input, SaveOptions, Status};
 use super::dialogs::Question;
 use super::feed::{Neighbours, Transport};
 use super::model_menu::key_of;
@@ -12,6 +11,7 @@ use super::shell::{App, Errand};
 use super::state::{Banner, Panel};
 use super::storage::StoredPath;
 use super::ui::counted;
+use super::worklist::{self, Entry, Findings, Id, Input, SaveOptions, Status};
 use crate::listing::{Medium, Reason};
 use crate::video::SECOND;
 use crate::{Control, Error, Model, Preview, Rect, Result, Variant};
@@ -36,7 +36,7 @@ impl App {
             }
             Effect::Mark(marks) => {
                 let id = self.entry_on_show()?.id;
-                self.batch.get_mut(id).into_iter().for_each(|entry| entry.input.marks = marks);
+                self.worklist.get_mut(id).into_iter().for_each(|entry| entry.input.marks = marks);
             }
             Effect::Step(by) | Effect::Sideways(by) => self.step(by),
             Effect::Add(paths) => self.add(paths),
@@ -46,19 +46,19 @@ impl App {
                 self.show(id);
             }
             Effect::Remove(id) => self.remove(is_meant(id)),
-            Effect::Cancel(id) => self.batch.cancel(is_meant(id)),
+            Effect::Cancel(id) => self.worklist.cancel(is_meant(id)),
             Effect::Upscale => {
                 let order = self.state.order();
-                self.start(Vec::from_iter(self.batch.due(&order).map(|entry| entry.id)), order);
+                self.start(Vec::from_iter(self.worklist.due(&order).map(|entry| entry.id)), order);
             }
             Effect::Retry(id) => self.start(vec![id], self.state.order()),
             Effect::Save => self.start(vec![self.entry_on_show()?.id], self.state.order()),
-            Effect::PauseQueue(is_paused) => self.batch.set_paused(is_paused),
-            Effect::Answer(answer) => self.batch.answer(answer),
+            Effect::PauseQueue(is_paused) => self.worklist.set_paused(is_paused),
+            Effect::Answer(answer) => self.worklist.answer(answer),
             Effect::DecideOnLeftOver { resumes } => {
-                self.batch.decide_on_left_over(resumes);
+                self.worklist.decide_on_left_over(resumes);
                 self.state.panel = resumes.then_some(Panel::Queue).or(self.state.panel);
-                if let Some(first) = self.batch.entries.first().filter(|_| self.feed.wanted.is_none()) {
+                if let Some(first) = self.worklist.entries.first().filter(|_| self.feed.wanted.is_none()) {
                     self.show(first.id);
                 }
             }
@@ -85,7 +85,7 @@ impl App {
                 self.preview.start_race(model, Variant::all().filter(can_run).collect())?;
             }
             Effect::ToggleFullScreen => self.wishes.toggle_full_screen ^= true,
-            Effect::Quit if self.batch.active_count() > 0 => self.state.is_closing = true,
+            Effect::Quit if self.worklist.active_count() > 0 => self.state.is_closing = true,
             Effect::Quit | Effect::QuitNow => self.wishes.quit = true,
         }
         Ok(())
@@ -125,12 +125,10 @@ impl App {
         if !self.clipboard.was_pasted(first) {
             self.state.settings.input_folder = first.parent().map(|folder| StoredPath(folder.into()));
         }
-        let choices = &self.state.settings.choices;
-        let options = self.state.models(RIGHT).map(|models| choices.job_options(models)).unwrap_or_default();
-        let output = choices.folder.clone();
+        let settings = self.state.settings.choices.settings(false);
         self.run_errand(move || {
             let neighbours = if let [lone] = &inputs[..] { Neighbours::of(lone) } else { None };
-            Errand::Found(batch::find(&inputs, output.as_deref(), &options), neighbours)
+            Errand::Found(worklist::find(&inputs, settings), neighbours)
         });
     }
 
@@ -139,7 +137,7 @@ impl App {
         Findings { inputs, passed_over, problem }: Findings,
         neighbours: Option<Neighbours>,
     ) {
-        let ids = self.batch.add(inputs);
+        let ids = self.worklist.add(inputs);
         let earlier = passed_over.iter().filter(|&&reason| reason == Reason::EarlierResult).count();
         let left_out = [(earlier, "earlier result"), (passed_over.len() - earlier, "other file")]
             .into_iter()
@@ -153,17 +151,17 @@ impl App {
             None => {}
         }
         let Some(&first) = ids.first() else { return };
-        let mut others = self.batch.entries.iter().filter(|entry| entry.id != first);
+        let mut others = self.worklist.entries.iter().filter(|entry| entry.id != first);
         let is_alone = others.all(|entry| !matches!(entry.status, Status::Ready));
         self.neighbours = neighbours.filter(|_| is_alone);
-        if self.batch.entries.len() > 1 {
+        if self.worklist.entries.len() > 1 {
             self.state.panel.get_or_insert(Panel::Queue);
         }
         self.show(first);
     }
 
     fn show(&mut self, id: Id) {
-        let Some(input) = self.batch.get_mut(id).map(|entry| entry.input.clone()) else { return };
+        let Some(input) = self.worklist.get_mut(id).map(|entry| entry.input.clone()) else { return };
         if input.is_video {
             self.state.is_paused = false;
             self.feed.show_clip(&input.path, self.treatment());
@@ -173,28 +171,28 @@ impl App {
     }
 
     fn position_wanted(&self) -> Option<usize> {
-        self.batch.position(self.batch.of_path(self.feed.wanted.as_ref()?)?.id)
+        self.worklist.position(self.worklist.of_path(self.feed.wanted.as_ref()?)?.id)
     }
 
     /// A lone picture gives way to its neighbour, unless it has been started.
     fn step(&mut self, by: isize) {
         if let Some(neighbours) = &mut self.neighbours {
             let input = Input::picture(neighbours.step(by));
-            self.batch.remove(|entry| matches!(entry.status, Status::Ready));
-            let id = self.batch.add(vec![input])[0];
+            self.worklist.remove(|entry| matches!(entry.status, Status::Ready));
+            let id = self.worklist.add(vec![input])[0];
             self.show(id);
         } else if let Some(index) = self.position_wanted() {
-            let next = (index as isize + by).rem_euclid(self.batch.entries.len() as isize);
-            self.show(self.batch.entries[next as usize].id);
+            let next = (index as isize + by).rem_euclid(self.worklist.entries.len() as isize);
+            self.show(self.worklist.entries[next as usize].id);
         }
     }
 
     fn remove(&mut self, is_meant: impl Fn(&Entry) -> bool) {
         let before = self.position_wanted();
-        self.batch.remove(is_meant);
+        self.worklist.remove(is_meant);
         if let Some(index) = before.filter(|_| self.position_wanted().is_none()) {
             self.neighbours = None;
-            match self.batch.entries.get(index).or(self.batch.entries.last()) {
+            match self.worklist.entries.get(index).or(self.worklist.entries.last()) {
                 Some(entry) => self.show(entry.id),
                 None => self.feed.show_demo(),
             }
@@ -203,12 +201,12 @@ impl App {
 
     fn entry_on_show(&self) -> Result<&Entry> {
         let path = self.state.subject.as_ref().and_then(|subject| subject.path.as_ref());
-        path.and_then(|path| self.batch.of_path(path))
+        path.and_then(|path| self.worklist.of_path(path))
             .ok_or(Error::Usage("Add a picture or a video first".into()))
     }
 
     fn start(&mut self, ids: Vec<Id>, order: SaveOptions) {
-        let path_of = |id| self.batch.position(id).map(|index| &self.batch.entries[index].input.path);
+        let path_of = |id| self.worklist.position(id).map(|index| &self.worklist.entries[index].input.path);
         let is_pasted = |id: &Id| path_of(*id).is_some_and(|path| self.clipboard.was_pasted(path));
         let (pasted, others): (Vec<_>, Vec<_>) = ids.into_iter().partition(is_pasted);
         // A pasted picture has no lasting folder to be saved beside.
@@ -216,7 +214,7 @@ impl App {
         elsewhere.choices.folder =
             elsewhere.choices.folder.or(dirs::picture_dir().or_else(dirs::home_dir).map(StoredPath));
         for (ids, order) in [(others, order), (pasted, elsewhere)] {
-            self.batch.start(&ids, order, self.state.models(RIGHT).cloned());
+            self.worklist.start(&ids, order);
         }
         self.state.message = None;
         self.state.panel.get_or_insert(Panel::Queue);

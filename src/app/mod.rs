@@ -1,11 +1,10 @@
 //! `vkupscale view`: the desktop application.
 //!
 //! `ui` lays out the controls, which change the `state` or report actions. `feed` supplies the picture on
-//! show, `preview` keeps it upscaled as the state asks, and `batch` saves files. None of them makes the window
+//! show, `preview` keeps it upscaled as the state asks, and `worklist` saves files. None of them makes the window
 //! wait. `shell` joins them into one frame, which `window` or `offscreen` runs.
 
 mod action;
-mod batch;
 mod choices;
 mod clipboard;
 mod dialogs;
@@ -24,6 +23,7 @@ mod storage;
 mod thumbnails;
 mod ui;
 mod window;
+mod worklist;
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};

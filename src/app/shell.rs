@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::action::{Action, Effect};
-use super::batch::{Batch, Findings, Tally};
 use super::clipboard::Clipboard;
 use super::dialogs::Dialogs;
 use super::engine::Engine;
@@ -16,6 +15,7 @@ use super::sheet::Sheet;
 use super::state::{Banner, ModelsTab, State};
 use super::storage::{self, Writer};
 use super::thumbnails::Thumbnails;
+use super::worklist::{Findings, Tally, Worklist};
 use super::{Config, ui};
 use crate::display::{Interface, Screen};
 use crate::{Result, Size, Variant};
@@ -43,7 +43,7 @@ pub(super) struct App {
     pub state: State,
     pub preview: Preview,
     pub feed: Feed,
-    pub batch: Batch,
+    pub worklist: Worklist,
     pub neighbours: Option<Neighbours>,
     pub dialogs: Dialogs,
     pub clipboard: Clipboard,
@@ -82,7 +82,7 @@ impl App {
             state,
             preview: Preview::new(&engine, context),
             feed: Feed::new(demo_size, max_pixels, context),
-            batch: Batch::new(config, &engine, context),
+            worklist: Worklist::new(config, &engine, context),
             neighbours: None,
             dialogs: Dialogs::new(context),
             clipboard: Clipboard::default(),
@@ -110,7 +110,7 @@ impl App {
         self.memory =
             Settings::path().map(|path| (Writer::new(path, &self.context), self.state.settings.clone()));
         if let Some(Err(error)) =
-            storage::folder().map(|folder| self.batch.open_journal(&folder, &self.context))
+            storage::folder().map(|folder| self.worklist.open_journal(&folder, &self.context))
         {
             self.state.message =
                 Some(Banner::Problem(format!("The last queue cannot be offered again. {error}")));
@@ -159,7 +159,7 @@ impl App {
 
     /// Keeps the queue going while nothing is drawn. Returns whether to quit.
     pub fn update_unseen(&mut self) -> bool {
-        self.receive_from_batch();
+        self.receive_from_worklist();
         self.keep_on_disk();
         self.wishes.quit
     }
@@ -174,7 +174,7 @@ impl App {
         let is_taken = context.text_edit_focused()
             || context.any_popup_open()
             || self.dialogs.covers_window()
-            || ui::has_modal(&self.state, &self.batch);
+            || ui::has_modal(&self.state, &self.worklist);
         let has_focus = context.memory(|memory| memory.focused().is_some());
         let keys =
             input.events.iter().filter(|_| !is_taken).filter_map(|event| Action::of_event(event, has_focus));
@@ -187,14 +187,14 @@ impl App {
         let status = ui::Status {
             preview: &self.preview,
             feed: &self.feed,
-            batch: &self.batch,
+            worklist: &self.worklist,
             sheet: self.sheet.as_ref(),
             engine: &self.engine,
             look: &self.look,
             max_pixels: self.max_pixels,
             is_live: self.is_live(),
             is_working: self.feed.is_loading || self.errands_under_way > 0,
-            invites: self.invites && self.feed.is_demo() && self.batch.entries.is_empty(),
+            invites: self.invites && self.feed.is_demo() && self.worklist.entries.is_empty(),
         };
         let mut answer = None;
         let mut output = self.context.run_ui(input, |ui| {
@@ -237,7 +237,7 @@ impl App {
             self.errands_under_way -= 1;
             self.finish_errand(errand);
         }
-        self.receive_from_batch();
+        self.receive_from_worklist();
         let wants_sheet = self.state.models_tab == Some(ModelsTab::Compare);
         self.sheet.take_if(|sheet| !wants_sheet || sheet.count < self.state.menu.offers.len());
         if wants_sheet && self.sheet.is_none() {
@@ -246,8 +246,8 @@ impl App {
         self.sheet.iter_mut().for_each(|sheet| sheet.receive(&self.context));
     }
 
-    fn receive_from_batch(&mut self) {
-        if let Some(tally) = self.batch.receive() {
+    fn receive_from_worklist(&mut self) {
+        if let Some(tally) = self.worklist.receive() {
             // A failure must not go unseen.
             self.wishes.quit |= std::mem::take(&mut self.state.is_closing) && tally.failed == 0;
             self.state.message = summary(tally);
@@ -290,7 +290,7 @@ impl App {
     }
 
     fn keep_on_disk(&mut self) {
-        let mut failure = self.batch.keep_journal();
+        let mut failure = self.worklist.keep_journal();
         if let Some((writer, written)) = &mut self.memory {
             if *written != self.state.settings && writer.is_ready() {
                 *written = self.state.settings.clone();

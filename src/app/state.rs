@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::Config;
 use super::action::{Action, Effect};
-use super::batch::SaveOptions;
 use super::choices::Sizing;
 use super::feed::{Subject, Transport};
 use super::model_menu::{ModelMenu, key_of};
 use super::preview::{LEFT, Layout, RIGHT, Recipe, View};
 use super::settings::Settings;
 use super::storage::StoredPath;
+use super::worklist::SaveOptions;
 use crate::listing::FormatChoice;
 use crate::{Device, Error, ModelSet, OutputSize, Unsupported, Variant};
 
@@ -130,7 +130,7 @@ impl State {
             (&self.settings.choices, self.models(RIGHT)?, self.subject.as_ref()?);
         let target = choices.target(models);
         Some(match &subject.clip {
-            Some(clip) => clip.result_size(&choices.job_options(models), target),
+            Some(clip) => clip.result_size(&choices.job_options(true), target),
             // The demo is too small for a size in pixels.
             None if subject.path.is_none() && choices.sizing != Sizing::Scale => {
                 OutputSize::Scale(models.default_scale().into())

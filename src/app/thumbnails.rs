@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use egui::{ColorImage, TextureHandle, TextureOptions};
 
-use super::batch::Input;
 use super::mailbox::Mailbox;
+use super::worklist::Input;
 use crate::picture::read_for_display;
 use crate::video::VideoReader;
-use crate::{Error, Frame, Image, Rect, Result, Size};
+use crate::{Error, Frame, Rect, Result, Size};
 
 /// A thumbnail has at least this many pixels a side.
 const SIDE: u32 = 80;
@@ -64,18 +64,12 @@ fn make(path: &Path, is_video: bool, max_pixels: u64) -> Result<Frame> {
     if !path.is_file() {
         return Err(Error::file(path, "a pipe can be read only once"));
     }
-    let image =
-        if is_video { early_frame(path, max_pixels)? } else { read_for_display(path, max_pixels)?.into() };
+    let image = if is_video {
+        VideoReader::open(path, Default::default(), None, max_pixels)?.frame_at(None)?
+    } else {
+        read_for_display(path, max_pixels)?.into()
+    };
     let small = image.overview(image.size().width.min(image.size().height) / SIDE)?;
     let (whole, side) = (Rect::whole(small.size()), small.width().min(small.height()));
     small.cropped(whole.part_about(whole.centre(), Size::new(side, side)))
-}
-
-/// Reads a frame from a tenth of the way in, since the first is often black.
-fn early_frame(path: &Path, max_pixels: u64) -> Result<Image> {
-    let (mut video, mut frame) = (VideoReader::open(path, Default::default(), None, max_pixels)?, None);
-    video.read(video.span().map(|[start, end]| start + (end - start) / 10), |_, image| {
-        frame.replace(image).is_some()
-    })?;
-    frame.ok_or_else(|| Error::file(path, "it holds no frames"))
 }

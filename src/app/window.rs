@@ -224,7 +224,7 @@ impl ApplicationHandler<Instant> for Handler {
             self.open.iter().for_each(|open| open.window.request_redraw());
         }
         // Some systems never redraw a hidden window, and egui wakes it only once between frames.
-        if let Some(open) = self.open.as_mut().filter(|open| open.app.batch.tally.is_some()) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.app.worklist.tally.is_some()) {
             if open.app.update_unseen() {
                 return self.finish(events, Ok(()));
             }

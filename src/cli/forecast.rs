@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::HumanDuration;
 
-use crate::listing::{Item, Medium};
+use crate::listing::{Listing, Medium};
 use crate::{Device, ModelSet};
 
 const LONG: Duration = Duration::from_secs(60);
@@ -15,7 +15,8 @@ const LEAST_GAIN: u64 = 2;
 
 pub(super) struct Forecast {
     devices: Vec<Device>,
-    models: ModelSet,
+    /// These are the first file's.
+    models: Option<ModelSet>,
     is_video: bool,
     /// When progress was first seen, and its share. Loading comes before that, and is not repeated.
     first: Option<(Duration, f64)>,
@@ -27,14 +28,16 @@ fn cost(models: &ModelSet) -> u64 {
 }
 
 impl Forecast {
-    pub fn new<'a>(models: &ModelSet, devices: &[Device], mut items: impl Iterator<Item = &'a Item>) -> Self {
-        let is_video = items.all(|item| matches!(item.medium, Medium::Video(_)));
-        Self { devices: devices.into(), models: models.clone(), is_video, first: None, is_told: false }
+    pub fn new(devices: &[Device], listing: &Listing) -> Self {
+        let is_video = listing.to_upscale().all(|item| matches!(item.medium, Medium::Video(_)));
+        let models = listing.to_upscale().next().map(|item| item.models().clone());
+        Self { devices: devices.into(), models, is_video, first: None, is_told: false }
     }
 
     fn quicker_model(&self) -> Option<String> {
+        let models = self.models.as_ref()?;
         let (chosen, name) =
-            if self.is_video { (self.models.for_video(false)[0], "video") } else { (&self.models, "fast") };
+            if self.is_video { (models.for_video(false)[0], "video") } else { (models, "fast") };
         let gain = cost(chosen) / cost(&ModelSet::built_in(name)?);
         (gain >= LEAST_GAIN).then(|| format!("; -n {name} does 1/{gain} of the work"))
     }
@@ -66,10 +69,8 @@ mod tests {
 
     /// Returns the notices for a picture that takes `seconds` after five of loading.
     fn notices(model: &str, seconds: u64) -> Vec<(u64, String)> {
-        let models = ModelSet::built_in(model).unwrap();
-        let picture = Item::named("a.png".as_ref(), "b.png".as_ref(), None).unwrap();
-        let mut forecast =
-            Forecast::new(&models, &[Device::on_demand(DeviceChoice::Cpu)], [&picture].into_iter());
+        let (devices, models) = (vec![Device::on_demand(DeviceChoice::Cpu)], ModelSet::built_in(model));
+        let mut forecast = Forecast { devices, models, is_video: false, first: None, is_told: false };
         let hear = |at| Some((at, forecast.hear(Duration::from_secs(5 + at), at as f64 / seconds as f64)?));
         (0..=seconds).filter_map(hear).collect()
     }

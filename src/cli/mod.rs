@@ -2,25 +2,26 @@
 
 mod advice;
 mod bench;
+mod compare;
+mod completions;
 mod console;
 mod devices;
 mod download;
 mod eval;
 #[allow(unsafe_code)]
 mod exit;
+mod flags;
 mod forecast;
 mod idle;
 mod models;
-mod numbers;
 mod report;
 mod shared;
 #[allow(unsafe_code)]
 mod signals;
-mod sizes;
+mod summary;
 mod tune;
 mod upscale;
-mod values;
-mod video;
+mod variant;
 #[cfg(feature = "viewer")]
 mod view;
 
@@ -40,7 +41,8 @@ Examples:
   vkupscale photos -r -o large             a folder and its subfolders
   vkupscale film.mkv --height 2160         a video, with its sound
   vkupscale sprite.png -n nearest -s 8     pixel art
-  vkupscale view photo.jpg                 compare in a window";
+  vkupscale compare photo.jpg              a sheet to choose a model by
+  vkupscale view photo.jpg                 the same and more, in a window";
 
 #[derive(Parser)]
 #[command(
@@ -48,7 +50,8 @@ Examples:
     version,
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
-    arg_required_else_help = true
+    arg_required_else_help = true,
+    args_override_self = true
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -64,7 +67,9 @@ enum Command {
     /// Open the window: see results live, compare models, and save files and folders
     #[cfg(feature = "viewer")]
     View(view::Arguments),
-    /// Time each of the GPU programs (variants) that can run a model, and check its pixels
+    /// Write one sheet of a picture or a frame under several models
+    Compare(compare::Arguments),
+    /// Time the GPU programs (variants) that can run a model
     Bench(bench::Arguments),
     /// Find and remember this device's fastest settings for a model
     Tune(tune::Arguments),
@@ -75,7 +80,7 @@ enum Command {
     /// List the models and what they are for, download one, or show one's layers
     Models(models::Arguments),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions(completions::Arguments),
 }
 
 /// Runs the `vkupscale` program on `arguments`, the first of which is its name. Returns the exit status, unless it
@@ -97,7 +102,11 @@ pub fn run_command_line(arguments: &[OsString]) -> u8 {
                 console.error(&error);
             }
             if !console.has_printed() {
-                let mut result = if is_upscaling { report::nothing_done() } else { serde_json::json!({}) };
+                let mut result = if is_upscaling {
+                    serde_json::json!(summary::Summary::default())
+                } else {
+                    serde_json::json!({})
+                };
                 result["error"] = worded(&error, error.advice()).into();
                 let _ = console.result(&result, |_| String::new());
             }
@@ -157,12 +166,8 @@ fn run(command: Command, console: Console) -> Result<()> {
         Command::Models(arguments) => models::run(arguments, console),
         Command::Eval(arguments) => eval::run(arguments, console),
         Command::Devices => devices::run(console),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "vkupscale", &mut script);
-            let script = String::from_utf8_lossy(&script);
-            if console.json { console.result(&script, |_| String::new()) } else { console.print(&script) }
-        }
+        Command::Compare(arguments) => compare::run(arguments, console),
+        Command::Completions(arguments) => completions::run(arguments, Arguments::command(), console),
     }
 }
 

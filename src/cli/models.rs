@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::Console;
-use super::shared::{DEFAULT_MODEL_FOLDER, find_models, model_guide};
+use super::shared::{listing_models, model_guide};
+use crate::settings::Request;
 use crate::{Model, ModelSet, ModelSummary, Result, catalogue};
 
 #[derive(clap::Args)]
@@ -44,14 +45,14 @@ pub(super) fn run(arguments: Arguments, console: Console) -> Result<()> {
     if arguments.catalogue {
         return print_catalogue(console);
     }
-    let folder = arguments.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref());
+    let folder = arguments.model_dir.as_deref().unwrap_or(Request::MODEL_FOLDER.as_ref());
     let entries: Vec<ModelSummary> = match &arguments.model {
         Some(name) => {
-            let set = find_models(name, folder, console)?;
+            let set = ModelSet::find(name, folder).inspect_err(listing_models(console))?;
             set.earlier().iter().chain(set.models()).map(Model::summary).collect()
         }
         None => {
-            if folder != std::path::Path::new(DEFAULT_MODEL_FOLDER) {
+            if folder != std::path::Path::new(Request::MODEL_FOLDER) {
                 Model::files_in(folder)?; // The list passes over a folder that cannot be read.
             }
             let files = Vec::from_iter(ModelSet::list(folder).into_iter().filter_map(|model| model.file));

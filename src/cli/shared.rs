@@ -3,12 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::Console;
-use super::numbers::parse_decimal;
-use super::values::{VariantChoice, formats};
-use crate::listing::FormatChoice;
-use crate::{Device, DeviceChoice, Error, JobOptions, Model, ModelSet, Result, Size, Variant};
-
-pub(super) const DEFAULT_MODEL_FOLDER: &str = "models";
+use super::variant::VariantChoice;
+use crate::settings::{Request, parse_bytes, parse_scale};
+use crate::{Advice, Device, DeviceChoice, Error, Model, ModelSet, Result, Size, Variant};
 
 #[derive(Clone, clap::Args)]
 pub(super) struct ModelArguments {
@@ -35,41 +32,36 @@ fn model_help() -> String {
     )
 }
 
-/// `4`, `4x`, `x4` or `400%`.
-fn parse_scale(text: &str) -> Result<f64, String> {
-    const EXPECTED: &str = "expected a number from 1 up, as 2, 2x or 200%";
-    let (number, whole) =
-        text.strip_suffix('%').map_or((text.trim_matches(['x', 'X', '×']), 1.0), |rest| (rest, 100.0));
-    let scale = parse_decimal(number, EXPECTED)? / whole;
-    if scale >= 1.0 { Ok(scale) } else { Err(EXPECTED.into()) }
-}
-
-/// Finds the models, and lists the built-in ones if `name` is none of theirs.
-pub(super) fn find_models(name: &Path, folder: &Path, console: Console) -> Result<ModelSet> {
-    ModelSet::find(name, folder).inspect_err(|error| {
-        if matches!(error, Error::File { path, .. } if !path.exists() && path.extension().is_none()) {
+/// Returns what lists the built-in models after an error that says that a name is none of theirs.
+pub(super) fn listing_models(console: Console) -> impl Fn(&Error) {
+    move |error| {
+        if matches!(error, Error::File { path, .. } if path.extension().is_none())
+            && error.advice() == Some(&Advice::ListModels)
+        {
             console.notice("These models are built in:");
             model_guide().lines().for_each(|line| console.notice(line));
         }
-    })
+    }
+}
+
+/// People take -m for the flag that chooses a model.
+pub(super) fn missing_folder(folder: Option<&Path>, model: &Path) -> Option<String> {
+    let (folder, model) = (folder.filter(|folder| !folder.is_dir())?.display(), model.display());
+    Some(format!("-m {folder} names no folder, so the model is {model}; -n chooses a model"))
 }
 
 impl ModelArguments {
     pub fn folder(&self) -> &Path {
-        self.model_dir.as_deref().unwrap_or(DEFAULT_MODEL_FOLDER.as_ref())
+        self.model_dir.as_deref().unwrap_or(Request::MODEL_FOLDER.as_ref())
     }
 
     /// `usual` is the name when none was given.
     pub fn family(&self, usual: &str, console: Console) -> Result<ModelSet> {
         let name = self.model.as_deref().unwrap_or(usual.as_ref());
         let built_in = self.model.is_none().then(|| ModelSet::built_in(usual)).flatten();
-        let family = built_in.map_or_else(|| find_models(name, self.folder(), console), Ok)?;
-        if let Some(folder) = self.model_dir.as_ref().filter(|folder| !folder.is_dir()) {
-            let (folder, model) = (folder.display(), name.display());
-            console.notice(format_args!(
-                "-m {folder} names no folder, so the model is {model}; -n chooses a model"
-            ));
-        }
+        let family = built_in
+            .map_or_else(|| ModelSet::find(name, self.folder()).inspect_err(listing_models(console)), Ok)?;
+        missing_folder(self.model_dir.as_deref(), name).inspect(|notice| console.notice(notice));
         Ok(family)
     }
 
@@ -94,19 +86,6 @@ pub(super) struct MemoryArguments {
     /// The most GPU memory to use, as 2G or 512M
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes, help_heading = "Device")]
     pub max_device_memory: Option<u64>,
-}
-
-fn parse_bytes(text: &str) -> Result<u64, String> {
-    const EXPECTED: &str = "expected a size such as 2G or 512M";
-    let text = text.to_uppercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let shift = match unit {
-        "M" | "MB" | "MIB" => Some(20),
-        "G" | "GB" | "GIB" => Some(30),
-        _ => None,
-    };
-    let bytes = parse_decimal(number, EXPECTED)? * 2f64.powi(shift.ok_or(EXPECTED)?);
-    if bytes >= 1.0 { Ok(bytes as u64) } else { Err(EXPECTED.into()) }
 }
 
 impl MemoryArguments {
@@ -155,36 +134,5 @@ impl MeasuringArguments {
             variants.extend(device.variant_for(model, wanted)?);
         }
         Ok(variants)
-    }
-}
-
-#[derive(Clone, Copy, clap::Args)]
-pub(super) struct WritingArguments {
-    /// The format, where the output's name does not give one [default: the input's]
-    #[arg(short, long, ignore_case = true, value_parser = formats(), help_heading = "Output")]
-    pub format: Option<FormatChoice>,
-    /// From 1 to 100, for JPEG, AVIF and WebP [default: 92, 80, and WebP with no loss]
-    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=100), help_heading = "Output")]
-    pub quality: Option<u8>,
-    /// Leave out tags of place, time, people and devices, and convert a picture's colours to those of ordinary screens (sRGB)
-    #[arg(long, help_heading = "Output")]
-    pub strip: bool,
-    /// Give each result its input's modification time
-    #[arg(long, help_heading = "Output")]
-    keep_dates: bool,
-    /// Replace results that are there already, whatever they were made from
-    #[arg(long, help_heading = "Output")]
-    pub overwrite: bool,
-    /// Refuse a picture or a result with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = JobOptions::default().max_pixels, help_heading = "Output")]
-    pub max_pixels: u64,
-}
-
-impl WritingArguments {
-    pub fn job_options(self) -> JobOptions {
-        let mut options = JobOptions::default();
-        (options.quality, options.strip) = (self.quality, self.strip);
-        (options.keep_dates, options.max_pixels) = (self.keep_dates, self.max_pixels);
-        options
     }
 }

@@ -192,6 +192,7 @@ fn transform_on<S: Simd, const SIDE: usize>(
             }
             *row = along(simd, values);
         }
+        #[expect(clippy::needless_range_loop, reason = "it goes down the columns")]
         for x in 0..SIDE {
             let column = [rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x]];
             for (y, value) in along::<S, SIDE>(simd, column).into_iter().enumerate() {

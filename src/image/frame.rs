@@ -135,15 +135,33 @@ impl Frame {
         small
     }
 
+    /// Gives each pixel what `change` makes of its red, green, blue and alpha.
+    pub(crate) fn change_each(&mut self, change: impl Fn([f32; 4]) -> [f32; 4] + Sync) {
+        let format = self.format;
+        let pixels = self.data.par_chunks_exact_mut(format.bytes()).with_min_len(1 << 14);
+        pixels.for_each(|pixel| format.pack(change(format.unpack(pixel)), pixel));
+    }
+
+    /// Returns the places of the four pixels around the one at `index` of this picture at another `size`, the
+    /// nearest first.
+    pub(crate) fn around(&self, index: usize, size: Size) -> [(u32, u32); 4] {
+        let along = |at: usize, from: u32, to: u32| {
+            let place = (at as f64 + 0.5) * f64::from(from) / f64::from(to);
+            [place, place + if place.fract() < 0.5 { -1.0 } else { 1.0 }]
+                .map(|place| (place as u32).min(from - 1))
+        };
+        let [x, other_x] = along(index % size.width as usize, self.size.width, size.width);
+        let [y, other_y] = along(index / size.width as usize, self.size.height, size.height);
+        [(x, y), (other_x, y), (x, other_y), (other_x, other_y)]
+    }
+
     /// Divides colours that have been multiplied by their alpha.
     pub(crate) fn unpremultiply(&mut self) {
-        let format = self.format;
-        self.data.par_chunks_exact_mut(format.bytes()).with_min_len(1 << 14).for_each(|pixel| {
-            let [red, green, blue, alpha] = format.unpack(pixel);
-            if alpha > 0.0 {
-                format.pack([red / alpha, green / alpha, blue / alpha, alpha], pixel);
-            }
-        });
+        self.change_each(
+            |rgba @ [red, green, blue, alpha]| {
+                if alpha > 0.0 { [red / alpha, green / alpha, blue / alpha, alpha] } else { rgba }
+            },
+        );
     }
 
     /// This RGBA8 picture as RGB8, if every pixel's alpha is `level`.

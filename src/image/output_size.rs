@@ -1,6 +1,6 @@
 //! How large a result is to be.
 
-use super::Size;
+use super::{Rect, Size};
 
 /// How large a result is to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +18,10 @@ pub enum OutputSize {
     Fit(u32, u32),
     /// The result is as large as fits on a sheet of this size, which may be turned to suit the input.
     Print(u32, u32),
+    /// The result covers this width and height, and a job cuts the overhang off evenly.
+    Fill(u32, u32),
+    /// The same for a sheet of this size, which may be turned to suit the input.
+    FillPrint(u32, u32),
 }
 
 impl OutputSize {
@@ -33,10 +37,43 @@ impl OutputSize {
             Self::Height(wanted) => f64::from(wanted) / height,
             Self::Fit(across, down) => fit(across, down),
             Self::Print(one, other) => fit(one, other).max(fit(other, one)),
+            Self::Fill(..) | Self::FillPrint(..) => {
+                let filled = self.filled([width, height]).expect("it fills");
+                (f64::from(filled.width) / width).max(f64::from(filled.height) / height)
+            }
             Self::Exactly(width, height) => return Size::new(width.max(1), height.max(1)),
         };
         let side = |length: f64| ((length * factor).round() as u32).max(1);
         Size::new(side(width), side(height))
+    }
+
+    /// Returns the size that is to be filled by a picture of this shape, if any is.
+    pub(crate) fn filled(self, [width, height]: [f64; 2]) -> Option<Size> {
+        let (across, down) = match self {
+            Self::FillPrint(one, other) if width != height && (one > other) != (width > height) => {
+                (other, one)
+            }
+            Self::Fill(across, down) | Self::FillPrint(across, down) => (across, down),
+            _ => return None,
+        };
+        Some(Size::new(across.max(1), down.max(1)))
+    }
+
+    /// Returns the part that a job keeps of an enlarged picture.
+    pub fn kept(self, enlarged: Size) -> Rect {
+        let size =
+            self.filled([enlarged.width, enlarged.height].map(f64::from)).unwrap_or(enlarged).min(enlarged);
+        Rect { x: (enlarged.width - size.width) / 2, y: (enlarged.height - size.height) / 2, size }
+    }
+
+    /// Returns the size that a job's result has, with any overhang cut off.
+    pub(crate) fn final_size(self, input: Size) -> Size {
+        self.kept(self.size(input)).size
+    }
+
+    /// Whether it is a screen or a sheet, and so is measured in square pixels.
+    pub(crate) fn is_box(self) -> bool {
+        matches!(self, Self::Fit(..) | Self::Print(..) | Self::Fill(..) | Self::FillPrint(..))
     }
 
     /// How much a model must enlarge `input` by.
@@ -55,6 +92,8 @@ impl OutputSize {
             Self::Exactly(width, height) => format!("w{width}h{height}"),
             Self::Fit(width, height) => format!("fit{width}x{height}"),
             Self::Print(width, height) => format!("print{width}x{height}"),
+            Self::Fill(width, height) => format!("fill{width}x{height}"),
+            Self::FillPrint(width, height) => format!("fillprint{width}x{height}"),
         }
     }
 
@@ -68,6 +107,10 @@ impl OutputSize {
             ("w", Some((width, height))) => Self::Exactly(width.parse().ok()?, height.parse().ok()?),
             ("fit", Some((width, height))) => Self::Fit(width.parse().ok()?, height.parse().ok()?),
             ("print", Some((width, height))) => Self::Print(width.parse().ok()?, height.parse().ok()?),
+            ("fill", Some((width, height))) => Self::Fill(width.parse().ok()?, height.parse().ok()?),
+            ("fillprint", Some((width, height))) => {
+                Self::FillPrint(width.parse().ok()?, height.parse().ok()?)
+            }
             _ => return None,
         };
         (target.label() == label).then_some(target)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Found;
 use crate::media::archive::{self, Archive, Header};
-use crate::media::picture::{self, Format};
+use crate::media::picture::{self, Format, Picture};
 use crate::{Advice, Error, Result};
 
 /// This much of a file tells its format.
@@ -94,11 +94,12 @@ fn kind_of(header: &Header, start: &[u8]) -> Kind {
 impl<'a> Book<'a> {
     pub fn open(comic: &Path) -> Result<Self> {
         let archive = Archive::open(comic)?;
+        // An entry that cannot be read fails when its turn comes.
         let kinds = archive
             .entries
             .iter()
-            .map(|entry| Ok(kind_of(&entry.header, &archive.start_of(entry, START_BYTES)?)));
-        let (kinds, comment) = (kinds.collect::<Result<_>>()?, archive.comment()?);
+            .map(|entry| kind_of(&entry.header, &archive.start_of(entry, START_BYTES).unwrap_or_default()));
+        let (kinds, comment) = (kinds.collect(), archive.comment()?);
         let headers = archive.entries.iter().map(|entry| entry.header.clone()).collect();
         Self { headers, kinds, comment, source: Source::Archive(archive) }.with_pages(comic)
     }
@@ -134,6 +135,41 @@ impl<'a> Book<'a> {
         (0..self.kinds.len()).filter(|&index| self.kinds[index] == Kind::Page)
     }
 
+    /// Lists the pages as readers sort them: by name, in any case, and with numbers by their value.
+    pub fn reading_order(&self) -> Vec<usize> {
+        let mut pages =
+            Vec::from_iter((0..self.kinds.len()).filter(|&index| self.kinds[index] != Kind::Other));
+        pages.sort_by_cached_key(|&index| {
+            let name = self.headers[index].name.to_ascii_lowercase();
+            let runs = name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+            let number = |run: &[u8]| str::from_utf8(run).ok()?.parse::<u128>().ok();
+            Vec::from_iter(runs.map(|run| number(run).map_or((run[0], 0), |number| (b'0', number))))
+        });
+        pages
+    }
+
+    /// Decodes a page, or the first frame of an animated one.
+    pub fn picture(&self, index: usize, max_pixels: u64) -> Result<Picture> {
+        picture::decode_first(&self.name_of(index), &self.read(index)?, max_pixels)
+    }
+
+    pub fn first_page(&self, max_pixels: u64) -> Result<Picture> {
+        let first = self.reading_order().into_iter().find(|&index| self.kinds[index] == Kind::Page);
+        self.picture(first.expect("a book has a page"), max_pixels)
+    }
+
+    /// Returns whatever can be read of a damaged entry.
+    pub fn salvage(&self, index: usize) -> Option<Vec<u8>> {
+        match &self.source {
+            Source::Archive(archive) => archive.salvage(&archive.entries[index]),
+            Source::Loose(_) => self.read(index).ok(),
+        }
+    }
+
+    pub fn is_description(&self, index: usize) -> bool {
+        describes_comic(&file_name(&self.headers[index]))
+    }
+
     /// Returns the name that messages give an entry.
     pub fn name_of(&self, index: usize) -> PathBuf {
         match &self.source {
@@ -162,6 +198,18 @@ pub(super) struct Names {
 impl Names {
     pub fn of(headers: &[Header]) -> Self {
         Self { taken: headers.iter().map(|header| header.name.clone()).collect(), tries: HashMap::new() }
+    }
+
+    /// Makes `1.png` into `1.1.png` or `1.2.png`, which sort where it did.
+    pub fn name_half(&mut self, header: &mut Header, half: usize) {
+        let name = file_name(header);
+        let ending = Format::of_name(&name)
+            .and(name.extension())
+            .map_or(String::new(), |own| format!(".{}", own.display()));
+        header.replace_ending(ending.len(), &format!(".{half}{ending}"));
+        while !self.taken.insert(header.name.clone()) {
+            header.replace_ending(ending.len(), &format!("_{ending}"));
+        }
     }
 
     /// `1.png` becomes `1.jpg`, or else `1.png.jpg`, and then `1.png.2.jpg` and so on.

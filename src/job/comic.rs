@@ -1,31 +1,47 @@
 //! A job whose result is a comic archive: its pages are upscaled, and all else is copied.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek, Write};
 use std::path::Path;
 
 use super::book::{Book, Kind, Names};
 use super::budget::Budget;
+use super::comic_info::{self, Page};
 use super::{Job, Outcome};
-use crate::media::archive::{self, Packed};
+use crate::media::Cause;
+use crate::media::archive::{self, Header, Packed};
 use crate::media::output::Sink;
 use crate::media::picture::{self, Format, Picture};
-use crate::{Error, PixelFormat, Result, Size};
+use crate::{Advice, Error, Message, PixelFormat, Result, Size};
 
-/// An entry of the new comic.
+/// What an entry of the old comic has become.
+#[derive(Default)]
 struct Finished {
-    entry: Packed,
+    /// A double page may become two files, and an entry that cannot be read at all becomes none.
+    files: Vec<File>,
+    /// What was wrong with it.
+    damage: Option<Message>,
+}
+
+struct File {
+    content: Vec<u8>,
     /// A page's format, if that is not the one that it had.
     converted_to: Option<Format>,
     /// `None` for what was copied.
     outcome: Option<Outcome>,
 }
 
-/// The first by its name, as readers sort them.
+/// A file of the new comic, with its header and its figures.
+type Named = (Header, Page, Vec<u8>);
+
+impl File {
+    fn copy(content: Vec<u8>) -> Self {
+        Self { content, converted_to: None, outcome: None }
+    }
+}
+
 pub(crate) fn first_page(comic: &Path, max_pixels: u64) -> Result<Picture> {
-    let book = Book::open(comic)?;
-    let page = book.pages().min_by_key(|&index| &book.headers[index].name).expect("a book has a page");
-    picture::decode(&book.read(page)?, max_pixels).map_err(|cause| Error::file(&book.name_of(page), cause))
+    Book::open(comic)?.first_page(max_pixels)
 }
 
 pub(super) fn is_whole(comic: &Path) -> bool {
@@ -52,64 +68,167 @@ impl Job {
                 )
             })
         });
-        let entries = batches.zip(1..).map(|(finished, done)| {
-            self.control.report(f64::from(done) / count as f64);
-            let Finished { mut entry, converted_to, outcome } = self.control.checkpoint().and(finished)?;
-            converted_to.into_iter().for_each(|format| names.rename(&mut entry.header, format));
-            outcomes.extend(outcome);
-            Ok(entry)
+        let mut notices = Vec::new();
+        let entries = batches.zip(0..).map(|(finished, index)| {
+            self.control.report((index + 1) as f64 / count as f64);
+            let Finished { files, damage } = self.control.checkpoint().and(finished)?;
+            notices.extend(damage);
+            let is_split = files.len() > 1;
+            let named = files.into_iter().zip(1..).map(|(File { content, converted_to, outcome }, half)| {
+                let mut header = book.headers[index].clone();
+                is_split.then(|| names.name_half(&mut header, half));
+                converted_to.into_iter().for_each(|format| names.rename(&mut header, format));
+                let size = outcome.as_ref().map(|made| Size::new(made.width, made.height));
+                outcomes.extend(outcome);
+                (header, Page { size, bytes: content.len() }, content)
+            });
+            let named = Vec::from_iter(named);
+            if index + 1 == count && outcomes.is_empty() {
+                return Err(Error::file(&self.input, "none of its pages can be read"));
+            }
+            Ok(named)
         });
-        Sink::File(&self.output).fill(|output| archive::write(entries, &book.comment, output))?;
+        let mut is_described = true;
+        Sink::File(&self.output).fill(|output| {
+            if (0..count).any(|index| book.is_description(index)) {
+                return self.write_described(&book, entries, output).map(|is_true| is_described = is_true);
+            }
+            let pack = |(header, _, content): Named| Ok(Packed::new(header, content));
+            let packed = entries.flat_map(|named| {
+                named.map_or_else(|error| vec![Err(error)], |named| named.into_iter().map(pack).collect())
+            });
+            archive::write(packed, &book.comment, output)
+        })?;
+        notices.extend(
+            (!is_described).then(|| {
+                "its ComicInfo.xml is not well formed, so the sizes there were not corrected".into()
+            }),
+        );
+        notices.extend((0..count).filter(|&index| book.kinds[index] == Kind::UnreadablePage).map(|index| {
+            let name = String::from_utf8_lossy(&book.headers[index].name);
+            message!("{name} is in a format that is not read, so it was copied at its old size")
+        }));
         let mut outcome = summed_up(outcomes);
-        outcome.notices.extend((0..count).filter(|&index| book.kinds[index] == Kind::UnreadablePage).map(
-            |index| {
-                let name = String::from_utf8_lossy(&book.headers[index].name);
-                message!("{name} is in a format that is not read, so it was copied at its old size")
-            },
-        ));
+        outcome.notices.extend(notices);
         Ok(outcome)
     }
 
-    fn entry(&self, book: &Book, index: usize, wanted: Option<Format>, budget: &Budget) -> Result<Finished> {
-        let (header, bytes, name) = (book.headers[index].clone(), book.read(index)?, book.name_of(index));
-        if book.kinds[index] != Kind::Page {
-            return Ok(Finished { entry: Packed::new(header, bytes), converted_to: None, outcome: None });
+    /// The description often comes first, and needs the length of every page. So all wait in a file with no name.
+    /// Returns whether it could be corrected.
+    fn write_described(
+        &self,
+        book: &Book,
+        entries: impl Iterator<Item = Result<Vec<Named>>>,
+        output: &mut dyn Write,
+    ) -> Result<bool, Cause> {
+        let folder = self
+            .output
+            .target()?
+            .parent()
+            .filter(|_| !self.output.is_stream())
+            .map_or_else(std::env::temp_dir, Into::into);
+        let (mut waiting, mut listed, mut is_true) = (tempfile::tempfile_in(folder)?, Vec::new(), true);
+        for named in entries {
+            let put_by =
+                |(header, page, content): Named| waiting.write_all(&content).map(|()| (header, page));
+            listed.push(named?.into_iter().map(put_by).collect::<Result<Vec<_>, _>>()?);
         }
-        let control = self.control.silent();
-        let job = Self { input: name.clone(), output: name.as_path().into(), control, ..self.clone() };
-        let (own, stated, mut file) =
-            (Format::of_content(&bytes), picture::size_stated_in(&bytes), Vec::new());
-        let is_animated = own.is_some_and(|own| picture::is_animated(own, Cursor::new(&bytes)));
+        waiting.rewind()?;
+        let pages = Vec::from_iter(
+            book.reading_order().into_iter().map(|index| listed[index].iter().map(|new| new.1).collect()),
+        );
+        let all = listed
+            .into_iter()
+            .enumerate()
+            .flat_map(|(index, named)| named.into_iter().map(move |own| (index, own)));
+        let packed = all.map(|(index, (header, page))| {
+            let mut content = vec![0; page.bytes];
+            waiting.read_exact(&mut content).map_err(|error| Error::file(&self.output.path, error))?;
+            let corrected = book.is_description(index).then(|| comic_info::corrected(&content, &pages));
+            is_true &= corrected != Some(None);
+            self.control.check().map(|()| Packed::new(header, corrected.flatten().unwrap_or(content)))
+        });
+        archive::write(packed, &book.comment, output).map(|()| is_true)
+    }
+
+    fn entry(&self, book: &Book, index: usize, wanted: Option<Format>, budget: &Budget) -> Result<Finished> {
+        let (name, mut is_sound) = (book.name_of(index), false);
+        let job = Self {
+            input: name.clone(),
+            output: name.as_path().into(),
+            control: self.control.silent(),
+            ..self.clone()
+        };
+        let made = book.read(index).and_then(|bytes| match book.kinds[index] {
+            Kind::Page => job.page(&bytes, wanted, budget, &mut is_sound),
+            _ => Ok(vec![File::copy(bytes)]),
+        });
+        match made {
+            Err(Error::File { cause, .. }) if !is_sound && cause.advice().is_none() => {
+                if !self.options.ignore_damage {
+                    return Err(Error::file(&name, cause.advising(Advice::IgnoreDamage)));
+                }
+                let (own, content) =
+                    (String::from_utf8_lossy(&book.headers[index].name), book.salvage(index));
+                let fate = if content.is_some() { "copied as it is" } else { "left out" };
+                Ok(Finished {
+                    files: Vec::from_iter(content.map(File::copy)),
+                    damage: Some(message!("{own} was {fate}: {cause}")),
+                })
+            }
+            made => made.map(|files| Finished { files, damage: None }),
+        }
+    }
+
+    /// `is_sound` is set once the page has been decoded, so that a later failure is not taken for damage.
+    fn page(
+        &self,
+        bytes: &[u8],
+        wanted: Option<Format>,
+        budget: &Budget,
+        is_sound: &mut bool,
+    ) -> Result<Vec<File>> {
+        let (own, stated, name) = (Format::of_content(bytes), picture::size_stated_in(bytes), &self.input);
+        let is_animated = own.is_some_and(|own| picture::is_animated(own, Cursor::new(bytes)));
         let wanted = wanted.filter(|format| !is_animated || format.holds_animation());
         let usual = wanted.or(own).filter(|format| format.is_writable()).unwrap_or(Format::Png);
-        let sink = Sink::Memory(&name, &mut file);
-        let (format, outcome) = if is_animated {
-            let format =
-                stated.map_or(usual, |size| self.format_with_room(usual, size, PixelFormat::RGBA8, false));
-            (format, job.animation(&bytes, format, budget, sink))
-        } else {
-            let roomiest =
-                stated.map_or(usual, |size| self.format_with_room(usual, size, PixelFormat::RGB8, false));
-            let share = job.claim(budget, own.zip(stated), roomiest)?;
-            let picture = picture::decode(&bytes, self.options.max_pixels)
-                .map_err(|cause| Error::file(&name, cause))?;
-            let format =
-                self.format_with_room(usual, picture.frame.size(), picture.frame.format(), picture.is_lossy);
-            (format, job.picture(picture, format, share, &mut Vec::new(), sink))
+        let finish = |format: Format, content: Vec<u8>, mut outcome: Outcome| {
+            outcome.notices.extend(
+                (format != usual)
+                    .then(|| message!("{usual} cannot hold so large a picture, so it became {format}")),
+            );
+            File {
+                content,
+                converted_to: Some(format).filter(|_| own != Some(format)),
+                outcome: Some(outcome),
+            }
         };
-        let mut outcome = outcome?;
-        outcome.notices.extend(
-            (format != usual)
-                .then(|| message!("{usual} cannot hold so large a picture, so it became {format}")),
-        );
-        let converted_to = Some(format).filter(|_| own != Some(format));
-        Ok(Finished { entry: Packed::new(header, file), converted_to, outcome: Some(outcome) })
+        let with_room =
+            |pixels| stated.map_or(usual, |size| self.format_with_room(usual, size, pixels, false));
+        if is_animated {
+            let (format, mut content) = (with_room(PixelFormat::RGBA8), Vec::new());
+            let outcome = self.animation(bytes, format, budget, Sink::Memory(name, &mut content))?;
+            return Ok(vec![finish(format, content, outcome)]);
+        }
+        let claim = || self.claim(budget, own.zip(stated), with_room(PixelFormat::RGB8));
+        let mut share = Some(claim()?);
+        let page =
+            picture::decode(bytes, self.options.max_pixels).map_err(|cause| Error::file(name, cause))?;
+        *is_sound = true;
+        let make = |half: Picture| {
+            let format = self.format_with_room(usual, half.frame.size(), half.frame.format(), half.is_lossy);
+            let (share, mut content) = (share.take().map_or_else(claim, Ok)?, Vec::new());
+            let outcome =
+                self.picture(half, format, share, &mut Vec::new(), Sink::Memory(name, &mut content))?;
+            Ok(finish(format, content, outcome))
+        };
+        self.halves(page)?.into_iter().map(make).collect()
     }
 
     /// `usual`, or another format if that cannot hold the result of a page of size `from`. Webtoons are that tall.
     fn format_with_room(&self, usual: Format, from: Size, pixels: PixelFormat, is_lossy: bool) -> Format {
         let jpeg = (is_lossy && !pixels.has_alpha()).then_some(Format::Jpeg);
-        let has_room = |format: &Format| format.check_size(self.output_size().size(from), pixels).is_ok();
+        let has_room = |format: &Format| format.check_size(self.target.size(from), pixels).is_ok();
         [usual].into_iter().chain(jpeg).find(has_room).unwrap_or(Format::Png)
     }
 }

@@ -25,6 +25,12 @@ impl Job {
         difference.map_or(Ok(()), |why| Err(Error::file(&self.output.path, refusal(why))))
     }
 
+    /// Whether the output has a record, and is as it was when it was made.
+    pub(super) fn is_untouched(&self) -> bool {
+        Record::of(&self.output.path)
+            .is_some_and(|own| own.result.is_in_result(&self.output.path).unwrap_or(false))
+    }
+
     fn difference_from(&self, Record { origin, result, .. }: &Record) -> Result<Option<String>> {
         let (ours, theirs) = (self.settings(), &origin.settings);
         let names = ours.keys().chain(theirs.keys()).filter(|name| ours.get(*name) != theirs.get(*name));
@@ -40,7 +46,7 @@ impl Job {
 
     /// Judges a result that has no record, as earlier releases and plain copies leave.
     fn visible_difference(&self) -> Result<Option<&'static str>> {
-        let (input, result, target) = (&self.input, &self.output.path, self.output_size());
+        let (input, result, target) = (&self.input, &self.output.path, self.target);
         let modified = |path| {
             std::fs::metadata(path).and_then(|file| file.modified()).map_err(|error| Error::file(path, error))
         };
@@ -60,9 +66,12 @@ impl Job {
             Medium::Comic(_) if !comic::is_whole(result) => Some(NOT_WHOLE),
             Medium::Comic(_) => {
                 let size = |comic| comic::first_page(comic, MAX_PIXELS).map(|page| page.frame.size());
-                (!is_about(size(result).ok(), target.size(size(input)?))).then_some(OTHER_SIZE)
+                (!is_about(size(result).ok(), target.final_size(size(input)?))).then_some(OTHER_SIZE)
             }
             _ if !picture::is_whole(result) => Some(NOT_WHOLE),
+            _ if self.options.crop.is_some() => {
+                (!is_about(size_of_file(result), self.predict(true)?.size)).then_some(OTHER_SIZE)
+            }
             _ => (has_size_for(result, input, target) != Some(true)).then_some(OTHER_SIZE),
         })
     }
@@ -79,5 +88,5 @@ fn is_about(size: Option<Size>, wanted: Size) -> bool {
 pub(super) fn has_size_for(result: &Path, input: &Path, target: OutputSize) -> Option<bool> {
     let (input, result) = (size_of_file(input)?, size_of_file(result));
     // A tag may turn the input.
-    Some([input, input.transposed()].into_iter().any(|from| is_about(result, target.size(from))))
+    Some([input, input.transposed()].into_iter().any(|from| is_about(result, target.final_size(from))))
 }

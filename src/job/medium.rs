@@ -10,7 +10,7 @@ use crate::media::{archive, document};
 use crate::{Error, Size};
 
 /// A format that is asked for. Each kind of input heeds only its own kind.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FormatChoice {
     /// Pictures get this format.
     Picture(Format),

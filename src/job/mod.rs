@@ -1,32 +1,49 @@
 //! Files in, files out: one job, a queue of them, and the names that results take.
 
+mod batch;
 mod book;
 mod budget;
 mod comic;
+mod comic_info;
 mod download;
+mod earlier;
 mod existing;
+mod framing;
+mod globs;
 mod listing;
 mod medium;
 mod names;
+mod naming;
 mod options;
 mod origin;
 mod picture;
 pub(crate) mod playback;
+mod prediction;
 mod queue;
 mod relay;
 mod scan;
+pub(crate) mod settings;
 mod shape;
+mod sheet;
+mod template;
+mod texture;
 mod video;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+pub use batch::{Batch, Event};
 pub use download::download;
-pub use listing::{Decision, Item, Listing, Naming};
+pub use listing::{Decision, Item, Listing};
 pub use medium::{FormatChoice, Medium};
-pub use options::JobOptions;
+pub use options::{JobOptions, Spreads, Texture};
+pub use prediction::Prediction;
 pub use queue::Queue;
 pub use scan::{Found, Reason};
+pub use sheet::{Compared, compare};
+pub use watch::Watch;
 
 use crate::host::memory;
 use crate::media::destination::Destination;
@@ -58,6 +75,10 @@ pub struct Outcome {
     pub variant: Option<Variant>,
     /// What the user should know, such as what the format could not hold.
     pub notices: Vec<Message>,
+    /// How long the job took.
+    pub time: Duration,
+    /// For an excerpt, how long the whole video would take at its pace.
+    pub time_for_whole: Option<Duration>,
 }
 
 /// A picture or a video to upscale, with its metadata. The result appears whole or not at all.
@@ -68,6 +89,8 @@ pub struct Job {
     input: PathBuf,
     output: Destination,
     medium: Medium,
+    target: OutputSize,
+    has_custom_name: bool,
     /// The pictures of a comic that is made from files, and not from another comic.
     loose_pages: Option<Arc<[LoosePage]>>,
     options: Arc<JobOptions>,
@@ -82,23 +105,11 @@ impl Job {
         output: impl AsRef<Path>,
         options: JobOptions,
     ) -> Result<Self> {
-        let item = Item::named(input.as_ref(), output.as_ref(), None)?;
-        match item.decision {
-            Decision::Fail(error) => Err(error),
-            _ => Ok(Self::of_item(&item, std::slice::from_ref(upscaler), &Arc::new(options))),
-        }
-    }
-
-    /// Makes the job of a listed item. A picture takes the least busy of `upscalers`, and a video takes all.
-    pub fn of_item(item: &Item, upscalers: &[Upscaler], options: &Arc<JobOptions>) -> Self {
-        let Item { input, output, medium, loose_pages, mirrored_folders, .. } = item;
-        let (input, mut output, options) = (input.clone(), output.clone(), options.clone());
-        output.mirrored = input.ancestors().skip(1).take(*mirrored_folders).map(Readers::of).collect();
-        if options.keep_dates {
-            output.modified = std::fs::metadata(&input).and_then(|file| file.modified()).ok();
-        }
-        let (loose_pages, control) = (loose_pages.clone(), Control::default());
-        Self { upscalers: upscalers.into(), input, output, medium: *medium, loose_pages, options, control }
+        let mut request = settings::Request::default();
+        request.job = options;
+        let template = template::JobTemplate::new(Default::default(), request, vec![upscaler.clone()]);
+        let item = Item::named(input.as_ref(), output.as_ref(), template)?;
+        if let Decision::Fail(error) = item.decision { Err(error) } else { Ok(item.job()) }
     }
 
     /// Lets `control` follow, pause and cancel it.
@@ -114,13 +125,14 @@ impl Job {
     /// `band` is kept between pictures, because the system hands out fresh memory slowly.
     fn run_within(&self, budget: &Budget, band: &mut Vec<u8>) -> Result<Outcome> {
         self.control.checkpoint()?;
+        let start = Instant::now();
         let outcome = self.with_origin().and_then(|job| job.upscale(budget, band));
         budget.trim(band);
         let outcome = outcome.map(|mut outcome| {
             outcome.notices.extend(
                 self.upscalers.iter().flat_map(|upscaler| upscaler.device.take_notices()).map(Message::from),
             );
-            outcome
+            Outcome { time: start.elapsed(), ..outcome }
         });
         // Cancelling ends ffmpeg, whose last words are then beside the point.
         outcome.map_err(|error| self.control.check().err().unwrap_or(error.concerning(&self.input)))
@@ -153,10 +165,6 @@ impl Job {
         &self.upscalers[0]
     }
 
-    fn output_size(&self) -> OutputSize {
-        self.options.size.unwrap_or(OutputSize::Scale(self.upscaler().models.default_scale().into()))
-    }
-
     /// The way from `from` to `wanted`. An automatic choice never makes a job fail, so it gives way to
     /// `fast` where its larger steps pass a limit.
     fn route(&self, models: &ModelSet, from: Size, wanted: OutputSize) -> Result<Route> {
@@ -185,6 +193,18 @@ impl Job {
         let is_on_cpu = variant.is_none() && !passes.is_empty();
         let device = if is_on_cpu { "cpu" } else { self.upscaler().device_name() }.into();
         let (Size { width, height }, model, notices) = (*size, route.name(), Vec::new());
-        Ok(Outcome { width, height, frames: None, is_partial: false, model, variant, device, notices })
+        let (frames, time, time_for_whole) = Default::default();
+        Ok(Outcome {
+            width,
+            height,
+            frames,
+            is_partial: false,
+            model,
+            variant,
+            device,
+            notices,
+            time,
+            time_for_whole,
+        })
     }
 }

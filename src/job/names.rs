@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use file_id::{FileId, get_file_id};
 
-use super::OutputSize;
 use super::medium::Medium;
 use super::scan::Found;
+use super::template::JobTemplate;
+use super::{Item, OutputSize};
 use crate::media::video::{Excerpt, SECOND};
+use crate::{Error, Result};
 
 /// In bytes, of the folders that a name spells out.
 const LONGEST_FOLDERS: usize = 64;
@@ -60,16 +63,75 @@ fn folder_key(folder: &Path) -> FolderKey {
     (get_file_id(existing).ok(), below)
 }
 
+const FIELDS: [&str; 5] = ["{name}", "{scale}", "{width}", "{height}", "{model}"];
+
+pub(super) fn check_template(template: &str) -> Result<(), String> {
+    let rest = FIELDS.iter().fold(template.to_owned(), |rest, field| rest.replace(field, "_"));
+    if rest.is_empty() || rest.contains(['{', '}']) {
+        Err(format!("expected a name made from {}", FIELDS.join(", ")))
+    } else if rest.contains(['/', '\\']) {
+        Err("a name holds no folder; that is the output's to name".into())
+    } else {
+        Ok(())
+    }
+}
+
+/// What one input's name is derived from.
+pub(super) struct Naming<'a> {
+    pub input: &'a Found,
+    pub medium: Medium,
+    pub template: Arc<JobTemplate>,
+    /// Why the name's template could not be filled in.
+    pub problem: Option<Error>,
+    target: OutputSize,
+    /// The pieces of that template that lie around each `{name}`, filled in.
+    pieces: Option<Vec<String>>,
+}
+
+impl<'a> Naming<'a> {
+    pub fn new(input: &'a Found, template: Arc<JobTemplate>) -> Self {
+        let medium = template.medium(&input.path);
+        let item = || Item::new(&input.path, Path::new("").into(), medium, template.clone());
+        let pieces = template.name.as_ref().map(|name| filled_in(name, &item())).transpose();
+        let (target, problem) = (template.target(&input.path, medium), pieces.as_ref().err().cloned());
+        Self { input, medium, template, problem, target, pieces: pieces.unwrap_or_default() }
+    }
+}
+
+fn filled_in(template: &str, item: &Item) -> Result<Vec<String>> {
+    let (job, mut values) = (item.job(), Vec::new());
+    let stated = if let OutputSize::Scale(scale) = item.target { Some(scale) } else { None };
+    values.extend(stated.map(|scale| ("{scale}", scale.to_string())));
+    if ["{width}", "{height}"]
+        .iter()
+        .chain(stated.is_none().then_some(&"{scale}"))
+        .any(|field| template.contains(field))
+    {
+        let made = job.predict(true)?;
+        let scale = (made.scale * 100.0).round() / 100.0;
+        values.extend([
+            ("{width}", made.size.width.to_string()),
+            ("{height}", made.size.height.to_string()),
+            ("{scale}", scale.to_string()),
+        ]);
+    }
+    if template.contains("{model}") {
+        values.push(("{model}", job.models()?.name()));
+    }
+    let piece = |piece: &str| {
+        values.iter().fold(piece.to_owned(), |piece, (field, value)| piece.replace(field, value))
+    };
+    Ok(template.split("{name}").map(piece).collect())
+}
+
 pub(super) struct Namer {
     output_folder: Option<PathBuf>,
-    target: OutputSize,
-    excerpt: Option<Excerpt>,
     folders: HashMap<PathBuf, FolderKey>,
 }
 
 impl Namer {
-    pub fn new(output_folder: Option<&Path>, target: OutputSize, excerpt: Option<Excerpt>) -> Self {
-        Self { output_folder: output_folder.map(without_detours), target, excerpt, folders: HashMap::new() }
+    pub fn new(output_folder: Option<&Path>) -> Self {
+        Self { output_folder: output_folder.map(without_detours), folders: HashMap::new() }
     }
 
     fn key(&mut self, folder: &Path) -> FolderKey {
@@ -88,10 +150,10 @@ impl Namer {
     }
 
     /// `None` for an input that cannot be told from another.
-    pub fn names(&mut self, inputs: &[(&Found, Medium)]) -> Vec<Option<PathBuf>> {
+    pub fn names(&mut self, inputs: &[Naming]) -> Vec<Option<PathBuf>> {
         let mut details = vec![Detail::Stem; inputs.len()];
         loop {
-            let name = |(&(input, medium), &detail)| self.name(input, medium, detail);
+            let name = |(input, &detail)| self.name(input, detail);
             let names: Vec<PathBuf> = inputs.iter().zip(&details).map(name).collect();
             let mut claims: HashMap<_, Vec<usize>> = HashMap::new();
             for (index, name) in names.iter().enumerate() {
@@ -123,7 +185,8 @@ impl Namer {
     }
 
     /// In another folder a picture keeps its name; in its own it gains the target's label.
-    fn name(&mut self, input: &Found, medium: Medium, detail: Detail) -> PathBuf {
+    fn name(&mut self, naming: &Naming, detail: Detail) -> PathBuf {
+        let &Naming { input, medium, target, .. } = naming;
         let path = &input.path;
         let own = if detail == Detail::Stem { path.file_stem() } else { path.file_name() };
         let mut name = OsString::from(own.unwrap_or_default());
@@ -137,13 +200,17 @@ impl Namer {
                 name.push(format!("{:08x}", crc32fast::hash(path.as_os_str().as_encoded_bytes())));
             }
         }
-        if let (Some(Excerpt { start, length }), Medium::Video(_)) = (self.excerpt, medium) {
+        if let (Some(Excerpt { start, length }), Medium::Video(_)) =
+            (naming.template.options.excerpt(), medium)
+        {
             let seconds = |time: i64| time as f64 / SECOND as f64;
             name.push(format!("{EXCERPT_MARK}{}s", seconds(start)));
             name.push(length.map_or(String::new(), |length| format!("-for{}s", seconds(length))));
         }
-        if self.stays_in_its_folder(input) {
-            name.push(format!("_{}", self.target.label()));
+        if let Some(pieces) = &naming.pieces {
+            name = Vec::from_iter(pieces.iter().map(OsString::from)).join(&name);
+        } else if self.stays_in_its_folder(input) {
+            name.push(format!("_{}", target.label()));
         }
         name.push(".");
         name.push(medium.extension(path));

@@ -3,9 +3,31 @@
 use std::time::Duration;
 
 use super::OutputSize;
-use crate::media::picture::MAX_PIXELS;
+use crate::media::picture::{DdsKind, MAX_PIXELS};
 use crate::media::video::{EncoderSettings, Excerpt, Reading, Sound, nearest_ratio};
 use crate::{Crop, Deinterlace, Interpolation, Shard};
+
+/// What a texture's pixels stand for, if not for colours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Texture {
+    /// They are directions in tangent space, and each keeps a length of one.
+    Normal,
+}
+
+/// What becomes of a comic's pages that are wider than they are tall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Spreads {
+    /// Each becomes two pages, the left one first.
+    Split,
+    /// Each becomes two pages, the right one first.
+    SplitRtl,
+    /// Each is turned clockwise.
+    Rotate,
+}
 
 /// How a file is upscaled. Start from the default and set what you need.
 #[derive(Clone, Debug)]
@@ -23,6 +45,20 @@ pub struct JobOptions {
     pub keep_dates: bool,
     /// A picture or a result with more pixels is refused.
     pub max_pixels: u64,
+    /// The part of a picture, or of each frame, to keep.
+    pub crop: Option<Crop>,
+    /// Store a picture as grey.
+    pub grey: bool,
+    /// What a picture's pixels stand for.
+    pub texture: Option<Texture>,
+    /// An indexed picture stays indexed, with the same palette.
+    pub keep_palette: bool,
+    /// The colour that stands for transparency, going in and coming out.
+    pub key: Option<[u8; 3]>,
+    /// How a DDS file stores its pixels. `None` is as the input did.
+    pub dds: Option<DdsKind>,
+    /// For a comic: what becomes of its double pages.
+    pub spreads: Option<Spreads>,
     /// For video: an encoder of ffmpeg's.
     pub codec: Option<String>,
     /// For video: the encoder's constant rate factor.
@@ -39,14 +75,12 @@ pub struct JobOptions {
     pub segment_seconds: u32,
     /// For video: what becomes of its fields.
     pub deinterlace: Deinterlace,
-    /// For video: carry on where ffmpeg reports damage in the input.
+    /// Carry on where ffmpeg reports damage in a video, and copy a comic's bad pages.
     pub ignore_damage: bool,
     /// For video: where an excerpt starts.
     pub start: Option<Duration>,
     /// For video: how long an excerpt lasts.
     pub duration: Option<Duration>,
-    /// For video: the part of each frame to keep.
-    pub crop: Option<Crop>,
     /// For video: widen or narrow it until its pixels are square.
     pub square_pixels: bool,
     /// For a video made of numbered pictures: so many frames in so many seconds. `None` is 25 in 1.
@@ -64,6 +98,12 @@ impl Default for JobOptions {
             strip: false,
             keep_dates: false,
             max_pixels: MAX_PIXELS,
+            grey: false,
+            texture: None,
+            keep_palette: false,
+            key: None,
+            dds: None,
+            spreads: None,
             codec: None,
             crf: None,
             encoder_options: Vec::new(),

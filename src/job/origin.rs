@@ -35,7 +35,7 @@ impl Job {
             return Ok(None);
         }
         let input = Content::of_inputs(files, self.coverage(), &self.control)?;
-        Ok(Some(Origin { input, settings: self.settings() }))
+        Ok(Some(Origin { input, settings: self.settings(), has_custom_name: self.has_custom_name }))
     }
 
     /// All that decides the result besides the input, in the spelling that records store.
@@ -44,12 +44,13 @@ impl Job {
         let (options, upscaler) = (&self.options, self.upscaler());
         let common = json!({
             "model": upscaler.models.fingerprint(matches!(self.medium, Medium::Video(_))),
-            "size": self.output_size().label(),
+            "size": self.target.label(),
             "strength": (upscaler.options.strength < 1.0).then(|| upscaler.options.strength.to_string()),
             "denoise": (upscaler.options.denoise < 1.0).then(|| upscaler.options.denoise.to_string()),
             "grain": (upscaler.options.grain > 0.0).then(|| upscaler.options.grain.to_string()),
             "edge": (upscaler.options.edge == Edge::Wrap).then_some("wrap"),
             "tta": upscaler.options.average_turns,
+            "crop": options.crop.map(|crop| if let Crop::Area(area) = crop { json!(area) } else { json!("auto") }),
             "strip": options.strip,
             "keep-dates": options.keep_dates,
         });
@@ -61,7 +62,6 @@ impl Job {
                 "ffmpeg-option": (!options.encoder_options.is_empty()).then_some(&options.encoder_options),
                 "deinterlace": (options.deinterlace != Default::default()).then_some(options.deinterlace),
                 "excerpt": options.excerpt(),
-                "crop": options.crop.map(|crop| if let Crop::Area(area) = crop { json!(area) } else { json!("auto") }),
                 "square-pixels": options.square_pixels,
                 "interpolate": options.interpolate,
                 "audio-codec": options.audio_codec,
@@ -74,6 +74,12 @@ impl Job {
                     format.is_none_or(|format| format.has_quality() && format.usual_quality() != Some(quality))
                 }),
                 "dpi": options.dpi.map(|dpi| dpi.to_string()),
+                "grey": options.grey,
+                "texture": options.texture,
+                "keep-palette": options.keep_palette,
+                "key": options.key,
+                "dds": options.dds.filter(|_| format == Some(crate::media::picture::Format::Dds)),
+                "spreads": options.spreads.filter(|_| matches!(self.medium, Medium::Comic(_))),
                 "alpha": (upscaler.options.alpha == Alpha::Separate).then_some("separate"),
             }),
         };

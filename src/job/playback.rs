@@ -11,7 +11,7 @@ use crate::{Crop, Deinterlace, Edge, Error, Frame, Image, JobOptions, OutputSize
 
 /// Reads a picture, or a comic's first page, and converts it to sRGB.
 pub fn read_for_display(path: &Path, max_pixels: u64) -> Result<Frame> {
-    let read = if archive::is_archive(path) { first_page } else { picture::read };
+    let read = if archive::is_archive(path) { first_page } else { picture::read_first };
     let picture = read(path, max_pixels)?;
     let frame = picture.with_grey_palette_as_grey()?.into_srgb();
     Ok(bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame))
@@ -71,6 +71,20 @@ impl VideoReader {
     /// Returns [`VideoInfo::span`], and decodes nothing.
     pub fn span(&self) -> Option<[i64; 2]> {
         self.0.span.filter(|_| self.0.is_file())
+    }
+
+    /// Returns the frame that is on show so long after the start. With `None` it is that a tenth of the way in,
+    /// since the first is often black.
+    pub fn frame_at(&mut self, time: Option<std::time::Duration>) -> Result<Image> {
+        let (time, mut frame) = (time.map(|time| i64::try_from(time.as_micros()).unwrap_or(i64::MAX)), None);
+        let [start, end] = self.span().unwrap_or([0, i64::MAX]);
+        if time.is_some_and(|time| time >= end - start) {
+            return Err(Error::file(&self.0.path, "it ends before that time"));
+        }
+        self.read(time.or(self.span().map(|_| (end - start) / 10)).map(|time| start + time), |_, image| {
+            frame.replace(image).is_some()
+        })?;
+        frame.ok_or_else(|| Error::file(&self.0.path, "it holds no frames"))
     }
 
     /// Gives `accept` each frame with its time, from the one on show at `from`, until it returns false.

@@ -1,6 +1,6 @@
 //! Finds the inputs that arguments stand for, and accounts for all else that a folder holds.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use file_id::{FileId, get_file_id};
 
@@ -29,6 +29,8 @@ pub enum Reason {
     LaterPart,
     /// It is the result of another input.
     EarlierResult,
+    /// It matches a pattern of what is to be left out.
+    Excluded,
     /// It is some other file.
     NotAPicture,
 }
@@ -49,6 +51,19 @@ impl Found {
     /// Describes a file that was named.
     pub fn named(path: &Path, problem: Option<Error>) -> Self {
         Self { path: path.into(), within: None, problem, passed_over: None }
+    }
+
+    /// Returns the path that patterns are matched with: that below the named folder, or else as it was named.
+    pub fn relative_path(&self) -> PathBuf {
+        let name = self.path.file_name().unwrap_or_default();
+        let is_plain = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
+        match &self.within {
+            Some(within) => within.join(name),
+            None if self.path.components().all(is_plain) => {
+                self.path.strip_prefix(".").unwrap_or(&self.path).into()
+            }
+            None => name.into(),
+        }
     }
 
     /// How many folders it was found in: the one that was named, and those between.

@@ -14,24 +14,21 @@ fn same_shape([wide, high]: Ratio, from: Size, to: Size) -> Ratio {
 impl JobOptions {
     /// A box to fit into is measured in square pixels.
     pub(super) fn squares_pixels(&self) -> bool {
-        self.square_pixels
-            || self.compatible
-            || matches!(self.size, Some(OutputSize::Fit(..) | OutputSize::Print(..)))
+        self.square_pixels || self.compatible || self.size.is_some_and(OutputSize::is_box)
     }
 
     /// `target` for a stream whose shape on screen is to be kept with square pixels.
     pub(crate) fn video_size(&self, target: OutputSize, from: &Stream) -> OutputSize {
         let [wide, high] = from.pixel_aspect.map(f64::from);
-        if !self.squares_pixels()
-            || (self.square_pixels
-                || self.compatible && !matches!(target, OutputSize::Fit(..) | OutputSize::Print(..)))
-                && wide == high
-            || matches!(target, OutputSize::Exactly(..))
+        let is_square_already = wide == high && (self.square_pixels || !target.is_box());
+        let shape = [f64::from(from.size.width) * wide / high, from.size.height.into()];
+        let filled = target.filled(shape);
+        if filled.is_none()
+            && (!self.squares_pixels() || is_square_already || matches!(target, OutputSize::Exactly(..)))
         {
             return target;
         }
-        let Size { width, height } =
-            target.size_for([f64::from(from.size.width) * wide / high, from.size.height.into()]);
+        let Size { width, height } = filled.unwrap_or(target.size_for(shape));
         // Even sides now need no pixel aspect later, and smaller ones still fit.
         let [width, height] = [width, height].map(|side| (side - side % 2).max(2));
         OutputSize::Exactly(width, height)

@@ -1,6 +1,7 @@
 //! A job whose result is a video.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::budget::Budget;
 use super::relay::Relay;
@@ -34,6 +35,20 @@ struct Work<'a> {
     control: Control,
     shard: Shard,
     notices: Vec<Message>,
+    pace: Pace,
+}
+
+/// How quickly frames are being written.
+struct Pace {
+    start: Instant,
+    first_frame: Option<Instant>,
+    frames: u64,
+}
+
+impl Pace {
+    fn start() -> Self {
+        Self { start: Instant::now(), first_frame: None, frames: 0 }
+    }
 }
 
 impl Job {
@@ -98,7 +113,12 @@ impl Job {
             work.notices.iter().map(move |notice| notice.clone().after(&label))
         });
         let notices = labelled.chain(mux.iter().flat_map(Mux::notices).cloned()).collect();
-        Ok(Outcome { frames: Some(frames[0]), notices, ..outcome })
+        Ok(Outcome {
+            frames: Some(frames[0]),
+            time_for_whole: works[0].time_for_whole(&self.options),
+            notices,
+            ..outcome
+        })
     }
 
     /// Writes a video's frames as numbered pictures.
@@ -119,10 +139,16 @@ impl Job {
             work.clip.has_more().then(|| message!("{kind} only frames, so the other streams were left out")),
         );
         let outcome = self.video_outcome(&work)?;
-        Ok(Outcome { frames: Some(write(&mut work)?), notices: work.notices, ..outcome })
+        let frames = Some(write(&mut work)?);
+        Ok(Outcome {
+            frames,
+            time_for_whole: work.time_for_whole(&self.options),
+            notices: work.notices,
+            ..outcome
+        })
     }
 
-    fn open_clip(&self) -> Result<Clip> {
+    pub(super) fn open_clip(&self) -> Result<Clip> {
         let options = &self.options;
         let keeps_alpha = match self.medium {
             Medium::Video(container) => options.encoder_settings().holds_alpha(container),
@@ -149,7 +175,8 @@ impl Job {
         self.control.check().map(|()| clip)
     }
 
-    fn work(&self, clip: Clip, control: Control) -> Result<Work<'_>> {
+    fn work(&self, mut clip: Clip, control: Control) -> Result<Work<'_>> {
+        clip.cut_to_fill(self.target);
         let mut notices = clip.notices.clone();
         notices.extend(clip.hides_film().then(|| {
             message!("it looks like telecined film").advising(Advice::Deinterlace(crate::Deinterlace::Film))
@@ -168,7 +195,16 @@ impl Job {
         }
         let interpolator = self.options.interpolate.map(|_| Model::interpolator(route.from));
         let upscalers = self.frames_in_flight(route.passes.iter().chain(interpolator))?;
-        Ok(Work { clip, route, to, upscalers, control, shard: self.options.shard, notices })
+        Ok(Work {
+            clip,
+            route,
+            to,
+            upscalers,
+            control,
+            shard: self.options.shard,
+            notices,
+            pace: Pace::start(),
+        })
     }
 
     /// Describes the result, and makes the output's folder once the device has accepted the model.
@@ -181,11 +217,17 @@ impl Job {
 
     /// The size that is asked of `clip`. A scale is of its first frame, but never shrinks a later one.
     pub(super) fn clip_size(&self, clip: &Clip) -> OutputSize {
-        let target = match self.output_size() {
+        let target = match self.target {
             OutputSize::Scale(factor) => OutputSize::Scale(factor.max(factor.min(1.0) * clip.growth())),
             target => target,
         };
         self.options.video_size(target, &clip.stream)
+    }
+
+    /// Whether the choice of model is automatic, and is that for a GPU.
+    pub(super) fn chooses_for_gpu(&self) -> Result<bool> {
+        let mut automatic = self.upscalers.iter().filter(|upscaler| upscaler.models.is_automatic);
+        automatic.try_fold(false, |has_gpu, upscaler| Ok(upscaler.device.gpu()?.is_some() || has_gpu))
     }
 
     /// An automatic choice leaves a job with the model that it was begun with.
@@ -195,10 +237,7 @@ impl Job {
             "its frames grow to {growth:.1} times the first one's size; each was scaled from its own"
         );
         notices.extend((growth > 1.0).then_some(grows));
-        let (models, mut has_gpu) = (&self.upscaler().models, false);
-        for upscaler in self.upscalers.iter().filter(|_| models.is_automatic) {
-            has_gpu |= upscaler.device.gpu()?.is_some();
-        }
+        let (models, has_gpu) = (&self.upscaler().models, self.chooses_for_gpu()?);
         let route = |models| self.route(models, clip.stream.size, self.clip_size(clip));
         let choices = models.for_video(has_gpu);
         let best = route(choices[0])?;
@@ -247,6 +286,15 @@ impl Job {
 }
 
 impl Work<'_> {
+    /// Estimates, for an excerpt, the time of the whole. What comes before the first frame is not repeated.
+    fn time_for_whole(&self, options: &crate::JobOptions) -> Option<Duration> {
+        let ([start, end], first) =
+            (self.clip.span.filter(|_| options.excerpt().is_some())?, self.pace.first_frame?);
+        let frames = (end - start) as f64 / video::SECOND as f64 * self.to.frames_a_second();
+        let rest = first.elapsed().as_secs_f64() * frames / (self.pace.frames - 1) as f64;
+        Duration::try_from_secs_f64(rest).ok().map(|rest| first - self.pace.start + rest)
+    }
+
     /// Returns how many frames the video has, or the shard.
     fn encode(&mut self, encoder: &mut VideoEncoder) -> Result<u64> {
         let count = |ranges: &[Range<u64>]| ranges.iter().map(|range| range.end - range.start).sum::<u64>();
@@ -279,11 +327,12 @@ impl Work<'_> {
 
     /// Upscales the `wanted` frames. Returns how many were read.
     fn pass(&mut self, wanted: &[Range<u64>], sink: &mut dyn FrameSink) -> Result<u64> {
-        let Self { clip, route, to, upscalers, control, shard, notices } = self;
+        let Self { clip, route, to, upscalers, control, shard, notices, pace } = self;
         let relay = Relay { upscalers, route, from: &clip.stream.clone(), to, control };
         let (span, mut written) = (clip.wanted_span(), 0);
         let read = relay.run(clip.frames()?, wanted, |index, time, planes| {
-            written += 1;
+            (written, pace.frames) = (written + 1, pace.frames + 1);
+            pace.first_frame.get_or_insert_with(Instant::now);
             let of_whole =
                 span.map_or(0.0, |[start, end]| (time - start) as f64 / (end - start).max(1) as f64);
             relay.control.report_frames(shard.progress(of_whole), written);

@@ -21,6 +21,9 @@ pub(crate) struct Origin {
     pub input: Content,
     /// The models and settings, by name. A setting at its default is left out, so that a new one outdates no record.
     pub settings: Map<String, Value>,
+    /// Whether the result's name came from a template, and so does not show that it is one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_custom_name: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,8 +121,13 @@ mod tests {
         let input = Content::of_inputs(&[], Coverage::Whole, &Default::default()).unwrap();
         // Linux takes at most 64 KiB in an attribute.
         let settings = Map::from_iter([("long".into(), "x".repeat(1 << 17).into())]);
-        Record::attach(&Origin { input, settings: settings.clone() }, &result, &result, Readers::Owner)
-            .unwrap();
+        Record::attach(
+            &Origin { input, settings: settings.clone(), has_custom_name: false },
+            &result,
+            &result,
+            Readers::Owner,
+        )
+        .unwrap();
         let record = Record::of(&result).unwrap();
         assert!(record.origin.settings == settings && record.result.is_in_result(&result).unwrap());
     }

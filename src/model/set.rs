@@ -6,6 +6,7 @@ use super::{Model, filters};
 use crate::image::resample::Resampler;
 
 const DEFAULT_SCALE: u32 = 3;
+const TEXTURE_SCALE: u32 = 4;
 
 /// These leave a picture so clean and sharp that `fast` does as well with it as they would.
 const FOLLOWED_BY_FAST: [&str; 2] = ["natural", "steady"];
@@ -98,6 +99,11 @@ impl ModelSet {
         &self.first
     }
 
+    /// Returns what users call it, which for a chain is `A,B`.
+    pub fn name(&self) -> String {
+        Vec::from_iter(self.first.iter().chain(&self.scales[..1]).map(Model::name)).join(",")
+    }
+
     /// Whether any network runs, and not only a resampler.
     pub fn has_network(&self) -> bool {
         self.resampler.is_none() || !self.first.is_empty()
@@ -115,6 +121,15 @@ impl ModelSet {
     pub fn default_scale(&self) -> u32 {
         let last = if self.scales.len() > 1 { DEFAULT_SCALE } else { self.scales[0].scale() };
         self.earlier_scale().saturating_mul(last)
+    }
+
+    /// The same for a DDS texture, whose sides should stay powers of two.
+    pub fn texture_scale(&self) -> u32 {
+        if self.scales.len() > 1 {
+            self.earlier_scale().saturating_mul(TEXTURE_SCALE)
+        } else {
+            self.default_scale()
+        }
     }
 
     /// The model with the nearest scale at or above `factor`, or else the largest.

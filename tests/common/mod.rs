@@ -3,6 +3,7 @@
 
 pub mod catalogue;
 pub mod models;
+pub mod samples;
 
 use std::path::{Path, PathBuf};
 
@@ -75,6 +76,18 @@ impl Workspace {
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
         command.env("VKUPSCALE_VALIDATE", "1").env("VKUPSCALE_CACHE_DIR", self.path(".cache"));
         command.env("XDG_DATA_HOME", self.path("data")).env("XDG_CONFIG_HOME", self.path(".cache/config"));
+        command
+    }
+
+    /// Runs `script` where the program is on the path.
+    pub fn shell(&self, shell: &str, script: &str) -> std::process::Command {
+        let (own, mut command) = (self.process(""), std::process::Command::new(shell));
+        let folder = Path::new(own.get_program()).parent().unwrap().display();
+        command
+            .args(["-c", script])
+            .current_dir(self.0.path())
+            .env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+        command.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
         command
     }
 

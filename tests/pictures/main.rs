@@ -2,11 +2,13 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod framing;
 mod kinds;
 mod metadata;
 mod pixels;
 mod refusals;
 mod sizes;
+mod textures;
 mod writers;
 
 /// Those that can be written.

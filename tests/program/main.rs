@@ -10,5 +10,9 @@ mod faults;
 mod folders;
 mod models;
 #[cfg(unix)]
+mod planning;
+mod presets;
 mod privacy;
+#[cfg(unix)]
+mod recipes;
 mod reruns;

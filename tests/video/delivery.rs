@@ -89,5 +89,5 @@ fn a_compatible_file_is_plain_h264_and_stereo_aac_with_its_index_first() {
     assert_eq!(serde_json::json!(facts), serde_json::json!(["h264", "yuv420p", "aac", 2]));
     let place = |name: &[u8]| file.windows(4).position(|own| own == name).unwrap();
     assert!(place(b"moov") < place(b"mdat"));
-    space.fail(2, "in.mkv -o out.webm --compatible").says("MP4");
+    space.fail(2, "in.mkv -o out.webm --compatible").says(".mp4");
 }

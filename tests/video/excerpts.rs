@@ -138,3 +138,27 @@ fn a_slide_that_stands_at_the_start_is_part_of_it() {
     assert_same_times(&space.times("out.mkv", 'v'), &[0.0, 1.0, 1.04]);
     assert!(max_difference(&space.thumbnails("out.mkv"), &space.thumbnails("in.mkv")[16 * 24..16 * 27]) <= 3);
 }
+
+#[test]
+fn an_excerpt_tells_the_time_of_the_whole_and_a_frame_can_be_compared_or_filled() {
+    let space = Workspace::new();
+    space.counting_clip(8, "in.mkv");
+    let report = space
+        .run("in.mkv -o out.mkv -n bicubic --duration 1 --json")
+        .says("the whole would take about")
+        .json();
+    assert!(report["files"][0]["estimated_seconds"].as_f64() > Some(0.0));
+    assert!(
+        space.run("in.mkv -o out.mkv -n bicubic --json").json()["files"][0]["estimated_seconds"].is_null()
+    );
+
+    let report = space.run("compare in.mkv --start 2 -n nearest -n bicubic --json").json();
+    let [x, y] = ["x", "y"].map(|field| report["models"][1][field].as_u64().unwrap() as u32);
+    let shown = space.open("in_compare.png").into_rgb8()[(x + 9, y + 9)][0];
+    assert!(shown.abs_diff(space.thumbnails("in.mkv")[50 * 16]) <= 2);
+
+    space.clip(0.1, "-crf 0 wide.mkv");
+    space.run("wide.mkv -o filled.y4m -n nearest --fit 72x72 --fill");
+    space.run("wide.mkv -o cropped.y4m -n nearest -s 2 --crop 36:36:14:0");
+    assert!(space.samples("filled.y4m") == space.samples("cropped.y4m"));
+}

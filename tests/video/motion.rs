@@ -37,7 +37,7 @@ fn assert_is_smooth(space: &Workspace, file: &str, count: usize) {
 fn dropped_repeated_and_uneven_frames_are_made_again() {
     let space = Workspace::new();
     pan(&space, "guitar", 14, " true.mkv");
-    space.ffmpeg("-i true.mkv -vf framestep=2 -c:v ffv1 half.mkv");
+    space.ffmpeg("-i true.mkv -vf framestep=2 -an -c:v ffv1 half.mkv");
     space.run(&format!("half.mkv -o out.mkv --interpolate 2x {AS_IT_IS}"));
     assert_same_times(&space.times("out.mkv", 'v'), &space.times("true.mkv", 'v'));
     assert!(frames(&space, "out.mkv").iter().step_by(2).eq(&frames(&space, "half.mkv")));

@@ -24,19 +24,19 @@ pub(super) use models::crop_size;
 pub(super) use words::{advised, counted, name_of};
 
 use super::action::Action;
-use super::batch::{Batch, Entry};
 use super::engine::Engine;
 use super::feed::Feed;
 use super::preview::Preview;
 use super::sheet::Sheet;
 use super::state::{Panel, State};
 use super::thumbnails::Thumbnails;
+use super::worklist::{Entry, Worklist};
 
 /// What the controls show, but do not change.
 pub(super) struct Status<'a> {
     pub preview: &'a Preview,
     pub feed: &'a Feed,
-    pub batch: &'a Batch,
+    pub worklist: &'a Worklist,
     pub sheet: Option<&'a Sheet>,
     pub engine: &'a Engine,
     pub look: &'a Look,
@@ -49,12 +49,12 @@ pub(super) struct Status<'a> {
 
 impl Status<'_> {
     fn chosen_entry(&self) -> Option<&Entry> {
-        self.batch.of_path(self.feed.wanted.as_ref()?)
+        self.worklist.of_path(self.feed.wanted.as_ref()?)
     }
 }
 
-pub(super) fn has_modal(state: &State, batch: &Batch) -> bool {
-    state.models_tab.is_some() || questions::is_any_open(state, batch)
+pub(super) fn has_modal(state: &State, worklist: &Worklist) -> bool {
+    state.models_tab.is_some() || questions::is_any_open(state, worklist)
 }
 
 pub(super) fn show(
@@ -89,5 +89,5 @@ pub(super) fn show(
         notices::show(ui, state, status, actions);
     });
     models::sheet(ui.ctx(), state, status, actions);
-    questions::show(ui.ctx(), state, status.batch, actions);
+    questions::show(ui.ctx(), state, status.worklist, actions);
 }

@@ -28,7 +28,7 @@ pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Ve
     }
     if state.shows_help {
         floating(ui, "help", Align2::CENTER_CENTER, card, |ui| help(ui, actions));
-    } else if status.invites && state.panel != Some(Panel::Stages) && !has_modal(state, status.batch) {
+    } else if status.invites && state.panel != Some(Panel::Stages) && !has_modal(state, status.worklist) {
         floating(ui, "invitation", Align2::CENTER_CENTER, card.inner_margin(26), |ui| {
             invitation(ui, status, actions)
         });

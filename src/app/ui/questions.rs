@@ -5,13 +5,13 @@ use egui::{Align, Color32, Frame, Layout, Modal, Ui, vec2};
 use super::widgets::{line, main_button, note, progress, strong};
 use super::words::{counted, name_of};
 use crate::app::action::{Action, Effect};
-use crate::app::batch::{Answer, Batch};
 use crate::app::state::State;
+use crate::app::worklist::{Answer, Worklist};
 
 const NAMES_SHOWN: usize = 4;
 
-pub(super) fn is_any_open(state: &State, batch: &Batch) -> bool {
-    state.is_closing || !batch.questions.is_empty() || !batch.left_over.orders.is_empty()
+pub(super) fn is_any_open(state: &State, worklist: &Worklist) -> bool {
+    state.is_closing || !worklist.questions.is_empty() || !worklist.left_over.orders.is_empty()
 }
 
 /// Returns whether Escape or a click outside it has dismissed it.
@@ -70,8 +70,13 @@ fn names(ui: &mut Ui, names: impl Iterator<Item = String>, count: usize) {
     }
 }
 
-pub(super) fn show(context: &egui::Context, state: &mut State, batch: &Batch, actions: &mut Vec<Action>) {
-    if let Some(plan) = batch.questions.front() {
+pub(super) fn show(
+    context: &egui::Context,
+    state: &mut State,
+    worklist: &Worklist,
+    actions: &mut Vec<Action>,
+) {
+    if let Some(plan) = worklist.questions.front() {
         let count = plan.existing().count();
         let title = if count == 1 {
             "This result is there already".into()
@@ -94,10 +99,10 @@ pub(super) fn show(context: &egui::Context, state: &mut State, batch: &Batch, ac
         );
     } else if state.is_closing {
         let body = |ui: &mut Ui| {
-            let left = counted(batch.active_count(), "file");
+            let left = counted(worklist.active_count(), "file");
             ui.label(format!("{left} to go, and then the window will close. If you close it now, the rest is offered again at the next start."));
             ui.add_space(6.0);
-            progress(ui, batch.share_done());
+            progress(ui, worklist.share_done());
             ui.ctx().request_repaint_after_secs(0.25);
         };
         match ask(
@@ -112,14 +117,14 @@ pub(super) fn show(context: &egui::Context, state: &mut State, batch: &Batch, ac
             Some(false) => state.is_closing = false,
             None => {}
         }
-    } else if !batch.left_over.orders.is_empty() {
-        let count = batch.left_over.inputs().count();
+    } else if !worklist.left_over.orders.is_empty() {
+        let count = worklist.left_over.inputs().count();
         let body = |ui: &mut Ui| {
             ui.label(format!(
                 "The last queue stopped with {} to do. It can go on with the choices that it had.",
                 counted(count, "file")
             ));
-            names(ui, batch.left_over.inputs().map(|input| name_of(&input.path)), count);
+            names(ui, worklist.left_over.inputs().map(|input| name_of(&input.path)), count);
         };
         let answers = [(true, "Finish it"), (false, "Discard")];
         let answer = ask(context, "left over", "Finish the last queue?", body, &answers, None);

@@ -8,8 +8,8 @@ use super::look::{RADIUS, palette};
 use super::widgets::{icon_button, line, named, note, progress, strong, tile};
 use super::words::{counted, name_of, pixels, roughly};
 use crate::app::action::{Action, Effect};
-use crate::app::batch::{Batch, Entry, Id, Marks, Status};
 use crate::app::thumbnails::Thumbnails;
+use crate::app::worklist::{Entry, Id, Marks, Status, Worklist};
 use crate::{Error, Outcome, Size};
 
 const ROW_HEIGHT: f32 = 52.0;
@@ -21,13 +21,13 @@ pub(super) fn show(
     thumbnails: &mut Thumbnails,
     actions: &mut Vec<Action>,
 ) {
-    let (batch, chosen) = (status.batch, status.chosen_entry());
+    let (worklist, chosen) = (status.worklist, status.chosen_entry());
     let frame = Frame::new().inner_margin(Margin::symmetric(14, 10));
-    if batch.entries.is_empty() {
+    if worklist.entries.is_empty() {
         ui.centered_and_justified(|ui| ui.weak("Files that you add appear here."));
         return;
     }
-    frame.show(ui, |ui| header(ui, batch, actions));
+    frame.show(ui, |ui| header(ui, worklist, actions));
     if let Some(entry) =
         chosen.filter(|entry| entry.result().is_some() || matches!(entry.status, Status::Failed(_)))
     {
@@ -35,17 +35,24 @@ pub(super) fn show(
     }
     ui.spacing_mut().item_spacing.y = 0.0;
     let mut area = ScrollArea::vertical().auto_shrink(false);
-    if let Some(offset) = offset_to_reveal(ui, batch, chosen.map(|entry| entry.id)) {
+    if let Some(offset) = offset_to_reveal(ui, worklist, chosen.map(|entry| entry.id)) {
         area = area.vertical_scroll_offset(offset);
     }
-    let shown = area.show_rows(ui, ROW_HEIGHT, batch.entries.len(), |ui, rows| {
-        for entry in &batch.entries[rows] {
+    let shown = area.show_rows(ui, ROW_HEIGHT, worklist.entries.len(), |ui, rows| {
+        for entry in &worklist.entries[rows] {
             ui.push_id(entry.id, |ui| {
                 Frame::new().inner_margin(Margin::symmetric(8, 0)).show(ui, |ui| {
                     let size = vec2(ui.available_width(), ROW_HEIGHT);
                     let is_chosen = chosen.is_some_and(|chosen| chosen.id == entry.id);
                     let contents = |ui: &mut Ui, response: &Response| {
-                        row(ui, entry, batch, thumbnails, is_chosen || response.contains_pointer(), actions)
+                        row(
+                            ui,
+                            entry,
+                            worklist,
+                            thumbnails,
+                            is_chosen || response.contains_pointer(),
+                            actions,
+                        )
                     };
                     if tile(ui, &format!("Show {}", name_of(&entry.input.path)), size, is_chosen, contents)
                         .clicked()
@@ -62,16 +69,16 @@ pub(super) fn show(
 }
 
 /// Returns the scroll offset that reveals a row which the keys have chosen out of sight.
-fn offset_to_reveal(ui: &Ui, batch: &Batch, chosen: Option<Id>) -> Option<f32> {
+fn offset_to_reveal(ui: &Ui, worklist: &Worklist, chosen: Option<Id>) -> Option<f32> {
     let (before, offset) = ui.data(|data| data.get_temp::<(Option<Id>, f32)>("queue's place".into()))?;
-    let top = ROW_HEIGHT * batch.position(chosen.filter(|_| chosen != before)?)? as f32;
+    let top = ROW_HEIGHT * worklist.position(chosen.filter(|_| chosen != before)?)? as f32;
     Some(offset.max(top + ROW_HEIGHT - ui.available_height()).min(top))
 }
 
-fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
-    let Some(tally) = &batch.tally else {
+fn header(ui: &mut Ui, worklist: &Worklist, actions: &mut Vec<Action>) {
+    let Some(tally) = &worklist.tally else {
         ui.horizontal(|ui| {
-            ui.label(strong(counted(batch.entries.len(), "file")));
+            ui.label(strong(counted(worklist.entries.len(), "file")));
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 let clear = ui
                     .add(egui::Button::selectable(false, "Clear"))
@@ -81,27 +88,30 @@ fn header(ui: &mut Ui, batch: &Batch, actions: &mut Vec<Action>) {
         });
         return;
     };
-    let (done, share) = (tally.finished(), batch.share_done());
+    let (done, share) = (tally.finished(), worklist.share_done());
     ui.horizontal(|ui| {
-        ui.label(strong(format!("{done} of {} done", done + batch.active_count())));
+        ui.label(strong(format!("{done} of {} done", done + worklist.active_count())));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             if icon_button(ui, symbols::X_CIRCLE, "Cancel all").clicked() {
                 actions.push(Effect::Cancel(None).into());
             }
-            let (symbol, name) =
-                if batch.is_paused { (symbols::PLAY, "Go on") } else { (symbols::PAUSE, "Pause the queue") };
+            let (symbol, name) = if worklist.is_paused {
+                (symbols::PLAY, "Go on")
+            } else {
+                (symbols::PAUSE, "Pause the queue")
+            };
             if icon_button(ui, symbol, name).clicked() {
-                actions.push(Effect::PauseQueue(!batch.is_paused).into());
+                actions.push(Effect::PauseQueue(!worklist.is_paused).into());
             }
         });
     });
     progress(ui, share);
     ui.label(note(match tally.time_left(share) {
-        _ if batch.is_paused => "Paused".into(),
+        _ if worklist.is_paused => "Paused".into(),
         Some(left) => format!("About {} left", roughly(left)),
         None => "Starting…".into(),
     }));
-    if !batch.is_paused {
+    if !worklist.is_paused {
         ui.ctx().request_repaint_after_secs(0.25);
     }
 }
@@ -115,7 +125,7 @@ fn reason(entry: &Entry, error: &Error) -> String {
 fn row(
     ui: &mut Ui,
     entry: &Entry,
-    batch: &Batch,
+    worklist: &Worklist,
     thumbnails: &mut Thumbnails,
     is_pointed_at: bool,
     actions: &mut Vec<Action>,
@@ -152,7 +162,7 @@ fn row(
                     }
                     (Status::Ready, _) => ("Ready".into(), colours.weak),
                     (Status::Planned | Status::Queued(_), _) => {
-                        (if batch.is_paused { "Paused" } else { "Waiting" }.into(), colours.weak)
+                        (if worklist.is_paused { "Paused" } else { "Waiting" }.into(), colours.weak)
                     }
                     (Status::Saved(_, Outcome { width, height, notices, .. }), _) => {
                         let remark = if notices.is_empty() { "" } else { ", with a note" };

@@ -9,11 +9,11 @@ use super::words::{counted, name_of};
 use super::{Status, models, size};
 use crate::Deinterlace;
 use crate::app::action::{Action, Effect};
-use crate::app::batch::Status as Progress;
 use crate::app::choices::Choices;
 use crate::app::dialogs::Question;
 use crate::app::settings::Settings;
 use crate::app::state::State;
+use crate::app::worklist::Status as Progress;
 use crate::picture::Format;
 use crate::video::Container;
 
@@ -78,7 +78,7 @@ fn files(ui: &mut Ui, actions: &mut Vec<Action>) {
 }
 
 fn saving(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
-    let has = |is_video: bool| status.batch.entries.iter().any(|entry| entry.input.is_video == is_video);
+    let has = |is_video: bool| status.worklist.entries.iter().any(|entry| entry.input.is_video == is_video);
     let has_videos = has(true) || status.feed.player.is_some();
     field(ui, "Place", |ui| place(ui, &mut state.settings, actions));
     if has(false) || !has_videos {
@@ -181,13 +181,15 @@ fn video(ui: &mut Ui, choices: &mut Choices) {
 
 fn upscale(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) {
     let order = state.order();
-    let due = Vec::from_iter(status.batch.due(&order));
+    let due = Vec::from_iter(status.worklist.due(&order));
     let (text, why_not) = match &due[..] {
-        [] if status.batch.active_count() > 0 => {
-            let doing = if status.batch.is_paused { "Paused" } else { "Upscaling…" };
+        [] if status.worklist.active_count() > 0 => {
+            let doing = if status.worklist.is_paused { "Paused" } else { "Upscaling…" };
             (doing.into(), "Add more files, and they can join the queue")
         }
-        [] if !status.batch.entries.is_empty() => ("All saved".into(), "Add files, or change a choice above"),
+        [] if !status.worklist.entries.is_empty() => {
+            ("All saved".into(), "Add files, or change a choice above")
+        }
         [] => ("Upscale".into(), "Add a picture or a video first"),
         [only] if only.input.marks != Default::default() => ("Upscale the excerpt".into(), ""),
         [only] if matches!(only.status, Progress::Ready) => ("Upscale".into(), ""),

@@ -61,7 +61,7 @@ fn pace(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) 
         }
         let mut is_on = state.runs_every_frame;
         if ui
-            .checkbox(&mut is_on, "QueuedJob every frame")
+            .checkbox(&mut is_on, "Run every frame")
             .on_hover_text("Upscale again and again, to see the pace (E)")
             .changed()
         {

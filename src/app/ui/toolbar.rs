@@ -61,7 +61,7 @@ fn right(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Acti
     }
     ui.add_space(10.0);
     let queue =
-        if status.batch.active_count() > 0 { symbols::HOURGLASS_MEDIUM } else { symbols::LIST_BULLETS };
+        if status.worklist.active_count() > 0 { symbols::HOURGLASS_MEDIUM } else { symbols::LIST_BULLETS };
     for (panel, symbol, name, hint) in [
         (Panel::Queue, queue, "Queue", "The files, and how far they are"),
         (

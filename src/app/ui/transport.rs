@@ -8,9 +8,9 @@ use super::look::palette;
 use super::widgets::{bar, icon_button, icon_toggle, line, named, note};
 use super::words::clock;
 use crate::app::action::{Action, Effect};
-use crate::app::batch::Marks;
 use crate::app::feed::{Player, Transport};
 use crate::app::state::State;
+use crate::app::worklist::Marks;
 
 /// A mark's unit, in the player's.
 const MILLISECOND: i64 = 1000;

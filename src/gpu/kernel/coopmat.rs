@@ -36,8 +36,8 @@ pub(super) const KERNEL: ConvKernel = ConvKernel {
 };
 
 settings! {
-    /// The names are the shaders'. Only the wide one has the last three, and it lacks the two before.
-    struct Division { slices, teams, blocks, together, rows, outputs, by_lanes }
+    /// The names are the shaders'. Only the wide one has the last four, and it lacks the two before.
+    struct Division { slices, teams, blocks, together, rows, outputs, by_lanes, parts }
 }
 
 /// This many of a lane's 255 registers may hold weights.

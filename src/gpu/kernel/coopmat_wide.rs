@@ -12,6 +12,9 @@ use crate::gpu::program::{Program, constants, shader};
 /// Rows and matrices of outputs. With any more, too few subgroups fit on a multiprocessor to hide their loads.
 const SUMS: [[u32; 2]; 7] = [[8, 2], [16, 1], [8, 1], [4, 4], [4, 3], [4, 2], [4, 1]];
 
+/// Only a layer with so few pixels may gain from sharing its inputs out among subgroups.
+const TINY_LAYER: usize = 4096;
+
 /// The rows that pass through shared memory together.
 const BATCH: u32 = 4;
 
@@ -41,13 +44,19 @@ pub(super) fn costs(layer: &Layer, unit: MatrixUnit) -> Vec<(Division, Cost)> {
     let (mut costs, size) = (Vec::new(), filter_size(layer));
     // Sixteen rows of an unshuffled source would reach past its slack.
     for [rows, outputs] in SUMS.into_iter().filter(|sums| sums[0] <= 8 || layer.unshuffled.is_none()) {
-        for [slices, teams] in [[1, 4], [2, 2]] {
+        let may_share_out = rows == 4 && outputs <= 2 && layer.result.size().area() <= TINY_LAYER;
+        let has_enough_inputs = |parts: u32| parts * unit.shape.k <= layer.source.stored_channels();
+        let divisions = [[1, 4, 1], [2, 2, 1], [1, 1, 4], [1, 1, 8]].into_iter();
+        for [slices, teams, parts] in
+            divisions.filter(|own| own[2] == 1 || may_share_out && has_enough_inputs(own[2]))
+        {
             let share = outputs * unit.shape.n;
             if layer.result.stored_channels().is_multiple_of(slices * share)
                 && layer.stored().stored_channels().is_multiple_of(share)
             {
                 for by_lanes in 0..=unit.has_known_lanes.into() {
-                    let settings = Division { slices, teams, rows, outputs, by_lanes, ..Division::default() };
+                    let settings =
+                        Division { slices, teams, rows, outputs, by_lanes, parts, ..Division::default() };
                     costs.push((settings, cost(layer, settings, size, unit)));
                 }
             }
@@ -68,7 +77,8 @@ pub(super) fn program(
         Element::F16 => shader!("8-coopmat-wide", "fp16"),
         Element::F32 => shader!("8-coopmat-wide", "mixed"),
     };
-    let program = unit.program(shader, settings.slices * settings.teams).with(constants![
+    let program = unit.program(shader, settings.slices * settings.teams * settings.parts).with(constants![
+        PARTS: settings.parts,
         ROWS: settings.rows,
         OUTPUTS: settings.outputs,
         BY_LANES: settings.by_lanes,
@@ -92,7 +102,7 @@ fn workgroups(
 
 fn cost(
     layer: &Layer,
-    settings @ Division { slices, teams, rows, outputs, .. }: Division,
+    settings @ Division { slices, teams, rows, outputs, parts, .. }: Division,
     size: u32,
     unit: MatrixUnit,
 ) -> Cost {
@@ -103,15 +113,17 @@ fn cost(
     Cost {
         arithmetic: Arithmetic::Matrix,
         // Starting and storing a sum cost about as much as 140 products.
-        multiply_adds: f64::from(subgroups * sums) * (columns * f64::from(size) + 140.0),
+        multiply_adds: f64::from(subgroups * sums)
+            * (columns * f64::from(size) + 140.0 * f64::from(parts).sqrt()),
         local_bytes: CACHE_PRICE[settings.by_lanes as usize]
             * columns
             * f64::from(2 * subgroups * ((rows + size - 1) * m + size * outputs * n)),
-        invocations: subgroups * unit.subgroup,
+        invocations: parts * subgroups * unit.subgroup,
         waiting: 80,
         // Compilers load ahead by about two fifths of the sums.
         registers: unit.sum_registers(sums * 7 / 5) + unit.registers(size * outputs * k * n) + 48,
-        shared_bytes: (1 - settings.by_lanes) * subgroups * BATCH * m * n * unit.sums.bytes(),
+        shared_bytes: ((1 - settings.by_lanes) * subgroups * BATCH * m * n + (parts - 1) * sums)
+            * unit.sums.bytes(),
         workgroups: workgroups(layer, settings, unit),
         traffic_bytes: traffic_bytes(std::slice::from_ref(layer)),
     }

@@ -108,7 +108,19 @@ impl Archive {
 
     /// Up to `most` of an entry's first bytes, unchecked.
     pub fn start_of(&self, entry: &Entry, most: u64) -> Result<Vec<u8>> {
-        let read = || -> Result<_, Cause> {
+        let mut bytes = Vec::new();
+        self.read_into(entry, most, &mut bytes).map(|()| bytes)
+    }
+
+    /// Returns what can be read of an entry, if that is anything.
+    pub fn salvage(&self, entry: &Entry) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = self.read_into(entry, entry.bytes, &mut bytes);
+        (read.is_ok() || !bytes.is_empty()).then_some(bytes)
+    }
+
+    fn read_into(&self, entry: &Entry, most: u64, bytes: &mut Vec<u8>) -> Result<()> {
+        let mut read = || -> Result<_, Cause> {
             let packed = self.zip.get_entry(entry.place)?.reader();
             let plain: Box<dyn Read> = match entry.method {
                 CompressionMethod::STORE => Box::new(packed),
@@ -120,9 +132,7 @@ impl Archive {
                     .into());
                 }
             };
-            let mut bytes = Vec::new();
-            plain.take(most).read_to_end(&mut bytes)?;
-            Ok(bytes)
+            Ok(plain.take(most).read_to_end(bytes).map(drop)?)
         };
         read().map_err(|cause| Error::file(&self.name_of(entry), cause))
     }

@@ -6,13 +6,65 @@ use dds::header::Header;
 use dds::{ColorFormat, CompressionQuality, ImageView, ImageViewMut, Precision};
 
 use super::guard::{CUT_OFF, allocate, check_claim};
-use super::{Cause, Metadata, Picture};
+use super::{Cause, Metadata, Picture, PictureSettings};
+use crate::image::normals::normalise;
+use crate::image::resample::{Resampler, resized};
 use crate::{Channels, Depth, Frame, PixelFormat, Size};
 
 /// The header keeps its pixel format here: flags, a four-letter code, the bits a pixel, and four masks.
 const PIXEL_FORMAT: std::ops::Range<usize> = 80..108;
 const LUMINANCE: u32 = 0x2_0000;
 const LUMINANCE_AND_ALPHA: u32 = LUMINANCE | 1;
+
+/// How a DDS file stores its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DdsKind {
+    /// Colour, with alpha of one bit. It is also called DXT1.
+    Bc1,
+    /// Colour and alpha. It is also called DXT5.
+    Bc3,
+    /// One channel.
+    Bc4,
+    /// Two channels, as for a normal map.
+    Bc5,
+    /// Colour and alpha, with the least loss.
+    Bc7,
+    /// Four bytes a pixel, with no loss.
+    Rgba,
+}
+
+impl DdsKind {
+    pub(crate) const ALL: [Self; 6] = [Self::Bc1, Self::Bc3, Self::Bc4, Self::Bc5, Self::Bc7, Self::Rgba];
+
+    /// Returns a header of this kind. A game decodes the colours by whether the `old` one said sRGB, so that is kept.
+    pub(super) fn header(self, old: Option<&Header>) -> Header {
+        use dds::Format::*;
+        let header = Header::new_image(
+            4,
+            4,
+            [BC1_UNORM, BC3_UNORM, BC4_UNORM, BC5_UNORM, BC7_UNORM, B8G8R8A8_UNORM][self as usize],
+        );
+        match header.to_dx10().filter(|_| old.is_some_and(Header::is_srgb)) {
+            Some(new) => Header::Dx10(new.clone().with_dxgi_format(new.dxgi_format.to_srgb())),
+            // Older programs read only the older header.
+            None => header.to_dx9().map_or(header, Header::Dx9),
+        }
+    }
+
+    /// Says what it cannot hold of such pixels.
+    pub(super) fn loss(self, pixels: PixelFormat) -> Option<&'static str> {
+        match self {
+            Self::Bc1 if pixels.has_alpha() => Some("in BC1 a pixel is either clear or solid"),
+            Self::Bc4 if pixels.channel_count() > 1 => {
+                Some("BC4 holds one channel, so the others were left out")
+            }
+            Self::Bc5 if pixels.has_alpha() => Some("BC5 holds red and green, so alpha was left out"),
+            _ => None,
+        }
+    }
+}
 
 /// The usual way to state a grey texture's format, if it is one. Pillow writes masks that lie outside the pixel.
 fn usual_grey_format(bytes: &[u8]) -> Option<[u32; 7]> {
@@ -83,7 +135,7 @@ pub(super) fn encode(
     size: Size,
     format: PixelFormat,
     metadata: &Metadata,
-    has_separate_channels: bool,
+    settings: PictureSettings,
     output: impl Write,
 ) -> Result<(), Cause> {
     let (own_size, is_deep) = (dds::Size::new(size.width, size.height), format.depth == Depth::Sixteen);
@@ -103,8 +155,24 @@ pub(super) fn encode(
     let colour = ColorFormat::new(channels, if is_deep { Precision::U16 } else { Precision::U8 });
     let mut encoder = dds::Encoder::new(output, stored, &header.with_size(own_size).with_mipmaps())?;
     encoder.encoding.quality = CompressionQuality::Normal;
-    encoder.mipmaps.generate = true;
-    encoder.mipmaps.resize_straight_alpha = !has_separate_channels;
-    encoder.write_surface(ImageView::new(pixels, own_size, colour).ok_or("DDS cannot hold these pixels")?)?;
+    encoder.mipmaps.generate = !settings.is_normal_map;
+    encoder.mipmaps.resize_straight_alpha = !settings.has_separate_channels;
+    let (mut level, mut size) = (std::borrow::Cow::from(pixels), size);
+    loop {
+        let view = ImageView::new(&level, dds::Size::new(size.width, size.height), colour);
+        encoder.write_surface(view.ok_or("DDS cannot hold these pixels")?)?;
+        let Some(next) = encoder.surface_info().map(|next| Size::new(next.size().width, next.size().height))
+        else {
+            break;
+        };
+        // Averaging shortens directions, so a normal map's mipmaps are made here.
+        let mut smaller = resized(
+            &Frame::new(size.width, size.height, format, level.into_owned())?,
+            next,
+            Resampler::Bicubic,
+        )?;
+        normalise(&mut smaller);
+        (level, size) = (smaller.into_data().into(), next);
+    }
     Ok(encoder.finish()?)
 }

@@ -35,10 +35,7 @@ pub(crate) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     })?;
     picture.metadata.settle(picture.frame.format());
     if let Some(turn) = picture.metadata.take_orientation() {
-        picture.frame = turn.apply(picture.frame.plane())?;
-        if let Some(indexed) = &mut picture.indexed {
-            indexed.indices = turn.apply(indexed.indices.plane())?;
-        }
+        picture.change_pixels(|frame| turn.apply(frame.plane()))?;
     }
     Ok(picture)
 }

@@ -6,15 +6,17 @@ use super::colour;
 use super::guard::allocate;
 use super::indexed::Indexed;
 use super::metadata::Metadata;
+use crate::image::turn::Turn;
 use crate::media::Cause;
-use crate::{Channels, Depth, Frame, Message, PixelFormat, Result, Size};
+use crate::{Channels, Depth, Frame, Message, PixelFormat, Rect, Result, Size};
 
 /// A decoded file. Its pixels are upright.
+#[derive(Clone)]
 pub(crate) struct Picture {
     pub frame: Frame,
     pub metadata: Metadata,
     pub is_lossy: bool,
-    pub(super) has_palette: bool,
+    pub has_palette: bool,
     /// The pixels as numbers in their palette, where the format's reader gives those.
     pub indexed: Option<Indexed>,
     /// What the file held that is not here.
@@ -27,7 +29,7 @@ impl Picture {
     }
 
     /// A picture with a palette of greys becomes a grey one, so that no model can tint it.
-    pub fn with_grey_palette_as_grey(mut self) -> Result<Self> {
+    pub fn with_grey_palette_as_grey(self) -> Result<Self> {
         let format = self.frame.format();
         let is_grey = |pixel: &[u8]| matches!(format.unpack(pixel), [red, green, blue, _] if red == green && green == blue);
         if !(self.has_palette
@@ -36,13 +38,30 @@ impl Picture {
         {
             return Ok(self);
         }
-        // A profile for RGB does not describe a grey picture.
-        if self.metadata.colour.icc.is_some() {
-            let convert = colour::to_srgb(&std::mem::take(&mut self.metadata.colour), format);
-            convert.iter().for_each(|convert| convert(self.frame.data_mut()));
+        self.into_grey()
+    }
+
+    pub fn into_grey(mut self) -> Result<Self> {
+        self.frame = self.metadata.make_grey(self.frame.format())(self.frame)?;
+        Ok(Self { indexed: None, has_palette: false, ..self })
+    }
+
+    pub fn cropped(mut self, part: Rect) -> Result<Self> {
+        if part.size != self.frame.size() {
+            self.metadata.crop(self.frame.size(), part);
+            self.change_pixels(|frame| frame.cropped(part))?;
         }
-        let channels = if format.has_alpha() { Channels::GreyAlpha } else { Channels::Grey };
-        Ok(Self { frame: self.frame.converted(PixelFormat { channels, ..format })?, ..self })
+        Ok(self)
+    }
+
+    pub fn turned(mut self, turn: Turn) -> Result<Self> {
+        self.metadata.turn(turn);
+        self.change_pixels(|frame| turn.apply(frame.plane())).map(|()| self)
+    }
+
+    pub(super) fn change_pixels(&mut self, change: impl Fn(&Frame) -> Result<Frame>) -> Result<()> {
+        let frames = self.indexed.iter_mut().map(|indexed| &mut indexed.indices).chain([&mut self.frame]);
+        frames.into_iter().try_for_each(|frame| change(frame).map(|changed| *frame = changed))
     }
 
     /// The pixels as a display that assumes sRGB should get them.

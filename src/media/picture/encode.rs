@@ -14,6 +14,7 @@ use crate::{Channels, Depth, Frame, Message, PixelFormat, Result, Size};
 
 const JPEG_QUALITY: u8 = 92;
 const AVIF_QUALITY: u8 = 80;
+const ROUNDED_FOR_GIF: &str = "GIF holds 256 colours a frame, so the others were rounded";
 
 impl Format {
     /// Returns the quality when none is asked for, where `None` loses nothing.
@@ -37,11 +38,18 @@ pub(crate) struct PictureSettings {
     pub dpi: Option<f64>,
     /// Whether alpha is a picture of its own, and no opacity.
     pub has_separate_channels: bool,
+    pub is_normal_map: bool,
+    /// Whether the pixels' values matter more than their look, so that no colours are converted.
+    pub keeps_values: bool,
+    /// How a DDS file stores its pixels, if not as its input did.
+    pub dds: Option<dds::DdsKind>,
 }
 
 impl From<Format> for PictureSettings {
     fn from(format: Format) -> Self {
-        Self { format, quality: None, strip: false, dpi: None, has_separate_channels: false }
+        let (quality, strip, dpi, has_separate_channels, is_normal_map, keeps_values, dds) =
+            Default::default();
+        Self { format, quality, strip, dpi, has_separate_channels, is_normal_map, keeps_values, dds }
     }
 }
 
@@ -69,7 +77,9 @@ impl PictureEncoder {
         // Most viewers would show HDR nearly black by a profile that was made from its codes.
         let needs_tone_mapping =
             colour.hdr_codes().is_some() && (loses_profile || colour.cicp.is_some() && !format.holds_hdr());
-        if needs_tone_mapping {
+        if loses_profile && self.settings.keeps_values {
+            *colour = ColourSpace::default();
+        } else if needs_tone_mapping {
             self.conversion = colour::to_srgb(&std::mem::take(colour), pixels);
             self.notices.push("the input is HDR, and was tone-mapped to sRGB; PNG and AVIF keep HDR".into());
         } else if loses_profile {
@@ -102,7 +112,11 @@ impl PictureEncoder {
             stored.channels = Channels::Rgba;
         }
         if format == Format::Gif && stored.has_colour() {
-            self.notices.push("GIF holds 256 colours a frame, so the others were rounded".into());
+            self.notices.push(ROUNDED_FOR_GIF.into());
+        }
+        if let Some(kind) = self.settings.dds.filter(|_| format == Format::Dds) {
+            self.metadata.texture = Some(kind.header(self.metadata.texture.as_ref()));
+            self.notices.extend(kind.loss(*stored).map(Message::from));
         }
     }
 
@@ -148,11 +162,17 @@ impl PictureEncoder {
         frame.converted(self.stored)
     }
 
-    /// Whether the file can hold `picture` as it is.
-    pub fn takes_indexed(&self, picture: &Indexed) -> bool {
-        let is_opaque = picture.palette.iter().all(|colour| colour[3] == u8::MAX);
-        self.conversion.is_none()
-            && (self.settings.format == Format::Png || self.settings.format == Format::Bmp && is_opaque)
+    /// Finds whether the file can hold `picture` as it is, in which case no colours will be rounded.
+    pub fn takes_indexed(&mut self, picture: &Indexed) -> bool {
+        let alphas =
+            Vec::from_iter(picture.palette.iter().map(|colour| colour[3]).filter(|&alpha| alpha < u8::MAX));
+        let fits = matches!(
+            (self.settings.format, &alphas[..]),
+            (Format::Png | Format::Tga, _) | (Format::Bmp, []) | (Format::Gif, [] | [0])
+        );
+        let takes = fits && self.conversion.is_none();
+        self.notices.retain(|notice| !takes || &**notice != ROUNDED_FOR_GIF);
+        takes
     }
 
     /// Writes what `enlarge` makes of each frame, which must be of `size`.
@@ -168,8 +188,11 @@ impl PictureEncoder {
     }
 
     pub fn encode_indexed(&self, picture: &Indexed, output: impl Write) -> Result<(), Cause> {
-        if self.settings.format == Format::Png {
-            return png::encode_indexed(picture, &self.metadata, output);
+        match self.settings.format {
+            Format::Png => return png::encode_indexed(picture, &self.metadata, output),
+            Format::Gif => return picture.write_gif(output),
+            Format::Tga => return tga::encode_indexed(picture, output),
+            _ => {}
         }
         let (indices, palette) = (&picture.indices, Some(picture.colours()));
         let (kind, palette) = (ExtendedColorType::L8, palette.as_deref());
@@ -177,7 +200,7 @@ impl PictureEncoder {
     }
 
     pub fn encode(&self, rows: &mut dyn Rows, output: impl Write) -> Result<(), Cause> {
-        let PictureSettings { format, quality, has_separate_channels, .. } = self.settings;
+        let PictureSettings { format, quality, .. } = self.settings;
         let (size, stored, metadata) = (rows.size(), self.stored, &self.metadata);
         let rows = &mut Fitted { rows, encoder: self, band: Vec::new() };
         match format {
@@ -213,7 +236,7 @@ impl PictureEncoder {
             Format::Webp => {
                 webp::write(&webp::code(pixels, size, stored, quality)?, size, stored, metadata, output)?
             }
-            Format::Dds => dds::encode(pixels, size, stored, metadata, has_separate_channels, output)?,
+            Format::Dds => dds::encode(pixels, size, stored, metadata, self.settings, output)?,
             Format::Avif => {
                 let picture = Frame::new(size.width, size.height, stored, pixels.into())?;
                 heif::encode(picture, metadata, quality.unwrap_or(AVIF_QUALITY), output)?;

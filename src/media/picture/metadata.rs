@@ -6,7 +6,7 @@ use super::exif::{Exif, density_fields, parse, portable_fields};
 use super::png_chunks::TextChunk;
 use super::xmp::Xmp;
 use crate::image::turn::Turn;
-use crate::{PixelFormat, Size};
+use crate::{Channels, Frame, PixelFormat, Rect, Result, Size};
 
 #[derive(Clone, Default)]
 pub(crate) struct Metadata {
@@ -56,6 +56,47 @@ impl Metadata {
             self.xmp.iter_mut().for_each(|xmp| xmp.edit(|node| super::regions::turned(node, turn)));
         }
         self.xmp.iter_mut().for_each(Xmp::make_upright);
+    }
+
+    /// Describes the picture after a further turn.
+    pub(super) fn turn(&mut self, turn: Turn) {
+        self.exif.iter_mut().for_each(Exif::make_upright);
+        self.xmp.iter_mut().for_each(|xmp| xmp.edit(|node| super::regions::turned(node, turn)));
+        self.density
+            .iter_mut()
+            .filter(|_| turn.swaps_axes())
+            .for_each(|density| density.across_and_down.reverse());
+    }
+
+    /// Describes only `part` of the picture. Thumbnails and makers' previews would show what was cut off, so they go.
+    pub fn crop(&mut self, whole: Size, part: Rect) {
+        let mut fields = portable_fields(self.exif.take().and_then(|exif| parse(exif.bytes().into())));
+        fields.retain(|field| ![exif::Tag::MakerNote, exif::Tag::SubjectArea].contains(&field.tag));
+        self.exif = Exif::from_fields(&fields);
+        self.xmp.iter_mut().for_each(|xmp| {
+            xmp.edit(|node| super::regions::cropped(node, whole, part));
+            xmp.crop(whole, part.size);
+        });
+    }
+
+    /// Describes a grey picture from here on, and returns the way to make one of pixels in `format`.
+    pub fn make_grey(&mut self, format: PixelFormat) -> impl Fn(Frame) -> Result<Frame> + use<> {
+        // A profile for RGB does not describe a grey picture.
+        let profile =
+            (format.has_colour() && self.colour.icc.is_some()).then(|| std::mem::take(&mut self.colour));
+        let convert = profile.and_then(|profile| super::colour::to_srgb(&profile, format));
+        let grey = PixelFormat::new(
+            if format.has_alpha() { Channels::GreyAlpha } else { Channels::Grey },
+            format.depth,
+        );
+        move |mut frame| {
+            convert.iter().for_each(|convert| convert(frame.data_mut()));
+            frame.change_each(|[red, green, blue, alpha]| {
+                let luma = 0.299 * red + 0.587 * green + 0.114 * blue;
+                [luma, luma, luma, alpha]
+            });
+            frame.converted(grey)
+        }
     }
 
     /// A pixel's width over its height. A fax's and some scanners' are far from square.

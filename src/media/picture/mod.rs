@@ -34,6 +34,7 @@ mod xmp;
 use std::path::{Path, PathBuf};
 
 pub(crate) use animation::{Animation, is_animated, is_animated_file};
+pub use dds::DdsKind;
 pub(crate) use decode::decode;
 pub(crate) use decoded::Picture;
 pub(crate) use encode::{PictureEncoder, PictureSettings};
@@ -72,6 +73,25 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
     read().map_err(|cause| Error::file(path, cause))
 }
 
+/// Reads a picture, or the first frame of an animation.
+pub(crate) fn read_first(path: &Path, max_pixels: u64) -> Result<Picture> {
+    match is_animated_file(path) {
+        true => {
+            decode_first(path, &std::fs::read(path).map_err(|error| Error::file(path, error))?, max_pixels)
+        }
+        false => read(path, max_pixels),
+    }
+}
+
+/// Decodes a picture, or the first frame of an animation. `name` is for errors.
+pub(crate) fn decode_first(name: &Path, bytes: &[u8], max_pixels: u64) -> Result<Picture> {
+    if !Format::of_content(bytes).is_some_and(|format| is_animated(format, std::io::Cursor::new(bytes))) {
+        return decode(bytes, max_pixels).map_err(|cause| Error::file(name, cause));
+    }
+    let mut animation = Animation::open(name, bytes, max_pixels)?;
+    Ok(Picture::new(animation.next_frame()?.0, animation.metadata))
+}
+
 /// Reads a picture's pixels, turned upright, in the colour space that its file has.
 pub fn read_pixels(path: &Path) -> Result<Frame> {
     Ok(read(path, MAX_PIXELS)?.frame)
@@ -90,6 +110,20 @@ pub(crate) fn stated_size(path: &Path) -> Option<Size> {
         return tga::stated_size(path);
     }
     imagesize::size(path).ok().and_then(to_size)
+}
+
+/// Reads from a file's header the size that it has when it is upright, for the formats in which that is plain.
+pub(crate) fn upright_size(path: &Path) -> Option<Size> {
+    Format::of_file(path)
+        .filter(|own| !matches!(own, Format::Avif | Format::Heic | Format::Jxl | Format::Tiff))?;
+    let tags = ::exif::Reader::new()
+        .read_from_container(&mut std::io::BufReader::new(std::fs::File::open(path).ok()?));
+    let orientation = tags
+        .ok()
+        .and_then(|tags| tags.get_field(::exif::Tag::Orientation, ::exif::In::PRIMARY)?.value.get_uint(0));
+    let is_turned =
+        orientation.and_then(crate::image::turn::Turn::of_exif).is_some_and(|turn| turn.swaps_axes());
+    stated_size(path).map(|size| if is_turned { size.transposed() } else { size })
 }
 
 /// Reads the size that the header of a file in memory states.

@@ -20,6 +20,13 @@ const POINTERS: [&str; 3] = [
     "http://ns.adobe.com/xmp/note/",
 ];
 
+/// These hold whole pictures: thumbnails, a depth map, and an unedited copy.
+const PICTURES: [&str; 3] = [
+    "http://ns.adobe.com/xap/1.0/g/img/",
+    "http://ns.google.com/photos/1.0/depthmap/",
+    "http://ns.google.com/photos/1.0/image/",
+];
+
 #[derive(Clone)]
 pub(super) struct Xmp(Vec<u8>);
 
@@ -75,6 +82,17 @@ impl Xmp {
             Some((place, corrected(&property, value, from, to, density)?))
         };
         self.edit(|node| properties(node).filter_map(edit).collect());
+    }
+
+    /// Drops what describes only the whole picture, and states the size of the part.
+    pub fn crop(&mut self, whole: Size, part: Size) {
+        let is_of_whole = |own: &Property| {
+            PICTURES.contains(&own.namespace) || own.namespace == PANORAMA || own.name == "Thumbnails"
+        };
+        self.edit(|node| {
+            properties(node).filter(is_of_whole).map(|own| (own.whole, String::new())).collect()
+        });
+        self.resize(whole, part, None);
     }
 
     /// A packet that is not well formed is left as it is.

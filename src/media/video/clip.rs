@@ -17,7 +17,7 @@ use super::{
 };
 use crate::media::dvd;
 use crate::media::numbered::Pattern;
-use crate::{Error, Message, Rect, Result, Size};
+use crate::{Error, Message, OutputSize, Rect, Result, Size};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reading {
@@ -133,6 +133,33 @@ impl Clip {
 
     fn crop_by(&mut self, crop: Crop, search: Search) -> Result<()> {
         self.area = crop::choose(self, crop, search)?.map(|area| (area, self.stream.size));
+        self.take_area();
+        Ok(())
+    }
+
+    /// Cuts off, evenly, what a size that is to be filled has no room for.
+    pub fn cut_to_fill(&mut self, target: OutputSize) {
+        let (own, [wide, high]) = (self.stream.size, self.stream.pixel_aspect.map(f64::from));
+        let [width, height] = [f64::from(own.width) * wide / high, own.height.into()];
+        let Some(filled) = target.filled([width, height]) else { return };
+        let excess = width / height * f64::from(filled.height) / f64::from(filled.width);
+        let size = Size::new(
+            (f64::from(own.width) / excess).round().max(1.0) as u32,
+            (height * excess).round().max(1.0) as u32,
+        )
+        .min(own);
+        let (area, whole) = self.area.unwrap_or((Rect::whole(own), own));
+        // Chroma cannot be cut between its samples.
+        let [across, down] = self.stream.layout.subsampling.unwrap_or([1, 1]);
+        let [x, y] =
+            [(own.width - size.width) / 2 / across * across, (own.height - size.height) / 2 / down * down];
+        if size != own {
+            self.area = Some((Rect { x: area.x + x, y: area.y + y, size }, whole));
+            self.take_area();
+        }
+    }
+
+    fn take_area(&mut self) {
         if let Some((area, _)) = self.area {
             self.stream.size = area.size;
             let projection = self.stream.projection.take();
@@ -140,7 +167,6 @@ impl Clip {
                 projection.map(|_| "a cropped video covers no sphere, so its projection was left out".into()),
             );
         }
-        Ok(())
     }
 
     /// Gives the stream a steady rate that has room for all of its frames.

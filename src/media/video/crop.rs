@@ -5,17 +5,25 @@ use super::{Clip, FrameSource, TimedFrame};
 use crate::image::planar::{PlaneLayout, Planes};
 use crate::{Error, Message, Rect, Result, Size};
 
-/// Which part of a video's frames to keep.
+/// Which part of a picture, or of a video's frames, to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Crop {
-    /// Everything but black bars is kept.
+    /// Everything but black bars is kept. A picture that has none loses its white margins.
     Auto,
     /// The width, the height, and the left and top edges, in the input's pixels.
     Area([u32; 4]),
 }
 
 impl Crop {
+    pub(crate) fn check_area([width, height, x, y]: [u32; 4], whole: Size) -> Result<Rect, String> {
+        let fits = |side: u32, offset: u32, room: u32| side > 0 && offset.saturating_add(side) <= room;
+        match fits(width, x, whole.width) && fits(height, y, whole.height) {
+            true => Ok(Rect { x, y, size: Size::new(width, height) }),
+            false => Err(format!("the crop {width}:{height}:{x}:{y} does not lie inside its {whole}")),
+        }
+    }
+
     /// Returns the same part of a picture that has the size `to`, and not `from`.
     pub(super) fn on_another_size(self, from: Size, to: Size) -> Self {
         let Self::Area([width, height, x, y]) = self else { return self };
@@ -40,12 +48,8 @@ pub(super) fn choose(clip: &mut Clip, crop: Crop, search: Search) -> Result<Opti
     let area = match crop {
         Crop::Auto => bars::inside(clip, search)?.unwrap_or(whole),
         Crop::Area([width, height, x, y]) => {
-            let fits = |side: u32, offset: u32, room: u32| side > 0 && offset.saturating_add(side) <= room;
-            if !(fits(width, x, whole.size.width) && fits(height, y, whole.size.height)) {
-                let cause =
-                    format!("the crop {width}:{height}:{x}:{y} does not lie inside its {}", whole.size);
-                return Err(Error::file(&clip.path, cause));
-            }
+            Crop::check_area([width, height, x, y], whole.size)
+                .map_err(|cause| Error::file(&clip.path, cause))?;
             // Chroma cannot be cut between its samples.
             Rect { x: x - x % across, y: y - y % down, size: Size::new(width, height) }
         }

@@ -21,7 +21,7 @@ use super::mailbox::Mailbox;
 use super::storage::{self, Writer};
 use crate::app::lock;
 use crate::listing::Decision;
-use crate::{Control, Error, Job, ModelSet, Outcome, Queue, Result};
+use crate::{Control, Error, Outcome, Queue, Result};
 use entry::QueuedJob;
 
 /// What to do about results that are there already.
@@ -38,7 +38,7 @@ enum Letter {
     Finished(Id, Arc<SaveOptions>, PathBuf, Result<Outcome>),
 }
 
-pub(super) struct Batch {
+pub(super) struct Worklist {
     pub entries: Vec<Entry>,
     /// Plans that wait for an [`Answer`].
     pub questions: VecDeque<Plan>,
@@ -52,13 +52,17 @@ pub(super) struct Batch {
     journal: Option<(Writer, File)>,
     mailbox: Mailbox<Letter>,
     engine: Engine,
-    model_folder: PathBuf,
-    max_pixels: u64,
+    /// The settings that only the command line gives.
+    flags: crate::Settings,
     overwrites: bool,
 }
 
-impl Batch {
+impl Worklist {
     pub fn new(config: &Config, engine: &Engine, context: &egui::Context) -> Self {
+        let mut flags = crate::Settings::default();
+        let _ = flags
+            .set("max-pixels", config.options.max_pixels.to_string())
+            .and(flags.set("model-dir", &config.model_folder));
         Self {
             entries: Vec::new(),
             questions: VecDeque::new(),
@@ -71,8 +75,7 @@ impl Batch {
             journal: None,
             mailbox: Mailbox::new(context),
             engine: engine.clone(),
-            model_folder: config.model_folder.clone(),
-            max_pixels: config.options.max_pixels,
+            flags,
             overwrites: config.overwrite,
         }
     }
@@ -124,8 +127,7 @@ impl Batch {
         self.entries.iter().filter(move |entry| if has_new { is_new(entry) } else { entry.is_left_to(order) })
     }
 
-    /// Without `models`, they are looked for by the order's name for them.
-    pub fn start(&mut self, ids: &[Id], order: SaveOptions, models: Option<ModelSet>) {
+    pub fn start(&mut self, ids: &[Id], order: SaveOptions) {
         let (order, mut inputs) = (Arc::new(order), Vec::new());
         for &id in ids {
             if let Some(entry) = self.get_mut(id).filter(|entry| !entry.is_active()) {
@@ -139,13 +141,12 @@ impl Batch {
         self.has_changed = true;
         self.tally.get_or_insert_default();
         let spared = Vec::from_iter(self.entries.iter().map(|entry| entry.input.path.0.clone()));
-        let (folder, max_pixels) = (self.model_folder.clone(), self.max_pixels);
+        let (device, flags) = (
+            self.engine.device(order.variant.as_ref().and_then(|name| name.parse().ok())),
+            self.flags.clone(),
+        );
         self.mailbox.spawn(move || {
-            let models = models.map_or_else(|| ModelSet::find(&*order.choices.model, folder), Ok);
-            Letter::Planned(
-                order.clone(),
-                models.and_then(|models| Plan::new(order, models, &inputs, &spared, max_pixels)),
-            )
+            Letter::Planned(order.clone(), Plan::new(order, &inputs, &spared, &device, &flags))
         });
     }
 
@@ -157,7 +158,7 @@ impl Batch {
             for (&id, input) in ids.iter().zip(unfinished.inputs) {
                 self.get_mut(id).into_iter().for_each(|entry| entry.input = input.clone());
             }
-            self.start(&ids, unfinished.order, None);
+            self.start(&ids, unfinished.order);
         }
     }
 
@@ -165,9 +166,7 @@ impl Batch {
         self.questions.pop_front().into_iter().for_each(|plan| self.launch(plan, answer));
     }
 
-    fn launch(&mut self, Plan { order, models, steps }: Plan, answer: Answer) {
-        let variant = order.variant.as_ref().and_then(|name| name.parse().ok());
-        let upscaler = [self.engine.upscaler(models, variant, order.choices.strength)];
+    fn launch(&mut self, Plan { order, steps }: Plan, answer: Answer) {
         let output_of = |entry: &Entry| {
             if let Status::Queued(run) = &entry.status { Some(run.output.clone()) } else { None }
         };
@@ -193,8 +192,7 @@ impl Batch {
                         step.rename(&taken);
                     }
                     taken.insert(step.item.output().to_owned());
-                    let job = Job::of_item(&step.item, &upscaler, &step.options);
-                    Status::Queued(self.enqueue(job, &step, &order))
+                    Status::Queued(self.enqueue(&step, &order))
                 }
             };
             self.settle(index, status);
@@ -202,12 +200,12 @@ impl Batch {
         self.set_paused(self.is_paused);
     }
 
-    fn enqueue(&self, job: Job, step: &plan::Step, order: &Arc<SaveOptions>) -> QueuedJob {
+    fn enqueue(&self, step: &plan::Step, order: &Arc<SaveOptions>) -> QueuedJob {
         let (share_done, output) = (Arc::new(Mutex::new(None)), step.item.output().to_owned());
         let heard = share_done.clone();
         let control = Control::default().with_progress(move |progress| *lock(&heard) = Some(progress.share));
         let (outbox, id, order, path) = (self.mailbox.outbox(), step.id, order.clone(), output.clone());
-        self.queue.add(job.controlled_by(control.clone()), move |outcome| {
+        self.queue.add(step.item.job().controlled_by(control.clone()), move |outcome| {
             outbox.post(Letter::Finished(id, order, path, outcome));
         });
         QueuedJob { output, control, share_done, bytes: step.bytes }
@@ -318,7 +316,7 @@ impl Batch {
     }
 }
 
-impl Drop for Batch {
+impl Drop for Worklist {
     /// The queue then cancels its jobs, which the journal keeps as unfinished.
     fn drop(&mut self) {
         if self.has_changed {

@@ -1,11 +1,8 @@
-//! The arguments that give a result's size in another way than by a scale.
-
-use clap::value_parser;
+//! Screens, papers and crops as people type them.
 
 use super::numbers::{check_no_thousands, parse_decimal};
-use crate::{OutputSize, Size};
+use crate::{Crop, Size};
 
-const PRINT_DPI: f64 = 300.0;
 const PAPERS: [(&str, &str); 10] = [
     ("a0", "841x1189mm"),
     ("a1", "594x841mm"),
@@ -30,26 +27,7 @@ const SCREENS: [(&[&str], Size); 5] = [
     (&["4320p", "8k"], Size::new(7680, 4320)),
 ];
 
-#[derive(Clone, Copy, clap::Args)]
-pub(super) struct SizeArguments {
-    /// The result's width, instead of a scale
-    #[arg(long, conflicts_with = "scale", value_parser = value_parser!(u32).range(1..))]
-    width: Option<u32>,
-    /// The result's height. With --width too, the picture is stretched to both
-    #[arg(long, conflicts_with = "scale", value_parser = value_parser!(u32).range(1..))]
-    height: Option<u32>,
-    /// As large as fits inside this size, such as 1920x1080 or 4K, keeping the shape
-    #[arg(long, value_name = "WxH", value_parser = parse_screen, conflicts_with_all = ["scale", "width", "height"])]
-    fit: Option<Size>,
-    /// As large as fits on paper of this size, such as A4, 15x10cm or 6x4in, either way round
-    #[arg(long, value_name = "SIZE", value_parser = parse_paper, conflicts_with_all = ["scale", "width", "height", "fit"])]
-    print: Option<[f64; 2]>,
-    /// The pixels an inch to print with. Without --print it only sets the tag [default: 300 with --print]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
-    dpi: Option<u16>,
-}
-
-fn parse_screen(text: &str) -> Result<Size, String> {
+pub(super) fn parse_screen(text: &str) -> Result<Size, String> {
     let text = text.trim().to_lowercase();
     let named = SCREENS.iter().find(|screen| screen.0.contains(&text.as_str()));
     named.map_or_else(
@@ -67,7 +45,7 @@ fn split_unit(side: &str) -> (&str, Option<f64>) {
 }
 
 /// Returns the sides in inches. The second side's unit serves for both, unless the first has its own.
-fn parse_paper(text: &str) -> Result<[f64; 2], String> {
+pub(super) fn parse_paper(text: &str) -> Result<[f64; 2], String> {
     const EXPECTED: &str =
         "expected a name such as A4, or a size with its unit, as 15x10cm, 210x297mm or 6x4in";
     let text = text.trim().to_lowercase();
@@ -85,23 +63,12 @@ fn parse_paper(text: &str) -> Result<[f64; 2], String> {
     Ok([width?, height?])
 }
 
-impl SizeArguments {
-    pub fn dpi(self) -> Option<f64> {
-        self.dpi.map(f64::from).or(self.print.map(|_| PRINT_DPI))
-    }
-
-    pub fn target(self) -> Option<OutputSize> {
-        if let Some((inches, dpi)) = self.print.zip(self.dpi()) {
-            let [width, height] = inches.map(|side| (side * dpi).round() as u32);
-            return Some(OutputSize::Print(width, height));
-        }
-        match (self.width, self.height) {
-            (Some(width), Some(height)) => Some(OutputSize::Exactly(width, height)),
-            (Some(width), None) => Some(OutputSize::Width(width)),
-            (None, Some(height)) => Some(OutputSize::Height(height)),
-            (None, None) => self.fit.map(|size| OutputSize::Fit(size.width, size.height)),
-        }
-    }
+pub(super) fn parse_crop(text: &str) -> Result<Crop, String> {
+    let numbers: Option<Vec<u32>> =
+        text.trim_start_matches("crop=").split(':').map(|part| part.parse().ok()).collect();
+    let area = numbers.and_then(|numbers| numbers.try_into().ok()).map(Crop::Area);
+    area.or((text == "auto").then_some(Crop::Auto))
+        .ok_or("expected auto, or W:H:X:Y as in 720:360:0:60".into())
 }
 
 #[cfg(test)]

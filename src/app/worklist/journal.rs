@@ -61,9 +61,9 @@ pub(super) fn claim(folder: &Path) -> Option<(PathBuf, File)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::app::batch::Marks;
     use crate::app::choices::Choices;
     use crate::app::storage::StoredPath;
+    use crate::app::worklist::Marks;
 
     const VERSION_1: &str = r#"{"version": 1, "orders": [{"choices": {"width": 800}, "variant": "fp16",
         "strip": true, "keep_dates": true, "output": "/b.mkv", "inputs": [{"path": "/in/sub/a.mkv",

@@ -47,6 +47,25 @@ pub(crate) struct SaveOptions {
     pub output: Option<StoredPath>,
 }
 
+impl SaveOptions {
+    pub fn settings(&self, is_video: bool, marks: Marks) -> crate::Result<crate::Settings> {
+        let mut settings = self.choices.settings(is_video)?;
+        let seconds = |milliseconds: u64| (milliseconds as f64 / 1e3).to_string();
+        let stated = [
+            ("variant", self.variant.clone()),
+            ("strip", self.strip.then(|| "true".into())),
+            ("keep-dates", self.keep_dates.then(|| "true".into())),
+            ("start", marks.start.map(seconds)),
+            ("end", marks.end.map(seconds)),
+        ];
+        stated
+            .into_iter()
+            .try_for_each(|(key, value)| value.map_or(Ok(()), |value| settings.set(key, value)))?;
+        self.output.iter().try_for_each(|name| settings.set("output", &**name))?;
+        Ok(settings)
+    }
+}
+
 /// A job that has been handed to the queue.
 pub(crate) struct QueuedJob {
     pub output: PathBuf,

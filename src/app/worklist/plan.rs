@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::entry::{Id, Input, Marks, SaveOptions};
 use crate::app::storage::StoredPath;
-use crate::listing::{Decision, Found, Item, Listing, Naming, Reason};
-use crate::{Error, JobOptions, ModelSet, OutputSize, Result, video};
+use crate::listing::{Decision, Found, Item, Reason};
+use crate::{Batch, Device, Error, Result, Settings, video};
 
 pub(super) struct Step {
     pub id: Id,
     pub item: Item,
-    pub options: Arc<JobOptions>,
     pub bytes: u64,
 }
 
@@ -39,13 +37,7 @@ impl Step {
 
 pub(crate) struct Plan {
     pub(super) order: Arc<SaveOptions>,
-    pub(super) models: ModelSet,
     pub(super) steps: Vec<Step>,
-}
-
-fn naming<'a>(output: Option<&'a Path>, options: &'a JobOptions) -> Naming<'a> {
-    let (target, shard) = (options.size.unwrap_or(OutputSize::Scale(1.0)), Default::default());
-    Naming { output, format: None, target, options, recursive: true, videos: true, overwrite: false, shard }
 }
 
 /// What `paths` stand for.
@@ -56,10 +48,20 @@ pub(crate) struct Findings {
     pub problem: Option<Error>,
 }
 
-/// Leaves out what `output`, the folder for results, holds.
-pub(crate) fn find(paths: &[PathBuf], output: Option<&Path>, options: &JobOptions) -> Findings {
-    let mut findings = Findings::default();
-    for Found { path, within, problem, passed_over } in naming(output, options).find(paths) {
+/// Leaves out what the folder for results holds, and what `settings` exclude.
+pub(crate) fn find(paths: &[PathBuf], settings: Result<Settings>) -> Findings {
+    let batch = settings.and_then(|settings| {
+        let mut settings = settings.only(|key| {
+            ["output", "exclude", "scale", "width", "fit", "print", "dpi", "fill"].contains(&key)
+        });
+        // No model runs here, and this one takes no time to load.
+        [("model", "bicubic"), ("recursive", "true"), ("videos", "true")]
+            .into_iter()
+            .try_for_each(|(key, value)| settings.set(key, value))?;
+        Batch::new(settings.into())
+    });
+    let mut findings = Findings { problem: batch.as_ref().err().cloned(), ..Findings::default() };
+    for Found { path, within, problem, passed_over } in batch.iter().flat_map(|batch| batch.find(paths)) {
         // What was picked by hand is wanted, even if it is an earlier result.
         match (problem, passed_over.filter(|_| within.is_some())) {
             (Some(problem), _) => findings.problem = Some(problem),
@@ -78,42 +80,35 @@ impl Plan {
     /// None of its results may replace one of `spared`.
     pub(super) fn new(
         order: Arc<SaveOptions>,
-        models: ModelSet,
         inputs: &[(Id, Input)],
         spared: &[PathBuf],
-        max_pixels: u64,
+        device: &Device,
+        flags: &Settings,
     ) -> Result<Self> {
-        let SaveOptions { choices, strip, keep_dates, output, .. } = &*order;
         let mut alike: BTreeMap<(bool, Marks), Vec<&(Id, Input)>> = BTreeMap::new();
         inputs.iter().for_each(|each| alike.entry((each.1.is_video, each.1.marks)).or_default().push(each));
 
         let mut steps = Vec::new();
-        for ((is_video, Marks { start, end }), inputs) in alike {
-            let mut options = choices.job_options(&models);
-            (options.strip, options.keep_dates, options.max_pixels) = (*strip, *keep_dates, max_pixels);
-            options.start = start.map(Duration::from_millis);
-            options.duration = end.map(|end| Duration::from_millis(end.saturating_sub(start.unwrap_or(0))));
-            let options = Arc::new(options);
-            let format = choices.format_for(is_video);
+        for ((is_video, marks), inputs) in alike {
+            let batch = Batch::on(vec![device.clone()], order.settings(is_video, marks)?.over(flags).into())?;
             let found = Vec::from_iter(inputs.iter().map(|(_, input)| Found {
                 within: input.within.as_deref().map(PathBuf::from),
                 ..Found::named(&input.path, None)
             }));
-            let mut listing = match output {
-                Some(name) => {
-                    Listing { items: vec![Item::named(&found[0].path, name, format)?], ..Listing::default() }
-                }
-                None => Naming { format, ..naming(choices.folder.as_deref(), &options) }.name(&found),
-            };
+            let mut listing = if order.output.is_some() {
+                batch.name_all(&[found[0].path.clone()])
+            } else {
+                batch.name(&found)
+            }?;
             listing.sweep();
             listing.spare(spared);
             for (item, &(id, _)) in listing.items.into_iter().zip(inputs) {
                 let bytes = std::fs::metadata(&item.input).map_or(0, |file| file.len()).max(1);
-                steps.push(Step { id, item, options: options.clone(), bytes });
+                steps.push(Step { id, item, bytes });
             }
         }
         steps.sort_by_key(|step| step.id);
-        Ok(Self { order, models, steps })
+        Ok(Self { order, steps })
     }
 
     /// The results that are there already.
