@@ -13,7 +13,7 @@ use crate::model::tile::Canvas;
 /// Each returns its kernel for an operation, if it takes that. The first that does is used.
 const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[
     depthwise::kernel,
-    winograd::kernel,
+    winograd::kernel::<4, 6>,
     conv::kernel,
     resample::kernel,
     warp::kernel,
@@ -27,8 +27,9 @@ const KERNELS: &[fn(&Op) -> Option<Kernel>] = &[
 pub(super) type Kernel = Box<dyn Fn(&Site, &mut Features, &mut Spare) -> Result<()> + Send + Sync>;
 
 /// Returns `None` for an operation that only rearranges values or gathers statistics.
-pub(super) fn for_op(op: &Op) -> Option<Kernel> {
-    KERNELS.iter().find_map(|kernel| kernel(op))
+pub(super) fn for_op(op: &Op, takes_small_blocks: bool) -> Option<Kernel> {
+    let small = takes_small_blocks.then(|| winograd::kernel::<2, 4>(op));
+    small.flatten().or_else(|| KERNELS.iter().find_map(|kernel| kernel(op)))
 }
 
 /// What a node reads in one tile.

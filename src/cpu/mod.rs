@@ -64,7 +64,9 @@ pub(crate) fn working_bytes(graph: &Graph, size: Size) -> usize {
 
 impl Network {
     pub fn new(model: &Model) -> Self {
-        let kernels = model.graph.nodes.par_iter().map(|node| kernel::for_op(&node.op)).collect();
+        let takes_small_blocks = winograd::takes_small_blocks(&model.graph);
+        let kernels =
+            model.graph.nodes.par_iter().map(|node| kernel::for_op(&node.op, takes_small_blocks)).collect();
         Self { model: model.clone(), kernels, workspaces: Mutex::default() }
     }
 

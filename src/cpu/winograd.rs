@@ -1,8 +1,10 @@
-//! Filters of 3×3 by Winograd's F(4×4, 3×3), which makes a block of 4×4 pixels from 36 products rather than 144.
+//! Filters of 3×3 by Winograd's method. F(4×4, 3×3) makes a block of 4×4 pixels from 36 products rather than 144.
 //!
 //! A block's 6×6 inputs are transformed, each of the 36 results meets a matrix of weights of its own, and the
 //! products are transformed back. The points are 0, ±1/√2, ±√2 and infinity, which round better than ±1 and ±2.
 //! All 36 inputs take part in how each pixel rounds, so [`Grids`] keeps blocks and their inputs alike in all tiles.
+//!
+//! F(2×2, 3×3) has the points 0, ±1 and infinity. It saves less, but a pixel depends on its own nine inputs alone.
 
 use std::cell::RefCell;
 use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
@@ -15,13 +17,12 @@ use super::filters::Filters;
 use super::kernel::Kernel;
 use super::ops::epilogue;
 use crate::image::{Area, Span};
-use crate::model::graph::Graph;
+use crate::model::graph::{Graph, Node};
 use crate::model::op::{Conv, Op};
 use crate::model::tile::{Footprint, Tile};
 
-const BLOCK: usize = 4;
-const WINDOW: usize = 6;
-const PRODUCTS: usize = WINDOW * WINDOW;
+/// The side of the larger blocks.
+const LARGE: u32 = 4;
 /// With fewer inputs, the transforms cost as much as they save.
 const FEWEST_INPUTS: u32 = 8;
 /// So many blocks share each load of the weights, and still stay in the second cache.
@@ -30,6 +31,13 @@ const BATCH: usize = 24;
 fn conv_of(op: &Op) -> Option<&Conv> {
     let Op::Conv(conv) = op else { return None };
     (conv.size == 3 && conv.inputs >= FEWEST_INPUTS && !conv.is_depthwise).then_some(conv)
+}
+
+/// Whether `graph` takes the smaller blocks. A U-Net does: most of its weights meet few pixels, so that larger
+/// matrices would only wait for memory, and its halo is too wide to be doubled.
+pub(super) fn takes_small_blocks(graph: &Graph) -> bool {
+    let is_of_features = |node: &Node| graph.shapes[node.operands[0]].channels >= FEWEST_INPUTS;
+    graph.nodes.iter().any(|node| matches!(node.op, Op::Unshuffle(_)) && is_of_features(node))
 }
 
 /// Lays each layer's blocks from the corner that it has in the whole picture, where tiles must not change a byte.
@@ -57,22 +65,24 @@ impl Grids {
             return tile.needed(graph, index, position, area);
         };
         let all = whole.computed[index + 1];
-        let blocks = area.relative_to(all).divided(BLOCK as u32).scaled(BLOCK as u32);
+        let blocks = area.relative_to(all).divided(LARGE).scaled(LARGE);
         let from_corner = Area::default().relative_to(all);
         graph.needed(index, 0, blocks.relative_to(from_corner).within(all))
     }
 }
 
-pub(super) fn kernel(op: &Op) -> Option<Kernel> {
-    let filters = pack(conv_of(op)?);
+/// Returns the kernel that makes blocks of `BLOCK` pixels a side, from windows that are two pixels wider.
+pub(super) fn kernel<const BLOCK: usize, const WINDOW: usize>(op: &Op) -> Option<Kernel> {
+    let filters = pack::<WINDOW>(conv_of(op)?);
     Some(Box::new(move |site, result, spare| {
         let conv = conv_of(site.op).expect("it was packed for this");
-        let ((source, needed), columns, origin) = (site.operands[0], result.area.x, site.origin);
+        let ((source, needed), columns) = (site.operands[0], result.area.x);
+        let origin = if BLOCK == LARGE as usize { site.origin } else { [0, 0] };
         let (first_row, pitch) = (result.area.y.start, columns.length() as usize * result.channels);
         site.with_operands(1, spare, |_, merged, _| {
             result.par_bands(origin[1], BLOCK).for_each(|(top, rows, values)| {
                 let corner = [columns.start - (columns.start - origin[0]).rem_euclid(BLOCK as i64), top];
-                let band = Band {
+                let band = Band::<BLOCK, WINDOW> {
                     conv,
                     filters: &filters,
                     source,
@@ -91,10 +101,20 @@ pub(super) fn kernel(op: &Op) -> Option<Kernel> {
 }
 
 /// Returns the weights for each of the products.
-fn pack(conv: &Conv) -> Vec<Filters> {
-    let transform = |[first, middle, last]: [f32; 3]| {
+fn pack<const WINDOW: usize>(conv: &Conv) -> Vec<Filters> {
+    let transform = |[first, middle, last]: [f32; 3]| -> [f32; WINDOW] {
         let at = |point: f32, divisor: f32| (first + point * middle + point * point * last) / divisor;
-        [first, at(FRAC_1_SQRT_2, -1.5), at(-FRAC_1_SQRT_2, -1.5), at(SQRT_2, 6.0), at(-SQRT_2, 6.0), last]
+        match WINDOW {
+            4 => array(&[first, at(1.0, 2.0), at(-1.0, 2.0), last]),
+            _ => array(&[
+                first,
+                at(FRAC_1_SQRT_2, -1.5),
+                at(-FRAC_1_SQRT_2, -1.5),
+                at(SQRT_2, 6.0),
+                at(-SQRT_2, 6.0),
+                last,
+            ]),
+        }
     };
     let both_ways = |filter: &[f32; 9]| {
         let rows = [0, 3, 6].map(|start| transform([filter[start], filter[start + 1], filter[start + 2]]));
@@ -108,7 +128,15 @@ fn pack(conv: &Conv) -> Vec<Filters> {
             filter.map_or(0.0, |filter| filter[product % WINDOW][product / WINDOW])
         })
     };
-    (0..PRODUCTS).map(filters).collect()
+    (0..WINDOW * WINDOW).map(filters).collect()
+}
+
+/// Gives values the length that a generic function's branch has established.
+#[inline(always)]
+fn array<T: Copy, const LENGTH: usize>(values: &[T]) -> [T; LENGTH] {
+    let mut made = [values[0]; LENGTH];
+    made.copy_from_slice(values);
+    made
 }
 
 #[inline(always)]
@@ -117,7 +145,7 @@ fn scaled_sum<S: Simd>(simd: S, factor: f32, scaled: S::f32s, added: S::f32s) ->
 }
 
 #[inline(always)]
-fn forward<S: Simd>(simd: S, d: [S::f32s; WINDOW]) -> [S::f32s; WINDOW] {
+fn forward<S: Simd>(simd: S, d: [S::f32s; 6]) -> [S::f32s; 6] {
     let (near_even, near_odd) = (scaled_sum(simd, -2.0, d[2], d[4]), scaled_sum(simd, -2.0, d[1], d[3]));
     let (far_even, far_odd) = (scaled_sum(simd, -0.5, d[2], d[4]), scaled_sum(simd, -0.5, d[1], d[3]));
     [
@@ -131,7 +159,7 @@ fn forward<S: Simd>(simd: S, d: [S::f32s; WINDOW]) -> [S::f32s; WINDOW] {
 }
 
 #[inline(always)]
-fn back<S: Simd>(simd: S, m: [S::f32s; WINDOW]) -> [S::f32s; BLOCK] {
+fn back<S: Simd>(simd: S, m: [S::f32s; 6]) -> [S::f32s; 4] {
     let (near_even, far_even) = (simd.add_f32s(m[1], m[2]), simd.add_f32s(m[3], m[4]));
     let near_odd = simd.mul_f32s(simd.splat_f32s(FRAC_1_SQRT_2), simd.sub_f32s(m[1], m[2]));
     let far_odd = simd.mul_f32s(simd.splat_f32s(SQRT_2), simd.sub_f32s(m[3], m[4]));
@@ -148,32 +176,41 @@ type Square<T> = (T, usize, usize);
 
 /// Transforms the first `channels` of a window along both axes. The result has `SIDE` pixels along each.
 #[inline(always)]
-fn transform<S: Simd, const SIDE: usize>(
+fn transform<S: Simd, const WINDOW: usize, const SIDE: usize>(
     simd: S,
     channels: usize,
     source: Square<&[f32]>,
     result: Square<&mut [f32]>,
 ) {
     if channels < S::F32_LANES {
-        transform_on::<_, SIDE>(Scalar::new(), channels, source, result)
+        transform_on::<_, WINDOW, SIDE>(Scalar::new(), channels, source, result)
     } else {
-        transform_on::<_, SIDE>(simd, channels, source, result)
+        transform_on::<_, WINDOW, SIDE>(simd, channels, source, result)
     }
 }
 
 #[inline(always)]
-fn along<S: Simd, const SIDE: usize>(simd: S, values: [S::f32s; WINDOW]) -> [S::f32s; SIDE] {
-    let mut made = [values[0]; SIDE];
-    if SIDE == BLOCK {
-        made.copy_from_slice(&back(simd, values))
-    } else {
-        made.copy_from_slice(&forward(simd, values))
+fn along<S: Simd, const WINDOW: usize, const SIDE: usize>(
+    simd: S,
+    values: [S::f32s; WINDOW],
+) -> [S::f32s; SIDE] {
+    if WINDOW == 6 {
+        return if SIDE == WINDOW {
+            array(&forward(simd, array(&values)))
+        } else {
+            array(&back(simd, array(&values)))
+        };
     }
-    made
+    let [a, b, c, d] = array(&values);
+    if SIDE == WINDOW {
+        array(&[simd.sub_f32s(a, c), simd.add_f32s(b, c), simd.sub_f32s(c, b), simd.sub_f32s(d, b)])
+    } else {
+        array(&[simd.add_f32s(a, simd.add_f32s(b, c)), simd.add_f32s(d, simd.sub_f32s(b, c))])
+    }
 }
 
 #[inline(always)]
-fn transform_on<S: Simd, const SIDE: usize>(
+fn transform_on<S: Simd, const WINDOW: usize, const SIDE: usize>(
     simd: S,
     channels: usize,
     source: Square<&[f32]>,
@@ -192,10 +229,12 @@ fn transform_on<S: Simd, const SIDE: usize>(
             }
             *row = along(simd, values);
         }
-        #[expect(clippy::needless_range_loop, reason = "it goes down the columns")]
         for x in 0..SIDE {
-            let column = [rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x]];
-            for (y, value) in along::<S, SIDE>(simd, column).into_iter().enumerate() {
+            let mut column = [zero; WINDOW];
+            for (value, row) in column.iter_mut().zip(&rows) {
+                *value = row[x];
+            }
+            for (y, value) in along::<S, WINDOW, SIDE>(simd, column).into_iter().enumerate() {
                 let start = y * result_row_step + x * result_pixel_step + channel;
                 S::as_mut_simd_f32s(&mut result[start..start + lanes]).0[0] = value;
             }
@@ -217,7 +256,7 @@ thread_local! {
 }
 
 /// One row of blocks.
-struct Band<'a> {
+struct Band<'a, const BLOCK: usize, const WINDOW: usize> {
     conv: &'a Conv,
     filters: &'a [Filters],
     source: &'a Joined,
@@ -241,7 +280,7 @@ fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     &mut buffer[start..start + length]
 }
 
-impl WithSimd for Band<'_> {
+impl<const BLOCK: usize, const WINDOW: usize> WithSimd for Band<'_, BLOCK, WINDOW> {
     type Output = ();
 
     #[inline(always)]
@@ -254,14 +293,14 @@ impl WithSimd for Band<'_> {
             // An odd number of lines between the products keeps them in different sets of the cache.
             let [input_step, output_step] =
                 [inputs, outputs].map(|channels| 16 * ((count * channels).div_ceil(16) | 1));
-            let transformed = aligned(&mut scratch.inputs, PRODUCTS * input_step);
-            let products = aligned(&mut scratch.products, PRODUCTS * output_step);
+            let transformed = aligned(&mut scratch.inputs, WINDOW * WINDOW * input_step);
+            let products = aligned(&mut scratch.products, WINDOW * WINDOW * output_step);
             self.fetch(done..done + count);
             for block in 0..count {
                 let mut first = block * inputs;
                 for part in &self.source.0 {
                     let window = self.window(part, done + block, &mut scratch.square);
-                    transform::<S, WINDOW>(
+                    transform::<S, WINDOW, WINDOW>(
                         simd,
                         part.channels,
                         window,
@@ -288,7 +327,7 @@ impl WithSimd for Band<'_> {
     }
 }
 
-impl Band<'_> {
+impl<const BLOCK: usize, const WINDOW: usize> Band<'_, BLOCK, WINDOW> {
     fn block_corner(&self, block: usize) -> [i64; 2] {
         [self.corner[0] + (BLOCK * block) as i64, self.corner[1]]
     }
@@ -317,7 +356,7 @@ impl Band<'_> {
         if present == window {
             return (part.view(window).from(0, 0), part.size().width as usize * channels, channels);
         }
-        spare.resize(spare.len().max(PRODUCTS * channels), 0.0);
+        spare.resize(spare.len().max(WINDOW * WINDOW * channels), 0.0);
         for (at, pixel) in window.pixels().zip(spare.chunks_exact_mut(channels)) {
             match part.at(at).filter(|_| present.contains(at)) {
                 Some(own) => pixel.copy_from_slice(own),
@@ -335,13 +374,13 @@ impl Band<'_> {
         let start =
             |[x, y]: [i64; 2]| (y - area.y.start) as usize * pitch + (x - area.x.start) as usize * channels;
         let is_whole = own.within(area) == own;
-        spare.resize(spare.len().max(PRODUCTS * channels), 0.0);
+        spare.resize(spare.len().max(WINDOW * WINDOW * channels), 0.0);
         let target = if is_whole {
             (&mut self.values[start(own.corner())..], pitch, channels)
         } else {
             (&mut spare[..], BLOCK * channels, channels)
         };
-        transform::<S, BLOCK>(simd, channels, products, target);
+        transform::<S, WINDOW, BLOCK>(simd, channels, products, target);
         if !is_whole {
             for (at, pixel) in
                 own.pixels().zip(spare.chunks_exact(channels)).filter(|pair| area.contains(pair.0))
