@@ -87,7 +87,7 @@ pub mod settings {
 /// Picture files, outside any job.
 pub mod picture {
     pub use crate::image::samples::Scenery;
-    pub use crate::job::playback::read_for_display;
+    pub use crate::job::playback::{Page, read_for_display};
     pub use crate::media::picture::{Format, pictures_in, read_pixels, write};
 }
 
@@ -101,7 +101,9 @@ pub mod process {
 
 /// Video files, outside any job.
 pub mod video {
+    pub use crate::host::advice::ffmpeg_install_command;
     pub use crate::image::change::drawings_around;
-    pub use crate::job::playback::{Sound, VideoInfo, VideoReader};
+    pub use crate::job::playback::{SoundReader, VideoInfo, VideoReader};
+    pub use crate::media::tool::has_ffmpeg;
     pub use crate::media::video::{Container, SECOND, is_video, nearest_ratio, parse_ratio};
 }

@@ -6,8 +6,9 @@ use egui::{Event, Key, Pos2, Vec2};
 
 use super::dialogs::Question;
 use super::feed::Transport;
+use super::language::Hinted;
 use super::preview::{Layout, RIGHT};
-use super::state::Panel;
+use super::state::{Panel, Tool};
 use super::worklist::{Answer, Id, Marks};
 use crate::Variant;
 
@@ -29,7 +30,10 @@ pub(super) enum Action {
     ToggleEveryFrame,
     TogglePanel(Panel),
     ToggleHelp,
-    /// Closes the help, or else quits.
+    /// Opens a tool over the picture, or with `None` closes it.
+    UseTool(Option<Tool>),
+    ToggleCrop,
+    /// Closes the help or a tool, or else quits.
     Escape,
     Outside(Effect),
 }
@@ -38,13 +42,24 @@ pub(super) enum Action {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Effect {
     Step(isize),
-    /// Through a clip if one is open, and otherwise through the files.
+    /// Through a clip or a file's pages if there are any, and otherwise through the files.
     Sideways(isize),
+    TurnTo(usize),
     Transport(Transport),
     Mark(Marks),
     Add(Vec<PathBuf>),
     Ask(Question),
     Show(Id),
+    ToggleSelected(Id),
+    /// Selects the files from the one on show to this one.
+    SelectUpTo(Id),
+    /// Gives the selected files choices of their own, or takes those away.
+    KeepOwnChoices(bool),
+    UsePreset(String),
+    SavePreset(String),
+    ListPresetsAndDevices,
+    /// `None` is the automatic choice.
+    UseDevice(Option<String>),
     /// One entry, or all, here and in the next.
     Remove(Option<Id>),
     Cancel(Option<Id>),
@@ -61,6 +76,7 @@ pub(super) enum Effect {
     Download(String),
     Paste,
     Copy,
+    CopyText(&'static str),
     TimeVariants,
     ToggleFullScreen,
     /// Asks first, if work is under way.
@@ -80,27 +96,31 @@ impl From<Transport> for Action {
     }
 }
 
-/// For the help panel. [`Action::of_event`] is what acts on them.
-pub(super) const KEYS: &[(&str, &str)] = &[
-    ("O, Shift+O", "Add files, or a folder"),
-    ("Ctrl+Enter", "Upscale"),
-    ("S, Shift+S", "Save the file on show, save as"),
-    ("Ctrl+V, Ctrl+C", "Paste a picture, copy the result"),
-    ("Arrows", "Previous or next file"),
-    ("Wheel, + and -", "Zoom"),
-    ("F, Z", "Fit the window, 1:1"),
-    ("Drag", "Pan, or move the split"),
-    ("C", "Split, side by side, difference"),
-    ("Space, L", "Pause, loop"),
-    ("Left, Right, Home", "In a clip: 5 seconds back or on, the start"),
-    (", and .", "Previous or next frame"),
-    ("I", "Show or hide the stages"),
-    ("1 to 9, 0", "The result's variant, or auto"),
-    ("T, E", "Time every variant, run every frame"),
-    ("Tab, Enter", "Go to the next control, use it"),
-    ("F11", "Full screen"),
-    ("Q, Escape", "Quit"),
-];
+/// Lists the keys and their meanings, for the help panel. [`Action::of_event`] is what acts on them.
+pub(super) fn keys() -> impl Iterator<Item = Hinted<'static>> {
+    [
+        hinted!("keys-add"),
+        hinted!("keys-upscale"),
+        hinted!("keys-save"),
+        hinted!("keys-clipboard"),
+        hinted!("keys-arrows"),
+        hinted!("keys-zoom"),
+        hinted!("keys-fit"),
+        hinted!("keys-drag"),
+        hinted!("keys-layout"),
+        hinted!("keys-crop"),
+        hinted!("keys-pause"),
+        hinted!("keys-skip"),
+        hinted!("keys-step"),
+        hinted!("keys-stages"),
+        hinted!("keys-variant"),
+        hinted!("keys-time"),
+        hinted!("keys-tab"),
+        hinted!("keys-full-screen"),
+        hinted!("keys-quit"),
+    ]
+    .into_iter()
+}
 
 impl Action {
     /// While a control `has_focus`, the keys that work controls are its own.
@@ -114,6 +134,7 @@ impl Action {
         Some(match key {
             Space | Escape | ArrowUp | ArrowDown | ArrowLeft | ArrowRight if has_focus => return None,
             Key::C => Self::NextLayout,
+            Key::R => Self::ToggleCrop,
             Key::F => Self::Fit,
             Key::Z => Self::ActualSize,
             Key::Plus | Key::Equals => Self::Zoom(ZOOM_STEP),

@@ -8,12 +8,27 @@ use super::storage::StoredPath;
 use crate::listing::FormatChoice;
 use crate::picture::Format;
 use crate::video::Container;
-use crate::{Crop, Deinterlace, JobOptions, ModelSet, OutputSize};
+use crate::{Deinterlace, Result, Settings};
 
 pub(super) const SCALES: RangeInclusive<f64> = 1.0..=64.0;
 pub(super) const SIDES: RangeInclusive<u32> = 1..=1_000_000;
 pub(super) const PAPER_SIDES: RangeInclusive<f64> = 0.1..=1000.0;
 pub(super) const DPIS: RangeInclusive<u16> = 10..=2400;
+/// These settings mean nothing to a picture, and the next nothing to a video.
+const FOR_VIDEO: [&str; 11] = [
+    "start",
+    "duration",
+    "end",
+    "interpolate",
+    "fps",
+    "codec",
+    "crf",
+    "audio-codec",
+    "compatible",
+    "ffmpeg-option",
+    "segment-seconds",
+];
+const FOR_PICTURES: [&str; 6] = ["grey", "texture", "keep-palette", "key", "dds", "spreads"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,6 +62,8 @@ impl Unit {
 pub(super) struct Choices {
     /// The model's name or file, as [`crate::ModelSet::find`] takes it.
     pub model: StoredPath,
+    /// A second model, which takes the first one's result.
+    pub then: Option<StoredPath>,
     pub strength: f32,
     pub sizing: Sizing,
     /// `None` is the model's own.
@@ -65,12 +82,15 @@ pub(super) struct Choices {
     pub deinterlace: Deinterlace,
     pub crops_bars: bool,
     pub square_pixels: bool,
+    /// All that has no field here, by a preset's keys. It wins over the fields.
+    pub more: Settings,
 }
 
 impl Default for Choices {
     fn default() -> Self {
         Self {
             model: StoredPath("auto".into()),
+            then: None,
             strength: 1.0,
             sizing: Sizing::Scale,
             scale: None,
@@ -86,6 +106,7 @@ impl Default for Choices {
             deinterlace: Deinterlace::Auto,
             crops_bars: false,
             square_pixels: false,
+            more: Settings::default(),
         }
     }
 }
@@ -101,20 +122,22 @@ impl Choices {
             && self.quality.is_none_or(|quality| (1..=100).contains(&quality))
     }
 
-    pub fn target(&self, models: &ModelSet) -> OutputSize {
-        match self.sizing {
-            Sizing::Scale => OutputSize::Scale(self.scale.unwrap_or(models.default_scale().into())),
-            Sizing::Width => OutputSize::Width(self.width),
-            Sizing::Fit => OutputSize::Fit(self.fit[0], self.fit[1]),
-            Sizing::Print => {
-                let pixels = |side: f64| (side / self.unit.to_an_inch() * f64::from(self.dpi)).round() as u32;
-                OutputSize::Print(pixels(self.paper[0]), pixels(self.paper[1]))
-            }
-        }
+    /// Whether the size is a screen or a sheet, which can be filled.
+    pub fn is_box(&self) -> bool {
+        matches!(self.sizing, Sizing::Fit | Sizing::Print) || self.has_stated_size()
     }
 
-    pub fn crop(&self) -> Option<Crop> {
-        self.crops_bars.then_some(Crop::Auto)
+    /// Whether a preset has stated the size in a way that the controls cannot.
+    pub fn has_stated_size(&self) -> bool {
+        self.more.get("height").is_some()
+    }
+
+    /// Gives one of `more` a value that a control has made, or takes it away.
+    pub fn put(&mut self, key: &str, value: Option<impl ToString>) {
+        match value {
+            Some(value) => self.more.set(key, value.to_string()).expect("a control makes only sound values"),
+            None => self.more.remove(key),
+        }
     }
 
     pub fn format_for(&self, is_video: bool) -> Option<FormatChoice> {
@@ -126,9 +149,10 @@ impl Choices {
     }
 
     /// Returns them as the command line would state them for a video, or for any other file.
-    pub fn settings(&self, is_video: bool) -> crate::Result<crate::Settings> {
-        let mut settings = crate::Settings::default();
-        settings.set("model", &*self.model)?;
+    pub fn settings(&self, is_video: bool) -> Result<Settings> {
+        let (mut settings, mut model) = (Settings::default(), self.model.as_os_str().to_owned());
+        model.extend(self.then.iter().flat_map(|then| [",".as_ref(), then.as_os_str()]));
+        settings.set("model", model)?;
         self.folder.iter().try_for_each(|folder| settings.set("output", &**folder))?;
         let ([width, height], [one, other]) = (self.fit, self.paper);
         let size = match self.sizing {
@@ -167,10 +191,13 @@ impl Choices {
             .flatten()
             .chain(for_video)
             .try_for_each(|(key, value)| settings.set(key, value))?;
-        Ok(settings)
-    }
-
-    pub fn job_options(&self, is_video: bool) -> JobOptions {
-        self.settings(is_video).and_then(|settings| settings.request()).unwrap_or_default().job
+        let applies = |key: &str| match key {
+            "fill" => self.is_box(),
+            // A video's bars have a control of their own.
+            "crop" => !is_video || self.more.get(key) != Some("auto"),
+            _ if is_video => !FOR_PICTURES.contains(&key),
+            _ => !FOR_VIDEO.contains(&key),
+        };
+        Ok(self.more.only(applies).over(&settings))
     }
 }

@@ -24,10 +24,8 @@ impl Clipboard {
         opened.and_then(|opened| work(system.insert(opened))).map_err(|error| {
             Error::Usage(
                 match error {
-                    arboard::Error::ContentNotAvailable => {
-                        "The clipboard holds no picture and no files".into()
-                    }
-                    error => format!("The clipboard cannot be used: {error}"),
+                    arboard::Error::ContentNotAvailable => t!("clipboard-empty").into(),
+                    error => t!("clipboard-failed", cause = error.to_string()),
                 }
                 .into(),
             )
@@ -37,6 +35,10 @@ impl Clipboard {
     pub fn copy(&self, rgba: &Frame) -> Result<()> {
         let (width, height) = (rgba.width() as usize, rgba.height() as usize);
         self.with(|system| system.set_image(ImageData { width, height, bytes: rgba.data().into() }))
+    }
+
+    pub fn copy_text(&self, text: &str) -> Result<()> {
+        self.with(|system| system.set_text(text))
     }
 
     /// The files that were copied, or a new one with the pixels that were.

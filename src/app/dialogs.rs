@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::time::{Duration, Instant};
 
-use egui_file_dialog::{DialogState, FileDialog};
+use egui_file_dialog::{DialogState, FileDialog, FileDialogLabels};
 use rfd::{AsyncFileDialog, FileHandle};
 
 use super::mailbox::Mailbox;
@@ -31,10 +31,10 @@ struct Request {
 impl Request {
     fn title(&self) -> &'static str {
         match self.question {
-            Question::Files => "Add pictures, videos or models",
-            Question::InputFolder => "Add a folder",
-            Question::OutputFolder => "Choose where results go",
-            Question::OutputName => "Save as",
+            Question::Files => t!("dialog-files"),
+            Question::InputFolder => t!("dialog-folder"),
+            Question::OutputFolder => t!("dialog-place"),
+            Question::OutputName => t!("dialog-name"),
         }
     }
 }
@@ -90,6 +90,7 @@ impl Dialogs {
 
     fn ask_inside(&mut self, request: Request) {
         let mut dialog = FileDialog::new()
+            .labels(labels())
             .title(request.title())
             .initial_directory(request.folder)
             .default_file_name(&request.name)
@@ -135,4 +136,41 @@ fn show_in_dark(dialog: &mut FileDialog, context: &egui::Context) -> DialogState
     let state = dialog.update(context).state().clone();
     context.set_global_style(style);
     state
+}
+
+fn labels() -> FileDialogLabels {
+    FileDialogLabels {
+        cancel: t!("cancel").into(),
+        overwrite: t!("dialog.overwrite").into(),
+        reload: t!("dialog.reload").into(),
+        working_directory: t!("dialog.working-directory").into(),
+        select_all: t!("dialog.select-all").into(),
+        show_hidden: t!("dialog.show-hidden").into(),
+        show_system_files: t!("dialog.show-system-files").into(),
+        heading_pinned: t!("dialog.pinned").into(),
+        heading_places: t!("dialog.places").into(),
+        home_dir: t!("dialog.home").into(),
+        desktop_dir: t!("dialog.desktop").into(),
+        documents_dir: t!("dialog.documents").into(),
+        downloads_dir: t!("dialog.downloads").into(),
+        audio_dir: t!("dialog.audio").into(),
+        pictures_dir: t!("dialog.pictures").into(),
+        videos_dir: t!("dialog.videos").into(),
+        pin_folder: t!("dialog.pin-folder").into(),
+        unpin_folder: t!("dialog.unpin-folder").into(),
+        rename_pinned_folder: t!("dialog.rename-pinned-folder").into(),
+        selected_directory: t!("dialog.selected-directory").into(),
+        selected_file: t!("dialog.selected-file").into(),
+        selected_items: t!("dialog.selected-items").into(),
+        file_name: t!("dialog.file-name").into(),
+        open_button: t!("dialog.open").into(),
+        save_button: t!("dialog.save").into(),
+        cancel_button: t!("cancel").into(),
+        overwrite_file_modal_text: t!("dialog.exists").into(),
+        err_empty_folder_name: t!("dialog.empty-folder-name").into(),
+        err_empty_file_name: t!("dialog.empty-file-name").into(),
+        err_directory_exists: t!("dialog.directory-exists").into(),
+        err_file_exists: t!("dialog.file-exists").into(),
+        ..FileDialogLabels::default()
+    }
 }

@@ -10,7 +10,7 @@ use super::preview::RIGHT;
 use super::shell::{App, Errand};
 use super::state::{Banner, Panel};
 use super::storage::StoredPath;
-use super::ui::counted;
+use super::ui::pixels;
 use super::worklist::{self, Entry, Findings, Id, Input, SaveOptions, Status};
 use crate::listing::{Medium, Reason};
 use crate::video::SECOND;
@@ -31,9 +31,19 @@ impl App {
             Effect::Sideways(by) if self.feed.player.is_some() => {
                 self.carry_out(Effect::Transport(Transport::Skip(by as i64 * SKIP)))
             }
-            Effect::Transport(transport) => {
-                self.feed.player.iter_mut().for_each(|player| player.apply(transport))
+            Effect::Sideways(by) if let Some(pages) = self.feed.pages() => {
+                self.feed.turn_to(pages.index.saturating_add_signed(by))
             }
+            Effect::TurnTo(index) => self.feed.turn_to(index),
+            Effect::Transport(transport) if let Some(player) = &mut self.feed.player => {
+                player.apply(transport)
+            }
+            Effect::Transport(transport) => match (self.feed.pages(), transport) {
+                (Some(_), Transport::Seek(_)) => self.feed.turn_to(0),
+                (Some(_), Transport::NextFrame) => self.carry_out(Effect::Sideways(1)),
+                (Some(_), Transport::PreviousFrame) => self.carry_out(Effect::Sideways(-1)),
+                _ => {}
+            },
             Effect::Mark(marks) => {
                 let id = self.entry_on_show()?.id;
                 self.worklist.get_mut(id).into_iter().for_each(|entry| entry.input.marks = marks);
@@ -45,6 +55,22 @@ impl App {
                 self.neighbours = None;
                 self.show(id);
             }
+            Effect::ToggleSelected(id) => {
+                self.worklist.get_mut(id).into_iter().for_each(|entry| entry.is_selected ^= true)
+            }
+            Effect::SelectUpTo(id) => {
+                let shown = self.wanted_entry().map_or(id, |entry| entry.id);
+                let range = shown.min(id)..=shown.max(id);
+                self.worklist
+                    .entries
+                    .iter_mut()
+                    .for_each(|entry| entry.is_selected = range.contains(&entry.id));
+            }
+            Effect::KeepOwnChoices(keeps) => self.give_selection(keeps.then(|| self.state.choices.clone())),
+            Effect::UsePreset(name) => self.use_preset(&name)?,
+            Effect::SavePreset(name) => self.save_preset(&name)?,
+            Effect::ListPresetsAndDevices => self.list_presets_and_devices(),
+            Effect::UseDevice(name) => self.use_device(name),
             Effect::Remove(id) => self.remove(is_meant(id)),
             Effect::Cancel(id) => self.worklist.cancel(is_meant(id)),
             Effect::Upscale => {
@@ -64,8 +90,8 @@ impl App {
             }
             Effect::ShowInFolder(file) => {
                 let folder = file.parent().unwrap_or(&file);
-                open::that_detached(folder)
-                    .map_err(|error| Error::file(folder, format!("no file manager opened it: {error}")))?;
+                // The error would only spell out the commands that were tried.
+                open::that_detached(folder).map_err(|_| Error::file(folder, t!("no-file-manager")))?;
             }
             Effect::Download(id) => self.state.menu.download(&id),
             Effect::Paste => {
@@ -73,6 +99,7 @@ impl App {
                 self.run_errand(move || Errand::Pasted(clipboard.paste()));
             }
             Effect::Copy => self.copy()?,
+            Effect::CopyText(text) => self.clipboard.copy_text(text)?,
             Effect::TimeVariants => {
                 self.state.panel = Some(Panel::Stages);
                 let can_run = |&variant: &Variant| self.state.refusal(RIGHT, variant).is_none();
@@ -80,8 +107,7 @@ impl App {
                     .state
                     .recipe_with(RIGHT, Some(Variant::Naive))
                     .and_then(|recipe| recipe.route.passes.first().cloned());
-                let model =
-                    model.ok_or(Error::Usage("Choose a model first: no network is running".into()))?;
+                let model = model.ok_or(Error::Usage(t!("race-needs-model").into()))?;
                 self.preview.start_race(model, Variant::all().filter(can_run).collect())?;
             }
             Effect::ToggleFullScreen => self.wishes.toggle_full_screen ^= true,
@@ -91,7 +117,7 @@ impl App {
         Ok(())
     }
 
-    fn run_errand(&mut self, errand: impl FnOnce() -> Errand + Send + 'static) {
+    pub fn run_errand(&mut self, errand: impl FnOnce() -> Errand + Send + 'static) {
         self.errands_under_way += 1;
         self.errands.spawn(errand);
     }
@@ -99,9 +125,14 @@ impl App {
     pub fn finish_errand(&mut self, errand: Errand) {
         match errand {
             Errand::Found(findings, neighbours) => self.take_findings(findings, neighbours),
+            Errand::Listed(presets, devices) => {
+                self.presets = presets;
+                self.devices = devices.or(self.devices.take());
+                self.use_remembered_device();
+            }
             Errand::Pasted(Ok(paths)) => self.add(paths),
             Errand::Copied(Ok(size)) => {
-                let text = format!("Copied the result, {} × {}", size.width, size.height);
+                let text = t!("copied", size = pixels(size));
                 self.state.message = Some(Banner::Done(text, None));
             }
             Errand::Pasted(Err(error)) | Errand::Copied(Err(error)) => self.state.report(&error),
@@ -113,10 +144,10 @@ impl App {
         let mut inputs = Vec::new();
         for path in paths {
             if path == Path::new("-") {
-                self.feed.show_clip(&path, self.treatment());
+                self.show_file(&path, true);
             } else if Model::is_named_as_model(&path) {
                 self.state.menu.forget(&key_of(&path));
-                self.state.settings.choices.model = StoredPath(key_of(&path));
+                self.state.choices.model = StoredPath(key_of(&path));
             } else {
                 inputs.push(std::path::absolute(&path).unwrap_or(path));
             }
@@ -138,16 +169,24 @@ impl App {
         neighbours: Option<Neighbours>,
     ) {
         let ids = self.worklist.add(inputs);
+        self.follow_rules(&ids);
         let earlier = passed_over.iter().filter(|&&reason| reason == Reason::EarlierResult).count();
-        let left_out = [(earlier, "earlier result"), (passed_over.len() - earlier, "other file")]
-            .into_iter()
-            .filter(|part| part.0 > 0);
-        let left_out = Vec::from_iter(left_out.map(|(count, kind)| counted(count, kind))).join(" and ");
-        let added =
-            || Banner::Done(format!("Added {}, and left out {left_out}", counted(ids.len(), "file")), None);
+        let added = || {
+            let (count, other) = (ids.len(), passed_over.len() - earlier);
+            let left_out = match (earlier, other) {
+                (0, _) => t!("left-out-other", count = other),
+                (_, 0) => t!("left-out-earlier", count = earlier),
+                _ => t!(
+                    "left-out-both",
+                    earlier = t!("left-out-earlier", count = earlier),
+                    other = t!("left-out-other", count = other)
+                ),
+            };
+            Banner::Done(t!("added", count = count, others = left_out), None)
+        };
         match problem {
             Some(problem) => self.state.report(&problem),
-            None if !left_out.is_empty() => self.state.message = Some(added()),
+            None if !passed_over.is_empty() => self.state.message = Some(added()),
             None => {}
         }
         let Some(&first) = ids.first() else { return };
@@ -162,16 +201,29 @@ impl App {
 
     fn show(&mut self, id: Id) {
         let Some(input) = self.worklist.get_mut(id).map(|entry| entry.input.clone()) else { return };
-        if input.is_video {
+        self.keep_choices();
+        self.worklist.entries.iter_mut().for_each(|entry| entry.is_selected = false);
+        self.show_file(&input.path, input.is_video);
+    }
+
+    fn show_file(&mut self, path: &Path, is_video: bool) {
+        self.keep_choices();
+        (self.feed.wanted, self.state.is_video) = (Some(path.into()), is_video);
+        self.keep_choices();
+        if is_video {
             self.state.is_paused = false;
-            self.feed.show_clip(&input.path, self.treatment());
+            self.feed.show_clip(path, self.state.treatment());
         } else {
-            self.feed.show_picture(&input.path);
+            self.feed.show_picture(path, self.state.treatment());
         }
     }
 
+    pub fn wanted_entry(&self) -> Option<&Entry> {
+        self.worklist.of_path(self.feed.wanted.as_ref()?)
+    }
+
     fn position_wanted(&self) -> Option<usize> {
-        self.worklist.position(self.worklist.of_path(self.feed.wanted.as_ref()?)?.id)
+        self.worklist.position(self.wanted_entry()?.id)
     }
 
     /// A lone picture gives way to its neighbour, unless it has been started.
@@ -201,21 +253,16 @@ impl App {
 
     fn entry_on_show(&self) -> Result<&Entry> {
         let path = self.state.subject.as_ref().and_then(|subject| subject.path.as_ref());
-        path.and_then(|path| self.worklist.of_path(path))
-            .ok_or(Error::Usage("Add a picture or a video first".into()))
+        path.and_then(|path| self.worklist.of_path(path)).ok_or(Error::Usage(t!("add-first").into()))
     }
 
     fn start(&mut self, ids: Vec<Id>, order: SaveOptions) {
-        let path_of = |id| self.worklist.position(id).map(|index| &self.worklist.entries[index].input.path);
-        let is_pasted = |id: &Id| path_of(*id).is_some_and(|path| self.clipboard.was_pasted(path));
-        let (pasted, others): (Vec<_>, Vec<_>) = ids.into_iter().partition(is_pasted);
         // A pasted picture has no lasting folder to be saved beside.
-        let mut elsewhere = order.clone();
-        elsewhere.choices.folder =
-            elsewhere.choices.folder.or(dirs::picture_dir().or_else(dirs::home_dir).map(StoredPath));
-        for (ids, order) in [(others, order), (pasted, elsewhere)] {
-            self.worklist.start(&ids, order);
-        }
+        self.worklist.start(&ids, &order, |input, choices| {
+            if choices.folder.is_none() && self.clipboard.was_pasted(&input.path) {
+                choices.folder = dirs::picture_dir().or_else(dirs::home_dir).map(StoredPath);
+            }
+        });
         self.state.message = None;
         self.state.panel.get_or_insert(Panel::Queue);
     }
@@ -230,7 +277,7 @@ impl App {
         };
         if question == Question::OutputName {
             let Input { path, is_video, .. } = &self.entry_on_show()?.input;
-            let medium = Medium::like(path, settings.choices.format_for(*is_video));
+            let medium = Medium::like(path, self.state.choices.format_for(*is_video));
             let stem = path.file_stem().unwrap_or_default();
             name = format!("{}_upscaled.{}", stem.display(), medium.extension(path).display());
         }
@@ -243,8 +290,8 @@ impl App {
         match question {
             Question::Files | Question::InputFolder => self.add(paths),
             Question::OutputFolder => {
-                let settings = &mut self.state.settings;
-                (settings.choices.folder, settings.output_folder) = (Some(first.clone()), Some(first));
+                (self.state.choices.folder, self.state.settings.output_folder) =
+                    (Some(first.clone()), Some(first));
             }
             Question::OutputName => match self.entry_on_show() {
                 Ok(entry) => {
@@ -262,14 +309,16 @@ impl App {
         };
         let most_pixels = recipe.route.largest(subject.frame.size()).area();
         if most_pixels as u64 > self.max_pixels {
-            return Err(Error::Usage("The result is too large to copy".into()));
+            return Err(Error::Usage(t!("copy-too-large").into()));
         }
-        let upscaler = self.engine.upscaler(recipe.route.models.clone(), recipe.variant, recipe.strength);
+        let upscaler = self.engine.upscaler(&recipe);
+        let kept =
+            self.state.target().map_or(Rect::whole(recipe.route.to), |target| target.kept(recipe.route.to));
         let clipboard = self.clipboard.clone();
         let copy = move || {
             let (image, route) = (&*subject.frame, &recipe.route);
             let whole = Preview { image, route, region: Rect::whole(route.from), is_rough: false };
-            clipboard.copy(&upscaler.preview(whole, &Control::default())?).map(|()| route.to)
+            clipboard.copy(&upscaler.preview(whole, &Control::default())?.cropped(kept)?).map(|()| kept.size)
         };
         self.run_errand(move || Errand::Copied(copy()));
         Ok(())

@@ -1,7 +1,8 @@
 //! Which device does the upscaling.
 
 use super::Config;
-use crate::{Device, DeviceChoice, DeviceKind, ModelSet, Options, Upscaler, Variant};
+use super::preview::Recipe;
+use crate::{Device, DeviceChoice, DeviceKind, Upscaler, Variant};
 
 #[derive(Clone)]
 pub(super) struct Engine {
@@ -9,7 +10,7 @@ pub(super) struct Engine {
     pub window: Device,
     /// The chosen GPU with its name, if that cannot draw the window. Previews from it cross the host.
     pub other_gpu: Option<(Device, String)>,
-    choice: DeviceChoice,
+    pub choice: DeviceChoice,
     max_memory: u64,
 }
 
@@ -17,9 +18,16 @@ impl Engine {
     pub fn new(window: &Device, other_gpu: Option<String>, config: &Config) -> Self {
         let (choice, max_memory) = (config.device.clone(), config.max_device_memory);
         window.limit_memory(max_memory);
-        let other_gpu = other_gpu.map(|name| (Device::on_demand(choice.clone()), name));
-        other_gpu.iter().for_each(|(device, _)| device.limit_memory(max_memory));
-        Self { window: window.clone(), other_gpu, choice, max_memory }
+        let own = Self { window: window.clone(), other_gpu: None, choice, max_memory };
+        Self { other_gpu: other_gpu.map(|name| (own.device(None), name)), ..own }
+    }
+
+    /// Returns the same with `choice` doing the upscaling. `name` is that of its GPU, if it is one.
+    pub fn choosing(&self, choice: DeviceChoice, name: Option<&str>) -> Self {
+        let other =
+            name.filter(|&name| name != self.window.name() || matches!(choice, DeviceChoice::Index(_)));
+        let own = Self { other_gpu: None, choice, ..self.clone() };
+        Self { other_gpu: other.map(|name| (own.device(None), name.into())), ..own }
     }
 
     /// A driver that only imitates a GPU is slower than the CPU back end, but that has no variants.
@@ -46,7 +54,7 @@ impl Engine {
     pub fn device_name(&self, variant: Option<Variant>) -> &str {
         match &self.other_gpu {
             Some((_, name)) => name,
-            None if self.uses_cpu(variant) => "The CPU",
+            None if self.uses_cpu(variant) => t!("device-cpu"),
             None => self.window.name(),
         }
     }
@@ -63,12 +71,12 @@ impl Engine {
         device
     }
 
-    /// Makes the upscaler that the command line would make of these choices.
-    pub fn upscaler(&self, models: ModelSet, variant: Option<Variant>, strength: f32) -> Upscaler {
-        let has_network = models.has_network();
-        let device = if has_network { self.device(variant) } else { Device::on_demand(DeviceChoice::Cpu) };
-        let mut options = Options::default();
-        (options.variant, options.strength) = (variant.filter(|_| has_network), strength);
-        Upscaler::on(&device, models, options)
+    /// Makes the upscaler that the command line would make of `recipe`.
+    pub fn upscaler(&self, recipe: &Recipe) -> Upscaler {
+        Upscaler::on(
+            &self.device(recipe.variant),
+            recipe.route.models.clone(),
+            recipe.finish.with_variant(recipe.variant),
+        )
     }
 }

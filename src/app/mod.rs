@@ -4,19 +4,29 @@
 //! show, `preview` keeps it upscaled as the state asks, and `worklist` saves files. None of them makes the window
 //! wait. `shell` joins them into one frame, which `window` or `offscreen` runs.
 
+#[macro_use]
+mod language;
+
 mod action;
 mod choices;
 mod clipboard;
+mod comparison;
+mod devices;
 mod dialogs;
 mod effects;
 mod engine;
+mod estimate;
 mod feed;
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+mod finder;
 mod mailbox;
 mod model_menu;
 pub(crate) mod offscreen;
+mod presets;
 mod preview;
+mod selection;
 mod settings;
-mod sheet;
 mod shell;
 mod state;
 mod storage;

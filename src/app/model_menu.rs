@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::language;
 use super::mailbox::Mailbox;
 use crate::catalogue::{self, CatalogueEntry, download};
 use crate::{Control, Error, ModelInfo, ModelSet, Result};
@@ -54,7 +55,7 @@ pub(super) fn key_of(name: &Path) -> PathBuf {
 pub(super) fn purpose_of(listing: &CatalogueEntry) -> String {
     let says_something = |tag: &&String| !["research", "general-upscaler"].contains(&tag.as_str());
     let tags = Vec::from_iter(listing.tags.iter().filter(says_something).map(|tag| tag.replace('-', " ")));
-    format!("For {}", tags.join(", "))
+    t!("model-for", tags = tags.join(", "))
 }
 
 impl ModelMenu {
@@ -64,13 +65,9 @@ impl ModelMenu {
             Self { offers: Vec::new(), catalogue, downloads: HashMap::new(), folder: folder.into(), mailbox };
         for ModelInfo { name, file, purpose, .. } in ModelSet::list(folder) {
             let offer = menu.offer(&file.map_or(name.clone().into(), |file| key_of(&file)));
-            if let Some(purpose) = purpose {
+            if purpose.is_some() {
                 offer.models = ModelSet::built_in(&name);
-                offer.purpose = match name.as_str() {
-                    "auto" => "Picks the best model for a picture or a video".into(),
-                    "bicubic" => "A smooth enlargement that adds nothing".into(),
-                    _ => format!("For {purpose}"),
-                };
+                offer.purpose = language::find(&format!("purpose-{name}")).unwrap_or_default().into();
             }
         }
         menu
@@ -89,11 +86,9 @@ impl ModelMenu {
         let index = self.offers.iter().position(|offer| offer.key == key).unwrap_or_else(|| {
             let name = if key.is_absolute() { key.file_stem().unwrap_or_default() } else { key.as_os_str() };
             let listing = self.catalogue.iter().flatten().find(|listing| name == listing.id.as_str());
-            let place = key
-                .parent()
-                .and_then(Path::file_name)
-                .map(|folder| format!(", from the folder “{}”", folder.display()));
-            let purpose = listing.map_or(format!("Your own{}", place.unwrap_or_default()), purpose_of);
+            let folder = key.parent().and_then(Path::file_name).map(|folder| folder.display().to_string());
+            let own = folder.map_or(t!("model-own").into(), |folder| t!("model-own-from", folder = folder));
+            let purpose = listing.map_or(own, purpose_of);
             let (key, name) = (key.into(), name.display().to_string());
             self.offers.push(Offer { key, name, purpose, models: None, is_loading: false });
             self.offers.len() - 1
@@ -111,11 +106,11 @@ impl ModelMenu {
     }
 
     /// Loads these, and lets go of the other files, which may be large.
-    pub fn keep_loaded(&mut self, keys: [&Path; 2]) {
+    pub fn keep_loaded(&mut self, keys: &[&Path]) {
         for offer in self.offers.iter_mut().filter(|offer| offer.key.is_absolute()) {
             offer.models.take_if(|_| !keys.contains(&offer.key.as_path()));
         }
-        for key in keys {
+        for &key in keys {
             let offer = self.offer(key);
             if offer.models.is_none() && !std::mem::replace(&mut offer.is_loading, true) {
                 let (key, folder) = (key.to_owned(), self.folder.clone());

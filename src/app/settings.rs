@@ -30,12 +30,24 @@ pub(super) struct Settings {
     pub input_folder: Option<StoredPath>,
     /// The last that was chosen, even while results go beside their inputs.
     pub output_folder: Option<StoredPath>,
+    /// The volume of a clip's sound, in percent.
+    pub volume: u8,
+    /// The device that upscales, as the command line names it. `None` is the automatic choice.
+    pub device: Option<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let choices = Choices::default();
-        Self { choices, theme: None, window: [1280, 720], input_folder: None, output_folder: None }
+        Self {
+            choices,
+            theme: None,
+            window: [1280, 720],
+            input_folder: None,
+            output_folder: None,
+            volume: 100,
+            device: None,
+        }
     }
 }
 
@@ -49,7 +61,7 @@ impl Settings {
         if settings.choices.is_sound() {
             Ok(settings)
         } else {
-            Err(Error::file(path, "a figure is out of range"))
+            Err(Error::file(path, t!("stored-out-of-range")))
         }
     }
 }
@@ -93,19 +105,40 @@ mod tests {
             deinterlace: crate::Deinterlace::Film,
             crops_bars: true,
             square_pixels: true,
+            ..Choices::default()
         };
         let (input_folder, output_folder) = (Some(path("/in")), Some(path("/out")));
-        let expected =
-            Settings { choices, theme: Some(Theme::Light), window: [1100, 700], input_folder, output_folder };
+        let expected = Settings {
+            choices,
+            theme: Some(Theme::Light),
+            window: [1100, 700],
+            input_folder,
+            output_folder,
+            ..Settings::default()
+        };
         assert_eq!(read(VERSION_1.as_bytes()).unwrap(), expected);
+    }
+
+    #[test]
+    fn further_options_come_back_as_they_were() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, mut settings) = (folder.path().join("settings.json"), Settings::default());
+        for (key, value) in
+            [("denoise", "0.35"), ("grain", "4"), ("interpolate", "2x"), ("fill", "true"), ("name", "7")]
+        {
+            settings.choices.put(key, Some(value));
+        }
+        storage::Writer::new(path.clone(), &egui::Context::default()).write(&settings);
+        assert_eq!(Settings::read(&path).unwrap(), settings);
     }
 
     #[test]
     fn damage_and_unknown_versions_are_refused() {
         for (sound, damaged) in
-            [("1,", "2,"), ("0.5", "7"), ("2.5", "0"), ("240", "0"), ("}}", ""), ("jpeg", "x")]
+            [("1,", "2,"), ("0.5", "7"), ("2.5", "0"), ("240", "0"), ("}}", ""), ("jpeg", "x"), ("240", "[]")]
         {
-            assert!(read(VERSION_1.replacen(sound, damaged, 1).as_bytes()).is_err(), "{damaged}");
+            let error = read(VERSION_1.replacen(sound, damaged, 1).as_bytes()).unwrap_err().to_string();
+            assert!(!error.contains("expected"), "{error}");
         }
     }
 }

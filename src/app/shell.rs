@@ -5,14 +5,17 @@ use std::time::{Duration, Instant};
 
 use super::action::{Action, Effect};
 use super::clipboard::Clipboard;
+use super::comparison::Comparison;
+use super::devices::DeviceOffer;
 use super::dialogs::Dialogs;
 use super::engine::Engine;
-use super::feed::{Feed, Neighbours, Player, Treatment};
+use super::estimate::{Estimate, Question};
+use super::feed::{Failure, Feed, Neighbours, Player};
 use super::mailbox::Mailbox;
 use super::preview::{LEFT, Preview, RIGHT};
+use super::selection::Source;
 use super::settings::Settings;
-use super::sheet::Sheet;
-use super::state::{Banner, ModelsTab, State};
+use super::state::{Banner, State};
 use super::storage::{self, Writer};
 use super::thumbnails::Thumbnails;
 use super::worklist::{Findings, Tally, Worklist};
@@ -27,6 +30,8 @@ const DEMO_TIME: Duration = Duration::from_secs(60);
 pub(super) enum Errand {
     /// Files were found, and a lone picture comes with its neighbours.
     Found(Findings, Option<Neighbours>),
+    /// These are the names of the presets, and the devices if they were asked for.
+    Listed(Vec<String>, Option<Vec<DeviceOffer>>),
     Pasted(Result<Vec<PathBuf>>),
     Copied(Result<Size>),
 }
@@ -54,13 +59,19 @@ pub(super) struct App {
     pub wishes: Wishes,
     /// Whether an empty window invites a drop.
     pub invites: bool,
-    sheet: Option<Sheet>,
+    pub source: Source,
+    pub presets: Vec<String>,
+    pub devices: Option<Vec<DeviceOffer>>,
+    pub comparison: Option<Comparison>,
+    pub estimate: Estimate,
+    /// The time of the clip's frame that the next drawing is the first to show.
+    fresh_frame: Option<i64>,
     thumbnails: Thumbnails,
     look: ui::Look,
     /// The writer of the settings, and the settings that it last wrote.
     memory: Option<(Writer, Settings)>,
     last_input: Instant,
-    context: egui::Context,
+    pub context: egui::Context,
     pub screen: Screen,
     interface: Interface,
 }
@@ -93,7 +104,12 @@ impl App {
             max_pixels,
             wishes: Wishes::default(),
             invites: true,
-            sheet: None,
+            source: Source::default(),
+            presets: Vec::new(),
+            devices: None,
+            comparison: None,
+            estimate: Estimate::new(context),
+            fresh_frame: None,
             thumbnails: Thumbnails::new(max_pixels, context),
             look: ui::Look::new(context),
             memory: None,
@@ -101,6 +117,10 @@ impl App {
             context: context.clone(),
             interface: Interface { pixels_per_point: 1.0, ..Interface::default() },
         };
+        app.keep_choices();
+        if app.state.settings.device.is_some() {
+            app.list_presets_and_devices();
+        }
         app.add(config.inputs.clone());
         app
     }
@@ -112,8 +132,7 @@ impl App {
         if let Some(Err(error)) =
             storage::folder().map(|folder| self.worklist.open_journal(&folder, &self.context))
         {
-            self.state.message =
-                Some(Banner::Problem(format!("The last queue cannot be offered again. {error}")));
+            self.state.message = Some(Banner::Problem(t!("queue-lost", cause = error.to_string())));
         }
     }
 
@@ -121,14 +140,9 @@ impl App {
         let (Some(subject), Some(recipe)) = (&self.state.subject, self.state.recipe(RIGHT)) else {
             return "vkupscale".into();
         };
-        let name = subject.path.as_deref().map_or("demo".into(), ui::name_of);
+        let name = subject.path.as_deref().map_or(t!("demo").into(), ui::name_of);
         let variant = recipe.variant.map(Variant::name).map_or(String::new(), |name| format!(" · {name}"));
         format!("{name} - {}{variant} - vkupscale", recipe.route.name())
-    }
-
-    pub fn treatment(&self) -> Treatment {
-        let choices = &self.state.settings.choices;
-        Treatment { deinterlace: choices.deinterlace, crop: choices.crop() }
     }
 
     /// Takes in input and finished work, and lays out the controls.
@@ -139,20 +153,23 @@ impl App {
         self.receive();
         self.advance();
         let mut actions = self.actions_of(&input);
-        let before =
-            (self.state.settings.choices.clone(), self.state.reference.clone(), self.state.models_tab);
+        let look = |state: &State| {
+            (state.choices.clone(), state.reference.clone(), state.shows_catalogue, state.shows_options)
+        };
+        let before = look(&self.state);
         self.lay_out(input, &mut actions)?;
-        if !actions.is_empty()
-            || before
-                != (self.state.settings.choices.clone(), self.state.reference.clone(), self.state.models_tab)
-        {
+        if !actions.is_empty() || before != look(&self.state) {
             self.context.request_repaint(); // The controls were laid out before these took effect.
         }
+        self.keep_choices();
         for action in actions {
             self.state.apply(action).into_iter().for_each(|effect| self.carry_out(effect));
+            self.keep_choices();
         }
         self.state.settle();
+        self.feed.treat(self.state.treatment());
         self.ask_for_preview(self.state.runs_every_frame);
+        self.ask_for_estimate();
         self.keep_on_disk();
         Ok(std::mem::take(&mut self.wishes))
     }
@@ -166,7 +183,11 @@ impl App {
 
     /// Returns whether the frame was lost, so that another is needed.
     pub fn draw(&mut self, size: Size) -> Result<bool> {
-        self.screen.show(size, &self.preview.scene(&self.state.view), &self.interface)
+        let is_lost = self.screen.show(size, &self.preview.scene(&self.state.view), &self.interface)?;
+        if let Some((player, time)) = self.feed.player.as_ref().zip(self.fresh_frame.take()) {
+            player.note_shown(time);
+        }
+        Ok(is_lost)
     }
 
     fn actions_of(&self, input: &egui::RawInput) -> Vec<Action> {
@@ -188,7 +209,11 @@ impl App {
             preview: &self.preview,
             feed: &self.feed,
             worklist: &self.worklist,
-            sheet: self.sheet.as_ref(),
+            comparison: self.comparison.as_ref(),
+            estimate: &self.estimate,
+            presets: &self.presets,
+            devices: self.devices.as_deref().unwrap_or_default(),
+            has_own_choices: self.source.is_own(),
             engine: &self.engine,
             look: &self.look,
             max_pixels: self.max_pixels,
@@ -220,7 +245,7 @@ impl App {
         let is_on_cpu = !self.state.has_gpu && self.state.variants == [None; 2];
         let demo_rests =
             self.invites && self.feed.is_demo() && (is_on_cpu || self.last_input.elapsed() > DEMO_TIME);
-        self.state.is_paused || self.state.models_tab.is_some() || demo_rests
+        self.state.is_paused || self.state.tool.is_some() || self.state.shows_catalogue || demo_rests
     }
 
     fn is_live(&self) -> bool {
@@ -230,20 +255,20 @@ impl App {
     }
 
     fn receive(&mut self) {
+        let finished = self.preview.frames_finished;
         if let Err(error) = self.preview.receive(self.is_live()) {
             self.state.report(&error);
+        }
+        if self.preview.frames_finished > finished {
+            self.fresh_frame = self.state.subject.as_ref().map(|subject| subject.time);
         }
         while let Some(errand) = self.errands.take() {
             self.errands_under_way -= 1;
             self.finish_errand(errand);
         }
         self.receive_from_worklist();
-        let wants_sheet = self.state.models_tab == Some(ModelsTab::Compare);
-        self.sheet.take_if(|sheet| !wants_sheet || sheet.count < self.state.menu.offers.len());
-        if wants_sheet && self.sheet.is_none() {
-            self.sheet = Sheet::start(&self.state, &self.engine, ui::crop_size(&self.context), &self.context);
-        }
-        self.sheet.iter_mut().for_each(|sheet| sheet.receive(&self.context));
+        self.keep_choices();
+        self.comparison.iter_mut().for_each(|comparison| comparison.receive(&self.context));
     }
 
     fn receive_from_worklist(&mut self) {
@@ -261,18 +286,23 @@ impl App {
         if self.feed.wanted.is_none() && !self.feed.is_demo() && self.errands_under_way == 0 {
             self.feed.show_demo();
         }
-        self.feed.treat_clip(self.treatment());
+        self.state.is_video = self.feed.player.is_some();
+        self.feed.player.iter().for_each(|player| player.sound.set_volume(self.state.settings.volume));
         match self.feed.advance(self.is_paused(), self.preview.is_busy()) {
             Ok(true) => {
                 self.preview.race = None;
-                self.state.message.take_if(|_| std::mem::take(&mut self.feed.has_failed));
+                let had_failed = self.feed.failure.take().is_some();
+                self.state.message.take_if(|_| had_failed);
+                self.feed.wanted.iter().for_each(|path| self.worklist.check_again(path));
             }
             Ok(false) => {}
+            // The notice in the middle says what to do.
+            Err(_) if self.feed.failure == Some(Failure::NoFfmpeg) => {}
             Err(error) => self.state.report(&error),
         }
         self.state.subject = self.feed.subject.clone();
         if let Some(subject) = &self.state.subject
-            && self.preview.picture_size() == Some(subject.frame.size())
+            && (self.preview.picture_size() == Some(subject.frame.size()) || self.state.compared().is_some())
         {
             self.state.view.show(subject.frame.size(), subject.pixel_aspect());
         }
@@ -283,10 +313,44 @@ impl App {
     }
 
     fn ask_for_preview(&mut self, again: bool) {
-        if let Some(subject) = &self.state.subject {
-            let recipes = [LEFT, RIGHT].map(|side| self.state.recipe(side));
-            self.preview.show(subject, recipes, &self.state.view, again);
+        let state = &self.state;
+        if let Some(keys) = state.compared() {
+            let start = || Comparison::start(&self.engine, &state.menu.folder, &self.context);
+            // The first frame has not laid the tiles out yet.
+            let is_laid_out = self.comparison.is_some();
+            let comparison = self.comparison.get_or_insert_with(start);
+            is_laid_out.then(|| comparison.show(state, keys));
+        } else if let Some(subject) = &state.subject {
+            self.comparison = None;
+            self.preview.show(subject, [LEFT, RIGHT].map(|side| state.recipe(side)), &state.view, again);
         }
+    }
+
+    /// Only a clip that is waiting to be started gets an estimate, and only while nothing else is being saved.
+    fn ask_for_estimate(&mut self) {
+        let question = || {
+            let (player, order) = (self.feed.player.as_ref()?, self.state.order());
+            let entry = self
+                .wanted_entry()
+                .filter(|entry| entry.is_left_to(&order) && self.worklist.tally.is_none())?;
+            let [start, end] = player.span().filter(|_| self.state.tool.is_none())?;
+            let job = &self.state.request().job;
+            let [from, length] =
+                [job.start, job.duration].map(|time| time.map(|time| time.as_micros() as i64));
+            let from = from.unwrap_or(0);
+            Some(Question {
+                path: entry.input.path.0.clone(),
+                settings: self.state.job_settings().ok()?.over(&self.worklist.flags),
+                ends: [
+                    from,
+                    length.map_or(end - start, |length| from.saturating_add(length).min(end - start)),
+                ],
+                frame_time: player.about.as_ref()?.frame_time,
+                is_crowded: !self.state.has_gpu && !self.state.is_paused,
+            })
+        };
+        let question = question();
+        self.estimate.ask(question, || self.engine.device(self.state.variants[RIGHT]));
     }
 
     fn keep_on_disk(&mut self) {
@@ -299,7 +363,7 @@ impl App {
             failure = failure.or(writer.failures.take());
         }
         if let Some(error) = failure {
-            self.state.message = Some(Banner::Problem(format!("This will not be remembered. {error}")));
+            self.state.message = Some(Banner::Problem(t!("not-remembered", cause = error.to_string())));
         }
     }
 }
@@ -313,13 +377,17 @@ impl Drop for App {
 }
 
 fn summary(Tally { saved, skipped, failed, last_result, .. }: Tally) -> Option<Banner> {
-    let parts =
-        [(saved, "saved"), (skipped, "skipped"), (failed, "failed")].into_iter().filter(|part| part.0 > 0);
-    let text = Vec::from_iter(parts.map(|(count, what)| format!("{count} {what}"))).join(", ");
+    let parts = [
+        (saved, t!("tally-saved", count = saved)),
+        (skipped, t!("tally-skipped", count = skipped)),
+        (failed, t!("tally-failed", count = failed)),
+    ];
+    let text =
+        Vec::from_iter(parts.into_iter().filter(|part| part.0 > 0).map(|part| part.1)).join(t!("comma"));
     Some(match (saved, skipped, failed, last_result) {
         (0, 0, 0, _) => return None,
-        (1, 0, 0, Some(file)) => Banner::Done(format!("Saved {}", ui::name_of(&file)), Some(file)),
+        (1, 0, 0, Some(file)) => Banner::Done(t!("saved", name = ui::name_of(&file)), Some(file)),
         (_, _, 0, file) => Banner::Done(text, file),
-        _ => Banner::Problem(format!("{text}. The queue says why")),
+        _ => Banner::Problem(t!("tally-with-failures", tally = text)),
     })
 }

@@ -35,9 +35,10 @@ pub(super) fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
         bytes => bytes.map_err(|error| Error::file(path, error))?,
     };
-    match serde_json::from_slice(&bytes).map_err(|error| Error::file(path, error))? {
+    // The parser's own words would name our types.
+    match serde_json::from_slice(&bytes).map_err(|_| Error::file(path, t!("stored-damaged")))? {
         Versioned { version: VERSION, contents } => Ok(contents),
-        Versioned { version, .. } => Err(Error::file(path, format!("its version, {version}, is unknown"))),
+        Versioned { version, .. } => Err(Error::file(path, t!("stored-version", version = version))),
     }
 }
 

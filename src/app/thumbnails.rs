@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use egui::{ColorImage, TextureHandle, TextureOptions};
 
+use super::feed::Treatment;
 use super::mailbox::Mailbox;
 use super::worklist::Input;
 use crate::picture::read_for_display;
@@ -65,9 +66,9 @@ fn make(path: &Path, is_video: bool, max_pixels: u64) -> Result<Frame> {
         return Err(Error::file(path, "a pipe can be read only once"));
     }
     let image = if is_video {
-        VideoReader::open(path, Default::default(), None, max_pixels)?.frame_at(None)?
+        VideoReader::open(path, &Treatment::default().options(max_pixels))?.frame_at(None)?
     } else {
-        read_for_display(path, max_pixels)?.into()
+        read_for_display(path, 0, max_pixels)?.frame.into()
     };
     let small = image.overview(image.size().width.min(image.size().height) / SIDE)?;
     let (whole, side) = (Rect::whole(small.size()), small.width().min(small.height()));

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use egui_winit::accesskit_winit;
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
 use winit::event::{KeyEvent, WindowEvent};
-use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 use winit::keyboard::ModifiersState;
 use winit::window::{Fullscreen, Icon, Window, WindowAttributes, WindowId};
 
@@ -23,14 +24,34 @@ const DEMO_SIZE: Size = Size::new(333, 225);
 const NO_DISPLAY: &str = "the window needs an X11 or Wayland display. Run it on a desktop, or install xvfb and use \
                           `xvfb-run`. X11 also needs libxkbcommon-x11-0, libxcursor1 and libxi6";
 
+/// What other threads and the system tell the event loop.
+enum Call {
+    RepaintAt(Instant),
+    ScreenReader(accesskit_winit::WindowEvent),
+    #[cfg(target_os = "macos")]
+    Open(Vec<std::path::PathBuf>),
+}
+
+impl From<accesskit_winit::Event> for Call {
+    fn from(event: accesskit_winit::Event) -> Self {
+        Self::ScreenReader(event.window_event)
+    }
+}
+
 pub(crate) fn run(config: Config) -> Result<()> {
     let events = EventLoop::with_user_event().build().map_err(|_| Error::Device(NO_DISPLAY.into()))?;
     let (context, proxy) = (egui::Context::default(), events.create_proxy());
     context.set_request_repaint_callback(move |request| {
-        let _ = Instant::now().checked_add(request.delay).map(|when| proxy.send_event(when));
+        let _ = Instant::now().checked_add(request.delay).map(|when| proxy.send_event(Call::RepaintAt(when)));
     });
+    #[cfg(target_os = "macos")]
+    {
+        let proxy = std::sync::Mutex::new(events.create_proxy());
+        super::finder::listen(move |paths| _ = super::lock(&proxy).send_event(Call::Open(paths)));
+    }
+    let proxy = events.create_proxy();
     let mut handler =
-        Handler { config: Some(config), context, open: None, repaint_at: None, outcome: Ok(()) };
+        Handler { config: Some(config), context, proxy, open: None, repaint_at: None, outcome: Ok(()) };
     events
         .run_app(&mut handler)
         .map_err(|error| Error::Device(format!("the display failed: {error}").into()))?;
@@ -46,6 +67,7 @@ pub(crate) fn show_error(error: &Error) {
 struct Handler {
     config: Option<Config>,
     context: egui::Context,
+    proxy: EventLoopProxy<Call>,
     open: Option<Open>,
     repaint_at: Option<Instant>,
     outcome: Result<()>,
@@ -69,6 +91,8 @@ fn attributes(events: &ActiveEventLoop, size: [u32; 2]) -> WindowAttributes {
     let [width, height] = [0, 1].map(|axis| size[axis].min(most[axis]).max(SMALLEST_WINDOW[axis]));
     let icon = ui::icon_pixels();
     let attributes = Window::default_attributes()
+        // A screen reader must be connected before the window shows.
+        .with_visible(false)
         .with_title("vkupscale")
         .with_inner_size(LogicalSize::new(width, height))
         .with_min_inner_size(LogicalSize::<u32>::from(SMALLEST_WINDOW))
@@ -81,7 +105,12 @@ fn attributes(events: &ActiveEventLoop, size: [u32; 2]) -> WindowAttributes {
 }
 
 impl Open {
-    fn new(events: &ActiveEventLoop, config: Config, context: &egui::Context) -> Result<Self> {
+    fn new(
+        events: &ActiveEventLoop,
+        config: Config,
+        context: &egui::Context,
+        proxy: EventLoopProxy<Call>,
+    ) -> Result<Self> {
         let remembered = Settings::path().map_or(Ok(Settings::default()), |path| Settings::read(&path));
         let settings = remembered.clone().unwrap_or_default();
         let window = events
@@ -96,11 +125,14 @@ impl Open {
         };
         let mut app = App::new(&config, settings, context, screen, demo_size);
         app.state.message =
-            remembered.err().map(|error| Banner::Problem(format!("The settings were reset. {error}")));
+            remembered.err().map(|error| Banner::Problem(t!("settings-reset", cause = error.to_string())));
         app.remember();
         let (density, side) = (window.scale_factor() as f32, app.screen.max_texture_side());
         let (root, theme) = (egui::ViewportId::ROOT, window.theme());
-        let input = egui_winit::State::new(context.clone(), root, &window, Some(density), theme, Some(side));
+        let mut input =
+            egui_winit::State::new(context.clone(), root, &window, Some(density), theme, Some(side));
+        input.init_accesskit(events, &window, proxy);
+        window.set_visible(true);
         let (modifiers, inspector) = (ModifiersState::empty(), ui::Inspector::if_asked_for(context));
         Ok(Self { app, input, window, title: String::new(), is_hidden: false, modifiers, inspector })
     }
@@ -130,6 +162,18 @@ impl Open {
         if self.input.on_window_event(&self.window, event).repaint {
             self.window.request_redraw();
         }
+    }
+
+    /// The tree of controls is built only while a screen reader wants it.
+    fn hear_screen_reader(&mut self, event: accesskit_winit::WindowEvent) {
+        match event {
+            accesskit_winit::WindowEvent::InitialTreeRequested => self.app.context.enable_accesskit(),
+            accesskit_winit::WindowEvent::ActionRequested(request) => {
+                self.input.on_accesskit_action_request(request)
+            }
+            accesskit_winit::WindowEvent::AccessibilityDeactivated => self.app.context.disable_accesskit(),
+        }
+        self.window.request_redraw();
     }
 
     fn is_paste(&self, event: &KeyEvent) -> bool {
@@ -190,17 +234,29 @@ impl Handler {
     }
 }
 
-impl ApplicationHandler<Instant> for Handler {
+impl ApplicationHandler<Call> for Handler {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        match self.config.take().map(|config| Open::new(events, config, &self.context)) {
+        match self.config.take().map(|config| Open::new(events, config, &self.context, self.proxy.clone())) {
             Some(Ok(open)) => self.open = Some(open),
             Some(Err(error)) => self.finish(events, Err(error)),
             None => {}
         }
     }
 
-    fn user_event(&mut self, _: &ActiveEventLoop, when: Instant) {
-        self.repaint_at = Some(self.repaint_at.map_or(when, |sooner| sooner.min(when)));
+    fn user_event(&mut self, _: &ActiveEventLoop, call: Call) {
+        match (call, &mut self.open) {
+            (Call::RepaintAt(when), _) => {
+                self.repaint_at = Some(self.repaint_at.map_or(when, |sooner| sooner.min(when)))
+            }
+            (Call::ScreenReader(event), Some(open)) => open.hear_screen_reader(event),
+            (Call::ScreenReader(_), None) => {}
+            #[cfg(target_os = "macos")]
+            (Call::Open(paths), Some(open)) => open.app.add(paths),
+            #[cfg(target_os = "macos")]
+            (Call::Open(paths), None) => {
+                self.config.iter_mut().for_each(|config| config.inputs.extend(paths.clone()))
+            }
+        }
     }
 
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {

@@ -1,5 +1,7 @@
 //! A frame of video as its planes, and where each plane's samples lie.
 
+use std::sync::{Arc, Mutex};
+
 use super::colour::Ycbcr;
 use crate::image::resample::{Grid, Resampler, Resampling};
 use crate::{Channels, Control, Depth, Edge, Frame, PixelFormat, Result, Size};
@@ -169,11 +171,22 @@ pub struct Image {
     pub(crate) planar: Option<PlanarFormat>,
     /// This chooses its grain.
     pub(crate) seed: u64,
+    /// With this, it stands for a moment after its planes, which a preview interpolates.
+    pub(crate) towards: Option<Arc<Towards>>,
+}
+
+/// The next frame of a video, and the share of the way to it.
+#[derive(Debug)]
+pub(crate) struct Towards {
+    pub next: Planes,
+    pub share: f32,
+    /// The first preview leaves the interpolated image here for the others.
+    pub made: Mutex<Option<Arc<Image>>>,
 }
 
 impl From<Frame> for Image {
     fn from(frame: Frame) -> Self {
-        Self { planes: vec![frame], planar: None, seed: 0 }
+        Self { planes: vec![frame], planar: None, seed: 0, towards: None }
     }
 }
 

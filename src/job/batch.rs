@@ -17,6 +17,8 @@ use crate::{
 /// A model's name and its folder, and whether a GPU is needed even if it has no network.
 type ModelKey = (Option<PathBuf>, PathBuf, bool);
 
+type Upscalers = Mutex<HashMap<ModelKey, Vec<Upscaler>>>;
+
 /// Settings with their models and devices, ready for any inputs. Files that name the same model share it.
 pub struct Batch {
     /// The settings of a file that no rule matches, and those of the whole run.
@@ -25,7 +27,7 @@ pub struct Batch {
     pub devices: Vec<Device>,
     pub(super) excluded: Globs,
     preset: Preset,
-    upscalers: Mutex<HashMap<ModelKey, Vec<Upscaler>>>,
+    upscalers: Arc<Upscalers>,
     /// Each is kept by the rules that it is for.
     templates: Mutex<HashMap<Vec<usize>, Arc<JobTemplate>>>,
 }
@@ -50,10 +52,18 @@ impl Batch {
 
     /// Does the same on `devices`, of which there must be at least one.
     pub fn on(devices: Vec<Device>, preset: Preset) -> Result<Self> {
+        Self::sharing(devices, Arc::default(), preset)
+    }
+
+    /// Does the same on the devices of this batch, with whatever models that has loaded.
+    pub fn with(&self, preset: Preset) -> Result<Self> {
+        Self::sharing(self.devices.clone(), self.upscalers.clone(), preset)
+    }
+
+    fn sharing(devices: Vec<Device>, upscalers: Arc<Upscalers>, preset: Preset) -> Result<Self> {
         let request = preset.settings(None).request()?;
         let excluded = Globs::new(&request.exclude).map_err(|cause| Error::Usage(cause.into()))?;
-        let (upscalers, templates) = Default::default();
-        let batch = Self { request, devices, excluded, preset, upscalers, templates };
+        let batch = Self { request, devices, excluded, preset, upscalers, templates: Mutex::default() };
         batch.template_under(Vec::new())?;
         (0..batch.preset.rules.len()).try_for_each(|rule| batch.template_under(vec![rule]).map(drop))?;
         Ok(batch)

@@ -153,9 +153,13 @@ impl<'a> Book<'a> {
         picture::decode_first(&self.name_of(index), &self.read(index)?, max_pixels)
     }
 
+    /// Lists, in their order, the pages that can be decoded. There is at least one.
+    pub fn readable_pages(&self) -> Vec<usize> {
+        self.reading_order().into_iter().filter(|&index| self.kinds[index] == Kind::Page).collect()
+    }
+
     pub fn first_page(&self, max_pixels: u64) -> Result<Picture> {
-        let first = self.reading_order().into_iter().find(|&index| self.kinds[index] == Kind::Page);
-        self.picture(first.expect("a book has a page"), max_pixels)
+        self.picture(self.readable_pages()[0], max_pixels)
     }
 
     /// Returns whatever can be read of a damaged entry.

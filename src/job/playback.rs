@@ -1,20 +1,44 @@
 //! Reads pictures and video for showing them, as a job would read them.
 
+use std::io::{BufReader, Read};
 use std::path::Path;
+use std::process::{ChildStdout, Stdio};
+use std::sync::Arc;
 
-use super::comic::first_page;
+use super::book::Book;
 use crate::image::bleed::bleed;
+use crate::image::planar::Towards;
 use crate::media::tool::{self, Tool};
 use crate::media::video::{Clip, Reading, Stream, TimedFrame};
 use crate::media::{archive, picture};
-use crate::{Crop, Deinterlace, Edge, Error, Frame, Image, JobOptions, OutputSize, Result};
+use crate::{Edge, Error, Frame, Image, JobOptions, OutputSize, Result, Size};
 
-/// Reads a picture, or a comic's first page, and converts it to sRGB.
-pub fn read_for_display(path: &Path, max_pixels: u64) -> Result<Frame> {
-    let read = if archive::is_archive(path) { first_page } else { picture::read_first };
-    let picture = read(path, max_pixels)?;
+/// A picture, a comic's page or an animation's frame, in sRGB.
+#[non_exhaustive]
+pub struct Page {
+    /// Its pixels.
+    pub frame: Frame,
+    /// Its place in its file, from 0.
+    pub index: usize,
+    /// How many its file has.
+    pub count: usize,
+    /// Whether its file is a comic.
+    pub is_of_comic: bool,
+}
+
+/// Reads the page or the frame at `index`, or else the last.
+pub fn read_for_display(path: &Path, index: usize, max_pixels: u64) -> Result<Page> {
+    let is_of_comic = archive::is_archive(path);
+    let (picture, count) = if is_of_comic {
+        let book = Book::open(path)?;
+        let pages = book.readable_pages();
+        (book.picture(pages[index.min(pages.len() - 1)], max_pixels)?, pages.len())
+    } else {
+        picture::read_frame(path, index, max_pixels)?
+    };
     let frame = picture.with_grey_palette_as_grey()?.into_srgb();
-    Ok(bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame))
+    let frame = bleed(frame.plane(), Edge::Clamp)?.unwrap_or(frame);
+    Ok(Page { frame, index: index.min(count - 1), count, is_of_comic })
 }
 
 /// What a video says of itself. Its times are in microseconds.
@@ -36,9 +60,9 @@ pub struct VideoInfo {
 }
 
 impl VideoInfo {
-    /// Returns the size that a job with `options` makes of `wanted`, given the shape of the pixels.
-    pub fn result_size(&self, options: &JobOptions, wanted: OutputSize) -> OutputSize {
-        options.video_size(wanted, &self.stream)
+    /// Returns the size that a job with `options` makes of `wanted` for frames of `size`, given the shape of the pixels.
+    pub fn result_size(&self, size: Size, options: &JobOptions, wanted: OutputSize) -> OutputSize {
+        options.video_size(wanted, &Stream { size, ..self.stream.clone() })
     }
 }
 
@@ -46,11 +70,14 @@ impl VideoInfo {
 pub struct VideoReader(Clip);
 
 impl VideoReader {
-    /// Opens a file, or Y4M on standard input for `-`. Black bars are found from samples, to be quick.
-    pub fn open(path: &Path, deinterlace: Deinterlace, crop: Option<Crop>, max_pixels: u64) -> Result<Self> {
-        let mut clip = Clip::open(path, Reading { deinterlace, ..Reading::default() }, max_pixels)?;
+    /// Opens a file, or Y4M on standard input for `-`. Its frames are deinterlaced, cropped and timed as
+    /// `options` say, but none is left out. Black bars are found from samples, to be quick.
+    pub fn open(path: &Path, options: &JobOptions) -> Result<Self> {
+        let reading = Reading { excerpt: None, keeps_sizes: false, ..options.reading() };
+        let mut clip = Clip::open(path, reading, options.max_pixels)?;
         // A pipe cannot be searched for bars.
-        crop.filter(|_| clip.is_file()).map_or(Ok(()), |crop| clip.crop_for_preview(crop))?;
+        options.crop.filter(|_| clip.is_file()).map_or(Ok(()), |crop| clip.crop_for_preview(crop))?;
+        options.size.into_iter().for_each(|size| clip.cut_to_fill(size));
         Ok(Self(clip))
     }
 
@@ -60,7 +87,7 @@ impl VideoReader {
         VideoInfo {
             stream: stream.clone(),
             span: self.span(),
-            frame_time: stream.time_of(1),
+            frame_time: clip.retimed().time_of(1),
             pixel_aspect: stream.pixel_aspect,
             has_sound: clip.has_sound(),
             hides_film: clip.hides_film(),
@@ -89,12 +116,15 @@ impl VideoReader {
 
     /// Gives `accept` each frame with its time, from the one on show at `from`, until it returns false.
     pub fn read(&mut self, from: Option<i64>, mut accept: impl FnMut(i64, Image) -> bool) -> Result<()> {
-        let (mut source, mut first) = self.0.read_from_before(from.unwrap_or(i64::MIN))?;
+        let mut source = self.0.frames_from_before(from.unwrap_or(i64::MIN))?;
         let planar = Some(self.0.stream.format());
-        let mut send =
-            |TimedFrame { time, planes, .. }| accept(time, Image { planes, planar, seed: time as u64 });
+        let mut send = |TimedFrame { time, planes, towards }| {
+            let towards =
+                towards.map(|(next, share)| Arc::new(Towards { next, share, made: Default::default() }));
+            accept(time, Image { planes, planar, seed: time as u64, towards })
+        };
         let (mut on_show, mut is_empty) = (None, true);
-        while let Some(frame) = first.take().map_or_else(|| source.next(), |first| Ok(Some(first)))? {
+        while let Some(frame) = source.next()? {
             is_empty = false;
             if from.is_some_and(|from| frame.time <= from) {
                 on_show = Some(frame);
@@ -107,14 +137,37 @@ impl VideoReader {
     }
 }
 
-/// A video's sound, which plays until this is dropped.
-pub struct Sound(#[expect(dead_code, reason = "dropping it ends the player")] Tool);
+/// Decodes a video's sound, in stereo.
+pub struct SoundReader {
+    samples: BufReader<ChildStdout>,
+    _decoder: Tool,
+}
 
-impl Sound {
-    /// Plays from so many `microseconds` after the start. Returns `None` if ffplay is not installed.
-    pub fn play(video: &Path, microseconds: i64) -> Option<Self> {
-        let mut command = tool::command("ffplay");
-        command.args(["-nodisp", "-vn", "-autoexit", "-ss", &format!("{microseconds}us")]);
-        Tool::start(command.args(tool::input(video))).ok().map(Self)
+impl SoundReader {
+    /// Starts so many `microseconds` after the video's start, with `rate` samples a second. Gaps come as silence.
+    pub fn open(video: &Path, microseconds: i64, rate: u32) -> Result<Self> {
+        let mut command = tool::ffmpeg();
+        command.args(["-ss", &format!("{microseconds}us")]).args(tool::input(video));
+        command.args([
+            "-af",
+            &format!("aresample={rate}:async=1:first_pts=0"),
+            "-ac",
+            "2",
+            "-f",
+            "f32le",
+            "-",
+        ]);
+        let decoder =
+            Tool::start(command.stdout(Stdio::piped())).map_err(|cause| Error::file(video, cause))?;
+        Ok(Self { samples: BufReader::new(decoder.stdout()), _decoder: decoder })
+    }
+}
+
+impl Iterator for SoundReader {
+    type Item = [f32; 2];
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut bytes = [[0; 4]; 2];
+        self.samples.read_exact(bytes.as_flattened_mut()).ok().map(|()| bytes.map(f32::from_le_bytes))
     }
 }

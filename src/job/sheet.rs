@@ -145,14 +145,20 @@ impl Job {
     fn sample(&self, is_video: bool, target: OutputSize) -> Result<(Image, OutputSize)> {
         let (input, options) = (&self.input, &self.options);
         if is_video {
-            let mut video = VideoReader::open(input, options.deinterlace, options.crop, options.max_pixels)?;
+            let squared = crate::JobOptions {
+                square_pixels: true,
+                interpolate: None,
+                ..crate::JobOptions::clone(options)
+            };
+            let mut video = VideoReader::open(input, &squared)?;
             let frame = video.frame_at(options.start)?;
-            let squared = crate::JobOptions { square_pixels: true, ..crate::JobOptions::clone(options) };
-            let is_filled = target.filled([1.0; 2]).is_some();
-            return Ok((frame, if is_filled { target } else { video.info().result_size(&squared, target) }));
+            let target = video.info().result_size(frame.size(), &squared, target);
+            return Ok((frame, target));
         }
-        let read = if archive::is_archive(input) { first_page } else { picture::read_first };
-        let picture = self.cropped(read(input, options.max_pixels)?)?;
+        let picture = self.cropped(match archive::is_archive(input) {
+            true => first_page(input, options.max_pixels)?,
+            false => picture::read_frame(input, 0, options.max_pixels)?.0,
+        })?;
         let picture = if options.grey { picture.into_grey() } else { picture.with_grey_palette_as_grey() }?;
         Ok((picture.into_srgb().into(), target))
     }

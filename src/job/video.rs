@@ -106,6 +106,7 @@ impl Job {
         let mux = self.options.shard.is_all().then(plan).transpose()?;
         let frames = works.iter_mut().zip(&mut encoders).map(|(work, encoder)| work.encode(encoder));
         let frames = frames.collect::<Result<Vec<_>>>()?;
+        let time_for_whole = works[0].time_for_whole(&self.options);
         mux.iter().try_for_each(|mux| mux.join(&works[0].clip, &mut encoders, &frames))?;
 
         let labelled = works.iter().zip(1..).flat_map(|(work, number)| {
@@ -113,12 +114,7 @@ impl Job {
             work.notices.iter().map(move |notice| notice.clone().after(&label))
         });
         let notices = labelled.chain(mux.iter().flat_map(Mux::notices).cloned()).collect();
-        Ok(Outcome {
-            frames: Some(frames[0]),
-            time_for_whole: works[0].time_for_whole(&self.options),
-            notices,
-            ..outcome
-        })
+        Ok(Outcome { frames: Some(frames[0]), time_for_whole, notices, ..outcome })
     }
 
     /// Writes a video's frames as numbered pictures.

@@ -94,6 +94,11 @@ pub(crate) fn old_ffmpeg() -> Option<&'static str> {
     })
 }
 
+/// Whether the programs that video needs can be started.
+pub fn has_ffmpeg() -> bool {
+    ["ffmpeg", "ffprobe"].into_iter().all(is_installed)
+}
+
 pub(crate) fn is_installed(program: &str) -> bool {
     run(Command::new(program).arg("-h").stdin(Stdio::null())).is_ok()
 }
@@ -199,7 +204,7 @@ impl Tool {
         std::os::unix::process::CommandExt::process_group(command, 0);
         let mut children = lock(&CHILDREN);
         let mut child = command.stderr(Stdio::piped()).spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => format!("{name} was not found: video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with {}", advice::FFMPEG),
+            ErrorKind::NotFound => format!("{name} was not found: video needs ffmpeg and ffprobe, 5.1 or newer, on the PATH. Install them with `{}`", advice::ffmpeg_install_command()),
             _ => format!("{name} cannot be started: {error}"),
         })?;
         let errors = BufReader::new(child.stderr.take().expect("it is piped"));

@@ -75,10 +75,7 @@ fn long_pictures_and_single_pixels_match_the_oracle() {
 #[test]
 fn a_preview_has_the_windows_and_the_statistics_of_the_whole_picture() {
     let (cpu, frame) = (Device::on_demand(DeviceChoice::Cpu), noise(Size::new(90, 83), PixelFormat::RGB8, 7));
-    let (image, region) = (
-        Image { planes: vec![frame.clone()], planar: None, seed: 0 },
-        Rect { x: 45, y: 39, size: Size::new(9, 7) },
-    );
+    let (image, region) = (Image::from(frame.clone()), Rect { x: 45, y: 39, size: Size::new(9, 7) });
     for model in [random_transformer::LOCAL, 0, 2].map(random_transformer::model) {
         let route = &ModelSet::from(model.clone()).route(frame.size(), OutputSize::Scale(1.0));
         let preview = Preview { image: &image, route, region, is_rough: false };

@@ -1,9 +1,12 @@
 //! Makes the frame at a moment between two others.
 
+use std::sync::Arc;
+
 use super::planes::Planar;
 use super::steps::{Pixels, Steps};
 use super::{Compiled, Pass, Upscaler};
 use crate::gpu::Source;
+use crate::host::lock;
 use crate::image::change::is_cut;
 use crate::{Control, Edge, Error, Frame, Image, ModelSet, OutputSize, Plane, Rect, Result};
 
@@ -48,13 +51,25 @@ impl Upscaler {
     pub fn interpolate(&self, [first, next]: [&Image; 2], share: f32, control: &Control) -> Result<Image> {
         let [input, next] = [first, next].map(|image| Vec::from_iter(image.planes.iter().map(Frame::plane)));
         let moment = Moment { seed: 0, towards: Some((next, share)) }.within_shot(&input)?;
-        let mut made = Image { seed: first.seed.wrapping_add(share.to_bits().into()), ..first.clone() };
+        let mut made =
+            Image { seed: first.seed.wrapping_add(share.to_bits().into()), towards: None, ..first.clone() };
         let models = ModelSet::built_in("nearest").expect("it is built in");
         let plain = self.with_options(super::Options { tile: self.options.tile, ..Default::default() });
         let (route, planar) =
             (models.route(first.size(), OutputSize::Scale(1.0)), first.planar.map(|own| [own; 2]));
         let output = &mut Vec::from_iter(made.planes.iter_mut().map(Frame::plane_mut));
         plain.run_planes(&route, planar, &input, &moment, output, control).map(|()| made)
+    }
+
+    /// Returns what `image` stands for, if it lies between two frames.
+    pub(super) fn interpolated(&self, image: &Image, control: &Control) -> Result<Option<Arc<Image>>> {
+        let Some(towards) = &image.towards else { return Ok(None) };
+        let mut made = lock(&towards.made);
+        if made.is_none() {
+            let next = Image { planes: towards.next.clone(), planar: image.planar, seed: 0, towards: None };
+            *made = Some(self.interpolate([image, &next], towards.share, &control.silent())?.into());
+        }
+        Ok(made.clone())
     }
 }
 

@@ -142,11 +142,6 @@ impl Upscaler {
         Self { device: device.clone(), models, options, cache: Arc::default() }
     }
 
-    /// Returns one that shares this one's compiled models, and keeps `strength` of their effect.
-    pub fn with_strength(&self, strength: f32) -> Self {
-        Self { options: Options { strength, ..self.options.clone() }, ..self.clone() }
-    }
-
     /// Returns one that shares this one's device, models and variant, and has the rest of `options`.
     pub fn with_options(&self, options: Options) -> Self {
         Self { options: Options { variant: self.options.variant, ..options }, ..self.clone() }

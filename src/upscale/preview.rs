@@ -57,7 +57,7 @@ impl Preview<'_> {
     }
 
     fn make(self, steps: &mut Steps, control: &Control) -> Result<Pixels> {
-        let (&Image { ref planes, ref planar, seed }, wanted, size) =
+        let (&Image { ref planes, ref planar, seed, .. }, wanted, size) =
             (self.image, self.wanted(), self.route.to);
         steps.is_rough = self.is_rough;
         // The host alone adds grain, and knows how to show grey video.
@@ -76,7 +76,7 @@ impl Preview<'_> {
             let planes = made
                 .into_iter()
                 .filter_map(|made| if let Pixels::Host(frame) = made { Some(frame) } else { None });
-            let mut image = Image { planes: planes.collect(), planar: *planar, seed };
+            let mut image = Image { planes: planes.collect(), planar: *planar, seed, towards: None };
             steps.upscaler.add_grain(&mut image.planes[0].plane_mut(), wanted.corner(), *planar, seed);
             return image.overview(1).map(Pixels::Host);
         }
@@ -127,6 +127,9 @@ impl Upscaler {
         screen: Option<&Device>,
         control: &Control,
     ) -> Result<(Pixels, Option<crate::gpu::Timing>)> {
+        if let Some(image) = self.interpolated(preview.image, control)? {
+            return self.show(Preview { image: &image, ..preview }, screen, control);
+        }
         let (Image { planes, planar, .. }, size) = (preview.image, preview.image.size());
         if size != preview.route.from
             || preview.region.size.area() == 0

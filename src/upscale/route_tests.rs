@@ -18,6 +18,7 @@ fn image(format: PixelFormat, subsampling: Option<[u32; 2]>) -> Image {
         planes: sizes.into_iter().zip(1..).map(|(size, seed)| noise(size, format, seed)).collect(),
         planar,
         seed: 0,
+        towards: None,
     }
 }
 
@@ -52,7 +53,7 @@ fn result(upscaler: &Upscaler, image: &Image, scale: f64) -> Image {
         (Vec::from_iter(image.planes.iter().map(Frame::plane)), image.planar.map(|planar| [planar; 2]));
     let output = &mut Vec::from_iter(planes.iter_mut().map(Frame::plane_mut));
     upscaler.run_planes(&route, planar, &input, &Default::default(), output, &Control::default()).unwrap();
-    Image { planes, ..*image }
+    Image { planes, towards: None, ..*image }
 }
 
 #[test]

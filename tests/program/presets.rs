@@ -102,7 +102,7 @@ fn completion_offers_the_models_and_presets_that_there_are_now() {
     ["models/night.pth", "models/n$(touch hacked).pth"].into_iter().for_each(|name| space.write(name, ""));
     for (flag, expected) in [("-n", "natural nearest night\n"), ("--preset", "nightly\n")] {
         let script = format!(
-            "source script; COMP_WORDS=(vkupscale {flag} n); COMP_CWORD=2; _vkupscale vkupscale n {flag}; echo \"${{COMPREPLY[*]}}\""
+            "source ./script; COMP_WORDS=(vkupscale {flag} n); COMP_CWORD=2; _vkupscale vkupscale n {flag}; echo \"${{COMPREPLY[*]}}\""
         );
         let output = space.shell("bash", &script).output().unwrap();
         assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);

@@ -83,7 +83,11 @@ impl<'a> Desktop<'a> {
         let mut command = space.process(&format!("view {on} {arguments}"));
         let path = format!("{}:{}", space.path(".cache/bin").display(), std::env::var("PATH").unwrap());
         command.env("PATH", path).env("HOME", space.path("")).env("DBUS_SESSION_BUS_ADDRESS", "disabled:");
-        command.env("VKUPSCALE_CONTROLS", space.path(".cache/controls"));
+        // No test may reach the developer's own speakers.
+        command
+            .env("LANGUAGE", "en")
+            .env("PULSE_SERVER", format!("unix:{}", space.path(".cache/pulse").display()));
+        command.env("TMPDIR", space.path(".cache")).env("VKUPSCALE_CONTROLS", space.path(".cache/controls"));
         command.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY").env("WINIT_X11_SCALE_FACTOR", "1");
         command
             .envs(environment.iter().copied())
@@ -170,6 +174,22 @@ impl<'a> Desktop<'a> {
 
     fn stderr(&self) -> String {
         String::from_utf8_lossy(&self.space.read(".cache/stderr")).into_owned()
+    }
+
+    /// Clicks a field, and replaces what it holds.
+    #[track_caller]
+    pub fn fill_in(&self, part: &str, text: &str) {
+        self.click(part);
+        self.xdotool(&format!("sleep 0.5 key ctrl+a type {text}"));
+        self.xdotool("sleep 0.3 key Return");
+    }
+
+    /// Reads the green of one pixel, which is far quicker than a screenshot.
+    pub fn green_at(&self, (x, y): (u32, u32)) -> u8 {
+        let (file, mut level) = (std::fs::File::open(self.space.path(".cache/Xvfb_screen0")).unwrap(), [0]);
+        let place = file.metadata().unwrap().len() - u64::from(4 * (1280 * (720 - y) - x)) + 1;
+        std::os::unix::fs::FileExt::read_exact_at(&file, &mut level, place).unwrap();
+        level[0]
     }
 
     /// Xvfb keeps its screen in an XWD file, which ends with the pixels as BGRX.

@@ -1,9 +1,12 @@
-//! The real window, on a virtual display. Here it shows and compares; in `work` it saves.
+//! The real window, on a virtual display. Here it shows and compares; in `work` and `options` it saves.
 #![cfg(all(feature = "viewer", target_os = "linux"))]
 
+mod access;
 #[path = "../common/mod.rs"]
 mod common;
 mod desktop;
+mod options;
+mod sound;
 mod work;
 
 use std::ops::Range;
@@ -11,7 +14,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use common::{Workspace, device, expect, photo};
-use desktop::{Desktop, Process, eventually, stand_in};
+use desktop::{Desktop, Process, eventually};
 use image::{Rgb, RgbImage, Rgba, RgbaImage};
 
 const BACKGROUND: Rgb<u8> = Rgb([18; 3]);
@@ -88,7 +91,7 @@ fn a_clip_has_its_true_shape() {
         let height = (0..720).filter(|&y| screen.get_pixel(1200, y).0 == [99; 3]).count();
         height.abs_diff((right - left) as usize / 3) <= 1
     });
-    desktop.click("Square pixels");
+    desktop.click_each(&["More options", "Square pixels", "Back"]);
     desktop.find("24 × 16  →  144 × 48");
 }
 
@@ -238,26 +241,21 @@ fn frame_number(screen: &RgbImage) -> i32 {
 }
 
 #[test]
-fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
+fn a_clip_plays_pauses_seeks_steps_and_loops() {
     let space = Workspace::new();
     save_counting_clip(&space);
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args("-v error -i clip.y4m -f lavfi -i sine=d=20 -c:v ffv1 -g 30 -c:a flac clip.mkv".split(' '));
     assert!(ffmpeg.current_dir(space.path("")).status().expect("ffmpeg is installed").success());
-    // There is nobody to listen, so this ffplay only notes how it was started.
-    stand_in(&space, "ffplay", "echo $$ \"$@\" >>sound\nexec sleep 600");
-    let last_sound = || String::from_utf8(space.read("sound")).unwrap().lines().last().unwrap().to_owned();
-    let is_sounding = || std::path::Path::new("/proc").join(last_sound().split(' ').next().unwrap()).exists();
 
     let desktop = Desktop::open(&space, "clip.mkv", &[]);
     let shows_frame =
         |number: i32| desktop.wait_until(&format!("frame {number}"), |screen| frame_number(screen) == number);
     desktop.wait_until("playing", |screen| (10..150).contains(&frame_number(screen)));
-    assert!(is_sounding());
     desktop.xdotool("key space Home");
     shows_frame(0);
     std::thread::sleep(Duration::from_secs(1));
-    assert!(frame_number(&desktop.screenshot()) == 0 && !is_sounding());
+    assert_eq!(frame_number(&desktop.screenshot()), 0);
     for (keys, number) in
         [("Right", 50), ("Right", 100), ("period", 101), ("Left", 51), ("comma", 50), ("comma", 49)]
     {
@@ -273,7 +271,6 @@ fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
         f64::from(reached - 49) <= 10.0 * start.elapsed().as_secs_f64(),
         "it never runs ahead of the clock"
     );
-    assert!(last_sound().contains("-ss 4900000us"), "{}", last_sound());
     let timeline = desktop.find("Timeline");
     desktop.drag(timeline.point(0.9), timeline.point(0.93));
     desktop.wait_until("the end, by the slider", |screen| frame_number(screen) > 180);
@@ -281,7 +278,6 @@ fn a_clip_plays_pauses_seeks_steps_and_loops_with_its_sound() {
     desktop.xdotool("key l Right Right Right Right");
     shows_frame(199);
     desktop.quit("q");
-    assert!(!is_sounding());
 }
 
 #[test]

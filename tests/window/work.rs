@@ -8,9 +8,9 @@ use crate::common::catalogue::{response, serve, with_catalogue};
 use crate::common::{Workspace, models, photo};
 use crate::desktop::{Control, Desktop, eventually, stand_in};
 
-const SETTINGS: &str = ".cache/config/vkupscale/settings.json";
+pub const SETTINGS: &str = ".cache/config/vkupscale/settings.json";
 
-fn ffmpeg(space: &Workspace, arguments: &str) -> String {
+pub fn ffmpeg(space: &Workspace, arguments: &str) -> String {
     let mut command = Command::new("ffmpeg");
     command.args(["-v", "error"]).args(arguments.split(' ')).current_dir(space.path(""));
     let output = command.output().unwrap();
@@ -18,17 +18,17 @@ fn ffmpeg(space: &Workspace, arguments: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn save_clip(space: &Workspace, name: &str) {
+pub fn save_clip(space: &Workspace, name: &str) {
     let sources = "-f lavfi -i testsrc=s=64x48:r=10:d=10 -f lavfi -i sine=d=10";
     ffmpeg(space, &format!("{sources} -pix_fmt yuv420p -c:v ffv1 -c:a flac {name}"));
 }
 
 /// The time and checksum of each frame and each piece of sound.
-fn contents(space: &Workspace, name: &str) -> String {
+pub fn contents(space: &Workspace, name: &str) -> String {
     ffmpeg(space, &format!("-i {name} -f framemd5 -"))
 }
 
-/// Until there is a file called `gate`, the window's video encoder never answers.
+/// Until there is a file called `gate`, the window's video encoder answers only for a trial.
 fn hold_up_the_encoder(space: &Workspace) {
     let path = std::env::var("PATH").unwrap();
     let wait = "touch held; while kill -0 $PPID; do sleep 0.1; done; exit 1";
@@ -36,7 +36,7 @@ fn hold_up_the_encoder(space: &Workspace) {
         space,
         "ffmpeg",
         &format!(
-            "case \"$*\" in *libx264*) [ -e gate ] || {{ {wait}; }};; esac\nPATH='{path}' exec ffmpeg \"$@\""
+            "case \"$*\" in */.cache/vkupscale-*) ;; *libx264*) [ -e gate ] || {{ {wait}; }};; esac\nPATH='{path}' exec ffmpeg \"$@\""
         ),
     );
 }
@@ -101,6 +101,7 @@ fn a_folder_is_finished_but_for_its_bad_file_which_can_be_retried() {
     let desktop = Desktop::open(&space, "-g cpu", &[]);
     desktop.click_each(&["Add folder", "album", "Open"]);
     desktop.find("Added 4 files, and left out 1 other file");
+    desktop.find("cannot read this PNG file");
     desktop.click("Upscale 4 files");
     desktop.find("3 saved, 1 failed");
     desktop.find("cannot read this PNG file");
@@ -118,7 +119,6 @@ fn a_folder_is_finished_but_for_its_bad_file_which_can_be_retried() {
 fn a_clip_s_excerpt_is_saved_with_its_sound() {
     let space = Workspace::new();
     save_clip(&space, "clip.mkv");
-    stand_in(&space, "ffplay", "exec sleep 600");
     space.run("clip.mkv -o expected.mkv --start 2.5 --duration 3.1 -s 2 -g cpu");
 
     let desktop = Desktop::open(&space, "clip.mkv -g cpu", &[]);
@@ -141,7 +141,6 @@ fn a_cancel_leaves_no_result_and_a_pause_holds_the_rest() {
     save_clip(&space, "clip.mkv");
     space.save("later.png", photo(30, 20));
     hold_up_the_encoder(&space);
-    stand_in(&space, "ffplay", "exec sleep 600");
 
     let desktop = Desktop::open(&space, "clip.mkv -g cpu", &[]);
     desktop.click_each(&["Pause (Space)", "Upscale"]);
@@ -177,7 +176,6 @@ fn after_a_kill_or_a_close_the_queue_is_offered_again_with_its_own_choices() {
     save_clip(&space, "season/2.mkv");
     space.run("season --videos -o expected -s 2 -g cpu");
     hold_up_the_encoder(&space);
-    stand_in(&space, "ffplay", "exec sleep 600");
 
     let desktop = Desktop::open(&space, "season/1.png -g cpu", &[]);
     desktop.click_each(&["2×", "Upscale"]);

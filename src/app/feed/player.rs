@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::reel::{Delivery, Reel, Treatment};
-use crate::video::{SECOND, Sound, VideoInfo};
+use super::Treatment;
+use super::reel::{Delivery, Reel};
+use super::sound::Sound;
+use crate::video::{SECOND, VideoInfo};
 use crate::{Image, Result};
 
 /// How long one frame of the window may wait for a decoder that is behind the clock.
@@ -38,7 +40,7 @@ pub(crate) struct Player {
     /// Whether the next frame is shown as soon as it comes, even in a pause.
     wants_frame: bool,
     has_ended: bool,
-    sound: Option<Sound>,
+    pub sound: Sound,
 }
 
 impl Player {
@@ -63,7 +65,7 @@ impl Player {
             clock: None,
             wants_frame: true,
             has_ended: false,
-            sound: None,
+            sound: Sound::default(),
         }
     }
 
@@ -95,7 +97,8 @@ impl Player {
     }
 
     fn stand_still(&mut self) {
-        (self.clock, self.sound) = (None, None);
+        self.clock = None;
+        self.sound.stop();
     }
 
     fn time_now(&self) -> Option<i64> {
@@ -160,11 +163,18 @@ impl Player {
         Ok(())
     }
 
-    /// Starts the clock and the sound. Without ffplay, the clip is merely silent.
+    /// Notes that the frame of `time` has just reached the screen, so that the sound can wait as long.
+    pub fn note_shown(&self, time: i64) {
+        // The frame at which the clock started has been on show since before.
+        if let Some(now) = self.time_now().filter(|_| self.clock.is_some_and(|(_, first)| time > first)) {
+            self.sound.note_lag(now - time);
+        }
+    }
+
     fn start_clock(&mut self) {
-        self.clock = Some((Instant::now(), self.position));
+        let (now, _) = *self.clock.insert((Instant::now(), self.position));
         if let Some(&VideoInfo { has_sound: true, span: Some([start, _]), .. }) = self.about.as_deref() {
-            self.sound = Sound::play(&self.path, (self.position - start).max(0));
+            self.sound.play(&self.path, (self.position - start).max(0), now);
         }
     }
 }

@@ -4,17 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
+use super::Treatment;
 use crate::video::{VideoInfo, VideoReader};
-use crate::{Crop, Deinterlace, Error, Image};
+use crate::{Error, Image};
 
 const FRAMES_AHEAD: usize = 4;
-
-/// The choices that change a clip's frames before they are upscaled.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Treatment {
-    pub deinterlace: Deinterlace,
-    pub crop: Option<Crop>,
-}
 
 pub(super) enum Delivery {
     About(Arc<VideoInfo>),
@@ -43,7 +37,7 @@ impl Reel {
         std::thread::spawn(move || {
             let send =
                 |outbox: &SyncSender<Delivery>, delivery| outbox.send(delivery).map(|()| wake()).is_ok();
-            let mut clip = match VideoReader::open(&path, treatment.deinterlace, treatment.crop, max_pixels) {
+            let mut clip = match VideoReader::open(&path, &treatment.options(max_pixels)) {
                 Ok(clip) => clip,
                 Err(error) => {
                     send(&outbox, Delivery::Failure(error));

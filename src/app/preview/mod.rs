@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-pub(super) use recipe::Recipe;
+pub(super) use recipe::{Finish, Recipe};
 pub(super) use view::{Layout, View};
 
 use super::engine::Engine;
@@ -155,15 +155,15 @@ impl Preview {
         let region = regions.find(|region| sides.iter().flatten().all(|side| can_show(side, region.size)));
         if let Some(asked) = &self.asked {
             let is_alike = |side: usize| match (&asked.sides[side], &sides[side]) {
-                (Some(old), Some(new)) => old.differs_only_in_strength(new),
+                (Some(old), Some(new)) => old.differs_only_in_finish(new),
                 (old, new) => old.is_none() && new.is_none(),
             };
-            let strength = |sides: &[Option<Recipe>; 2]| sides[RIGHT].as_ref().map(|recipe| recipe.strength);
+            let finish = |sides: &[Option<Recipe>; 2]| sides[RIGHT].as_ref().map(|recipe| recipe.finish);
             let is_sliding = work.is_some_and(|(seconds, _)| seconds < SLOW_SECONDS);
             let is_current = Arc::ptr_eq(&asked.frame, frame)
                 && is_alike(LEFT)
                 && is_alike(RIGHT)
-                && (is_sliding || strength(&asked.sides) == strength(&sides))
+                && (is_sliding || finish(&asked.sides) == finish(&sides))
                 && asked.region.map_or(region.is_none(), |covered| covered.contains(visible));
             if is_current && !(again && asked.is_answered) {
                 return;
@@ -196,11 +196,11 @@ impl Preview {
     /// Times `variants` of `model`, on what is being upscaled now.
     pub fn start_race(&mut self, model: Model, variants: Vec<Variant>) -> Result<()> {
         let Some(Asked { frame, region: Some(region), .. }) = &self.asked else {
-            return Err(Error::Usage("Zoom in first: nothing is being upscaled".into()));
+            return Err(Error::Usage(t!("race-needs-zoom").into()));
         };
         let route =
             ModelSet::from(model.clone()).route(frame.size(), OutputSize::Scale(model.scale().into()));
-        let recipe = Recipe { route, variant: None, strength: 1.0 };
+        let recipe = Recipe { route, variant: None, finish: Finish::default() };
         self.race = Some((region.size, variants.iter().map(|&variant| (variant, None)).collect()));
         self.worker.time(Race { frame: frame.clone(), region: *region, recipe, variants });
         Ok(())
@@ -217,7 +217,11 @@ impl Preview {
             divider: view.divider(),
             zoom: view.zoom(),
             pixel_aspect: view.pixel_aspect,
-            difference_gain: if view.layout == Layout::Difference { DIFFERENCE_GAIN } else { 0.0 },
+            difference_gain: if view.shown_layout() == Some(Layout::Difference) {
+                DIFFERENCE_GAIN
+            } else {
+                0.0
+            },
             area: view.area,
         }
     }
@@ -232,10 +236,10 @@ mod tests {
     #[test]
     fn a_side_shows_only_what_it_is_named_for() {
         let frame = Arc::new(Image::from(Frame::new(9, 7, PixelFormat::RGB8, vec![9; 189]).unwrap()));
-        let subject = Subject { path: Some("a.png".into()), frame, clip: None };
+        let subject = Subject::of(Some("a.png".into()), frame);
         let recipe = |name| {
             let route = ModelSet::built_in(name).unwrap().route(subject.frame.size(), OutputSize::Scale(2.0));
-            Some(Recipe { route, variant: None, strength: 1.0 })
+            Some(Recipe { route, variant: None, finish: Finish::default() })
         };
         let window = Device::open(&DeviceChoice::Index(0)).unwrap();
         let mut preview = Preview::new(

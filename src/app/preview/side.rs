@@ -2,7 +2,7 @@
 
 use super::Recipe;
 use crate::app::engine::Engine;
-use crate::{Control, Image, Layer, Model, Options, Preview, Rect, Result, Upscaler, Variant};
+use crate::{Control, Image, Layer, Model, Preview, Rect, Result, Upscaler, Variant};
 
 pub(super) struct Side {
     engine: Engine,
@@ -24,17 +24,18 @@ impl Side {
         is_rough: bool,
         control: &Control,
     ) -> Result<Layer> {
-        let Recipe { route, variant, strength } = recipe;
+        let Recipe { route, variant, finish } = recipe;
         if self.passes != route.passes {
             (self.passes, self.upscalers) = (route.passes.clone(), Vec::new());
         }
         let index = self.upscalers.iter().position(|known| known.0 == *variant).unwrap_or_else(|| {
-            let (mut options, (device, used)) = (Options::default(), self.engine.preview_device(*variant));
-            options.variant = used;
-            self.upscalers.push((*variant, Upscaler::on(&device, route.models.clone(), options)));
+            let (device, used) = self.engine.preview_device(*variant);
+            self.upscalers
+                .push((*variant, Upscaler::on(&device, route.models.clone(), finish.with_variant(used))));
             self.upscalers.len() - 1
         });
-        let upscaler = self.upscalers[index].1.with_strength(*strength);
+        let plain = &self.upscalers[index].1;
+        let upscaler = plain.with_options(finish.with_variant(plain.options().variant));
         upscaler.draw(Preview { image, route, region, is_rough }, &self.engine.window, control)
     }
 }

@@ -17,8 +17,12 @@ pub(crate) enum Layout {
 #[derive(Clone, Debug)]
 pub(crate) struct View {
     pub layout: Layout,
+    /// Whether the result is shown alone, whatever the layout.
+    pub is_single: bool,
     /// The part of the window that the controls leave free.
     pub area: Rect,
+    /// A picture that is fitted keeps this far from the area's edges.
+    pub margin: f32,
     /// The picture's size at its true shape, where a unit is the height of an input pixel.
     picture: Vec2,
     /// An input pixel's width over its height.
@@ -33,7 +37,16 @@ impl View {
     pub fn new() -> Self {
         let area = Rect::from_min_size(Pos2::ZERO, Vec2::splat(1.0));
         let picture = Vec2::splat(1.0);
-        Self { layout: Layout::Split, area, picture, pixel_aspect: 1.0, chosen: None, split: 0.5 }
+        Self {
+            layout: Layout::Split,
+            is_single: false,
+            area,
+            margin: 0.0,
+            picture,
+            pixel_aspect: 1.0,
+            chosen: None,
+            split: 0.5,
+        }
     }
 
     /// A picture of the same size keeps the view, so that a reloaded file can be compared.
@@ -45,16 +58,24 @@ impl View {
         }
     }
 
+    pub fn shown_layout(&self) -> Option<Layout> {
+        (!self.is_single).then_some(self.layout)
+    }
+
     /// The rectangles in which the picture is centred: one, or two side by side.
     fn frames(&self) -> Vec<Rect> {
-        match self.layout {
-            Layout::SideBySide => <[Rect; 2]>::from(self.area.split_left_right_at_x(self.divider())).into(),
+        match self.shown_layout() {
+            Some(Layout::SideBySide) => {
+                <[Rect; 2]>::from(self.area.split_left_right_at_x(self.divider())).into()
+            }
             _ => vec![self.area],
         }
     }
 
     fn fitting_zoom(&self) -> f32 {
-        (self.frames()[0].size().max(Vec2::splat(1.0)) / self.picture).min_elem().min(MAX_ZOOM)
+        (self.frames()[0].shrink(self.margin).size().max(Vec2::splat(1.0)) / self.picture)
+            .min_elem()
+            .min(MAX_ZOOM)
     }
 
     /// Window pixels for each input pixel.
@@ -102,7 +123,11 @@ impl View {
 
     /// Where the left side ends and the right begins.
     pub fn divider(&self) -> f32 {
-        let share = if self.layout == Layout::Split { self.split } else { 0.5 };
+        let share = match self.shown_layout() {
+            Some(Layout::Split) => self.split,
+            Some(_) => 0.5,
+            None => 0.0,
+        };
         (self.area.min.x + share * self.area.width()).round()
     }
 
@@ -116,6 +141,11 @@ impl View {
         // Whole pixels, so that at 1:1 each of the picture's lands on one of the window's.
         [frames[0], frames[frames.len() - 1]]
             .map(|frame| (frame.center() - self.centre().to_vec2() * self.zoom()).round())
+    }
+
+    /// Returns how one of the picture's pixels is scaled in the window.
+    pub fn steps(&self) -> Vec2 {
+        vec2(self.pixel_aspect, 1.0) * self.zoom()
     }
 
     /// The part of the picture in sight, grown on each side by `slack` times its size.

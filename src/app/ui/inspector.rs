@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use egui::accesskit::{Action, Role};
 use serde_json::json;
 
 use crate::process::write_file;
@@ -14,15 +15,16 @@ pub(crate) struct Inspector {
 
 impl Inspector {
     pub fn if_asked_for(context: &egui::Context) -> Option<Self> {
-        let file = std::env::var_os("VKUPSCALE_CONTROLS")?.into();
+        let file = std::env::var_os("VKUPSCALE_CONTROLS").filter(|name| !name.is_empty())?.into();
         context.enable_accesskit();
         Some(Self { file, written: String::new(), context: context.clone() })
     }
 
     pub fn note(&mut self, output: &egui::PlatformOutput) {
         let nodes = output.accesskit_update.iter().flat_map(|update| &update.nodes);
-        let controls = nodes.filter(|(_, node)| node.role() != egui::accesskit::Role::TextRun).filter_map(|(_, node)| {
-            let (name, area) = (node.label().filter(|label| !label.is_empty()).or(node.value())?, node.bounds()?);
+        let controls = nodes.filter(|(_, node)| node.role() != Role::TextRun).filter_map(|(_, node)| {
+            let nameless = node.supports_action(Action::Focus).then_some("A control with no name");
+            let (name, area) = (node.label().filter(|label| !label.is_empty()).or(node.value()).or(nameless)?, node.bounds()?);
             Some(json!({"name": name, "area": [area.x0, area.y0, area.x1, area.y1], "enabled": !node.is_disabled()}).to_string())
         });
         let mut lines = Vec::from_iter(controls);

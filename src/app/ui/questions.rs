@@ -2,8 +2,8 @@
 
 use egui::{Align, Color32, Frame, Layout, Modal, Ui, vec2};
 
-use super::widgets::{line, main_button, note, progress, strong};
-use super::words::{counted, name_of};
+use super::widgets::{announced, line, main_button, note, progress, strong};
+use super::words::name_of;
 use crate::app::action::{Action, Effect};
 use crate::app::state::State;
 use crate::app::worklist::{Answer, Worklist};
@@ -42,7 +42,7 @@ fn ask<T: Copy>(
 ) -> Option<T> {
     let mut given = None;
     let is_dismissed = modal(context, name, 420.0, |ui| {
-        ui.label(strong(title).heading());
+        announced(ui.label(strong(title).heading()));
         ui.add_space(4.0);
         body(ui);
         ui.add_space(14.0);
@@ -66,7 +66,7 @@ fn names(ui: &mut Ui, names: impl Iterator<Item = String>, count: usize) {
     ui.spacing_mut().item_spacing.y = 3.0;
     names.take(NAMES_SHOWN).for_each(|name| _ = line(ui, note(name)));
     if count > NAMES_SHOWN {
-        ui.label(note(format!("and {} more", count - NAMES_SHOWN)));
+        ui.label(note(t!("and-more", count = count - NAMES_SHOWN)));
     }
 }
 
@@ -78,20 +78,16 @@ pub(super) fn show(
 ) {
     if let Some(plan) = worklist.questions.front() {
         let count = plan.existing().count();
-        let title = if count == 1 {
-            "This result is there already".into()
-        } else {
-            format!("{count} results are there already")
-        };
+        let title = t!("existing", count = count);
         let body = |ui: &mut Ui| {
-            ui.label("“Keep both” gives a new one a number after its name.");
+            ui.label(t!("existing.how"));
             names(ui, plan.existing().map(name_of), count);
         };
         let answers = [
-            (Answer::KeepBoth, "Keep both"),
-            (Answer::Replace, "Replace"),
-            (Answer::Skip, "Skip"),
-            (Answer::Cancel, "Cancel"),
+            (Answer::KeepBoth, t!("existing.keep-both")),
+            (Answer::Replace, t!("existing.replace")),
+            (Answer::Skip, t!("existing.skip")),
+            (Answer::Cancel, t!("cancel")),
         ];
         actions.extend(
             ask(context, "names", &title, body, &answers, Some(Answer::Cancel))
@@ -99,8 +95,7 @@ pub(super) fn show(
         );
     } else if state.is_closing {
         let body = |ui: &mut Ui| {
-            let left = counted(worklist.active_count(), "file");
-            ui.label(format!("{left} to go, and then the window will close. If you close it now, the rest is offered again at the next start."));
+            ui.label(t!("closing-how", count = worklist.active_count()));
             ui.add_space(6.0);
             progress(ui, worklist.share_done());
             ui.ctx().request_repaint_after_secs(0.25);
@@ -108,9 +103,9 @@ pub(super) fn show(
         match ask(
             context,
             "closing",
-            "Work is under way",
+            t!("closing"),
             body,
-            &[(false, "Keep it open"), (true, "Close now")],
+            &[(false, t!("closing.stay")), (true, t!("closing.now"))],
             Some(false),
         ) {
             Some(true) => actions.push(Effect::QuitNow.into()),
@@ -120,14 +115,11 @@ pub(super) fn show(
     } else if !worklist.left_over.orders.is_empty() {
         let count = worklist.left_over.inputs().count();
         let body = |ui: &mut Ui| {
-            ui.label(format!(
-                "The last queue stopped with {} to do. It can go on with the choices that it had.",
-                counted(count, "file")
-            ));
+            ui.label(t!("left-over-how", count = count));
             names(ui, worklist.left_over.inputs().map(|input| name_of(&input.path)), count);
         };
-        let answers = [(true, "Finish it"), (false, "Discard")];
-        let answer = ask(context, "left over", "Finish the last queue?", body, &answers, None);
+        let answers = [(true, t!("left-over.finish")), (false, t!("left-over.discard"))];
+        let answer = ask(context, "left over", t!("left-over"), body, &answers, None);
         actions.extend(answer.map(|resumes| Effect::DecideOnLeftOver { resumes }.into()));
     }
 }

@@ -1,15 +1,17 @@
 //! The files, and how far each is.
 
-use egui::{Align, Align2, Frame, Layout, Margin, Response, RichText, ScrollArea, Ui, Vec2, vec2};
+use egui::{
+    Align, Align2, Frame, Layout, Margin, Response, RichText, ScrollArea, Sense, Ui, Vec2, WidgetType, vec2,
+};
 use egui_phosphor::regular as symbols;
 
 use super::fonts::icons;
 use super::look::{RADIUS, palette};
-use super::widgets::{icon_button, line, named, note, progress, strong, tile};
-use super::words::{counted, name_of, pixels, roughly};
+use super::widgets::{described, icon_button, line, named, note, progress, strong, tile};
+use super::words::{name_of, pixels, roughly};
 use crate::app::action::{Action, Effect};
 use crate::app::thumbnails::Thumbnails;
-use crate::app::worklist::{Entry, Id, Marks, Status, Worklist};
+use crate::app::worklist::{Entry, Health, Id, Status, Worklist};
 use crate::{Error, Outcome, Size};
 
 const ROW_HEIGHT: f32 = 52.0;
@@ -24,13 +26,11 @@ pub(super) fn show(
     let (worklist, chosen) = (status.worklist, status.chosen_entry());
     let frame = Frame::new().inner_margin(Margin::symmetric(14, 10));
     if worklist.entries.is_empty() {
-        ui.centered_and_justified(|ui| ui.weak("Files that you add appear here."));
+        ui.centered_and_justified(|ui| ui.weak(t!("queue.empty")));
         return;
     }
     frame.show(ui, |ui| header(ui, worklist, actions));
-    if let Some(entry) =
-        chosen.filter(|entry| entry.result().is_some() || matches!(entry.status, Status::Failed(_)))
-    {
+    if let Some(entry) = chosen.filter(|entry| entry.result().is_some() || entry.problem().is_some()) {
         egui::Panel::bottom("details").resizable(false).frame(frame).show(ui, |ui| details(ui, entry));
     }
     ui.spacing_mut().item_spacing.y = 0.0;
@@ -54,10 +54,13 @@ pub(super) fn show(
                             actions,
                         )
                     };
-                    if tile(ui, &format!("Show {}", name_of(&entry.input.path)), size, is_chosen, contents)
-                        .clicked()
-                    {
-                        actions.push(Effect::Show(entry.id).into());
+                    let name = t!("show-named", name = name_of(&entry.input.path));
+                    if tile(ui, &name, size, is_chosen || entry.is_selected, contents).clicked() {
+                        actions.push(Action::from(match ui.input(|input| input.modifiers) {
+                            keys if keys.shift => Effect::SelectUpTo(entry.id),
+                            keys if keys.command => Effect::ToggleSelected(entry.id),
+                            _ => Effect::Show(entry.id),
+                        }));
                     }
                 })
             });
@@ -78,11 +81,11 @@ fn offset_to_reveal(ui: &Ui, worklist: &Worklist, chosen: Option<Id>) -> Option<
 fn header(ui: &mut Ui, worklist: &Worklist, actions: &mut Vec<Action>) {
     let Some(tally) = &worklist.tally else {
         ui.horizontal(|ui| {
-            ui.label(strong(counted(worklist.entries.len(), "file")));
+            ui.label(strong(t!("files", count = worklist.entries.len())));
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 let clear = ui
-                    .add(egui::Button::selectable(false, "Clear"))
-                    .on_hover_text("Empty this list. No file is deleted");
+                    .add(egui::Button::selectable(false, t!("queue.clear")))
+                    .on_hover_text(t!("queue.clear-hint"));
                 actions.extend(clear.clicked().then_some(Effect::Remove(None).into()));
             });
         });
@@ -90,15 +93,15 @@ fn header(ui: &mut Ui, worklist: &Worklist, actions: &mut Vec<Action>) {
     };
     let (done, share) = (tally.finished(), worklist.share_done());
     ui.horizontal(|ui| {
-        ui.label(strong(format!("{done} of {} done", done + worklist.active_count())));
+        ui.label(strong(t!("queue-done", done = done, count = done + worklist.active_count())));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            if icon_button(ui, symbols::X_CIRCLE, "Cancel all").clicked() {
+            if icon_button(ui, symbols::X_CIRCLE, t!("queue.cancel")).clicked() {
                 actions.push(Effect::Cancel(None).into());
             }
             let (symbol, name) = if worklist.is_paused {
-                (symbols::PLAY, "Go on")
+                (symbols::PLAY, t!("queue.go-on"))
             } else {
-                (symbols::PAUSE, "Pause the queue")
+                (symbols::PAUSE, t!("queue.pause"))
             };
             if icon_button(ui, symbol, name).clicked() {
                 actions.push(Effect::PauseQueue(!worklist.is_paused).into());
@@ -107,9 +110,9 @@ fn header(ui: &mut Ui, worklist: &Worklist, actions: &mut Vec<Action>) {
     });
     progress(ui, share);
     ui.label(note(match tally.time_left(share) {
-        _ if worklist.is_paused => "Paused".into(),
-        Some(left) => format!("About {} left", roughly(left)),
-        None => "Starting…".into(),
+        _ if worklist.is_paused => t!("paused").into(),
+        Some(left) => t!("queue-left", time = roughly(left)),
+        None => t!("queue.starting").into(),
     }));
     if !worklist.is_paused {
         ui.ctx().request_repaint_after_secs(0.25);
@@ -141,11 +144,14 @@ fn row(
                 ui.painter().text(square.center(), Align2::CENTER_CENTER, symbol, icons(20.0), colours.weak);
             }
         }
+        selector(ui, square, entry, is_pointed_at, actions);
         ui.add_space(3.0);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
             for (symbol, verb, effect) in buttons(entry, is_pointed_at) {
-                if named(icon_button(ui, symbol, verb), &format!("{verb}: {name}")).clicked() {
+                if named(icon_button(ui, symbol, verb), &t!("name-and-value", name = verb, value = &name))
+                    .clicked()
+                {
                     actions.push(effect.into());
                 }
             }
@@ -157,20 +163,31 @@ fn row(
                         ui.add_space(6.0);
                         return progress(ui, share);
                     }
-                    (Status::Ready, _) if entry.input.marks != Marks::default() => {
-                        ("Ready, an excerpt".into(), colours.weak)
+                    (Status::Ready, _) if let Some(error) = entry.problem() => {
+                        (reason(entry, error), colours.bad)
                     }
-                    (Status::Ready, _) => ("Ready".into(), colours.weak),
-                    (Status::Planned | Status::Queued(_), _) => {
-                        (if worklist.is_paused { "Paused" } else { "Waiting" }.into(), colours.weak)
+                    (Status::Ready, _) if matches!(entry.health, Health::Unknown(_)) => {
+                        (t!("file.checking").into(), colours.weak)
                     }
+                    (Status::Ready, _) => (readiness(entry), colours.weak),
+                    (Status::Planned | Status::Queued(_), _) => (
+                        if worklist.is_paused { t!("paused") } else { t!("file.waiting") }.into(),
+                        colours.weak,
+                    ),
                     (Status::Saved(_, Outcome { width, height, notices, .. }), _) => {
-                        let remark = if notices.is_empty() { "" } else { ", with a note" };
-                        (format!("Saved, {}{remark}", pixels(Size::new(*width, *height))), colours.good)
+                        let saved = t!("file-saved", size = pixels(Size::new(*width, *height)));
+                        (
+                            if notices.is_empty() {
+                                saved
+                            } else {
+                                saved + t!("comma") + t!("file.has-note")
+                            },
+                            colours.good,
+                        )
                     }
-                    (Status::Skipped(_), _) => ("Skipped: it was there".into(), colours.weak),
+                    (Status::Skipped(_), _) => (t!("file.skipped").into(), colours.weak),
                     (Status::Failed(error), _) => (reason(entry, error), colours.bad),
-                    (Status::Cancelled, _) => ("Cancelled".into(), colours.weak),
+                    (Status::Cancelled, _) => (t!("file.cancelled").into(), colours.weak),
                 };
                 line(ui, RichText::new(text).small().color(colour));
             });
@@ -178,35 +195,70 @@ fn row(
     });
 }
 
+fn readiness(entry: &Entry) -> String {
+    let marks = entry.input.marks;
+    let parts = [
+        (true, t!("file.ready")),
+        (marks.is_excerpt(), t!("file.excerpt")),
+        (marks.crop.is_some(), t!("file.cropped")),
+        (entry.own.is_some(), t!("file.own-choices")),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|part| part.0).map(|part| part.1)).join(t!("comma"))
+}
+
+/// A box on the corner of the thumbnail, for selecting with no key held.
+fn selector(
+    ui: &mut Ui,
+    thumbnail: egui::Rect,
+    entry: &Entry,
+    is_pointed_at: bool,
+    actions: &mut Vec<Action>,
+) {
+    let rect = egui::Rect::from_min_size(thumbnail.min - Vec2::splat(3.0), Vec2::splat(16.0));
+    let name = t!("select-named", name = name_of(&entry.input.path));
+    let response = ui.interact(rect.expand(3.0), ui.id().with("selector"), Sense::click());
+    let response = described(response, WidgetType::Checkbox, &name, Some(entry.is_selected))
+        .on_hover_text(t!("file.select-hint"));
+    if entry.is_selected || is_pointed_at || response.has_focus() {
+        let colours = palette(ui);
+        let outline = if response.has_focus() { colours.accent_text } else { colours.weak };
+        let fill = if entry.is_selected { colours.accent } else { colours.panel };
+        ui.painter().rect(rect, 4.0, fill, (1.0, outline), egui::StrokeKind::Inside);
+        let tick = if entry.is_selected { symbols::CHECK } else { "" };
+        ui.painter().text(rect.center(), Align2::CENTER_CENTER, tick, icons(12.0), egui::Color32::WHITE);
+    }
+    actions.extend(response.clicked().then_some(Effect::ToggleSelected(entry.id).into()));
+}
+
 /// Lists a row's buttons from the right, so that the one that is always there keeps its place.
 fn buttons(entry: &Entry, is_pointed_at: bool) -> impl Iterator<Item = (&'static str, &'static str, Effect)> {
     let main = match (&entry.status, entry.result()) {
-        _ if entry.is_active() => Some((symbols::X, "Cancel", Effect::Cancel(Some(entry.id)))),
+        _ if entry.is_active() => Some((symbols::X, t!("cancel"), Effect::Cancel(Some(entry.id)))),
         (_, Some(result)) => {
-            Some((symbols::FOLDER_OPEN, "Show in folder", Effect::ShowInFolder(result.into())))
+            Some((symbols::FOLDER_OPEN, t!("show-in-folder"), Effect::ShowInFolder(result.into())))
         }
         (Status::Ready, _) => None,
-        _ => Some((symbols::ARROW_CLOCKWISE, "Retry", Effect::Retry(entry.id))),
+        _ => Some((symbols::ARROW_CLOCKWISE, t!("file.retry"), Effect::Retry(entry.id))),
     };
-    let remove = (symbols::MINUS_CIRCLE, "Take off the list", Effect::Remove(Some(entry.id)));
+    let remove = (symbols::MINUS_CIRCLE, t!("file.remove"), Effect::Remove(Some(entry.id)));
     main.into_iter().chain((is_pointed_at && !entry.is_active()).then_some(remove))
 }
 
 fn details(ui: &mut Ui, entry: &Entry) {
     if let Some(result) = entry.result() {
         ui.label(RichText::new(name_of(result)).small());
-        line(ui, note(format!("In {}", result.parent().unwrap_or(result).display())));
+        line(ui, note(t!("file-in", folder = result.parent().unwrap_or(result).display().to_string())));
     }
     match &entry.status {
         Status::Saved(_, outcome) => {
-            line(ui, note(format!("Made by {} on {}", outcome.model, outcome.device)));
+            line(ui, note(t!("file-made-by", model = &outcome.model, device = &outcome.device)));
             for notice in &outcome.notices {
-                let text = super::advised(format!("Note: {notice}"), notice.advice());
+                let text = super::advised(t!("file-note", note = notice.to_string()), notice.advice());
                 ui.label(RichText::new(text).small().color(palette(ui).warning));
             }
         }
-        Status::Failed(error) => {
-            let text = format!("{} failed: {}", name_of(&entry.input.path), reason(entry, error));
+        _ if let Some(error) = entry.problem() => {
+            let text = t!("name-and-value", name = name_of(&entry.input.path), value = reason(entry, error));
             ScrollArea::vertical()
                 .max_height(160.0)
                 .show(ui, |ui| ui.label(RichText::new(text).small().color(palette(ui).bad)));

@@ -1,45 +1,56 @@
 //! The path from files to results: add, choose a model, a size, a format and a place, and upscale.
 
-use egui::{Frame, Margin, RichText, ScrollArea, Ui, vec2};
+use egui::{Button, Frame, Margin, RichText, ScrollArea, Ui, vec2};
 use egui_phosphor::regular as symbols;
 
-use super::look::palette;
-use super::widgets::{choose, field, icon_button, main_button, menu, note, slider, strong, wide_button};
-use super::words::{counted, name_of};
-use super::{Status, models, size};
-use crate::Deinterlace;
+use super::look::{ROW_HEIGHT, palette};
+use super::slider::slider;
+use super::widgets::{
+    checkbox, choice, explained, field, icon, icon_button, line, main_button, menu, named, note, segments,
+    strong, wide_button,
+};
+use super::words::{name_of, roughly};
+use super::{Status, models, options, size};
 use crate::app::action::{Action, Effect};
 use crate::app::choices::Choices;
 use crate::app::dialogs::Question;
-use crate::app::settings::Settings;
+use crate::app::language::Hinted;
 use crate::app::state::State;
 use crate::app::worklist::Status as Progress;
 use crate::picture::Format;
 use crate::video::Container;
+use crate::{Deinterlace, Error};
 
 const MARGIN: Margin = Margin::symmetric(14, 12);
 
 pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
     let frame = Frame::new().inner_margin(MARGIN);
-    // In the order that Tab should follow, so the last button's room is kept for it by hand.
-    let room = ui.available_height() - 64.0;
-    ScrollArea::vertical().max_height(room).auto_shrink(false).show(ui, |ui| {
+    // In the order that Tab should follow, so the room of the last controls is kept for them by hand.
+    let room = ui.available_height() - if status.estimate.is_asked() { 116.0 } else { 96.0 };
+    ScrollArea::vertical().id_salt(state.shows_options).max_height(room).auto_shrink(false).show(ui, |ui| {
         frame.show(ui, |ui| {
-            step(ui, 1, "Files", |ui| files(ui, actions));
-            step(ui, 2, "Model", |ui| models::chooser(ui, state));
-            step(ui, 3, "Size", |ui| size::show(ui, state, status));
-            step(ui, 4, "Save as", |ui| saving(ui, state, status, actions));
+            if state.shows_options {
+                scope(ui, status, actions);
+                return options::show(ui, state, status, actions);
+            }
+            step(ui, 1, t!("step-files"), |ui| files(ui, actions));
+            scope(ui, status, actions);
+            step(ui, 2, t!("step-model"), |ui| models::chooser(ui, state, actions));
+            step(ui, 3, t!("step-size"), |ui| size::show(ui, state, status));
+            step(ui, 4, t!("step-save"), |ui| saving(ui, state, status, actions));
         });
     });
     ui.painter().hline(ui.max_rect().x_range(), ui.max_rect().top() + room, (1.0, palette(ui).line));
-    frame
-        .inner_margin(Margin { top: 6, bottom: 0, ..MARGIN })
-        .show(ui, |ui| upscale(ui, state, status, actions));
+    frame.inner_margin(Margin { top: 0, bottom: 0, ..MARGIN }).show(ui, |ui| {
+        fold(ui, state, actions);
+        estimate(ui, status);
+        upscale(ui, state, status, actions);
+    });
 }
 
 fn step(ui: &mut Ui, number: u8, title: &str, contents: impl FnOnce(&mut Ui)) {
     if number > 1 {
-        ui.add_space(10.0);
+        ui.add_space(6.0);
     }
     ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 18.0;
@@ -51,78 +62,84 @@ fn step(ui: &mut Ui, number: u8, title: &str, contents: impl FnOnce(&mut Ui)) {
             ui.label(strong(title));
         });
     });
-    contents(ui);
+    // Its controls keep their ids when others come and go above them.
+    ui.scope_builder(egui::UiBuilder::new().id(egui::Id::new(("step", number))), contents);
 }
 
 fn files(ui: &mut Ui, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
         let width = (ui.available_width() - 40.0) / 2.0;
         ui.spacing_mut().button_padding.x = 2.0;
-        for (symbol, text, hint, question) in [
-            (symbols::PLUS, "Add files", "Pictures, videos, comics or models (O)", Question::Files),
-            (
-                symbols::FOLDER,
-                "Add folder",
-                "All its pictures and videos, in subfolders too (Shift+O)",
-                Question::InputFolder,
-            ),
+        for (symbol, words, question) in [
+            (symbols::PLUS, hinted!("add-files"), Question::Files),
+            (symbols::FOLDER, hinted!("add-folder"), Question::InputFolder),
         ] {
-            if wide_button(ui, symbol, text, width).on_hover_text(hint).clicked() {
+            if wide_button(ui, symbol, words, width).clicked() {
                 actions.push(Effect::Ask(question).into());
             }
         }
-        if icon_button(ui, symbols::CLIPBOARD, "Paste a picture (Ctrl+V)").clicked() {
+        if icon_button(ui, symbols::CLIPBOARD, t!("paste")).clicked() {
             actions.push(Effect::Paste.into());
         }
     });
 }
 
+/// Says whose choices the panel shows, once there is more than one file.
+fn scope(ui: &mut Ui, status: &Status, actions: &mut Vec<Action>) {
+    let entries = &status.worklist.entries;
+    let Some(shown) = status.chosen_entry().filter(|_| entries.len() > 1 || status.has_own_choices) else {
+        return;
+    };
+    let count = entries.iter().filter(|entry| entry.is_selected || entry.id == shown.id).count();
+    let own = Hinted { text: &t!("scope-own", count = count), hint: t!("scope-own.hint") };
+    let options = [(false, hinted!("scope-shared")), (true, own)];
+    let clicked = segments(ui, ui.available_width(), Some(status.has_own_choices), &options);
+    actions.extend(clicked.map(|keeps| Effect::KeepOwnChoices(keeps).into()));
+}
+
 fn saving(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
-    let has = |is_video: bool| status.worklist.entries.iter().any(|entry| entry.input.is_video == is_video);
-    let has_videos = has(true) || status.feed.player.is_some();
-    field(ui, "Place", |ui| place(ui, &mut state.settings, actions));
-    if has(false) || !has_videos {
-        picture_format(ui, if has_videos { "Pictures" } else { "Format" }, &mut state.settings.choices);
+    field(ui, t!("place"), |ui| place(ui, state, actions));
+    let (has_pictures, has_videos) = status.kinds(state);
+    if has_pictures {
+        picture_format(
+            ui,
+            if has_videos { t!("format-of-pictures") } else { t!("format") },
+            &mut state.choices,
+        );
     }
     if has_videos {
-        video(ui, &mut state.settings.choices);
-        let clip = state.subject.as_ref().and_then(|subject| subject.clip.as_ref());
-        let hides_film = clip.is_some_and(|clip| clip.hides_film);
-        if hides_film {
-            ui.label(
-                note("This looks like film on a DVD. “Restore film frames” brings them back.")
-                    .color(palette(ui).warning),
-            );
+        container(ui, &mut state.choices);
+    }
+    if state.subject.as_ref().and_then(|subject| subject.clip.as_ref()).is_some_and(|clip| clip.hides_film) {
+        ui.label(note(t!("looks-like-film")).color(palette(ui).warning));
+        if ui.button(t!("fields.film")).clicked() {
+            state.choices.deinterlace = Deinterlace::Film;
         }
     }
 }
 
-fn place(ui: &mut Ui, settings: &mut Settings, actions: &mut Vec<Action>) {
-    const BESIDE: &str = "Beside the original";
-    let folder = &mut settings.choices.folder;
+fn place(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
+    let folder = &mut state.choices.folder;
     let (current, hint) = match folder {
         Some(folder) => (name_of(folder), folder.display().to_string()),
-        None => (
-            BESIDE.into(),
-            "The name gains its size, as in photo_x3.jpg. An original is never replaced".into(),
-        ),
+        None => (t!("place.beside").into(), t!("place.hint").into()),
     };
     let options = |ui: &mut Ui| {
-        ui.selectable_value(folder, None, BESIDE);
-        if let Some(last) = &settings.output_folder {
+        ui.selectable_value(folder, None, t!("place.beside"));
+        if let Some(last) = &state.settings.output_folder {
             ui.selectable_value(folder, Some(last.clone()), name_of(last))
                 .on_hover_text(last.display().to_string());
         }
-        if ui.selectable_label(false, "Choose a folder…").clicked() {
+        if ui.selectable_label(false, t!("place.choose")).clicked() {
             actions.push(Effect::Ask(Question::OutputFolder).into());
         }
     };
-    menu(ui, "Place", &current, options).on_hover_text(hint);
+    explained(menu(ui, t!("place"), &current, options), &hint);
 }
 
-fn picture_format(ui: &mut Ui, name: &str, choices: &mut Choices) {
+fn picture_format(ui: &mut Ui, text: &str, choices: &mut Choices) {
     let formats = [
-        (None, "Same as the original"),
+        (None, t!("same-as-original")),
         (Some(Format::Png), "PNG"),
         (Some(Format::Jpeg), "JPEG"),
         (Some(Format::Webp), "WebP"),
@@ -131,81 +148,96 @@ fn picture_format(ui: &mut Ui, name: &str, choices: &mut Choices) {
         (Some(Format::Bmp), "BMP"),
         (Some(Format::Tga), "TGA"),
         (Some(Format::Dds), "DDS"),
+        (Some(Format::Gif), "GIF"),
     ];
-    let hint = "PNG loses nothing. JPEG opens everywhere. WebP and AVIF are smaller";
-    if field(ui, name, |ui| choose(ui, "Format", hint, &mut choices.format, &formats)) {
+    if choice(ui, Hinted { text, hint: t!("format.hint") }, &mut choices.format, &formats) {
         choices.quality = None;
     }
-    if choices.format == Some(Format::Webp) {
-        let mut is_lossless = choices.quality.is_none();
-        if field(ui, "", |ui| ui.checkbox(&mut is_lossless, "Without loss")).changed() {
-            choices.quality = (!is_lossless).then_some(85);
-        }
+    if choices.format == Some(Format::Webp)
+        && let Some(is_lossless) =
+            field(ui, "", |ui| checkbox(ui, hinted!("lossless"), choices.quality.is_none()))
+    {
+        choices.quality = (!is_lossless).then_some(85);
     }
-    if let Some(mut quality) = choices.quality.or(choices.format.and_then(Format::usual_quality)) {
-        let response = field(ui, "Quality", |ui| slider(ui, "Quality", &mut quality, 1..=100, ""));
-        if response.on_hover_text("Higher keeps more detail, in a larger file").changed() {
-            choices.quality = Some(quality);
-        }
+    if let Some(quality) = choices.quality.or(choices.format.and_then(Format::usual_quality))
+        && let Some(wanted) =
+            slider(ui, hinted!("quality"), quality.into(), 1..=100, |quality| quality.to_string())
+    {
+        choices.quality = Some(wanted as u8);
     }
 }
 
-fn video(ui: &mut Ui, choices: &mut Choices) {
+fn container(ui: &mut Ui, choices: &mut Choices) {
     let containers = [
-        (None, "Same as the original"),
+        (None, t!("same-as-original")),
         (Some(Container::Mp4), "MP4"),
         (Some(Container::Matroska), "MKV"),
         (Some(Container::Mov), "MOV"),
         (Some(Container::Webm), "WebM"),
-        (Some(Container::Y4m), "Y4M, uncompressed"),
+        (Some(Container::Y4m), t!("container.y4m")),
     ];
-    let hint = "MP4 plays everywhere. MKV keeps every kind of sound and subtitle";
-    field(ui, "Video", |ui| choose(ui, "Video", hint, &mut choices.container, &containers));
-    let ways = [
-        (Deinterlace::Auto, "Deinterlace if marked"),
-        (Deinterlace::Fields, "Always deinterlace"),
-        (Deinterlace::Film, "Restore film frames"),
-        (Deinterlace::Off, "Leave as they are"),
-    ];
-    let hint = "DVDs and tapes weave two moments into each frame, which shows as combing";
-    field(ui, "Fields", |ui| choose(ui, "Fields", hint, &mut choices.deinterlace, &ways));
-    ui.spacing_mut().interact_size.y = 20.0;
-    ui.horizontal(|ui| {
-        ui.checkbox(&mut choices.crops_bars, "Cut off bars")
-            .on_hover_text("Finds black bars, and leaves them out");
-        ui.add_space(8.0);
-        ui.checkbox(&mut choices.square_pixels, "Square pixels")
-            .on_hover_text("Stores the shape that it has on screen, for programs that show DVDs squeezed");
-    });
+    let is_compatible = choices.more.get("compatible").is_some();
+    let mut shown = if is_compatible { Some(Container::Mp4) } else { choices.container };
+    if choice(ui, hinted!("container"), &mut shown, &containers) {
+        choices.container = shown;
+        // What suits one container may not suit the next.
+        ["compatible", "codec", "crf"].into_iter().for_each(|key| choices.more.remove(key));
+    }
+}
+
+/// Swaps the steps for the further options, and tells how many of those are in force.
+fn fold(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
+    let count = options::count_changed(&state.choices);
+    let (symbol, text) = match (state.shows_options, count) {
+        (true, _) => (symbols::CARET_LEFT, t!("options-back").into()),
+        (_, 0) => (symbols::SLIDERS_HORIZONTAL, t!("options").into()),
+        _ => (symbols::SLIDERS_HORIZONTAL, t!("options-changed", count = count)),
+    };
+    let colour = if count > 0 && !state.shows_options { palette(ui).accent_text } else { palette(ui).text };
+    let contents = (icon(symbol).color(colour), RichText::new(&text).color(colour), egui::Atom::grow());
+    let button =
+        Button::new(contents).frame_when_inactive(false).min_size(vec2(ui.available_width(), ROW_HEIGHT));
+    if named(ui.add(button), &text).clicked() {
+        state.shows_options ^= true;
+        actions.extend(state.shows_options.then_some(Effect::ListPresetsAndDevices.into()));
+    }
+}
+
+fn estimate(ui: &mut Ui, status: &Status) {
+    let text = match &status.estimate.answer {
+        _ if !status.estimate.is_asked() => return,
+        None => note(t!("estimate-waiting")),
+        Some(Ok(time)) => note(t!("estimate", time = roughly(*time))),
+        Some(Err(Error::Cancelled)) => note(t!("estimate-unknown")),
+        Some(Err(error)) => note(error.to_string()).color(palette(ui).bad),
+    };
+    line(ui, text);
 }
 
 fn upscale(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) {
-    let order = state.order();
-    let due = Vec::from_iter(status.worklist.due(&order));
+    let (order, worklist) = (state.order(), status.worklist);
+    let due = Vec::from_iter(worklist.due(&order));
     let (text, why_not) = match &due[..] {
-        [] if status.worklist.active_count() > 0 => {
-            let doing = if status.worklist.is_paused { "Paused" } else { "Upscaling…" };
-            (doing.into(), "Add more files, and they can join the queue")
-        }
-        [] if !status.worklist.entries.is_empty() => {
-            ("All saved".into(), "Add files, or change a choice above")
-        }
-        [] => ("Upscale".into(), "Add a picture or a video first"),
-        [only] if only.input.marks != Default::default() => ("Upscale the excerpt".into(), ""),
-        [only] if matches!(only.status, Progress::Ready) => ("Upscale".into(), ""),
-        [only] if matches!(only.status, Progress::Failed(_)) => ("Try again".into(), ""),
-        [_] => ("Upscale again".into(), ""),
-        _ => (format!("Upscale {}", counted(due.len(), "file")), ""),
+        [] if worklist.active_count() > 0 => (
+            if worklist.is_paused { t!("paused") } else { t!("upscale.busy") }.into(),
+            t!("upscale.add-more"),
+        ),
+        [] if !worklist.entries.is_empty() => (t!("upscale.all-saved").into(), t!("upscale.add-or-change")),
+        [] => (t!("upscale").into(), t!("add-first")),
+        [only] if only.input.marks.is_excerpt() => (t!("upscale.excerpt").into(), ""),
+        [only] if matches!(only.status, Progress::Ready) => (t!("upscale").into(), ""),
+        [only] if matches!(only.status, Progress::Failed(_)) => (t!("upscale.retry").into(), ""),
+        [_] => (t!("upscale.again").into(), ""),
+        _ => (t!("upscale-files", count = due.len()), ""),
     };
-    let text: RichText = strong(text).size(15.0);
-    let button = ui
-        .add_enabled_ui(!due.is_empty(), |ui| main_button(ui, text, vec2(ui.available_width(), 40.0)))
-        .inner;
-    if button
-        .on_hover_text("Make and save the results (Ctrl+Enter)")
-        .on_disabled_hover_text(why_not)
-        .clicked()
-    {
+    let button = |ui: &mut Ui| {
+        ui.add_enabled_ui(!due.is_empty(), |ui| {
+            main_button(ui, strong(text).size(15.0), vec2(ui.available_width(), 40.0))
+        })
+        .inner
+    };
+    let button = ui.scope_builder(egui::UiBuilder::new().id(egui::Id::new("upscale")), button).inner;
+    if explained(button, t!("upscale.hint")).on_disabled_hover_text(why_not).clicked() {
         actions.push(Effect::Upscale.into());
     }
 }

@@ -5,10 +5,11 @@ use egui_phosphor::regular as symbols;
 
 use super::Status;
 use super::look::{RADIUS, palette};
-use super::widgets::{bar, choose, field, line, note, strong, tile, wide_button};
+use super::widgets::{bar, checkbox, choice, line, note, strong, tile, wide_button};
 use super::words::{milliseconds, pixels};
 use crate::Variant;
 use crate::app::action::{Action, Effect};
+use crate::app::language;
 use crate::app::preview::{HISTORY, LEFT, RIGHT};
 use crate::app::state::State;
 
@@ -28,8 +29,7 @@ pub(super) fn show(ui: &mut Ui, state: &State, status: &Status, actions: &mut Ve
             let variants = Variant::all().filter(can_run).map(|variant| (Some(variant), variant.name()));
             let options = Vec::from_iter([(None, "auto")].into_iter().chain(variants));
             let mut left = state.variants[LEFT];
-            let hint = "The variant for the left side, when that shows a model";
-            if field(ui, "Left side", |ui| choose(ui, "Left side", hint, &mut left, &options)) {
+            if choice(ui, hinted!("left-side"), &mut left, &options) {
                 actions.push(Action::UseVariant(LEFT, left));
             }
         });
@@ -43,33 +43,26 @@ fn pace(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) 
     let recent = Vec::from_iter(preview.frame_times.iter().rev().take(30));
     let rate = 1e3 * recent.len() as f32 / recent.into_iter().sum::<f32>();
     let pace = match &preview.layers[RIGHT] {
-        Some(_) if status.is_live => format!("{rate:.*} frames a second", usize::from(rate < 10.0)),
-        _ if preview.is_busy() => "Working".into(),
-        _ => "At rest".into(),
+        Some(_) if status.is_live => t!("pace", rate = format!("{rate:.*}", usize::from(rate < 10.0))),
+        _ if preview.is_busy() => t!("working").into(),
+        _ => t!("at-rest").into(),
     };
-    let time =
-        preview.layers[RIGHT].as_ref().map(|layer| format!("  ·  result in {}", milliseconds(layer.gpu_ms)));
+    let time = preview.layers[RIGHT]
+        .as_ref()
+        .map(|layer| "  ·  ".to_owned() + &t!("result-in", time = milliseconds(layer.gpu_ms)));
     line(ui, note(pace + &time.unwrap_or_default()));
     graph(ui, &Vec::from_iter(preview.frame_times.iter().copied()));
     ui.horizontal(|ui| {
         ui.spacing_mut().button_padding.x = 2.0;
-        if wide_button(ui, symbols::TIMER, "Time all", 96.0)
-            .on_hover_text("Time every variant on this picture (T)")
-            .clicked()
-        {
+        if wide_button(ui, symbols::TIMER, hinted!("time-all"), 96.0).clicked() {
             actions.push(Effect::TimeVariants.into());
         }
-        let mut is_on = state.runs_every_frame;
-        if ui
-            .checkbox(&mut is_on, "Run every frame")
-            .on_hover_text("Upscale again and again, to see the pace (E)")
-            .changed()
-        {
-            actions.push(Action::ToggleEveryFrame);
-        }
+        actions.extend(
+            checkbox(ui, hinted!("every-frame"), state.runs_every_frame).map(|_| Action::ToggleEveryFrame),
+        );
     });
     if let Some((size, _)) = &preview.race {
-        ui.label(note(format!("The network alone, on {} pixels", pixels(*size))));
+        ui.label(note(t!("network-alone", size = pixels(*size))));
     }
 }
 
@@ -81,18 +74,18 @@ fn graph(ui: &mut Ui, times: &[f32]) {
     let painter = ui.painter();
     painter.rect_filled(rect, RADIUS, colours.raised);
     painter.line(times.iter().rev().enumerate().map(point).collect(), Stroke::new(1.5, colours.accent_text));
-    let mut caption = String::from("Frame time");
+    let mut caption = String::from(t!("frame-time"));
     if let Some(latest) = times.last() {
         painter.circle_filled(point((0, latest)), 2.5, colours.accent_text);
-        caption += &format!(", up to {}", milliseconds(longest.into()));
+        caption = t!("frame-time-up-to", time = milliseconds(longest.into()));
     }
     let corner = plot.min - vec2(0.0, 2.0);
     painter.text(corner, Align2::LEFT_TOP, caption, FontId::proportional(11.0), colours.weak);
 }
 
 fn row(ui: &mut Ui, variant: Option<Variant>, state: &State, status: &Status, actions: &mut Vec<Action>) {
-    let (key, name, idea) = variant
-        .map_or((0, "auto", "The fastest here"), |variant| (variant.stage(), variant.name(), variant.idea()));
+    let (key, name) = variant.map_or((0, "auto"), |variant| (variant.stage(), variant.name()));
+    let idea = language::find(&format!("idea-{name}")).unwrap_or(t!("fastest-here"));
     let laps = status.preview.race.as_ref().map_or(&[][..], |race| &race.1);
     let lap = laps.iter().find(|lap| Some(lap.0) == variant).map(|lap| lap.1);
     let slowest = laps.iter().filter_map(|lap| lap.1).fold(f64::EPSILON, f64::max);
@@ -116,15 +109,10 @@ fn row(ui: &mut Ui, variant: Option<Variant>, state: &State, status: &Status, ac
     };
     let refusal = variant.and_then(|variant| state.refusal(RIGHT, variant));
     let (size, is_chosen) = (vec2(ui.available_width(), 43.0), state.variants[RIGHT] == variant);
-    let add = |ui: &mut Ui| tile(ui, &format!("Variant {name}"), size, is_chosen, contents);
+    let add = |ui: &mut Ui| tile(ui, &t!("variant-named", name = name), size, is_chosen, contents);
     let response = ui.add_enabled_ui(refusal.is_none(), add).inner;
-    if response
-        .on_disabled_hover_text(format!(
-            "It cannot run here: {}",
-            refusal.map_or(String::new(), |why| why.to_string())
-        ))
-        .clicked()
-    {
+    let why_not = refusal.map(|why| t!("variant-refused", variant = name, cause = why.to_string()));
+    if response.on_disabled_hover_text(why_not.unwrap_or_default()).clicked() {
         actions.push(Action::UseVariant(RIGHT, variant));
     }
 }

@@ -1,14 +1,14 @@
 //! The parts that the panels are made of.
 
-use std::ops::RangeInclusive;
-
+use egui::accesskit::Role;
 use egui::{
-    Align, Button, Color32, ComboBox, Label, Layout, Rect, Response, RichText, Sense, Stroke, StrokeKind, Ui,
-    Vec2, WidgetInfo, WidgetType, pos2, vec2,
+    Align, Button, Color32, ComboBox, DragValue, Label, Layout, Rect, Response, RichText, Sense, Stroke,
+    StrokeKind, Ui, Vec2, WidgetInfo, WidgetType, vec2,
 };
 
 use super::fonts::icons;
 use super::look::{RADIUS, ROW_HEIGHT, palette};
+use crate::app::language::Hinted;
 
 pub(super) fn icon(symbol: &str) -> RichText {
     RichText::new(symbol).font(icons(16.0))
@@ -24,12 +24,35 @@ pub(super) fn note(text: impl Into<String>) -> RichText {
 
 /// Gives a control the name that its icon, or the text beside it, stands for.
 pub(super) fn named(response: Response, name: &str) -> Response {
-    response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, response.enabled(), name));
+    response.ctx.accesskit_node_builder(response.id, |node| node.set_label(name));
+    response
+}
+
+/// Tells a screen reader what a control is that we draw ourselves.
+pub(super) fn described(response: Response, kind: WidgetType, name: &str, is_on: Option<bool>) -> Response {
+    response.widget_info(|| WidgetInfo {
+        selected: is_on,
+        ..WidgetInfo::labeled(kind, response.enabled(), name)
+    });
+    response
+}
+
+/// Gives a control its tooltip, which a screen reader gets as its description.
+pub(super) fn explained(response: Response, hint: &str) -> Response {
+    response.ctx.accesskit_node_builder(response.id, |node| node.set_description(hint));
+    response.on_hover_text(hint)
+}
+
+/// A screen reader reads this text out when it appears.
+pub(super) fn announced(response: Response) -> Response {
+    response.ctx.accesskit_node_builder(response.id, |node| node.set_live(egui::accesskit::Live::Polite));
     response
 }
 
 pub(super) fn icon_button(ui: &mut Ui, symbol: &str, name: &str) -> Response {
-    icon_toggle(ui, symbol, name, false)
+    let response = icon_toggle(ui, symbol, name, false);
+    ui.ctx().accesskit_node_builder(response.id, |node| node.clear_toggled());
+    response
 }
 
 pub(super) fn icon_toggle(ui: &mut Ui, symbol: &str, name: &str, is_on: bool) -> Response {
@@ -57,9 +80,24 @@ pub(super) fn toggle<'a>(
 }
 
 /// With its icon and its text centred in `width`.
-pub(super) fn wide_button(ui: &mut Ui, symbol: &str, text: &str, width: f32) -> Response {
+pub(super) fn wide_button(ui: &mut Ui, symbol: &str, Hinted { text, hint }: Hinted, width: f32) -> Response {
     let button = Button::new((egui::Atom::grow(), icon(symbol), text, egui::Atom::grow())).gap(5.0);
-    named(ui.add(button.min_size(vec2(width, ROW_HEIGHT))), text)
+    explained(named(ui.add(button.min_size(vec2(width, ROW_HEIGHT))), text), hint)
+}
+
+/// Returns its new state, if it was clicked.
+pub(super) fn checkbox(ui: &mut Ui, Hinted { text, hint }: Hinted, mut is_on: bool) -> Option<bool> {
+    let height = std::mem::replace(&mut ui.spacing_mut().interact_size.y, 20.0);
+    let response = explained(ui.checkbox(&mut is_on, text), hint);
+    ui.spacing_mut().interact_size.y = height;
+    response.changed().then_some(is_on)
+}
+
+/// Returns whether it changed. Half-typed figures are not tried.
+pub(super) fn figure(ui: &mut Ui, name: &str, width: f32, field: DragValue) -> bool {
+    let response =
+        ui.add_sized([width, ROW_HEIGHT], field.update_while_editing(false).clamp_existing_to_range(false));
+    named(response, name).on_hover_text(t!("figure", name = name)).changed()
 }
 
 /// The one that most people want.
@@ -83,21 +121,22 @@ pub(super) fn segments<T: PartialEq + Copy>(
     ui: &mut Ui,
     width: f32,
     current: Option<T>,
-    options: &[(T, &str, &str)],
+    options: &[(T, Hinted)],
 ) -> Option<T> {
     const INSET: f32 = 2.0;
     let (track, colours) = (ui.allocate_space(vec2(width, ROW_HEIGHT)).1, palette(ui));
     ui.painter().rect_filled(track, RADIUS, colours.raised);
     let font = egui::TextStyle::Button.resolve(ui.style());
     let lay_out = |text: &str| ui.painter().layout_no_wrap(text.into(), font.clone(), Color32::PLACEHOLDER);
-    let texts = Vec::from_iter(options.iter().map(|option| lay_out(option.1)));
+    let texts = Vec::from_iter(options.iter().map(|option| lay_out(option.1.text)));
     let spare =
         (width - 2.0 * INSET - texts.iter().map(|text| text.size().x).sum::<f32>()) / options.len() as f32;
     let (mut left, mut clicked) = (track.left() + INSET, None);
-    for (&(value, name, hint), text) in options.iter().zip(texts) {
+    for (&(value, Hinted { text: name, hint }), text) in options.iter().zip(texts) {
         let rect = Rect::from_x_y_ranges(left..=left + text.size().x + spare, track.y_range().shrink(INSET));
-        let response = named(ui.interact(rect, ui.id().with(("segment", name)), Sense::click()), name)
-            .on_hover_text(hint);
+        let response = ui.interact(rect, ui.id().with(("segment", name)), Sense::click());
+        let response =
+            explained(described(response, WidgetType::RadioButton, name, Some(current == Some(value))), hint);
         let (fill, colour) = match () {
             () if current == Some(value) => (colours.accent, Color32::WHITE),
             () if response.hovered() => (colours.hovered, colours.text),
@@ -143,15 +182,26 @@ pub(super) fn menu(ui: &mut Ui, name: &str, current: &str, options: impl FnOnce(
     let shown = menu.selected_text(current).show_ui(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 1.0;
         options(ui);
+        close_at_click_by_name(ui);
     });
-    named(shown.response, &format!("{name}: {current}"))
+    named(shown.response, &t!("name-and-value", name = name, value = current))
+}
+
+/// egui closes a menu at a click of the mouse, but not at a screen reader's.
+pub(super) fn close_at_click_by_name(ui: &mut Ui) {
+    let is_click = |event: &egui::Event| matches!(event, egui::Event::AccessKitActionRequest(request) if request.action == egui::accesskit::Action::Click);
+    let (id, frame) = (ui.id().with("last open"), ui.ctx().cumulative_frame_nr());
+    let was_open = ui.data(|data| data.get_temp::<u64>(id)).is_some_and(|last| last + 1 == frame);
+    ui.data_mut(|data| data.insert_temp(id, frame));
+    if was_open && ui.input(|input| input.events.iter().any(is_click)) {
+        ui.close();
+    }
 }
 
 /// A menu of `options` for `value`. Returns whether it changed.
 pub(super) fn choose<T: PartialEq + Copy>(
     ui: &mut Ui,
-    name: &str,
-    hint: &str,
+    Hinted { text: name, hint }: Hinted,
     value: &mut T,
     options: &[(T, &str)],
 ) -> bool {
@@ -159,42 +209,18 @@ pub(super) fn choose<T: PartialEq + Copy>(
     let current = options.iter().find(|option| option.0 == *value).map_or("", |option| option.1);
     let list =
         |ui: &mut Ui| options.iter().for_each(|&(option, text)| _ = ui.selectable_value(value, option, text));
-    menu(ui, name, current, list).on_hover_text(hint);
+    explained(menu(ui, name, current, list), hint);
     *value != before
 }
 
-/// For whole numbers. It takes the rest of the line, with its figure and `unit` after it.
-pub(super) fn slider(
+/// Does the same as [`choose`], on a line of its own after its name.
+pub(super) fn choice<T: PartialEq + Copy>(
     ui: &mut Ui,
-    name: &str,
-    value: &mut u8,
-    range: RangeInclusive<u8>,
-    unit: &str,
-) -> Response {
-    const KNOB: f32 = 7.0;
-    let (rect, mut response) =
-        ui.allocate_exact_size(vec2(ui.available_width() - 44.0, ROW_HEIGHT), Sense::click_and_drag());
-    let (rail, figures) = (rect.x_range().shrink(KNOB), f32::from(*range.start())..=f32::from(*range.end()));
-    let mut wanted = response
-        .interact_pointer_pos()
-        .map_or(f32::from(*value), |at| egui::remap(at.x, rail, figures.clone()));
-    if response.has_focus() {
-        let arrows = egui::EventFilter { horizontal_arrows: true, ..Default::default() };
-        ui.memory_mut(|memory| memory.set_focus_lock_filter(response.id, arrows));
-        let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
-        wanted += 5.0 * (presses(egui::Key::ArrowRight) - presses(egui::Key::ArrowLeft));
-    }
-    let wanted = wanted.round().clamp(*figures.start(), *figures.end()) as u8;
-    if std::mem::replace(value, wanted) != wanted {
-        response.mark_changed();
-    }
-    let knob = pos2(egui::remap(f32::from(wanted), figures.clone(), rail), rect.center().y);
-    let track = Rect::from_center_size(rect.center(), vec2(rect.width(), 4.0));
-    bar(ui, track, (knob.x - rect.left()) / rect.width());
-    ui.painter().circle(knob, KNOB, Color32::WHITE, Stroke::new(2.0, palette(ui).accent));
-    show_focus(ui, &response);
-    ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.label(format!("{wanted}{unit}")));
-    named(response, name)
+    words: Hinted,
+    value: &mut T,
+    options: &[(T, &str)],
+) -> bool {
+    field(ui, words.text, |ui| choose(ui, words, value, options))
 }
 
 /// Filled from the left by `share`.
@@ -205,8 +231,15 @@ pub(super) fn bar(ui: &Ui, rect: Rect, share: f32) {
 }
 
 pub(super) fn progress(ui: &mut Ui, share: f64) {
-    let rect = ui.allocate_space(vec2(ui.available_width(), 4.0)).1;
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 4.0), Sense::hover());
     bar(ui, rect, share as f32);
+    ui.ctx().accesskit_node_builder(response.id, |node| {
+        node.set_role(Role::ProgressIndicator);
+        node.set_label(t!("progress"));
+        node.set_numeric_value((100.0 * share).round());
+        node.set_min_numeric_value(0.0);
+        node.set_max_numeric_value(100.0);
+    });
 }
 
 /// Cut short if it must be. It then shows whole in a tooltip.
@@ -232,5 +265,5 @@ pub(super) fn tile(
         ui.new_child(egui::UiBuilder::new().max_rect(rect.shrink(6.0)).layout(Layout::top_down(Align::Min)));
     inside.spacing_mut().item_spacing.y = 2.0;
     contents(&mut inside, &response);
-    named(response, name)
+    described(response, WidgetType::Button, name, Some(is_chosen))
 }

@@ -14,21 +14,18 @@ pub(crate) fn name_of(path: &Path) -> String {
 /// Adds the library's advice to `text`, where the window has a control that follows it.
 pub(crate) fn advised(text: impl ToString, advice: Option<&Advice>) -> String {
     let words = match advice {
-        Some(Advice::Deinterlace(Deinterlace::Film)) => "; “Restore film frames” brings them back",
-        Some(Advice::Deinterlace(Deinterlace::Fields)) => "; choose “Always deinterlace”",
-        Some(Advice::SetQuality) => "; a lower “Quality” makes a far smaller file",
-        Some(Advice::UseSteady) => "; the model steady looks better, at ten times the work",
-        Some(Advice::Download(_)) => "; “Get more” has it",
-        _ => "",
+        Some(Advice::Deinterlace(Deinterlace::Film)) => t!("advice.film"),
+        Some(Advice::Deinterlace(Deinterlace::Fields)) => t!("advice.fields"),
+        Some(Advice::SetQuality) => t!("advice.quality"),
+        Some(Advice::UseSteady) => t!("advice.steady"),
+        Some(Advice::Download(_)) => t!("advice.download"),
+        Some(Advice::IgnoreDamage) => t!("advice.damage"),
+        _ => return text.to_string(),
     };
-    text.to_string() + words
+    t!("advised", text = text.to_string(), advice = words)
 }
 
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub(super) fn pixels(Size { width, height }: Size) -> String {
+pub(crate) fn pixels(Size { width, height }: Size) -> String {
     format!("{width} × {height}")
 }
 
@@ -43,8 +40,8 @@ pub(super) fn milliseconds(ms: f64) -> String {
 
 pub(super) fn roughly(time: Duration) -> String {
     match time.as_secs() {
-        seconds @ ..90 => format!("{} s", seconds.max(1)),
-        seconds @ ..5400 => format!("{} min", (seconds + 30) / 60),
-        seconds => format!("{:.1} h", seconds as f64 / 3600.0),
+        seconds @ ..90 => t!("seconds", count = seconds.max(1)),
+        seconds @ ..5400 => t!("minutes", count = (seconds + 30) / 60),
+        seconds => t!("hours", count = format!("{:.1}", seconds as f64 / 3600.0)),
     }
 }

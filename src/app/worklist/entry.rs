@@ -8,16 +8,35 @@ use serde::{Deserialize, Serialize};
 use crate::app::choices::Choices;
 use crate::app::lock;
 use crate::app::storage::StoredPath;
+use crate::listing::Found;
 use crate::{Control, Error, Outcome};
 
 /// Later entries have higher ones.
 pub(crate) type Id = u64;
 
-/// The ends of an excerpt, in milliseconds from the clip's start.
+/// The part of a file that is saved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Marks {
+    /// The ends of an excerpt are in milliseconds from the clip's start.
     pub start: Option<u64>,
     pub end: Option<u64>,
+    /// The width, the height, and the left and top edges.
+    pub crop: Option<[u32; 4]>,
+}
+
+impl Marks {
+    /// A mark's unit, in the player's.
+    pub const MILLISECOND: i64 = 1000;
+
+    pub fn is_excerpt(self) -> bool {
+        self.start.or(self.end).is_some()
+    }
+
+    /// Returns the ends of what is saved of a clip of `length`, in microseconds from its start.
+    pub fn ends(self, length: i64) -> [i64; 2] {
+        [(self.start, 0), (self.end, length)]
+            .map(|(mark, unmarked)| mark.map_or(unmarked, |mark| mark as i64 * Self::MILLISECOND))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +51,10 @@ pub(crate) struct Input {
 impl Input {
     pub fn picture(path: &Path) -> Self {
         Self { path: StoredPath(path.into()), within: None, is_video: false, marks: Marks::default() }
+    }
+
+    pub fn found(&self) -> Found {
+        Found { within: self.within.as_deref().map(PathBuf::from), ..Found::named(&self.path, None) }
     }
 }
 
@@ -57,6 +80,7 @@ impl SaveOptions {
             ("keep-dates", self.keep_dates.then(|| "true".into())),
             ("start", marks.start.map(seconds)),
             ("end", marks.end.map(seconds)),
+            ("crop", marks.crop.map(|[width, height, x, y]| format!("{width}:{height}:{x}:{y}"))),
         ];
         stated
             .into_iter()
@@ -94,9 +118,30 @@ pub(crate) struct Entry {
     pub status: Status,
     /// The last that it was started with, and its marks then.
     pub started: Option<(Arc<SaveOptions>, Marks)>,
+    /// Its own choices, if it does not follow the shared ones.
+    pub own: Option<Arc<Choices>>,
+    /// Whether it is selected together with the file on show.
+    pub is_selected: bool,
+    pub health: Health,
+}
+
+/// What reading a file has shown, before it is started.
+pub(crate) enum Health {
+    /// The checker passes over a file once this is dropped.
+    Unknown(#[expect(dead_code, reason = "only its life counts")] Arc<()>),
+    Sound,
+    Broken(Error),
 }
 
 impl Entry {
+    /// Returns why it failed, or would.
+    pub fn problem(&self) -> Option<&Error> {
+        match (&self.status, &self.health) {
+            (Status::Failed(error), _) | (Status::Ready, Health::Broken(error)) => Some(error),
+            _ => None,
+        }
+    }
+
     pub fn is_active(&self) -> bool {
         matches!(self.status, Status::Planned | Status::Queued(_))
     }
@@ -111,8 +156,15 @@ impl Entry {
 
     /// Whether `order` would make anything that it has not made.
     pub fn is_left_to(&self, order: &SaveOptions) -> bool {
-        let is_same =
-            |(last, marks): &(Arc<SaveOptions>, Marks)| **last == *order && *marks == self.input.marks;
+        let is_same = |(last, marks): &(Arc<SaveOptions>, Marks)| {
+            (&last.choices, &last.variant, &last.output, *marks)
+                == (
+                    self.own.as_deref().unwrap_or(&order.choices),
+                    &order.variant,
+                    &order.output,
+                    self.input.marks,
+                )
+        };
         !(self.is_active()
             || matches!(self.status, Status::Saved(..)) && self.started.as_ref().is_some_and(is_same))
     }

@@ -80,7 +80,7 @@ mod tests {
         let choices = Choices { width: 800, ..Choices::default() };
         let (variant, output) = (Some("fp16".into()), Some(path("/b.mkv")));
         let order = SaveOptions { choices, variant, strip: true, keep_dates: true, output };
-        let marks = Marks { start: Some(1500), end: Some(4000) };
+        let marks = Marks { start: Some(1500), end: Some(4000), crop: None };
         let inputs =
             vec![Input { path: path("/in/sub/a.mkv"), within: Some(path("sub")), is_video: true, marks }];
         assert_eq!(storage::read::<Journal>(&first).unwrap().orders, [Unfinished { order, inputs }]);

@@ -1,5 +1,6 @@
 //! The files that have been added, and the work of saving them.
 
+mod checker;
 mod entry;
 mod journal;
 mod plan;
@@ -10,18 +11,20 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub(super) use entry::{Entry, Id, Input, Marks, SaveOptions, Status};
+pub(super) use entry::{Entry, Health, Id, Input, Marks, SaveOptions, Status};
 pub(super) use journal::Journal;
 pub(super) use plan::{Findings, Plan, find};
 pub(super) use tally::Tally;
 
 use super::Config;
+use super::choices::Choices;
 use super::engine::Engine;
 use super::mailbox::Mailbox;
 use super::storage::{self, Writer};
 use crate::app::lock;
 use crate::listing::Decision;
-use crate::{Control, Error, Outcome, Queue, Result};
+use crate::{Batch, Control, Error, Outcome, Queue, Result};
+use checker::Checker;
 use entry::QueuedJob;
 
 /// What to do about results that are there already.
@@ -51,9 +54,10 @@ pub(super) struct Worklist {
     queue: Queue,
     journal: Option<(Writer, File)>,
     mailbox: Mailbox<Letter>,
-    engine: Engine,
+    checker: Checker,
+    pub engine: Engine,
     /// The settings that only the command line gives.
-    flags: crate::Settings,
+    pub flags: crate::Settings,
     overwrites: bool,
 }
 
@@ -74,6 +78,7 @@ impl Worklist {
             queue: Queue::new(std::thread::available_parallelism().map_or(2, usize::from).max(2)),
             journal: None,
             mailbox: Mailbox::new(context),
+            checker: Checker::start(&flags, context),
             engine: engine.clone(),
             flags,
             overwrites: config.overwrite,
@@ -107,12 +112,34 @@ impl Worklist {
         let add = |input: Input| {
             *known.entry(input.path.0.clone()).or_insert_with(|| {
                 self.next_id += 1;
+                let (id, wish) = (self.next_id, Arc::new(()));
+                self.checker.check(id, &input, Arc::downgrade(&wish));
+                let (status, health) = (Status::Ready, Health::Unknown(wish));
                 self.entries
-                    .push_mut(Entry { id: self.next_id, input, status: Status::Ready, started: None })
+                    .push_mut(Entry {
+                        id,
+                        input,
+                        status,
+                        started: None,
+                        own: None,
+                        is_selected: false,
+                        health,
+                    })
                     .id
             })
         };
         inputs.into_iter().map(add).collect()
+    }
+
+    /// Checks a broken file again, now that it can be shown.
+    pub fn check_again(&mut self, path: &Path) {
+        let is_meant =
+            |entry: &&mut Entry| matches!(entry.health, Health::Broken(_)) && *entry.input.path == *path;
+        if let Some(entry) = self.entries.iter_mut().find(is_meant) {
+            let wish = Arc::new(());
+            self.checker.check(entry.id, &entry.input, Arc::downgrade(&wish));
+            entry.health = Health::Unknown(wish);
+        }
     }
 
     /// Leaves those that are being worked on.
@@ -127,26 +154,39 @@ impl Worklist {
         self.entries.iter().filter(move |entry| if has_new { is_new(entry) } else { entry.is_left_to(order) })
     }
 
-    pub fn start(&mut self, ids: &[Id], order: SaveOptions) {
-        let (order, mut inputs) = (Arc::new(order), Vec::new());
+    /// Starts these files with `shared`, or with their own choices. `adjust` has the last word on each.
+    pub fn start(&mut self, ids: &[Id], shared: &SaveOptions, adjust: impl Fn(&Input, &mut Choices)) {
+        let mut orders: Vec<(Arc<SaveOptions>, Vec<_>)> = Vec::new();
         for &id in ids {
-            if let Some(entry) = self.get_mut(id).filter(|entry| !entry.is_active()) {
-                (entry.status, entry.started) = (Status::Planned, Some((order.clone(), entry.input.marks)));
-                inputs.push((id, entry.input.clone()));
-            }
+            let Some(entry) = self.get_mut(id).filter(|entry| !entry.is_active()) else { continue };
+            let mut choices = entry.own.as_deref().unwrap_or(&shared.choices).clone();
+            adjust(&entry.input, &mut choices);
+            let index = orders.iter().rposition(|known| known.0.choices == choices).unwrap_or_else(|| {
+                orders.push((Arc::new(SaveOptions { choices, ..shared.clone() }), Vec::new()));
+                orders.len() - 1
+            });
+            (entry.status, entry.health) = (Status::Planned, Health::Sound);
+            entry.started = Some((orders[index].0.clone(), entry.input.marks));
+            orders[index].1.push((id, entry.input.clone()));
         }
-        if inputs.is_empty() {
+        if orders.is_empty() {
             return;
         }
         self.has_changed = true;
         self.tally.get_or_insert_default();
         let spared = Vec::from_iter(self.entries.iter().map(|entry| entry.input.path.0.clone()));
-        let (device, flags) = (
-            self.engine.device(order.variant.as_ref().and_then(|name| name.parse().ok())),
-            self.flags.clone(),
-        );
-        self.mailbox.spawn(move || {
-            Letter::Planned(order.clone(), Plan::new(order, &inputs, &spared, &device, &flags))
+        let device = self.engine.device(shared.variant.as_ref().and_then(|name| name.parse().ok()));
+        let (flags, outbox) = (self.flags.clone(), self.mailbox.outbox());
+        std::thread::spawn(move || {
+            let mut plain = crate::Settings::default();
+            let base = plain.set("model", "bicubic").and_then(|()| Batch::on(vec![device], plain.into()));
+            for (order, inputs) in orders {
+                let plan = base
+                    .as_ref()
+                    .map_err(Error::clone)
+                    .and_then(|base| Plan::new(order.clone(), &inputs, &spared, base, &flags));
+                outbox.post(Letter::Planned(order, plan));
+            }
         });
     }
 
@@ -158,7 +198,7 @@ impl Worklist {
             for (&id, input) in ids.iter().zip(unfinished.inputs) {
                 self.get_mut(id).into_iter().for_each(|entry| entry.input = input.clone());
             }
-            self.start(&ids, unfinished.order);
+            self.start(&ids, &unfinished.order, |_, choices| *choices = unfinished.order.choices.clone());
         }
     }
 
@@ -166,7 +206,12 @@ impl Worklist {
         self.questions.pop_front().into_iter().for_each(|plan| self.launch(plan, answer));
     }
 
-    fn launch(&mut self, Plan { order, steps }: Plan, answer: Answer) {
+    fn launch(&mut self, Plan { order, steps, passed_over }: Plan, answer: Answer) {
+        for id in passed_over {
+            if let Some(index) = self.position(id).filter(|&index| self.entries[index].is_active()) {
+                self.settle(index, Status::Skipped(self.entries[index].input.path.0.clone()));
+            }
+        }
         let output_of = |entry: &Entry| {
             if let Status::Queued(run) = &entry.status { Some(run.output.clone()) } else { None }
         };
@@ -261,6 +306,11 @@ impl Worklist {
 
     /// Takes in what has been done, and returns the tally if that is over.
     pub fn receive(&mut self) -> Option<Tally> {
+        while let Some((id, verdict)) = self.checker.verdicts.take() {
+            if let Some(entry) = self.get_mut(id).filter(|entry| matches!(entry.health, Health::Unknown(_))) {
+                entry.health = verdict.map_or_else(Health::Broken, |()| Health::Sound);
+            }
+        }
         while let Some(letter) = self.mailbox.take() {
             match letter {
                 Letter::Planned(_, Ok(plan)) if self.overwrites => self.launch(plan, Answer::Replace),

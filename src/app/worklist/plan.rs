@@ -1,13 +1,13 @@
 //! Works out, by the command line's rules, what each file becomes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::entry::{Id, Input, Marks, SaveOptions};
 use crate::app::storage::StoredPath;
 use crate::listing::{Decision, Found, Item, Reason};
-use crate::{Batch, Device, Error, Result, Settings, video};
+use crate::{Batch, Error, Result, Settings, video};
 
 pub(super) struct Step {
     pub id: Id,
@@ -38,6 +38,8 @@ impl Step {
 pub(crate) struct Plan {
     pub(super) order: Arc<SaveOptions>,
     pub(super) steps: Vec<Step>,
+    /// These files turned out to be results of the others.
+    pub(super) passed_over: Vec<Id>,
 }
 
 /// What `paths` stand for.
@@ -52,7 +54,8 @@ pub(crate) struct Findings {
 pub(crate) fn find(paths: &[PathBuf], settings: Result<Settings>) -> Findings {
     let batch = settings.and_then(|settings| {
         let mut settings = settings.only(|key| {
-            ["output", "exclude", "scale", "width", "fit", "print", "dpi", "fill"].contains(&key)
+            ["output", "exclude", "scale", "width", "fit", "print", "dpi", "fill", "height", "name"]
+                .contains(&key)
         });
         // No model runs here, and this one takes no time to load.
         [("model", "bicubic"), ("recursive", "true"), ("videos", "true")]
@@ -77,24 +80,21 @@ pub(crate) fn find(paths: &[PathBuf], settings: Result<Settings>) -> Findings {
 }
 
 impl Plan {
-    /// None of its results may replace one of `spared`.
+    /// None of its results may replace one of `spared`. Its jobs share the devices and the models of `base`.
     pub(super) fn new(
         order: Arc<SaveOptions>,
         inputs: &[(Id, Input)],
         spared: &[PathBuf],
-        device: &Device,
+        base: &Batch,
         flags: &Settings,
     ) -> Result<Self> {
         let mut alike: BTreeMap<(bool, Marks), Vec<&(Id, Input)>> = BTreeMap::new();
         inputs.iter().for_each(|each| alike.entry((each.1.is_video, each.1.marks)).or_default().push(each));
 
-        let mut steps = Vec::new();
+        let (mut steps, mut passed_over) = (Vec::new(), Vec::new());
         for ((is_video, marks), inputs) in alike {
-            let batch = Batch::on(vec![device.clone()], order.settings(is_video, marks)?.over(flags).into())?;
-            let found = Vec::from_iter(inputs.iter().map(|(_, input)| Found {
-                within: input.within.as_deref().map(PathBuf::from),
-                ..Found::named(&input.path, None)
-            }));
+            let batch = base.with(order.settings(is_video, marks)?.over(flags).into())?;
+            let found = Vec::from_iter(inputs.iter().map(|(_, input)| input.found()));
             let mut listing = if order.output.is_some() {
                 batch.name_all(&[found[0].path.clone()])
             } else {
@@ -102,13 +102,16 @@ impl Plan {
             }?;
             listing.sweep();
             listing.spare(spared);
-            for (item, &(id, _)) in listing.items.into_iter().zip(inputs) {
+            let ids = HashMap::<&Path, Id>::from_iter(inputs.iter().map(|(id, input)| (&*input.path, *id)));
+            passed_over.extend(listing.passed_over.iter().filter_map(|(path, _)| ids.get(&**path)));
+            for item in listing.items {
+                let id = ids.get(&*item.input).copied().unwrap_or(inputs[0].0);
                 let bytes = std::fs::metadata(&item.input).map_or(0, |file| file.len()).max(1);
                 steps.push(Step { id, item, bytes });
             }
         }
         steps.sort_by_key(|step| step.id);
-        Ok(Self { order, steps })
+        Ok(Self { order, steps, passed_over })
     }
 
     /// The results that are there already.

@@ -44,16 +44,16 @@ pub enum Variant {
 }
 
 /// Each variant with its name, its own kernel and its idea, in the order of the enum.
-const TABLE: [(Variant, &str, &ConvKernel, &str); 9] = [
-    (Variant::Naive, "naive", &naive::KERNEL, "One thread a pixel, two loads a multiply"),
-    (Variant::Packed, "packed", &packed::KERNEL, "Four channels in every load"),
-    (Variant::Fp16, "fp16", &fp16::KERNEL, "Half the bytes, two multiplies at once"),
-    (Variant::Shared, "shared", &shared::KERNEL, "A tile is loaded once, into shared memory"),
-    (Variant::Zsplit, "zsplit", &zsplit::KERNEL, "Output channels are split over threads"),
-    (Variant::Blocked, "blocked", &blocked::KERNEL, "Blocks of pixels stay in registers"),
-    (Variant::Warp, "warp", &warp::KERNEL, "Layers are fused within a subgroup"),
-    (Variant::Coopmat, "coopmat", &coopmat::KERNEL, "Every layer runs on matrix units"),
-    (Variant::Fused, "fused", &fused::KERNEL, "The whole network in one dispatch"),
+const TABLE: [(Variant, &str, &ConvKernel); 9] = [
+    (Variant::Naive, "naive", &naive::KERNEL),
+    (Variant::Packed, "packed", &packed::KERNEL),
+    (Variant::Fp16, "fp16", &fp16::KERNEL),
+    (Variant::Shared, "shared", &shared::KERNEL),
+    (Variant::Zsplit, "zsplit", &zsplit::KERNEL),
+    (Variant::Blocked, "blocked", &blocked::KERNEL),
+    (Variant::Warp, "warp", &warp::KERNEL),
+    (Variant::Coopmat, "coopmat", &coopmat::KERNEL),
+    (Variant::Fused, "fused", &fused::KERNEL),
 ];
 
 impl Variant {
@@ -70,11 +70,6 @@ impl Variant {
     /// Returns its place among the optimization stages, which is also its shader's number.
     pub fn stage(self) -> u8 {
         self as u8 + 1
-    }
-
-    /// Says in a few words what it changes from the variants before it.
-    pub fn idea(self) -> &'static str {
-        TABLE[self as usize].3
     }
 
     pub(crate) fn kernel(self) -> &'static ConvKernel {

@@ -88,6 +88,11 @@ impl Settings {
         self.0.get(key)?.last()?.to_str()
     }
 
+    /// Lists the keys that have values.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> {
+        self.0.iter().filter(|own| !own.1.is_empty()).map(|own| *own.0)
+    }
+
     /// Returns those whose keys are wanted.
     pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
         Self(

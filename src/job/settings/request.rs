@@ -92,6 +92,11 @@ impl Request {
         self.model_folder.as_deref().unwrap_or(Self::MODEL_FOLDER.as_ref())
     }
 
+    /// Returns the sides of the paper in inches, if the size is a print's.
+    pub fn paper(&self) -> Option<[f64; 2]> {
+        self.size.paper
+    }
+
     /// Works out what depends on several settings.
     pub(super) fn finished(mut self) -> Result<Self> {
         let job = &mut self.job;

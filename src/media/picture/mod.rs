@@ -73,14 +73,16 @@ pub(crate) fn read(path: &Path, max_pixels: u64) -> Result<Picture> {
     read().map_err(|cause| Error::file(path, cause))
 }
 
-/// Reads a picture, or the first frame of an animation.
-pub(crate) fn read_first(path: &Path, max_pixels: u64) -> Result<Picture> {
-    match is_animated_file(path) {
-        true => {
-            decode_first(path, &std::fs::read(path).map_err(|error| Error::file(path, error))?, max_pixels)
-        }
-        false => read(path, max_pixels),
+/// Reads a picture, or an animation's frame at `index` or else its last. Also returns the number of frames.
+pub(crate) fn read_frame(path: &Path, index: usize, max_pixels: u64) -> Result<(Picture, usize)> {
+    if !is_animated_file(path) {
+        return Ok((read(path, max_pixels)?, 1));
     }
+    let bytes = std::fs::read(path).map_err(|error| Error::file(path, error))?;
+    let mut animation = Animation::open(path, &bytes, max_pixels)?;
+    let count = (animation.outline.frames as usize).max(1);
+    (0..index.min(count - 1)).try_for_each(|_| animation.next_frame().map(drop))?;
+    Ok((Picture::new(animation.next_frame()?.0, animation.metadata), count))
 }
 
 /// Decodes a picture, or the first frame of an animation. `name` is for errors.

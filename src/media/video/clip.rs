@@ -69,6 +69,26 @@ impl FileVersion {
     }
 }
 
+/// A source whose first frame has been taken out already.
+struct Resumed {
+    first: Option<TimedFrame>,
+    source: Box<dyn FrameSource>,
+}
+
+impl FrameSource for Resumed {
+    fn next(&mut self) -> Result<Option<TimedFrame>> {
+        self.first.take().map_or_else(|| self.source.next(), |first| Ok(Some(first)))
+    }
+
+    fn stop(&mut self) -> Result<()> {
+        self.source.stop()
+    }
+
+    fn notices(&self) -> Vec<Message> {
+        self.source.notices()
+    }
+}
+
 enum Origin {
     /// Holds the reader that read the header, until it is used. A pipe has no other.
     Y4m(Option<Box<y4m::Reader>>),
@@ -265,18 +285,28 @@ impl Clip {
             (None, Some(_)) => self.retimed_from_before(i64::MIN)?.0,
             (None, None) => self.read(None)?,
         };
-        let source = match self.area {
-            Some((area, whole)) => {
-                Box::new(crop::Cropped { source, area, whole, layout: self.stream.layout })
-            }
-            None => source,
-        };
+        let source = self.cropped(source);
         if !self.reading.is_steady {
             return Ok(source);
         }
         let [_, until] = self.reading.excerpt.unwrap_or_default().on_clock_from(self.start());
         let end = self.probe().and_then(|probe| probe.end).map(|end| end.min(until));
         Ok(Box::new(Steady::new(source, self.stream.rate, end)))
+    }
+
+    fn cropped(&self, source: Box<dyn FrameSource>) -> Box<dyn FrameSource> {
+        match self.area {
+            Some((area, whole)) => {
+                Box::new(crop::Cropped { source, area, whole, layout: self.stream.layout })
+            }
+            None => source,
+        }
+    }
+
+    /// Reads cropped frames at any new rate, from no later than the time `from`.
+    pub fn frames_from_before(&mut self, from: i64) -> Result<Box<dyn FrameSource>> {
+        let (source, first) = self.retimed_from_before(from)?;
+        Ok(self.cropped(Box::new(Resumed { first, source })))
     }
 
     /// Does the same as [`Self::read_from_before`], at any new rate. Those frames are the ones of an unbroken run.

@@ -106,8 +106,8 @@ pub(super) fn through_libheif(bytes: &[u8], max_pixels: u64) -> Result<Frame, Ca
         ["heif-dec", "heif-convert"].into_iter().find(|name| tool::is_installed(name)).ok_or_else(|| {
             let old = tool::old_ffmpeg().map_or(String::new(), |version| format!(", and this ffmpeg is {version}"));
             format!(
-                "HEIC needs ffmpeg 5.1 or newer, or libheif's heif-dec, on the PATH{old}. Install one with {}",
-                crate::host::advice::FFMPEG
+                "HEIC needs ffmpeg 5.1 or newer, or libheif's heif-dec, on the PATH{old}. Install ffmpeg with `{}`",
+                crate::host::advice::ffmpeg_install_command()
             )
         })?;
     let scratch = tempfile::tempdir()?;

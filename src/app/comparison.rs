@@ -1,0 +1,214 @@
+//! The part in sight under several models, each with its time.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+use std::time::{Duration, Instant};
+
+use egui::TextureHandle;
+
+use super::engine::Engine;
+use super::feed::Subject;
+use super::mailbox::{Mailbox, Outbox};
+use super::preview::{Finish, RIGHT};
+use super::state::State;
+use super::thumbnails::texture;
+use crate::{Control, Device, Frame, Image, ModelSet, OutputSize, Preview, Rect, Result, Upscaler, Variant};
+
+const FOR_PICTURES: [&str; 6] = ["natural", "quality", "restore", "photo", "art", "fast"];
+const FOR_CLIPS: [&str; 6] = ["steady", "video", "natural", "art", "fast", "bicubic"];
+const OVERVIEW_SIDE: u32 = 2048;
+/// A tile's result has at most this many pixels. Beyond that, one has to zoom in.
+const MOST_PIXELS: f32 = 8e6;
+/// How much is upscaled beyond each side of a tile, as a share of its size.
+const SLACK: f32 = 0.2;
+/// A model's first run also compiles it. One that was quicker than this is repeated, for a fair time.
+const WORTH_REPEATING: Duration = Duration::from_secs(2);
+
+/// What all tiles show.
+#[derive(Clone)]
+struct Request {
+    subject: Subject,
+    target: OutputSize,
+    finish: Finish,
+    region: Option<Rect>,
+    /// The results are shrunk by this, to no less than the screen shows of them.
+    shrinking: u32,
+    keys: Vec<PathBuf>,
+    control: Control,
+}
+
+pub(super) struct Tile<T> {
+    pub pixels: T,
+    pub region: Rect,
+    /// `None` until it has been timed for what is in sight now.
+    pub time: Option<Duration>,
+}
+
+enum Letter {
+    Overview(Result<Frame>),
+    Tile(PathBuf, Result<Tile<Frame>>),
+}
+
+pub(super) struct Comparison {
+    /// The models on show, by their keys.
+    pub tiles: HashMap<PathBuf, Result<Tile<TextureHandle>>>,
+    /// The picture as it is, which shows wherever a tile has nothing yet.
+    pub overview: Option<TextureHandle>,
+    asked: Option<Request>,
+    requests: Sender<Request>,
+    made: Mailbox<(Control, Letter)>,
+}
+
+/// Lists the models that suit the picture on show. The chosen one is always among them.
+pub(super) fn usual_keys(state: &State) -> Vec<PathBuf> {
+    let is_clip = state.subject.as_ref().is_some_and(|subject| subject.clip.is_some());
+    let mut keys = if is_clip { FOR_CLIPS } else { FOR_PICTURES }.map(PathBuf::from);
+    let chosen = &*state.choices.model;
+    if chosen != Path::new("auto") && !keys.iter().any(|key| key == chosen) {
+        keys[keys.len() - 1] = chosen.into();
+    }
+    keys.into()
+}
+
+impl Comparison {
+    pub fn start(engine: &Engine, folder: &Path, context: &egui::Context) -> Self {
+        let ((requests, inbox), made) = (channel::<Request>(), Mailbox::new(context));
+        let (device, variant) = engine.preview_device(None);
+        let (outbox, has_gpu) = (made.outbox(), !engine.uses_cpu(None));
+        let mut painter = Painter {
+            device,
+            variant,
+            has_gpu,
+            folder: folder.into(),
+            loaded: HashMap::new(),
+            shown: None,
+            outbox,
+        };
+        std::thread::spawn(move || inbox.iter().for_each(|request| painter.serve(&request)));
+        Self { tiles: HashMap::new(), overview: None, asked: None, requests, made }
+    }
+
+    pub fn is_too_far_out(&self) -> bool {
+        self.asked.as_ref().is_some_and(|asked| asked.region.is_none())
+    }
+
+    /// Asks for what is in sight under the models of `keys`, unless that has been asked already.
+    pub fn show(&mut self, state: &State, keys: &[PathBuf]) -> Option<()> {
+        let (subject, target, recipe) = (state.subject.clone()?, state.target()?, state.recipe(RIGHT)?);
+        let (visible, factor) = (state.view.visible(0.0), recipe.factor());
+        let fits = |region: &Rect| region.size.area() as f32 * factor * factor <= MOST_PIXELS;
+        let region = [state.view.visible(SLACK), visible].into_iter().find(fits);
+        let (finish, shrinking) = (recipe.finish, (factor / state.view.zoom()).max(1.0) as u32);
+        if let Some(asked) = &self.asked {
+            let is_same_picture = Arc::ptr_eq(&asked.subject.frame, &subject.frame);
+            let is_covered = asked.region.map_or(region.is_none(), |covered| covered.contains(visible));
+            if is_same_picture
+                && is_covered
+                && asked.keys == keys
+                && (asked.target, asked.finish, asked.shrinking) == (target, finish, shrinking)
+            {
+                return None;
+            }
+            asked.control.cancel();
+            self.tiles.retain(|key, _| is_same_picture && keys.contains(key));
+            self.tiles.values_mut().flatten().for_each(|tile| tile.time = None);
+            self.overview.take_if(|_| !is_same_picture);
+        }
+        let request = Request {
+            subject,
+            target,
+            finish,
+            region,
+            shrinking,
+            keys: keys.into(),
+            control: Control::default(),
+        };
+        self.requests.send(self.asked.insert(request).clone()).ok()
+    }
+
+    pub fn receive(&mut self, context: &egui::Context) {
+        while let Some((control, letter)) = self.made.take() {
+            match letter {
+                Letter::Overview(frame) => self.overview = frame.ok().map(|frame| texture(context, &frame)),
+                Letter::Tile(..) if control.is_cancelled() => {}
+                Letter::Tile(key, tile) => {
+                    let on_screen = |Tile { pixels, region, time }| Tile {
+                        pixels: texture(context, &pixels),
+                        region,
+                        time,
+                    };
+                    self.tiles.insert(key, tile.map(on_screen));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Comparison {
+    fn drop(&mut self) {
+        self.asked.iter().for_each(|asked| asked.control.cancel());
+    }
+}
+
+/// The thread's own side of a [`Comparison`].
+struct Painter {
+    device: Device,
+    variant: Option<Variant>,
+    has_gpu: bool,
+    folder: PathBuf,
+    loaded: HashMap<PathBuf, Loaded>,
+    /// The picture whose overview has been sent.
+    shown: Option<Arc<Image>>,
+    outbox: Outbox<(Control, Letter)>,
+}
+
+struct Loaded {
+    models: ModelSet,
+    upscaler: Upscaler,
+    has_run: bool,
+}
+
+impl Painter {
+    fn serve(&mut self, request: &Request) {
+        let Request { subject: Subject { frame, .. }, control, keys, .. } = request;
+        if !control.is_cancelled()
+            && !self.shown.replace(frame.clone()).is_some_and(|last| Arc::ptr_eq(&last, frame))
+        {
+            let factor = frame.size().width.max(frame.size().height).div_ceil(OVERVIEW_SIDE);
+            self.outbox.post((control.clone(), Letter::Overview(frame.overview(factor))));
+        }
+        self.loaded.retain(|key, _| keys.contains(key));
+        let Some(region) = request.region else { return };
+        let mut untimed = Vec::from_iter(keys);
+        while !untimed.is_empty() && !control.is_cancelled() {
+            untimed.retain(|&key| {
+                let tile = control.check().and_then(|()| self.paint(key, request, region));
+                let is_untimed = tile.as_ref().is_ok_and(|tile| tile.time.is_none());
+                self.outbox.post((control.clone(), Letter::Tile(key.clone(), tile))) && is_untimed
+            });
+        }
+    }
+
+    fn paint(&mut self, key: &Path, request: &Request, region: Rect) -> Result<Tile<Frame>> {
+        let Request { subject, target, finish, shrinking, control, .. } = request;
+        let loaded = match self.loaded.entry(key.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let models = ModelSet::find(key, &self.folder)?;
+                let upscaler = Upscaler::on(&self.device, models.clone(), finish.with_variant(self.variant));
+                place.insert(Loaded { models, upscaler, has_run: false })
+            }
+        };
+        let route = &subject.suited(&loaded.models, self.has_gpu).route(subject.frame.size(), *target);
+        let upscaler = loaded.upscaler.with_options(finish.with_variant(self.variant));
+        let start = Instant::now();
+        let result =
+            upscaler.preview(Preview { image: &subject.frame, route, region, is_rough: true }, control)?;
+        let has_run = std::mem::replace(&mut loaded.has_run, true);
+        let time = Some(start.elapsed()).filter(|&time| has_run || time > WORTH_REPEATING);
+        Ok(Tile { pixels: Image::from(result).overview(*shrinking)?, region, time })
+    }
+}

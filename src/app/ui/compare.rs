@@ -1,0 +1,153 @@
+//! The picture under several models, in tiles that pan and zoom together.
+
+use std::path::{Path, PathBuf};
+
+use egui::{
+    Align, Color32, Layout, Rect, RichText, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetType, pos2, vec2,
+};
+use egui_phosphor::regular as symbols;
+
+use super::look::{RADIUS, palette};
+use super::widgets::{described, explained, icon_button, line, note, show_focus, strong};
+use super::words::milliseconds;
+use super::{Status, picture};
+use crate::app::action::Action;
+use crate::app::comparison::Tile;
+use crate::app::preview::RIGHT;
+use crate::app::state::{State, Tool};
+
+const HEADER: f32 = 40.0;
+const CAPTION: f32 = 26.0;
+const GAP: f32 = 6.0;
+
+pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
+    ui.painter().rect_filled(ui.max_rect(), 0.0, palette(ui).panel);
+    let (top, room) =
+        ui.max_rect().shrink2(vec2(GAP, 0.0)).split_top_bottom_at_y(ui.max_rect().top() + HEADER);
+    let keys = state.compared().unwrap_or_default().to_vec();
+    let layout = Layout::right_to_left(Align::Center);
+    header(&mut ui.new_child(UiBuilder::new().max_rect(top).layout(layout)), &keys, state, status, actions);
+
+    let cell_of = |columns: usize| room.size() / vec2(columns as f32, keys.len().div_ceil(columns) as f32);
+    let columns = (1..=keys.len()).max_by_key(|&columns| cell_of(columns).min_elem() as u32).unwrap_or(1);
+    let in_use = state.recipe(RIGHT).map(|recipe| recipe.route.models.name());
+    for (index, key) in keys.iter().enumerate() {
+        let corner = room.min + cell_of(columns) * vec2((index % columns) as f32, (index / columns) as f32);
+        let cell =
+            Rect::from_min_size(corner, cell_of(columns) - vec2(0.0, GAP)).shrink2(vec2(GAP / 2.0, 0.0));
+        let is_chosen = *key == state.choices.model.0 || key.to_str() == in_use.as_deref();
+        tile(ui, cell, key, is_chosen, state, status, actions);
+    }
+}
+
+fn header(ui: &mut Ui, keys: &[PathBuf], state: &mut State, status: &Status, actions: &mut Vec<Action>) {
+    actions.extend(icon_button(ui, symbols::X, t!("close")).clicked().then_some(Action::UseTool(None)));
+    state.shows_catalogue |= explained(ui.button(t!("catalogue")), t!("catalogue.hint")).clicked();
+    let button = explained(ui.button(t!("compare-which")), t!("compare-which.hint"));
+    egui::Popup::menu(&button).close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
+        egui::ScrollArea::vertical().max_height(400.0).show(ui, |ui| {
+            for offer in state.menu.offers.iter().filter(|offer| offer.key != Path::new("auto")) {
+                let mut is_shown = keys.contains(&offer.key);
+                let is_last = is_shown && keys.len() == 1;
+                let response = ui.add_enabled(!is_last, egui::Checkbox::new(&mut is_shown, &offer.name));
+                if explained(response, &offer.purpose).changed() {
+                    let others = keys.iter().filter(|&key| *key != offer.key);
+                    let keys = others.chain(is_shown.then_some(&offer.key)).cloned().collect();
+                    actions.push(Action::UseTool(Some(Tool::Compare(keys))));
+                }
+            }
+        });
+    });
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        ui.add_space(4.0);
+        match status.comparison.is_some_and(|comparison| comparison.is_too_far_out()) {
+            true => line(ui, RichText::new(t!("zoom-in")).color(palette(ui).warning)),
+            false => line(ui, RichText::new(t!("compare-how")).weak()),
+        }
+    });
+}
+
+fn tile(
+    ui: &mut Ui,
+    cell: Rect,
+    key: &Path,
+    is_chosen: bool,
+    state: &mut State,
+    status: &Status,
+    actions: &mut Vec<Action>,
+) {
+    let Some((offer, subject)) = state.menu.get(key).zip(state.subject.as_ref()) else { return };
+    let (frame, caption) = cell.split_top_bottom_at_y(cell.bottom() - CAPTION);
+    let response = ui.interact(cell, egui::Id::new(key), Sense::click_and_drag());
+    let response =
+        described(response, WidgetType::Button, &t!("choose-named", name = &offer.name), Some(is_chosen));
+    let (colours, density) = (palette(ui), ui.pixels_per_point());
+    // Every tile is the same view, which has its corner at the origin.
+    state.view.area = Rect::from_min_size(egui::Pos2::ZERO, (frame.size() * density).round());
+    picture::pan_and_zoom(ui, &response, frame.min, actions);
+
+    let painter = ui.painter_at(frame);
+    painter.rect_filled(frame, 0.0, Color32::from_gray(colours.background));
+    let (origin, steps) =
+        ((frame.min * density).round() + state.view.origins()[0].to_vec2(), state.view.steps());
+    let draw = |texture: &egui::TextureHandle, crate::Rect { x, y, size }| {
+        let place = Rect::from_min_size(
+            origin + steps * vec2(x as f32, y as f32),
+            steps * vec2(size.width as f32, size.height as f32),
+        );
+        // Transparency must not let the picture below show through.
+        painter.rect_filled(place / density, 0.0, Color32::from_gray(180));
+        painter.image(
+            texture.id(),
+            place / density,
+            Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0)),
+            Color32::WHITE,
+        );
+    };
+    let made = status.comparison.and_then(|comparison| {
+        comparison
+            .overview
+            .iter()
+            .for_each(|overview| draw(overview, crate::Rect::whole(subject.frame.size())));
+        comparison.tiles.get(key)
+    });
+    let remark = match made {
+        Some(Ok(Tile { pixels, region, time })) => {
+            draw(pixels, *region);
+            note(time.map_or(t!("working").into(), |time| milliseconds(time.as_secs_f64() * 1e3)))
+        }
+        Some(Err(error)) => note(error.to_string()).color(colours.bad),
+        None if status.comparison.is_some_and(|comparison| comparison.is_too_far_out()) => note(""),
+        None => note(t!("working")),
+    };
+
+    let corners = egui::CornerRadius { nw: 0, ne: 0, sw: RADIUS, se: RADIUS };
+    let fill = if is_chosen {
+        colours.tint
+    } else if response.hovered() {
+        colours.hovered
+    } else {
+        colours.raised
+    };
+    ui.painter().rect_filled(caption, corners, fill);
+    if is_chosen {
+        ui.painter().rect_stroke(cell, corners, Stroke::new(2.0, colours.accent), StrokeKind::Outside);
+    }
+    let mut inside = ui.new_child(
+        UiBuilder::new()
+            .max_rect(caption.shrink2(vec2(8.0, 0.0)))
+            .layout(Layout::left_to_right(Align::Center)),
+    );
+    inside
+        .allocate_ui(vec2(0.65 * caption.width(), CAPTION), |ui| line(ui, strong(&offer.name)))
+        .inner
+        .on_hover_text(&offer.purpose);
+    inside.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        line(ui, remark).on_hover_text(t!("compare-time"))
+    });
+    show_focus(ui, &response);
+    if response.clicked() {
+        state.choices.model.0 = key.into();
+        actions.push(Action::UseTool(None));
+    }
+}
