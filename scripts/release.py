@@ -1,4 +1,4 @@
-"""Builds the archives that people download, each with the licences of all that is in it.
+"""Builds what people download, with the licences of all that is in it: an archive, and a .deb or a macOS .app.
 
 Example: python3 scripts/release.py x86_64-unknown-linux-gnu x86_64-pc-windows-gnu
 Each target needs `rustup target add` and a linker; for Windows under Debian, gcc-mingw-w64-x86-64-win32.
@@ -12,6 +12,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
+
+import installers
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = ["vkupscale", "vkupscale-window"]
@@ -61,12 +63,13 @@ def licences(packages: list[dict[str, Any]], target: str) -> str:
     return "".join("\n".join(["=" * 80, *titles, "", text, "", ""]) for text, titles in crates.items())
 
 
-def archive(target: str, profile: str, out: Path) -> str:
-    cargo("build", "--bins", "--profile", profile, "--target", target)
+def release(target: str, profile: str, built: Path | None, out: Path) -> list[Path]:
     about = json.loads(cargo("metadata", "--format-version=1", "--filter-platform", target))
     version = next(package["version"] for package in about["packages"] if package["name"] == "vkupscale")
     name, is_windows = f"vkupscale-{version}-{target}", "windows" in target
-    built = Path(about["target_directory"], target, profile)
+    if built is None:
+        cargo("build", "--bins", "--profile", profile, "--target", target)
+        built = Path(about["target_directory"], target, profile)
 
     files = {ROOT / document: document for document in DOCUMENTS}
     for program in PROGRAMS:
@@ -84,7 +87,13 @@ def archive(target: str, profile: str, out: Path) -> str:
             (top / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, top / place)
         (top / "THIRD-PARTY-LICENCES.txt").write_text(licences(about["packages"], target), "utf-8")
-        return shutil.make_archive(str(out / name), "zip" if is_windows else "gztar", scratch, name)
+        made = [Path(shutil.make_archive(str(out / name), "zip" if is_windows else "gztar", scratch, name))]
+        if "linux" in target:
+            made.append(installers.deb(top, version, target, out))
+        if "apple" in target:
+            bundle = installers.app(top, version, Path(scratch))
+            made.append(Path(shutil.make_archive(str(out / f"{name}.app"), "zip", scratch, bundle.name)))
+        return made
 
 
 def main() -> None:
@@ -94,9 +103,10 @@ def main() -> None:
     parser.add_argument("targets", nargs="+")
     parser.add_argument("--profile", default="release", help="cargo's; default: release")
     parser.add_argument("--out", type=Path, default=ROOT / "target" / "dist", help="default: target/dist")
+    parser.add_argument("--built", type=Path, help="a folder with the programs, to use them as they are")
     arguments = parser.parse_args()
     for target in arguments.targets:
-        print(archive(target, arguments.profile, arguments.out.resolve()))
+        print(*release(target, arguments.profile, arguments.built, arguments.out.resolve()), sep="\n")
 
 
 if __name__ == "__main__":

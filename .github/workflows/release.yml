@@ -53,6 +53,6 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" vkupscale-* --repo "$GITHUB_REPOSITORY" --draft --generate-notes
+      - run: gh release create "$GITHUB_REF_NAME" vkupscale* --repo "$GITHUB_REPOSITORY" --draft --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
