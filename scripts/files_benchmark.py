@@ -81,6 +81,31 @@ def mixed_and_equal_seconds(program: list[str], folder: Path) -> list[float]:
     ]
 
 
+def large_files(program: list[str], folder: Path) -> None:
+    """Prints the median of three runs for results whose coding takes longer than their upscaling."""
+    for width, height, scale, ending in ((4000, 3000, 3, "png"), (4000, 3000, 3, "jpg"), (1920, 1080, 4, "avif")):
+        save_photograph(folder / "large.jpg", width, height)
+        result = folder / f"larger.{ending}"
+        command = [*program, folder / "large.jpg", "-s", scale, "-o", result]
+        seconds = statistics.median(measure(*command)[0] for _ in range(3))
+        print(f"{width}x{height} at x{scale} to {ending}: {seconds:.2f} s, {result.stat().st_size / 1e6:.1f} MB of file")
+
+
+def planning(binary: str, folder: Path) -> None:
+    """Prints how long a preset with rules takes to plan ever more files."""
+    save_photograph(folder / "tiny.png", 16, 16)
+    rules = "".join(f"[[rule]]\nmatch = '{index}/**'\nscale = {2 + index % 3}\n" for index in range(20))
+    (folder / "rules.toml").write_text(f"model = 'fast'\n{rules}")
+    for count in (2500, 10_000, 40_000):
+        for index in range(count):
+            path = folder / "tree" / str(index % 50) / f"{index}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes((folder / "tiny.png").read_bytes())
+        command = [binary, "-q", folder / "tree", "-r", "--preset", folder / "rules.toml", "--dry-run"]
+        seconds = statistics.median(measure(*command)[0] for _ in range(3))
+        print(f"planning {count} files: {seconds:.2f} s, {1e6 * seconds / count:.0f} µs each")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the vkupscale program")
@@ -121,6 +146,9 @@ def main() -> None:
             pace = (seconds - driver) / (width * height / 1e6)
             print(f"{width}x{height} PNG: {seconds:.2f} s, {megabytes:.0f} MB", end=", ")
             print(f"{pace:.3f} s a megapixel after start-up")
+
+        large_files(program, folder)
+        planning(arguments.binary, folder)
 
 
 if __name__ == "__main__":

@@ -128,3 +128,21 @@ def test_auto_is_the_model_that_a_video_file_gets(photo):
         with open(f"{name}.y4m", "wb") as file:
             own.output(file, y4m=True)
     assert Path("ours.y4m").read_bytes() == Path("named.y4m").read_bytes()
+
+
+@pytest.mark.parametrize("rate", ["2x", 60])
+def test_interpolated_frames_are_the_command_lines(command, photo, rate):
+    clip = moving(photo, vs.YUV420P8)
+    write_y4m(clip, "C420mpeg2")
+    command(f"in.y4m -o out.y4m -n fast -s 2 --interpolate {rate} --denoise 0.5 -g cpu")
+    made = upscale(clip, "fast", 2, "cpu", interpolate=rate, denoise=0.5)
+    assert made.fps == (48 if rate == "2x" else 60)
+    expected = Path("out.y4m").read_bytes().split(b"FRAME\n")[1:]
+    assert made.num_frames == len(expected)
+    np.testing.assert_array_equal(samples(made), np.frombuffer(b"".join(expected), np.uint8))
+
+
+def test_grain_is_new_in_each_frame_and_the_same_again():
+    clip = upscale(core.std.BlankClip(width=32, height=24, format=vs.GRAY8, color=128), "fast", device="cpu", grain=6)
+    first, second, again = (planes(clip.get_frame(number))[0].astype(int) for number in (0, 1, 0))
+    assert (first == again).all() and 5 < first.std() < 7 and np.std(first - second) > 6

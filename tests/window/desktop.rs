@@ -39,6 +39,8 @@ pub struct Control {
     /// Left, top, right and bottom.
     pub area: [f32; 4],
     pub enabled: bool,
+    #[serde(default)]
+    is_label: bool,
 }
 
 impl Control {
@@ -86,7 +88,7 @@ impl<'a> Desktop<'a> {
         // No test may reach the developer's own speakers.
         command
             .env("LANGUAGE", "en")
-            .env("PULSE_SERVER", format!("unix:{}", space.path(".cache/pulse").display()));
+            .env("PULSE_SERVER", format!("unix:{}", space.path(".cache/sound").display()));
         command.env("TMPDIR", space.path(".cache")).env("VKUPSCALE_CONTROLS", space.path(".cache/controls"));
         command.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY").env("WINIT_X11_SCALE_FACTOR", "1");
         command
@@ -130,7 +132,7 @@ impl<'a> Desktop<'a> {
         let look = || {
             let named =
                 self.controls().into_iter().filter(|control| control.enabled && control.name.contains(part));
-            named.min_by_key(|control| control.name.len())
+            named.min_by_key(|control| (control.name.len(), control.is_label))
         };
         self.wait_for(part, |_| {
             let first = look()?;

@@ -1,5 +1,6 @@
 //! Compare, choices for single files, presets, crops and the further options. Results equal the command line's.
 
+use image::imageops::{Nearest, crop_imm, replace, resize};
 use image::{Rgb, RgbImage};
 
 use crate::common::{Workspace, photo};
@@ -14,8 +15,8 @@ fn assert_all_have_names(desktop: &Desktop) {
 #[test]
 fn a_model_is_chosen_in_compare_on_a_dragged_spot() {
     let (space, red) = (Workspace::new(), [220, 30, 30]);
-    let mut picture = photo(260, 90);
-    image::imageops::replace(&mut picture, &RgbImage::from_pixel(30, 30, Rgb(red)), 185, 30);
+    let mut picture = resize(&photo(130, 90), 260, 90, Nearest);
+    replace(&mut picture, &RgbImage::from_pixel(30, 30, Rgb(red)), 185, 30);
     space.save("in.png", picture);
     space.run("in.png -o expected.png -n fast -g cpu");
     let expected = space.open("expected.png").into_rgb8();
@@ -41,7 +42,7 @@ fn a_model_is_chosen_in_compare_on_a_dragged_spot() {
     });
     let (x, y) = tiles[5].point(0.5);
     desktop.wait_until("fast's own pixels", |screen| {
-        let part = image::imageops::crop_imm(&expected, 520, 65, 160, 140).to_image();
+        let part = crop_imm(&expected, 520, 65, 160, 140).to_image();
         let mut places = (0..9).map(|shift| (x - 81 + shift % 3, y - 84 + shift / 3));
         places.any(|at| crate::shows(screen, &part, at, 0..160))
     });
@@ -60,12 +61,12 @@ fn files_get_choices_of_their_own() {
     let space = Workspace::new();
     (1..5).for_each(|number| space.save(format!("in/{number}.png"), photo(30 + number, 20)));
     space.run("in/1.png in/4.png -o expected -n fast -s 4 -g cpu");
-    space.run("in/2.png in/3.png -o expected -n fast,nearest -s 8 --denoise 0.5 --grain 10 -g cpu");
+    space.run("in/2.png in/3.png -o expected -n fast,quality -s 8 --denoise 0.5 --grain 10 -g cpu");
 
     let desktop = Desktop::open(&space, "in -n fast -g cpu", &[]);
     desktop.click_each(&["Show 2.png", "Select 3.png", "These 2 files", "8×", "More options"]);
-    desktop.click_each(&["Denoise", "Grain", "Then:", "Model nearest"]);
-    desktop.find("Then: nearest");
+    desktop.click_each(&["Denoise", "Grain", "Then:", "Model quality"]);
+    desktop.find("Then: quality");
     assert_all_have_names(&desktop);
     desktop.click_each(&["Back", "Show 4.png"]);
     desktop.find("34 × 20  →  102 × 60");
@@ -120,8 +121,8 @@ fn presets_are_shared_with_the_command_line() {
 #[test]
 fn a_print_is_cropped_by_dragging_and_shows_what_it_cuts_off() {
     let space = Workspace::new();
-    let mut picture = photo(200, 100);
-    image::imageops::replace(&mut picture, &RgbImage::from_pixel(200, 10, Rgb([250; 3])), 0, 45);
+    let mut picture = resize(&photo(100, 100), 200, 100, Nearest);
+    replace(&mut picture, &RgbImage::from_pixel(200, 10, Rgb([250; 3])), 0, 45);
     space.save("in.png", picture);
     space.run("in.png -o expected.png -n fast --crop 160:60:20:20 --print 15x10cm --dpi 50 --fill -g cpu");
 
@@ -190,7 +191,7 @@ fn animations_and_comics_have_thumbnails_and_are_stepped_through() {
         let (row, shows) = (desktop.find(&format!("Show {name}")), |at, level| {
             desktop.wait_until(&format!("{name} at {level}"), |_| desktop.green_at(at) == level)
         });
-        shows(row.point(0.11), levels[0]);
+        shows(row.point(0.14), levels[0]);
         desktop.click_each(&[&format!("Show {name}"), &format!("Next {kind}")]);
         desktop.find("2 of 3");
         shows((800, 300), levels[1]);

@@ -14,7 +14,7 @@ const MOST_APART: f64 = 0.06;
 
 /// Starts a server with a null device, and a recorder that tells when each beep began, and how loud it was.
 fn listen(space: &Workspace) -> ([Process; 2], Receiver<(Instant, u16)>) {
-    let (socket, mut server) = (space.path(".cache/pulse"), Command::new("pulseaudio"));
+    let (socket, mut server) = (space.path(".cache/sound"), Command::new("pulseaudio"));
     std::fs::create_dir_all(space.path(".cache")).unwrap();
     server.args([
         "-n",

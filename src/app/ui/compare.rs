@@ -82,14 +82,14 @@ fn tile(
     let response =
         described(response, WidgetType::Button, &t!("choose-named", name = &offer.name), Some(is_chosen));
     let (colours, density) = (palette(ui), ui.pixels_per_point());
-    // Every tile is the same view, which has its corner at the origin.
-    state.view.area = Rect::from_min_size(egui::Pos2::ZERO, (frame.size() * density).round());
-    picture::pan_and_zoom(ui, &response, frame.min, actions);
+    // Every tile is the same view, moved from the corner of the room.
+    let (corner, shift) = (ui.max_rect().min * density, frame.min - ui.max_rect().min);
+    state.view.area = Rect::from_min_size(corner.round(), (frame.size() * density).round());
+    picture::pan_and_zoom(ui, &response, shift, actions);
 
     let painter = ui.painter_at(frame);
     painter.rect_filled(frame, 0.0, Color32::from_gray(colours.background));
-    let (origin, steps) =
-        ((frame.min * density).round() + state.view.origins()[0].to_vec2(), state.view.steps());
+    let (origin, steps) = (state.view.origins()[0] + (shift * density).round(), state.view.steps());
     let draw = |texture: &egui::TextureHandle, crate::Rect { x, y, size }| {
         let place = Rect::from_min_size(
             origin + steps * vec2(x as f32, y as f32),

@@ -23,9 +23,10 @@ impl Inspector {
     pub fn note(&mut self, output: &egui::PlatformOutput) {
         let nodes = output.accesskit_update.iter().flat_map(|update| &update.nodes);
         let controls = nodes.filter(|(_, node)| node.role() != Role::TextRun).filter_map(|(_, node)| {
-            let nameless = node.supports_action(Action::Focus).then_some("A control with no name");
+            let (is_label, is_focusable) = (node.role() == Role::Label, node.supports_action(Action::Focus));
+            let nameless = is_focusable.then_some("A control with no name");
             let (name, area) = (node.label().filter(|label| !label.is_empty()).or(node.value()).or(nameless)?, node.bounds()?);
-            Some(json!({"name": name, "area": [area.x0, area.y0, area.x1, area.y1], "enabled": !node.is_disabled()}).to_string())
+            Some(json!({"name": name, "area": [area.x0, area.y0, area.x1, area.y1], "enabled": !node.is_disabled(), "is_label": is_label}).to_string())
         });
         let mut lines = Vec::from_iter(controls);
         lines.sort();

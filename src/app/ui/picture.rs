@@ -1,7 +1,7 @@
 //! What lies over the picture itself: the mouse, the divider and the sides' names.
 
 use egui::{
-    Align2, Color32, CursorIcon, FontId, Pos2, Rect, Response, Sense, Stroke, Ui, WidgetType, pos2, vec2,
+    Align2, Color32, CursorIcon, FontId, Rect, Response, Sense, Stroke, Ui, Vec2, WidgetType, pos2, vec2,
 };
 
 use super::fonts::icons;
@@ -15,20 +15,20 @@ use crate::app::state::{Panel, State};
 
 const GAP: f32 = 12.0;
 
-/// Lets the mouse pan and zoom over `picture`, in a view whose origin lies at `origin`.
-pub(super) fn pan_and_zoom(ui: &Ui, picture: &Response, origin: Pos2, actions: &mut Vec<Action>) {
-    if picture.drag_delta() != egui::Vec2::ZERO {
+/// Lets the mouse pan and zoom over `picture`, which shows the view moved by `shift`.
+pub(super) fn pan_and_zoom(ui: &Ui, picture: &Response, shift: Vec2, actions: &mut Vec<Action>) {
+    if picture.drag_delta() != Vec2::ZERO {
         actions.push(Action::Pan(picture.drag_delta() * ui.pixels_per_point()));
     }
-    zoom(ui, picture, origin, actions);
+    zoom(ui, picture, shift, actions);
 }
 
-fn zoom(ui: &Ui, picture: &Response, origin: Pos2, actions: &mut Vec<Action>) {
+fn zoom(ui: &Ui, picture: &Response, shift: Vec2, actions: &mut Vec<Action>) {
     let factor = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 200.0).exp());
     if let Some(cursor) =
         ui.input(|input| input.pointer.latest_pos()).filter(|_| picture.contains_pointer() && factor != 1.0)
     {
-        actions.push(Action::ZoomAbout((cursor - origin.to_vec2()) * ui.pixels_per_point(), factor));
+        actions.push(Action::ZoomAbout((cursor - shift) * ui.pixels_per_point(), factor));
     }
 }
 
@@ -40,8 +40,8 @@ pub(super) fn show(ui: &Ui, state: &mut State, status: &Status, actions: &mut Ve
     let picture =
         described(ui.interact(area, "picture".into(), Sense::DRAG), WidgetType::Image, t!("picture"), None);
     match state.is_cropping() && picture.dragged_by(egui::PointerButton::Primary) {
-        true => zoom(ui, &picture, Pos2::ZERO, actions),
-        false => pan_and_zoom(ui, &picture, Pos2::ZERO, actions),
+        true => zoom(ui, &picture, Vec2::ZERO, actions),
+        false => pan_and_zoom(ui, &picture, Vec2::ZERO, actions),
     }
     crop::overlay(ui, &picture, state, actions);
     let Some(names) = names(state, status).filter(|_| !state.is_cropping()) else { return };

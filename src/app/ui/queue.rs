@@ -45,14 +45,11 @@ pub(super) fn show(
                     let size = vec2(ui.available_width(), ROW_HEIGHT);
                     let is_chosen = chosen.is_some_and(|chosen| chosen.id == entry.id);
                     let contents = |ui: &mut Ui, response: &Response| {
-                        row(
-                            ui,
-                            entry,
-                            worklist,
-                            thumbnails,
-                            is_chosen || response.contains_pointer(),
-                            actions,
-                        )
+                        let (corner, is_pointed_at) = (ui.max_rect().min, response.contains_pointer());
+                        row(ui, entry, worklist, thumbnails, is_chosen || is_pointed_at, actions);
+                        if !is_chosen {
+                            selector(ui, corner, entry, is_pointed_at, actions);
+                        }
                     };
                     let name = t!("show-named", name = name_of(&entry.input.path));
                     if tile(ui, &name, size, is_chosen || entry.is_selected, contents).clicked() {
@@ -144,7 +141,6 @@ fn row(
                 ui.painter().text(square.center(), Align2::CENTER_CENTER, symbol, icons(20.0), colours.weak);
             }
         }
-        selector(ui, square, entry, is_pointed_at, actions);
         ui.add_space(3.0);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
@@ -207,14 +203,8 @@ fn readiness(entry: &Entry) -> String {
 }
 
 /// A box on the corner of the thumbnail, for selecting with no key held.
-fn selector(
-    ui: &mut Ui,
-    thumbnail: egui::Rect,
-    entry: &Entry,
-    is_pointed_at: bool,
-    actions: &mut Vec<Action>,
-) {
-    let rect = egui::Rect::from_min_size(thumbnail.min - Vec2::splat(3.0), Vec2::splat(16.0));
+fn selector(ui: &mut Ui, corner: egui::Pos2, entry: &Entry, is_pointed_at: bool, actions: &mut Vec<Action>) {
+    let rect = egui::Rect::from_min_size(corner - Vec2::splat(3.0), Vec2::splat(16.0));
     let name = t!("select-named", name = name_of(&entry.input.path));
     let response = ui.interact(rect.expand(3.0), ui.id().with("selector"), Sense::click());
     let response = described(response, WidgetType::Checkbox, &name, Some(entry.is_selected))
