@@ -83,12 +83,17 @@ def mixed_and_equal_seconds(program: list[str], folder: Path) -> list[float]:
 
 def large_files(program: list[str], folder: Path) -> None:
     """Prints the median of three runs for results whose coding takes longer than their upscaling."""
-    for width, height, scale, ending in ((4000, 3000, 3, "png"), (4000, 3000, 3, "jpg"), (1920, 1080, 4, "avif")):
+    for width, height, scale, ending in (
+        (4000, 3000, 3, "png"),
+        (4000, 3000, 3, "jpg"),
+        (1920, 1080, 4, "avif"),
+    ):
         save_photograph(folder / "large.jpg", width, height)
         result = folder / f"larger.{ending}"
         command = [*program, folder / "large.jpg", "-s", scale, "-o", result]
         seconds = statistics.median(measure(*command)[0] for _ in range(3))
-        print(f"{width}x{height} at x{scale} to {ending}: {seconds:.2f} s, {result.stat().st_size / 1e6:.1f} MB of file")
+        megabytes = result.stat().st_size / 1e6
+        print(f"{width}x{height} at x{scale} to {ending}: {seconds:.2f} s, for a file of {megabytes:.2f} MB")
 
 
 def planning(binary: str, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Builds what people download, with the licences of all that is in it: an archive, and a .deb or a macOS .app.
+"""Builds the archive that people download, and a .deb or a macOS .app, with the licences of all in them.
 
 Example: python3 scripts/release.py x86_64-unknown-linux-gnu x86_64-pc-windows-gnu
 Each target needs `rustup target add` and a linker; for Windows under Debian, gcc-mingw-w64-x86-64-win32.

@@ -54,7 +54,12 @@ def main() -> None:
     crops = read_crops(arguments.pictures, arguments.side, random.Random(0))
     if not crops:
         parser.error(f"{arguments.pictures} holds no picture of at least {arguments.side} pixels a side")
-    stills = torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2).contiguous().to(device)
+    stills = (
+        torch.from_numpy(np.stack([np.asarray(crop) for crop in crops]))
+        .permute(0, 3, 1, 2)
+        .contiguous()
+        .to(device)
+    )
     stage, network = Stage(stills, arguments.batch), Between().to(device)
 
     # The true motion guides the start. In the end the frame counts for most.

@@ -7,6 +7,8 @@
 
 layout(local_size_x = 32, local_size_y = 4) in;
 layout(constant_id = 0) const bool BLUE_FIRST = false;
+// An inset covers only its area, over what has been drawn before.
+layout(constant_id = 1) const bool IS_INSET = false;
 
 layout(binding = 0) readonly buffer Overview { uint overview[]; };
 layout(binding = 1) readonly buffer Left { uint left[]; };
@@ -73,8 +75,9 @@ vec3 side(uint which, Layer layer, vec2 at) {
 }
 
 void main() {
-    const vec2 centre = vec2(gl_GlobalInvocationID.xy) + 0.5;
-    if (any(greaterThan(centre, window_size))) return;
+    const uvec2 own = gl_GlobalInvocationID.xy + uvec2(IS_INSET ? corner(0) : vec2(0));
+    const vec2 centre = vec2(own) + 0.5;
+    if (any(greaterThan(centre, IS_INSET ? min(corner(1), window_size) : window_size))) return;
 
     const bool is_left = centre.x < divider;
     const vec2 at = (centre - (is_left ? origins[0] : origins[1])) / zoom;
@@ -86,6 +89,6 @@ void main() {
         else rgb = is_left ? side(LEFT, layers[LEFT], at) : side(RIGHT, layers[RIGHT], at);
     }
     // These bytes are copied to the screen as they are, so no gamma is applied twice.
-    const uint index = gl_GlobalInvocationID.y * uint(window_size.x) + gl_GlobalInvocationID.x;
+    const uint index = own.y * uint(window_size.x) + own.x;
     window[index] = packUnorm4x8(vec4(BLUE_FIRST ? rgb.bgr : rgb, 1));
 }

@@ -55,9 +55,9 @@ def upscale(
     if kind.sample_type == vs.INTEGER and kind.bits_per_sample > 16:
         raise ValueError(f"a clip must have 8 to 16 bits or floats, not {kind.name}")
     made_with = functools.partial(
-        _upscaler, strength=strength, denoise=denoise, grain=grain, model_dir=model_dir
+        _upscaler, strength=strength, denoise=denoise, grain=grain, model_dir=os.fspath(model_dir)
     )
-    upscaler = made_with(model, scale, device, variant)
+    upscaler = made_with(os.fspath(model), scale, device, variant)
     if model == "auto" and variant == "auto":
         upscaler = made_with("video" if upscaler.device == "cpu" else "steady", scale, device)
     width, height = upscaler.size_of_result(clip.width, clip.height)

@@ -139,7 +139,7 @@ class Between(nn.Module):
 
     @torch.no_grad()
     def export(self, path: Path) -> None:
-        tensors = {"views.weight": self.coarse.state_views}
+        tensors: dict[str, Tensor] = {"views.weight": self.coarse.state_views}
         for name, level in (("coarse", self.coarse), ("fine", self.fine)):
             own = {key: value for key, value in level.state_dict().items() if key != "last"} | level.folded()
             tensors |= {f"{name}.{key}": value for key, value in own.items()}

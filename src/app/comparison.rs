@@ -7,19 +7,16 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::time::{Duration, Instant};
 
-use egui::TextureHandle;
-
 use super::engine::Engine;
 use super::feed::Subject;
 use super::mailbox::{Mailbox, Outbox};
 use super::preview::{Finish, RIGHT};
 use super::state::State;
-use super::thumbnails::texture;
-use crate::{Control, Device, Frame, Image, ModelSet, OutputSize, Preview, Rect, Result, Upscaler, Variant};
+use crate::display::Scene;
+use crate::{Control, Device, Image, Layer, ModelSet, OutputSize, Preview, Rect, Result, Upscaler, Variant};
 
 const FOR_PICTURES: [&str; 6] = ["natural", "quality", "restore", "photo", "art", "fast"];
 const FOR_CLIPS: [&str; 6] = ["steady", "video", "natural", "art", "fast", "bicubic"];
-const OVERVIEW_SIDE: u32 = 2048;
 /// A tile's result has at most this many pixels. Beyond that, one has to zoom in.
 const MOST_PIXELS: f32 = 8e6;
 /// How much is upscaled beyond each side of a tile, as a share of its size.
@@ -34,29 +31,26 @@ struct Request {
     target: OutputSize,
     finish: Finish,
     region: Option<Rect>,
-    /// The results are shrunk by this, to no less than the screen shows of them.
-    shrinking: u32,
     keys: Vec<PathBuf>,
     control: Control,
 }
 
-pub(super) struct Tile<T> {
-    pub pixels: T,
-    pub region: Rect,
+pub(super) struct Tile {
+    layer: Layer,
     /// `None` until it has been timed for what is in sight now.
     pub time: Option<Duration>,
 }
 
 enum Letter {
-    Overview(Result<Frame>),
-    Tile(PathBuf, Result<Tile<Frame>>),
+    Overview(Result<Layer>),
+    Tile(PathBuf, Result<Tile>),
 }
 
 pub(super) struct Comparison {
     /// The models on show, by their keys.
-    pub tiles: HashMap<PathBuf, Result<Tile<TextureHandle>>>,
+    pub tiles: HashMap<PathBuf, Result<Tile>>,
     /// The picture as it is, which shows wherever a tile has nothing yet.
-    pub overview: Option<TextureHandle>,
+    overview: Option<Layer>,
     asked: Option<Request>,
     requests: Sender<Request>,
     made: Mailbox<(Control, Letter)>,
@@ -77,11 +71,11 @@ impl Comparison {
     pub fn start(engine: &Engine, folder: &Path, context: &egui::Context) -> Self {
         let ((requests, inbox), made) = (channel::<Request>(), Mailbox::new(context));
         let (device, variant) = engine.preview_device(None);
-        let (outbox, has_gpu) = (made.outbox(), !engine.uses_cpu(None));
+        let (outbox, engine) = (made.outbox(), engine.clone());
         let mut painter = Painter {
             device,
             variant,
-            has_gpu,
+            engine,
             folder: folder.into(),
             loaded: HashMap::new(),
             shown: None,
@@ -101,14 +95,14 @@ impl Comparison {
         let (visible, factor) = (state.view.visible(0.0), recipe.factor());
         let fits = |region: &Rect| region.size.area() as f32 * factor * factor <= MOST_PIXELS;
         let region = [state.view.visible(SLACK), visible].into_iter().find(fits);
-        let (finish, shrinking) = (recipe.finish, (factor / state.view.zoom()).max(1.0) as u32);
+        let finish = recipe.finish;
         if let Some(asked) = &self.asked {
             let is_same_picture = Arc::ptr_eq(&asked.subject.frame, &subject.frame);
             let is_covered = asked.region.map_or(region.is_none(), |covered| covered.contains(visible));
             if is_same_picture
                 && is_covered
                 && asked.keys == keys
-                && (asked.target, asked.finish, asked.shrinking) == (target, finish, shrinking)
+                && (asked.target, asked.finish) == (target, finish)
             {
                 return None;
             }
@@ -117,33 +111,28 @@ impl Comparison {
             self.tiles.values_mut().flatten().for_each(|tile| tile.time = None);
             self.overview.take_if(|_| !is_same_picture);
         }
-        let request = Request {
-            subject,
-            target,
-            finish,
-            region,
-            shrinking,
-            keys: keys.into(),
-            control: Control::default(),
-        };
+        let request =
+            Request { subject, target, finish, region, keys: keys.into(), control: Control::default() };
         self.requests.send(self.asked.insert(request).clone()).ok()
     }
 
-    pub fn receive(&mut self, context: &egui::Context) {
+    pub fn receive(&mut self) {
         while let Some((control, letter)) = self.made.take() {
             match letter {
-                Letter::Overview(frame) => self.overview = frame.ok().map(|frame| texture(context, &frame)),
+                Letter::Overview(layer) => self.overview = layer.ok(),
                 Letter::Tile(..) if control.is_cancelled() => {}
-                Letter::Tile(key, tile) => {
-                    let on_screen = |Tile { pixels, region, time }| Tile {
-                        pixels: texture(context, &pixels),
-                        region,
-                        time,
-                    };
-                    self.tiles.insert(key, tile.map(on_screen));
-                }
+                Letter::Tile(key, tile) => _ = self.tiles.insert(key, tile),
             }
         }
+    }
+
+    /// Returns a scene for each tile, and before them an empty one that fills the window.
+    pub fn scenes(&self, state: &State) -> Vec<Scene<'_>> {
+        let tiles = state.tile_corners.iter().map(|(key, corner)| {
+            let layer = self.tiles.get(key).and_then(|tile| tile.as_ref().ok()).map(|tile| &tile.layer);
+            state.view.moved(*corner).scene([self.overview.as_ref(), None, layer])
+        });
+        [Scene { area: egui::Rect::ZERO, ..state.view.scene([None; 3]) }].into_iter().chain(tiles).collect()
     }
 }
 
@@ -157,7 +146,7 @@ impl Drop for Comparison {
 struct Painter {
     device: Device,
     variant: Option<Variant>,
-    has_gpu: bool,
+    engine: Engine,
     folder: PathBuf,
     loaded: HashMap<PathBuf, Loaded>,
     /// The picture whose overview has been sent.
@@ -177,8 +166,7 @@ impl Painter {
         if !control.is_cancelled()
             && !self.shown.replace(frame.clone()).is_some_and(|last| Arc::ptr_eq(&last, frame))
         {
-            let factor = frame.size().width.max(frame.size().height).div_ceil(OVERVIEW_SIDE);
-            self.outbox.post((control.clone(), Letter::Overview(frame.overview(factor))));
+            self.outbox.post((control.clone(), Letter::Overview(self.engine.overview(frame))));
         }
         self.loaded.retain(|key, _| keys.contains(key));
         let Some(region) = request.region else { return };
@@ -192,8 +180,8 @@ impl Painter {
         }
     }
 
-    fn paint(&mut self, key: &Path, request: &Request, region: Rect) -> Result<Tile<Frame>> {
-        let Request { subject, target, finish, shrinking, control, .. } = request;
+    fn paint(&mut self, key: &Path, request: &Request, region: Rect) -> Result<Tile> {
+        let Request { subject, target, finish, control, .. } = request;
         let loaded = match self.loaded.entry(key.into()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
@@ -202,13 +190,13 @@ impl Painter {
                 place.insert(Loaded { models, upscaler, has_run: false })
             }
         };
-        let route = &subject.suited(&loaded.models, self.has_gpu).route(subject.frame.size(), *target);
+        let route =
+            &subject.suited(&loaded.models, !self.engine.uses_cpu(None)).route(subject.frame.size(), *target);
         let upscaler = loaded.upscaler.with_options(finish.with_variant(self.variant));
-        let start = Instant::now();
-        let result =
-            upscaler.preview(Preview { image: &subject.frame, route, region, is_rough: true }, control)?;
+        let (start, preview) =
+            (Instant::now(), Preview { image: &subject.frame, route, region, is_rough: true });
+        let layer = upscaler.draw(preview, &self.engine.window, control)?;
         let has_run = std::mem::replace(&mut loaded.has_run, true);
-        let time = Some(start.elapsed()).filter(|&time| has_run || time > WORTH_REPEATING);
-        Ok(Tile { pixels: Image::from(result).overview(*shrinking)?, region, time })
+        Ok(Tile { layer, time: Some(start.elapsed()).filter(|&time| has_run || time > WORTH_REPEATING) })
     }
 }

@@ -45,8 +45,14 @@ impl App {
                 _ => {}
             },
             Effect::Mark(marks) => {
+                // While another file is being read, the marks would belong to neither.
                 let id = self.entry_on_show()?.id;
-                self.worklist.get_mut(id).into_iter().for_each(|entry| entry.input.marks = marks);
+                let is_wanted = self.wanted_entry().is_some_and(|entry| entry.id == id);
+                self.worklist
+                    .get_mut(id)
+                    .into_iter()
+                    .filter(|_| is_wanted)
+                    .for_each(|entry| entry.input.marks = marks);
             }
             Effect::Step(by) | Effect::Sideways(by) => self.step(by),
             Effect::Add(paths) => self.add(paths),

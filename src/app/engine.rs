@@ -2,7 +2,10 @@
 
 use super::Config;
 use super::preview::Recipe;
-use crate::{Device, DeviceChoice, DeviceKind, Upscaler, Variant};
+use crate::{Device, DeviceChoice, DeviceKind, Image, Layer, Rect, Result, Upscaler, Variant};
+
+/// Every device can hold a layer this large.
+const OVERVIEW_SIDE: u32 = 4096;
 
 #[derive(Clone)]
 pub(super) struct Engine {
@@ -48,6 +51,12 @@ impl Engine {
             // A CPU only emulates half precision and matrices, so there the plain kernel is quickest.
             None => (self.window.clone(), variant.or(self.is_software().then_some(Variant::Packed))),
         }
+    }
+
+    /// Puts a picture as it is on the window's device, shrunk if it is huge.
+    pub fn overview(&self, picture: &Image) -> Result<Layer> {
+        let factor = picture.size().width.max(picture.size().height).div_ceil(OVERVIEW_SIDE);
+        self.window.layer(&picture.overview(factor)?, Rect::whole(picture.size()))
     }
 
     /// The name of the device that upscales the preview.

@@ -183,7 +183,11 @@ impl App {
 
     /// Returns whether the frame was lost, so that another is needed.
     pub fn draw(&mut self, size: Size) -> Result<bool> {
-        let is_lost = self.screen.show(size, &self.preview.scene(&self.state.view), &self.interface)?;
+        let scenes = match &self.comparison {
+            Some(comparison) => comparison.scenes(&self.state),
+            None => vec![self.preview.scene(&self.state.view)],
+        };
+        let is_lost = self.screen.show(size, &scenes, &self.interface)?;
         if let Some((player, time)) = self.feed.player.as_ref().zip(self.fresh_frame.take()) {
             player.note_shown(time);
         }
@@ -268,7 +272,7 @@ impl App {
         }
         self.receive_from_worklist();
         self.keep_choices();
-        self.comparison.iter_mut().for_each(|comparison| comparison.receive(&self.context));
+        self.comparison.iter_mut().for_each(Comparison::receive);
     }
 
     fn receive_from_worklist(&mut self) {
@@ -314,6 +318,7 @@ impl App {
 
     fn ask_for_preview(&mut self, again: bool) {
         let state = &self.state;
+        self.comparison.take_if(|_| state.compared().is_none());
         if let Some(keys) = state.compared() {
             let start = || Comparison::start(&self.engine, &state.menu.folder, &self.context);
             // The first frame has not laid the tiles out yet.
@@ -321,7 +326,6 @@ impl App {
             let comparison = self.comparison.get_or_insert_with(start);
             is_laid_out.then(|| comparison.show(state, keys));
         } else if let Some(subject) = &state.subject {
-            self.comparison = None;
             self.preview.show(subject, [LEFT, RIGHT].map(|side| state.recipe(side)), &state.view, again);
         }
     }

@@ -65,6 +65,8 @@ pub(super) struct State {
     pub variants: [Option<Variant>; 2],
     pub panel: Option<Panel>,
     pub tool: Option<Tool>,
+    /// Where each model that is being compared has its tile, in the window's pixels.
+    pub tile_corners: Vec<(PathBuf, egui::Pos2)>,
     pub shows_catalogue: bool,
     /// Whether the side panel shows the further options in place of the steps.
     pub shows_options: bool,
@@ -117,6 +119,7 @@ impl State {
             variants: [None, config.variant],
             panel: config.variant.map(|_| Panel::Stages),
             tool: None,
+            tile_corners: Vec::new(),
             shows_catalogue: false,
             shows_options: false,
             is_paused: false,
@@ -326,6 +329,10 @@ impl State {
             Action::ActualSize => self.view.set_zoom(self.actual_zoom()),
             Action::TogglePause => self.is_paused ^= true,
             Action::ToggleEveryFrame => self.runs_every_frame ^= true,
+            Action::TogglePanel(panel) if self.compared().is_some() => {
+                self.use_tool(None);
+                self.panel = Some(panel);
+            }
             Action::TogglePanel(panel) => self.panel = Some(panel).filter(|_| self.panel != Some(panel)),
             Action::ToggleHelp => self.shows_help ^= true,
             Action::Escape if self.shows_help => self.shows_help = false,

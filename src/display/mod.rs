@@ -97,14 +97,14 @@ impl Screen {
         self.compositor.painter.update_textures(changes)
     }
 
-    /// Draws a frame of `size`. Returns whether the window lost it, so that another is needed.
-    pub fn show(&mut self, size: Size, scene: &Scene, interface: &Interface) -> Result<bool> {
+    /// Draws a frame of `size`: the first scene, any others over it, and the controls. Returns whether the window lost it, so that another is needed.
+    pub fn show(&mut self, size: Size, scenes: &[Scene], interface: &Interface) -> Result<bool> {
         match &mut self.output {
             Output::Window(swapchain) => {
-                swapchain.present(size, |target| self.compositor.draw(target, scene, interface))
+                swapchain.present(size, |target| self.compositor.draw(target, scenes, interface))
             }
             Output::Offscreen(image) => {
-                self.compositor.draw(image.target(), scene, interface).map(|()| false)
+                self.compositor.draw(image.target(), scenes, interface).map(|()| false)
             }
         }
     }

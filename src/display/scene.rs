@@ -57,7 +57,8 @@ impl Compositor {
         Ok(Self { painter, device: device.clone(), pipelines, backdrop: None, descriptors: None })
     }
 
-    pub fn draw(&mut self, target: RenderTarget, scene: &Scene, interface: &Interface) -> Result<()> {
+    /// The first scene also fills the panels, and the others are laid over it.
+    pub fn draw(&mut self, target: RenderTarget, scenes: &[Scene], interface: &Interface) -> Result<()> {
         let size = target.size;
         self.backdrop.take_if(|backdrop| backdrop.0 != size);
         let (_, backdrop) = match &mut self.backdrop {
@@ -65,32 +66,62 @@ impl Compositor {
             empty => empty.insert((size, Buffer::new(&self.device, size.area() as u64 * 4, Memory::Device)?)),
         };
 
-        let (mut buffers, mut push) = (Vec::new(), Vec::new());
-        for layer in scene.layers {
-            // An absent layer covers nothing, so its binding is never read.
-            buffers.push(layer.map_or(&*backdrop, |layer| &layer.pixels.buffer));
-            let numbers = layer.map(|&Layer { place: [x, y, width, height], ref pixels, .. }| {
-                let aspect = scene.pixel_aspect;
-                [x * aspect, y, width * aspect, height, pixels.size.width as f32, pixels.size.height as f32]
-            });
-            push.extend(numbers.unwrap_or_default());
-        }
-        buffers.push(backdrop);
-        push.extend(scene.origins.into_iter().flat_map(|origin| [origin.x, origin.y]));
-        let checker = CHECKER_SIZE * interface.pixels_per_point;
-        push.extend([size.width as f32, size.height as f32, scene.divider, scene.zoom, checker]);
-        push.extend([scene.difference_gain, f32::from(interface.background) / 255.0]);
-        let mut push = Vec::from_iter(push.into_iter().map(f32::to_bits));
-        push.extend([scene.area.min, scene.area.max].map(|corner| corner.x as u32 | (corner.y as u32) << 16));
-        push.push(u32::from_le_bytes(interface.panel_colour.to_array()));
-
-        let program = shader!("panes", "fp32").with(constants![BLUE_FIRST: self.painter.is_blue_first()]);
-        let pipeline = self.pipelines.get([&program])?[0];
-        let descriptors = Descriptors::new(&self.pipelines, &[buffers], self.descriptors.take())?;
+        // An absent layer covers nothing, so its binding is never read.
+        let buffers = Vec::from_iter(scenes.iter().map(|scene| {
+            let layers = scene.layers.map(|layer| layer.map_or(&*backdrop, |layer| &layer.pixels.buffer));
+            Vec::from_iter(layers.into_iter().chain([&*backdrop]))
+        }));
+        let pipeline = |is_inset: bool| {
+            let constants = constants![BLUE_FIRST: self.painter.is_blue_first(), IS_INSET: is_inset];
+            self.pipelines.get([&shader!("panes", "fp32").with(constants)]).map(|pipelines| pipelines[0])
+        };
+        let pipelines = (0..scenes.len()).map(|index| pipeline(index > 0)).collect::<Result<Vec<_>>>()?;
+        let descriptors = Descriptors::new(&self.pipelines, &buffers, self.descriptors.take())?;
         let descriptors = self.descriptors.insert(descriptors);
-        let groups = [size.width.div_ceil(32), size.height.div_ceil(4)];
         self.painter.draw(target, backdrop, interface, |commands| {
-            commands.dispatch(pipeline, descriptors, 0, &push, groups)
+            for (index, (scene, pipeline)) in scenes.iter().zip(pipelines).enumerate() {
+                if index > 0 {
+                    commands.barrier();
+                }
+                let covered = if index == 0 {
+                    size
+                } else {
+                    Size::new(scene.area.width() as u32, scene.area.height() as u32)
+                };
+                let groups = [covered.width.div_ceil(32), covered.height.div_ceil(4)];
+                commands.dispatch(
+                    pipeline,
+                    descriptors,
+                    index,
+                    &scene.push_constants(size, interface),
+                    groups,
+                );
+            }
         })
+    }
+}
+
+impl Scene<'_> {
+    fn push_constants(&self, window: Size, interface: &Interface) -> Vec<u32> {
+        let numbers = |&Layer { place: [x, y, width, height], ref pixels, .. }| {
+            [
+                x * self.pixel_aspect,
+                y,
+                width * self.pixel_aspect,
+                height,
+                pixels.size.width as f32,
+                pixels.size.height as f32,
+            ]
+        };
+        let mut push =
+            Vec::from_iter(self.layers.into_iter().flat_map(|layer| layer.map(numbers).unwrap_or_default()));
+        push.extend(self.origins.into_iter().flat_map(|origin| [origin.x, origin.y]));
+        let checker = CHECKER_SIZE * interface.pixels_per_point;
+        push.extend([window.width as f32, window.height as f32, self.divider, self.zoom, checker]);
+        push.extend([self.difference_gain, f32::from(interface.background) / 255.0]);
+        let mut push = Vec::from_iter(push.into_iter().map(f32::to_bits));
+        push.extend([self.area.min, self.area.max].map(|corner| corner.x as u32 | (corner.y as u32) << 16));
+        push.push(u32::from_le_bytes(interface.panel_colour.to_array()));
+        push
     }
 }

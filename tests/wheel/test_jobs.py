@@ -77,5 +77,7 @@ def test_a_frame_in_between_lies_half_way():
     photo = np.asarray(Image.open(Path(__file__).parents[2] / "assets" / "circuit.png").convert("RGB"))
     first, middle, last = (photo[20:116, shift : shift + 128] for shift in (0, 3, 6))
     made = vkupscale.Upscaler("bicubic", 1, "cpu").interpolate(first, last)
-    error, of_a_blend = (np.abs(own - middle.astype(float))[:, 8:-8].mean() for own in (made, first / 2 + last / 2))
+    error, of_a_blend = (
+        np.abs(own - middle.astype(float))[:, 8:-8].mean() for own in (made, first / 2 + last / 2)
+    )
     assert error < of_a_blend / 8

@@ -14,12 +14,15 @@ from PIL import Image
 
 from conftest import ROOT
 
+# The filter looks so many frames ahead, and mpv leaves those out at the end.
+LOOK_AHEAD = 4
 RECIPE = (ROOT / "docs" / "python.md").read_text().split("### Live in mpv")[1]
 
 
 def save_clip(name, size, seconds):
     """A bar that moves two pixels in each frame, at 20 frames a second."""
-    bar = f"color=black:s={size}:r=20:d={seconds}[back];color=white:s=8x64[bar];[back][bar]overlay=40*t:0:shortest=1"
+    layers = f"color=black:s={size}:r=20:d={seconds}[back];color=white:s=8x64[bar]"
+    bar = f"{layers};[back][bar]overlay=40*t:0:shortest=1"
     coding = ["-c:v", "mpeg4", "-q:v", "1", "-g", "5"]
     subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", bar, *coding, name], check=True)
 
@@ -29,7 +32,12 @@ def mpv(*arguments):
     Path("config").mkdir()
     Path("config/upscale.vpy").write_text(re.search(r"```python\n(.*?)```", RECIPE, re.DOTALL)[1])
     own = "--config-dir=config --untimed --framedrop=no --no-audio --vo=image --vo-image-format=png"
-    command = [os.environ["VKUPSCALE_TEST_MPV"], re.search(r"mpv (--vf=\S+)", RECIPE)[1], *own.split(), *arguments]
+    command = [
+        os.environ["VKUPSCALE_TEST_MPV"],
+        re.search(r"mpv (--vf=\S+)", RECIPE)[1],
+        *own.split(),
+        *arguments,
+    ]
     environment = {**os.environ, "PYTHONPATH": os.environ["VKUPSCALE_TEST_MPV_PACKAGES"]}
     with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL) as player:
         try:
@@ -55,7 +63,8 @@ def test_it_follows_a_change_of_size():
     with mpv("both.ts"):
         pass
     shapes = [frame.shape for frame in frames()]
-    assert shapes == sorted(shapes) and shapes.count((64, 128)) >= 27 and shapes.count((96, 192)) >= 27
+    assert shapes == sorted(shapes) and set(shapes) == {(64, 128), (96, 192)}
+    assert min(map(shapes.count, shapes)) > 2 * (10 - LOOK_AHEAD)
 
 
 def test_after_a_seek_it_plays_on_at_sixty():
@@ -71,5 +80,5 @@ def test_after_a_seek_it_plays_on_at_sixty():
         while control.recv(1 << 16):
             pass
     places = [place for place in map(middle_of_bar, frames()) if place > 30]
-    assert abs(places[0] - 64) < 1 and 57 <= len(places) <= 61
-    np.testing.assert_allclose(np.diff(places[:54]), 2 / 3, atol=0.3)
+    assert abs(places[0] - 64) < 1 and len(places) == 3 * (20 - LOOK_AHEAD)
+    np.testing.assert_allclose(np.diff(places), 2 / 3, atol=0.3)

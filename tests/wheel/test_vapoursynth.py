@@ -143,6 +143,8 @@ def test_interpolated_frames_are_the_command_lines(command, photo, rate):
 
 
 def test_grain_is_new_in_each_frame_and_the_same_again():
-    clip = upscale(core.std.BlankClip(width=32, height=24, format=vs.GRAY8, color=128), "fast", device="cpu", grain=6)
+    clip = upscale(
+        core.std.BlankClip(width=32, height=24, format=vs.GRAY8, color=128), "fast", device="cpu", grain=6
+    )
     first, second, again = (planes(clip.get_frame(number))[0].astype(int) for number in (0, 1, 0))
     assert (first == again).all() and 5 < first.std() < 7 and np.std(first - second) > 6

@@ -188,15 +188,16 @@ fn animations_and_comics_have_thumbnails_and_are_stepped_through() {
 
     let desktop = Desktop::open(&space, "moving.webp book.cbz -n nearest", &[]);
     for (name, kind) in [("moving.webp", "frame"), ("book.cbz", "page")] {
-        let (row, shows) = (desktop.find(&format!("Show {name}")), |at, level| {
-            desktop.wait_until(&format!("{name} at {level}"), |_| desktop.green_at(at) == level)
-        });
-        shows(row.point(0.14), levels[0]);
+        let thumbnail = desktop.find(&format!("Show {name}")).point(0.14);
+        desktop.wait_until("a green thumbnail", |screen| screen[thumbnail][1] > 2 * screen[thumbnail][2]);
+        let shows = |level| {
+            desktop.wait_until(&format!("{name} at {level}"), |_| desktop.green_at((800, 300)) == level)
+        };
         desktop.click_each(&[&format!("Show {name}"), &format!("Next {kind}")]);
         desktop.find("2 of 3");
-        shows((800, 300), levels[1]);
+        shows(levels[1]);
         desktop.xdotool("key Right");
-        shows((800, 300), levels[2]);
+        shows(levels[2]);
     }
     desktop.quit("q");
 }

@@ -32,7 +32,10 @@ def find(role, name):
     seen, deadline = {}, time.monotonic() + 60
     while time.monotonic() < deadline:
         try:
-            seen = {(Atspi.role_get_name(node.get_role()), node.get_name()): node for node in nodes(Atspi.get_desktop(0))}
+            seen = {
+                (Atspi.role_get_name(node.get_role()), node.get_name()): node
+                for node in nodes(Atspi.get_desktop(0))
+            }
             if (role, name) in seen and seen[role, name].get_state_set().contains(Atspi.StateType.ENABLED):
                 return seen[role, name]
         except GLib.Error:

@@ -181,7 +181,7 @@ impl Feed {
             }
         }
         if let Some(player) = &mut self.player {
-            let due = player.advance(is_paused).map(|()| player.due.take_if(|_| !is_busy));
+            let due = player.advance(is_paused).map(|()| player.due.take_if(|_| !is_busy || was_loading));
             let (path, clip, time) = (Some(player.path.clone()), player.about.clone(), player.position);
             let is_cut = player.treatment != player.treatment.uncut();
             if let Some(frame) = due.map_err(|error| self.give_up(error))?.filter(|_| clip.is_some()) {

@@ -11,6 +11,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 /// Plays the track that `start` makes for a rate of samples, until the sender of `stop` is dropped.
 #[cfg(not(any(windows, target_os = "macos")))]
 pub(super) fn play(start: impl FnOnce(u32) -> Outcome<Track>, stop: &Receiver<()>) -> Outcome<()> {
+    use std::os::unix::net::UnixStream;
     use std::sync::mpsc::RecvTimeoutError;
     use std::sync::{Arc, Mutex};
     use std::time::Duration;
@@ -26,7 +27,10 @@ pub(super) fn play(start: impl FnOnce(u32) -> Outcome<Track>, stop: &Receiver<()
     const BUFFER: Duration = Duration::from_millis(80);
     let length = |bytes: u64| Duration::from_secs_f64((bytes / SAMPLE_BYTES as u64) as f64 / f64::from(RATE));
 
-    let client = Client::from_env(c"vkupscale")?;
+    let socket = UnixStream::connect(pulseaudio::socket_path_from_env().ok_or(t!("sound-no-device"))?)?;
+    // PipeWire leaves no cookie, but still wants one of the right length.
+    let cookie = pulseaudio::cookie_path_from_env().and_then(|path| std::fs::read(path).ok());
+    let client = Client::new_unix(c"vkupscale", socket, Some(cookie.unwrap_or(vec![0; 256])))?;
     let mut parameters = PlaybackStreamParams {
         sample_spec: SampleSpec { format: SampleFormat::Float32Le, channels: 2, sample_rate: RATE },
         channel_map: ChannelMap::stereo(),

@@ -207,23 +207,11 @@ impl Preview {
     }
 
     pub fn scene(&self, view: &View) -> Scene<'_> {
-        Scene {
-            layers: [
-                self.shown.as_ref().map(|shown| &shown.1),
-                self.layers[LEFT].as_ref(),
-                self.layers[RIGHT].as_ref(),
-            ],
-            origins: view.origins(),
-            divider: view.divider(),
-            zoom: view.zoom(),
-            pixel_aspect: view.pixel_aspect,
-            difference_gain: if view.shown_layout() == Some(Layout::Difference) {
-                DIFFERENCE_GAIN
-            } else {
-                0.0
-            },
-            area: view.area,
-        }
+        view.scene([
+            self.shown.as_ref().map(|shown| &shown.1),
+            self.layers[LEFT].as_ref(),
+            self.layers[RIGHT].as_ref(),
+        ])
     }
 }
 

@@ -2,7 +2,9 @@
 
 use egui::{Pos2, Rect, Vec2, pos2, vec2};
 
-use crate::Size;
+use super::DIFFERENCE_GAIN;
+use crate::display::Scene;
+use crate::{Layer, Size};
 
 /// One input pixel may cover at most this many of the window's, across.
 const MAX_ZOOM: f32 = 192.0;
@@ -141,6 +143,28 @@ impl View {
         // Whole pixels, so that at 1:1 each of the picture's lands on one of the window's.
         [frames[0], frames[frames.len() - 1]]
             .map(|frame| (frame.center() - self.centre().to_vec2() * self.zoom()).round())
+    }
+
+    /// `layers` are the whole picture and the two sides.
+    pub fn scene<'a>(&self, layers: [Option<&'a Layer>; 3]) -> Scene<'a> {
+        Scene {
+            layers,
+            origins: self.origins(),
+            divider: self.divider(),
+            zoom: self.zoom(),
+            pixel_aspect: self.pixel_aspect,
+            difference_gain: if self.shown_layout() == Some(Layout::Difference) {
+                DIFFERENCE_GAIN
+            } else {
+                0.0
+            },
+            area: self.area,
+        }
+    }
+
+    /// Returns the same view in another part of the window.
+    pub fn moved(&self, corner: Pos2) -> Self {
+        Self { area: Rect::from_min_size(corner, self.area.size()), ..self.clone() }
     }
 
     /// Returns how one of the picture's pixels is scaled in the window.

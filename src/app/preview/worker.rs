@@ -11,8 +11,6 @@ use crate::app::engine::Engine;
 use crate::app::lock;
 use crate::{Control, Error, Image, Layer, Rect, Result, Size, Variant};
 
-/// Every device can hold a layer this large.
-const OVERVIEW_SIDE: u32 = 4096;
 /// Work that takes less is not worth showing in parts.
 const QUICK: Duration = Duration::from_millis(400);
 /// The first square of slow work has sides of this many input pixels.
@@ -151,11 +149,7 @@ impl Painter {
     fn paint(&mut self, number: u64, request: &Request, control: &Control) {
         let Request { frame, needs_overview, region, centre, sides } = request;
         if *needs_overview && !control.is_cancelled() {
-            let factor = frame.size().width.max(frame.size().height).div_ceil(OVERVIEW_SIDE);
-            let layer = frame
-                .overview(factor)
-                .and_then(|small| self.engine.window.layer(&small, Rect::whole(frame.size())));
-            (self.reply)(Reply::Overview(frame.clone(), layer));
+            (self.reply)(Reply::Overview(frame.clone(), self.engine.overview(frame)));
         }
         let side = |own: &mut Side, side: usize, control: &Control| {
             let recipe = sides[side].as_ref()?;

@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use egui::{
-    Align, Color32, Layout, Rect, RichText, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetType, pos2, vec2,
-};
+use egui::{Align, Layout, Rect, RichText, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetType, vec2};
 use egui_phosphor::regular as symbols;
 
 use super::look::{RADIUS, palette};
@@ -21,7 +19,7 @@ const CAPTION: f32 = 26.0;
 const GAP: f32 = 6.0;
 
 pub(super) fn show(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Action>) {
-    ui.painter().rect_filled(ui.max_rect(), 0.0, palette(ui).panel);
+    state.tile_corners.clear();
     let (top, room) =
         ui.max_rect().shrink2(vec2(GAP, 0.0)).split_top_bottom_at_y(ui.max_rect().top() + HEADER);
     let keys = state.compared().unwrap_or_default().to_vec();
@@ -76,7 +74,7 @@ fn tile(
     status: &Status,
     actions: &mut Vec<Action>,
 ) {
-    let Some((offer, subject)) = state.menu.get(key).zip(state.subject.as_ref()) else { return };
+    let Some(offer) = state.menu.get(key) else { return };
     let (frame, caption) = cell.split_top_bottom_at_y(cell.bottom() - CAPTION);
     let response = ui.interact(cell, egui::Id::new(key), Sense::click_and_drag());
     let response =
@@ -87,38 +85,13 @@ fn tile(
     state.view.area = Rect::from_min_size(corner.round(), (frame.size() * density).round());
     picture::pan_and_zoom(ui, &response, shift, actions);
 
-    let painter = ui.painter_at(frame);
-    painter.rect_filled(frame, 0.0, Color32::from_gray(colours.background));
-    let (origin, steps) = (state.view.origins()[0] + (shift * density).round(), state.view.steps());
-    let draw = |texture: &egui::TextureHandle, crate::Rect { x, y, size }| {
-        let place = Rect::from_min_size(
-            origin + steps * vec2(x as f32, y as f32),
-            steps * vec2(size.width as f32, size.height as f32),
-        );
-        // Transparency must not let the picture below show through.
-        painter.rect_filled(place / density, 0.0, Color32::from_gray(180));
-        painter.image(
-            texture.id(),
-            place / density,
-            Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0)),
-            Color32::WHITE,
-        );
-    };
-    let made = status.comparison.and_then(|comparison| {
-        comparison
-            .overview
-            .iter()
-            .for_each(|overview| draw(overview, crate::Rect::whole(subject.frame.size())));
-        comparison.tiles.get(key)
-    });
-    let remark = match made {
-        Some(Ok(Tile { pixels, region, time })) => {
-            draw(pixels, *region);
-            note(time.map_or(t!("working").into(), |time| milliseconds(time.as_secs_f64() * 1e3)))
-        }
+    state.tile_corners.push((key.into(), (frame.min * density).round()));
+
+    let remark = match status.comparison.and_then(|comparison| comparison.tiles.get(key)) {
+        Some(Ok(Tile { time: Some(time), .. })) => note(milliseconds(time.as_secs_f64() * 1e3)),
         Some(Err(error)) => note(error.to_string()).color(colours.bad),
-        None if status.comparison.is_some_and(|comparison| comparison.is_too_far_out()) => note(""),
-        None => note(t!("working")),
+        _ if status.comparison.is_some_and(|comparison| comparison.is_too_far_out()) => note(""),
+        _ => note(t!("working")),
     };
 
     let corners = egui::CornerRadius { nw: 0, ne: 0, sw: RADIUS, se: RADIUS };

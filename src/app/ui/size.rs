@@ -120,8 +120,11 @@ fn print(ui: &mut Ui, choices: &mut Choices) {
 }
 
 fn outcome(ui: &mut Ui, state: &State, status: &Status) {
-    let Some((subject, (route, to))) =
-        state.subject.as_ref().filter(|subject| subject.path.is_some()).zip(state.result())
+    let Some((subject, (route, to))) = state
+        .subject
+        .as_ref()
+        .filter(|subject| subject.path.is_some() && subject.path == status.feed.wanted)
+        .zip(state.result())
     else {
         return;
     };

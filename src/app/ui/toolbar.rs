@@ -69,7 +69,8 @@ fn right(ui: &mut Ui, state: &mut State, status: &Status, actions: &mut Vec<Acti
     for (panel, symbol, Hinted { text: name, hint }) in
         [(Panel::Queue, queue, hinted!("queue")), (Panel::Stages, symbols::GAUGE, hinted!("stages"))]
     {
-        let button = toggle(ui, (icon(symbol), name), state.panel == Some(panel), 90.0);
+        let button =
+            toggle(ui, (icon(symbol), name), state.panel == Some(panel) && state.compared().is_none(), 90.0);
         if explained(named(button, name), hint).clicked() {
             actions.push(Action::TogglePanel(panel));
         }

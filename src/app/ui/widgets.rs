@@ -87,10 +87,12 @@ pub(super) fn wide_button(ui: &mut Ui, symbol: &str, Hinted { text, hint }: Hint
 
 /// Returns its new state, if it was clicked.
 pub(super) fn checkbox(ui: &mut Ui, Hinted { text, hint }: Hinted, mut is_on: bool) -> Option<bool> {
-    let height = std::mem::replace(&mut ui.spacing_mut().interact_size.y, 20.0);
-    let response = explained(ui.checkbox(&mut is_on, text), hint);
-    ui.spacing_mut().interact_size.y = height;
-    response.changed().then_some(is_on)
+    let add = |ui: &mut Ui| {
+        ui.spacing_mut().interact_size.y = 20.0;
+        ui.visuals_mut().widgets.inactive.bg_stroke = Stroke::new(1.0, palette(ui).weak.gamma_multiply(0.6));
+        ui.checkbox(&mut is_on, text)
+    };
+    explained(ui.scope(add).inner, hint).changed().then_some(is_on)
 }
 
 /// Returns whether it changed. Half-typed figures are not tried.
