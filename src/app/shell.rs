@@ -188,7 +188,7 @@ impl App {
             None => vec![self.preview.scene(&self.state.view)],
         };
         let is_lost = self.screen.show(size, &scenes, &self.interface)?;
-        if let Some((player, time)) = self.feed.player.as_ref().zip(self.fresh_frame.take()) {
+        if let Some((player, time)) = self.feed.player.as_mut().zip(self.fresh_frame.take()) {
             player.note_shown(time);
         }
         Ok(is_lost)

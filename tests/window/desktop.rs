@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::{RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use image::{Rgb, RgbImage};
@@ -10,6 +11,9 @@ use crate::common::{Workspace, device};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A test that measures time locks this for writing, and so has the processor to itself.
+pub static PROCESSOR: RwLock<()> = RwLock::new(());
 
 /// A child process that does not outlive its test.
 pub struct Process(pub Child);
@@ -64,11 +68,20 @@ pub struct Desktop<'a> {
     space: &'a Workspace,
     pub display: String,
     window: String,
+    _turn: Option<RwLockReadGuard<'static, ()>>,
 }
 
 impl<'a> Desktop<'a> {
     /// A file called `stdin`, if there is one, is the viewer's standard input.
     pub fn open(space: &'a Workspace, arguments: &str, environment: &[(&str, &str)]) -> Self {
+        let turn = PROCESSOR.read().ok();
+        let mut desktop = Self::open_alone(space, arguments, environment);
+        desktop._turn = turn;
+        desktop
+    }
+
+    /// Does the same for a test that has locked [`PROCESSOR`].
+    pub fn open_alone(space: &'a Workspace, arguments: &str, environment: &[(&str, &str)]) -> Self {
         // With no portal and no zenity, dialogs are inside the window.
         stand_in(space, "zenity", "exit 127");
         let _ = std::fs::remove_file(space.path(".cache/controls"));
@@ -96,7 +109,8 @@ impl<'a> Desktop<'a> {
             .stderr(std::fs::File::create(space.path(".cache/stderr")).unwrap());
         command.stdin(std::fs::File::open(space.path("stdin")).map_or(Stdio::null(), Stdio::from));
         let viewer = Process(command.spawn().unwrap());
-        let mut desktop = Self { viewer, _server: server, space, display, window: String::new() };
+        let mut desktop =
+            Self { viewer, _server: server, space, display, window: String::new(), _turn: None };
         let found = eventually(|| {
             assert!(desktop.viewer.0.try_wait().unwrap().is_none(), "{}", desktop.stderr());
             desktop.xdotool("search --onlyvisible --name vkupscale").lines().next().map(String::from)

@@ -248,7 +248,7 @@ fn a_clip_plays_pauses_seeks_steps_and_loops() {
     ffmpeg.args("-v error -i clip.y4m -f lavfi -i sine=d=20 -c:v ffv1 -g 30 -c:a flac clip.mkv".split(' '));
     assert!(ffmpeg.current_dir(space.path("")).status().expect("ffmpeg is installed").success());
 
-    let desktop = Desktop::open(&space, "clip.mkv", &[]);
+    let desktop = Desktop::open(&space, "clip.mkv -n fast", &[]);
     let shows_frame =
         |number: i32| desktop.wait_until(&format!("frame {number}"), |screen| frame_number(screen) == number);
     desktop.wait_until("playing", |screen| (10..150).contains(&frame_number(screen)));

@@ -6,8 +6,8 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use crate::common::Workspace;
-use crate::desktop::{Desktop, Process, eventually};
-use crate::work::ffmpeg;
+use crate::desktop::{Desktop, PROCESSOR, Process, eventually};
+use crate::work::{SETTINGS, ffmpeg};
 
 const RATE: u32 = 8000;
 const MOST_APART: f64 = 0.06;
@@ -52,18 +52,18 @@ fn listen(space: &Workspace) -> ([Process; 2], Receiver<(Instant, u16)>) {
     ([recorder, server], beeps)
 }
 
-/// Returns the median of how long after their flashes five beeps came, in seconds, and their loudness.
-/// A single one may be held up by other tests.
+/// Returns the median of how long after their flashes nine beeps came, in seconds, and their loudness.
+/// A software display may show a single flash late.
 fn measure(desktop: &Desktop, beeps: &Receiver<(Instant, u16)>) -> (f64, u16) {
     let wait_for = |is_bright: bool| {
         let start = Instant::now();
-        while (desktop.green_at((1000, 300)) > 128) != is_bright {
+        while (desktop.green_at((700, 250)) > 128) != is_bright {
             assert!(start.elapsed().as_secs() < 60, "the clip stands still");
             std::thread::sleep(Duration::from_millis(2));
         }
         Instant::now()
     };
-    let flashes = [(); 5].map(|()| (wait_for(false), wait_for(true)).1);
+    let flashes = [(); 9].map(|()| (wait_for(false), wait_for(true)).1);
     std::thread::sleep(Duration::from_millis(500));
     let beeps = Vec::from_iter(beeps.try_iter());
     let after = |beep: Instant, flash: Instant| (beep - flash).as_secs_f64() - (flash - beep).as_secs_f64();
@@ -72,7 +72,7 @@ fn measure(desktop: &Desktop, beeps: &Receiver<(Instant, u16)>) -> (f64, u16) {
     let mut gaps = flashes.map(|flash| nearest(flash).expect("there is sound"));
     gaps.sort_by(f64::total_cmp);
     println!("the beeps came so many seconds after their flashes: {gaps:.3?}");
-    (gaps[2], beeps[beeps.len() - 1].1)
+    (gaps[4], beeps[beeps.len() - 1].1)
 }
 
 #[test]
@@ -83,9 +83,12 @@ fn a_beep_keeps_to_its_flash_through_a_pause_and_a_seek() {
     let picture = format!("color=s=32x24:r=25:d=120,format=gray,geq=255*{}", is_on("(T+0.001)"));
     let sound = format!("aevalsrc=0.5*sin(2*PI*880*t)*{}:d=120:s=16000", is_on("t"));
     ffmpeg(&space, &format!("-f lavfi -i {picture} -f lavfi -i {sound} -c:v ffv1 -c:a flac clip.mkv"));
+    // Software draws a small window more often.
+    space.write(SETTINGS, r#"{"version": 1, "window": [900, 560]}"#);
+    let _alone = PROCESSOR.write();
     let (_processes, beeps) = listen(&space);
 
-    let desktop = Desktop::open(&space, "clip.mkv -n nearest -g cpu", &[]);
+    let desktop = Desktop::open_alone(&space, "clip.mkv -n nearest -g cpu", &[("VKUPSCALE_VALIDATE", "0")]);
     desktop.click("Pause (Space)");
     desktop.find("This clip will take about");
     desktop.click("Play (Space)");

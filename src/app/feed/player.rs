@@ -40,6 +40,8 @@ pub(crate) struct Player {
     /// Whether the next frame is shown as soon as it comes, even in a pause.
     wants_frame: bool,
     has_ended: bool,
+    /// The time of the last frame that reached the screen.
+    last_shown: i64,
     pub sound: Sound,
 }
 
@@ -65,6 +67,7 @@ impl Player {
             clock: None,
             wants_frame: true,
             has_ended: false,
+            last_shown: 0,
             sound: Sound::default(),
         }
     }
@@ -164,10 +167,15 @@ impl Player {
     }
 
     /// Notes that the frame of `time` has just reached the screen, so that the sound can wait as long.
-    pub fn note_shown(&self, time: i64) {
+    pub fn note_shown(&mut self, time: i64) {
+        let (before, frame_time) =
+            (std::mem::replace(&mut self.last_shown, time), self.end_time() - self.position);
         // The frame at which the clock started has been on show since before.
-        if let Some(now) = self.time_now().filter(|_| self.clock.is_some_and(|(_, first)| time > first)) {
-            self.sound.note_lag(now - time);
+        if let Some(now) =
+            self.time_now().filter(|_| self.clock.is_some_and(|(_, first)| (first..time).contains(&before)))
+        {
+            // What happened in the frames that were dropped shows only now, so it is later still.
+            self.sound.note_lag(now - time + (time - before - frame_time).max(0) / 2);
         }
     }
 

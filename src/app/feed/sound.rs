@@ -10,7 +10,7 @@ use crate::app::lock;
 use crate::video::{SECOND, SoundReader};
 
 /// Sound that has strayed this far from the picture jumps back into step. Smaller jumps would only be clicks.
-const TOLERANCE: i64 = SECOND / 50;
+const TOLERANCE: i64 = SECOND / 64;
 const LONGEST_LAG: i64 = SECOND / 2;
 /// The decoder hands samples over in so many pieces a second, and works a second ahead.
 const PIECES: usize = 50;
@@ -114,7 +114,7 @@ impl Track {
         let time = moment.saturating_duration_since(self.due).as_micros() as i64 - lag;
         let first = time * self.rate / SECOND;
         // A slow preview's lag varies, and following it closely would chop the sound up.
-        self.is_in_step &= (first - self.taken).abs() * SECOND <= (TOLERANCE + lag / 8) * self.rate;
+        self.is_in_step &= (first - self.taken).abs() * SECOND <= (TOLERANCE + lag / 10) * self.rate;
         for (sample, wanted) in samples.iter_mut().zip(first..) {
             while !self.is_in_step && self.taken < wanted && self.next().is_some() {}
             self.is_in_step |= self.taken == wanted;
