@@ -10,6 +10,7 @@ packages=(
     pulseaudio pulseaudio-utils # to record the window's sound
     at-spi2-core dbus-daemon gir1.2-atspi-2.0 python3-gi # to work it as a screen reader does
     curl # for `models --get`
+    fish # to try its completion
     parallel # for the recipe in docs/cli.md
     ffmpeg libtiff-tools # to make test files
 )

@@ -61,6 +61,8 @@ fn script(shell: Shell, command: Command) -> String {
     };
     let script = String::from_iter(String::from_utf8_lossy(&script).lines().map(line));
     script
+        // Fish would offer nothing for a flag that still lacks its value.
+        .replace("$cmd 2>/dev/null\n    or return\n", "$cmd 2>/dev/null\n    or return 0\n")
         .replace(" -r -f -a \"auto\\t''\nnatural", " -r -F -a \"auto\\t''\nnatural")
         .replace(" -r -f -a \"(", " -r -F -a \"(")
 }
