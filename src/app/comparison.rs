@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::engine::Engine;
@@ -52,7 +53,9 @@ pub(super) struct Comparison {
     /// The picture as it is, which shows wherever a tile has nothing yet.
     overview: Option<Layer>,
     asked: Option<Request>,
-    requests: Sender<Request>,
+    /// `None` among these lets the models go.
+    requests: Option<Sender<Option<Request>>>,
+    thread: Option<JoinHandle<()>>,
     made: Mailbox<(Control, Letter)>,
 }
 
@@ -69,7 +72,7 @@ pub(super) fn usual_keys(state: &State) -> Vec<PathBuf> {
 
 impl Comparison {
     pub fn start(engine: &Engine, folder: &Path, context: &egui::Context) -> Self {
-        let ((requests, inbox), made) = (channel::<Request>(), Mailbox::new(context));
+        let ((requests, inbox), made) = (channel(), Mailbox::new(context));
         let (device, variant) = engine.preview_device(None);
         let (outbox, engine) = (made.outbox(), engine.clone());
         let mut painter = Painter {
@@ -81,8 +84,22 @@ impl Comparison {
             shown: None,
             outbox,
         };
-        std::thread::spawn(move || inbox.iter().for_each(|request| painter.serve(&request)));
-        Self { tiles: HashMap::new(), overview: None, asked: None, requests, made }
+        let thread = std::thread::spawn(move || {
+            for request in inbox {
+                match request {
+                    Some(request) => painter.serve(&request),
+                    None => (painter.loaded, painter.shown) = Default::default(),
+                }
+            }
+        });
+        Self {
+            tiles: HashMap::new(),
+            overview: None,
+            asked: None,
+            requests: Some(requests),
+            thread: Some(thread),
+            made,
+        }
     }
 
     pub fn is_too_far_out(&self) -> bool {
@@ -113,13 +130,22 @@ impl Comparison {
         }
         let request =
             Request { subject, target, finish, region, keys: keys.into(), control: Control::default() };
-        self.requests.send(self.asked.insert(request).clone()).ok()
+        self.requests.as_ref()?.send(Some(self.asked.insert(request).clone())).ok()
+    }
+
+    /// Stops the work, and gives its memory back.
+    pub fn close(&mut self) {
+        if let Some((asked, requests)) = self.asked.take().zip(self.requests.as_ref()) {
+            asked.control.cancel();
+            let _ = requests.send(None);
+            (self.tiles, self.overview) = Default::default();
+        }
     }
 
     pub fn receive(&mut self) {
         while let Some((control, letter)) = self.made.take() {
             match letter {
-                Letter::Overview(layer) => self.overview = layer.ok(),
+                Letter::Overview(layer) => self.overview = layer.ok().filter(|_| self.asked.is_some()),
                 Letter::Tile(..) if control.is_cancelled() => {}
                 Letter::Tile(key, tile) => _ = self.tiles.insert(key, tile),
             }
@@ -138,7 +164,9 @@ impl Comparison {
 
 impl Drop for Comparison {
     fn drop(&mut self) {
-        self.asked.iter().for_each(|asked| asked.control.cancel());
+        self.close();
+        self.requests = None;
+        let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 

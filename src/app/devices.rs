@@ -1,5 +1,6 @@
 //! The devices on offer, and changing to another.
 
+use super::comparison::Comparison;
 use super::preview::Preview;
 use super::shell::{App, Errand};
 use crate::{Device, DeviceChoice, DeviceKind, Preset};
@@ -43,7 +44,8 @@ impl App {
         self.state.settings.device = offer.map(|offer| offer.key.clone());
         self.engine = self.engine.choosing(choice, gpu);
         (self.worklist.engine, self.state.has_gpu) = (self.engine.clone(), !self.engine.uses_cpu(None));
-        (self.preview, self.comparison) = (Preview::new(&self.engine, &self.context), None);
+        self.preview = Preview::new(&self.engine, &self.context);
+        self.comparison = Comparison::start(&self.engine, &self.state.menu.folder, &self.context);
         self.estimate.ask(None, || self.engine.device(None));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::lock;
@@ -36,13 +37,23 @@ pub(super) struct Estimate {
     due: Option<Instant>,
     control: Control,
     answers: Mailbox<Result<Duration>>,
+    /// They are waited for in the end, so that they delete their folders.
+    trials: Vec<JoinHandle<()>>,
     context: egui::Context,
 }
 
 impl Estimate {
     pub fn new(context: &egui::Context) -> Self {
         let (control, answers) = (Control::default(), Mailbox::new(context));
-        Self { answer: None, question: None, due: None, control, answers, context: context.clone() }
+        Self {
+            answer: None,
+            question: None,
+            due: None,
+            control,
+            answers,
+            trials: Vec::new(),
+            context: context.clone(),
+        }
     }
 
     pub fn is_asked(&self) -> bool {
@@ -55,7 +66,9 @@ impl Estimate {
             *old == Question { is_crowded: old.is_crowded && new.is_crowded, ..new.clone() }
         };
         if !self.question.as_ref().zip(question.as_ref()).map_or(self.question == question, is_as_good) {
-            *self = Self::new(&self.context);
+            std::mem::take(&mut self.control).cancel();
+            (self.answer, self.answers) = (None, Mailbox::new(&self.context));
+            self.trials.retain(|trial| !trial.is_finished());
             (self.due, self.question) = (Some(Instant::now() + SETTLING_TIME), question);
         }
         self.answer = self.answers.take().or(self.answer.take());
@@ -64,7 +77,9 @@ impl Estimate {
             Some(wait) => self.context.request_repaint_after(wait),
             None => {
                 let (question, device, control) = (question.clone(), device(), self.control.clone());
-                self.answers.spawn(move || try_out(question, device, &control));
+                let outbox = self.answers.outbox();
+                self.trials
+                    .push(std::thread::spawn(move || _ = outbox.post(try_out(question, device, &control))));
                 self.due = None;
             }
         }
@@ -74,6 +89,7 @@ impl Estimate {
 impl Drop for Estimate {
     fn drop(&mut self) {
         self.control.cancel();
+        self.trials.drain(..).for_each(|trial| _ = trial.join());
     }
 }
 

@@ -62,7 +62,7 @@ pub(super) struct App {
     pub source: Source,
     pub presets: Vec<String>,
     pub devices: Option<Vec<DeviceOffer>>,
-    pub comparison: Option<Comparison>,
+    pub comparison: Comparison,
     pub estimate: Estimate,
     /// The time of the clip's frame that the next drawing is the first to show.
     fresh_frame: Option<i64>,
@@ -90,6 +90,7 @@ impl App {
         let mut state = State::new(config, settings, &engine.window, context);
         state.has_gpu = !engine.uses_cpu(None);
         let mut app = Self {
+            comparison: Comparison::start(&engine, &config.model_folder, context),
             state,
             preview: Preview::new(&engine, context),
             feed: Feed::new(demo_size, max_pixels, context),
@@ -107,7 +108,6 @@ impl App {
             source: Source::default(),
             presets: Vec::new(),
             devices: None,
-            comparison: None,
             estimate: Estimate::new(context),
             fresh_frame: None,
             thumbnails: Thumbnails::new(max_pixels, context),
@@ -183,9 +183,9 @@ impl App {
 
     /// Returns whether the frame was lost, so that another is needed.
     pub fn draw(&mut self, size: Size) -> Result<bool> {
-        let scenes = match &self.comparison {
-            Some(comparison) => comparison.scenes(&self.state),
-            None => vec![self.preview.scene(&self.state.view)],
+        let scenes = match self.state.tile_corners[..] {
+            [] => vec![self.preview.scene(&self.state.view)],
+            _ => self.comparison.scenes(&self.state),
         };
         let is_lost = self.screen.show(size, &scenes, &self.interface)?;
         if let Some((player, time)) = self.feed.player.as_mut().zip(self.fresh_frame.take()) {
@@ -213,7 +213,7 @@ impl App {
             preview: &self.preview,
             feed: &self.feed,
             worklist: &self.worklist,
-            comparison: self.comparison.as_ref(),
+            comparison: &self.comparison,
             estimate: &self.estimate,
             presets: &self.presets,
             devices: self.devices.as_deref().unwrap_or_default(),
@@ -272,7 +272,7 @@ impl App {
         }
         self.receive_from_worklist();
         self.keep_choices();
-        self.comparison.iter_mut().for_each(Comparison::receive);
+        self.comparison.receive();
     }
 
     fn receive_from_worklist(&mut self) {
@@ -318,14 +318,11 @@ impl App {
 
     fn ask_for_preview(&mut self, again: bool) {
         let state = &self.state;
-        self.comparison.take_if(|_| state.compared().is_none());
         if let Some(keys) = state.compared() {
-            let start = || Comparison::start(&self.engine, &state.menu.folder, &self.context);
-            // The first frame has not laid the tiles out yet.
-            let is_laid_out = self.comparison.is_some();
-            let comparison = self.comparison.get_or_insert_with(start);
-            is_laid_out.then(|| comparison.show(state, keys));
+            // The view is not a tile's until the tiles have been laid out.
+            (!state.tile_corners.is_empty()).then(|| self.comparison.show(state, keys));
         } else if let Some(subject) = &state.subject {
+            self.comparison.close();
             self.preview.show(subject, [LEFT, RIGHT].map(|side| state.recipe(side)), &state.view, again);
         }
     }

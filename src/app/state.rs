@@ -303,6 +303,7 @@ impl State {
             (_, Some(Tool::Compare(_))) if self.view.is_fitted() => self.view.set_zoom(self.actual_zoom()),
             _ => {}
         }
+        self.tile_corners.retain(|_| matches!(tool, Some(Tool::Compare(_))));
         (self.view.is_single, self.tool) = (tool.is_some(), tool);
     }
 

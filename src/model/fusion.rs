@@ -62,13 +62,16 @@ pub(super) fn prune(mut graph: Graph, output: ValueId) -> Graph {
     nodes.sort_by_key(|(value, node)| {
         if readers[*value] == 1 && matches!(node.op, Op::Conv(_)) { turns[*value] } else { *value }
     });
+    let were_bounded = Vec::from_iter(graph.shapes.iter().map(|shape| shape.is_bounded));
     graph.shapes.truncate(1);
     let mut new_ids = vec![0; is_needed.len()];
     graph.last_uses = vec![0];
     for (value, Node { op, operands }) in nodes {
         let operands: Vec<_> = operands.iter().map(|&operand| new_ids[operand]).collect();
         operands.iter().for_each(|&operand| graph.last_uses[operand] = graph.nodes.len());
-        graph.shapes.push(op.shape(graph.shapes[operands[0]], graph.shapes[operands[operands.len() - 1]]));
+        let shape = op.shape(graph.shapes[operands[0]], graph.shapes[operands[operands.len() - 1]]);
+        // A sum is bounded if any term is, whichever of them it has been folded into.
+        graph.shapes.push_mut(shape).is_bounded |= were_bounded[value];
         graph.nodes.push(Node { op, operands });
         graph.last_uses.push(graph.nodes.len());
         new_ids[value] = graph.output();

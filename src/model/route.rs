@@ -43,7 +43,7 @@ impl Route {
     /// Returns the size of the largest picture on the way from a part of the input that has `size`.
     pub fn largest(&self, size: Size) -> Size {
         let side = |length: u32, from: u32, to: u32| {
-            (u64::from(length) * u64::from(to)).div_ceil(from.into()) as u32
+            (u64::from(length) * u64::from(to)).div_ceil(from.max(1).into()) as u32
         };
         let (from, to) = (self.from, self.to);
         let result =

@@ -12,6 +12,11 @@ fn disc(x: u32, y: u32) -> u8 {
     ((10.5 - (x as f32 - 15.7).hypot(y as f32 - 16.2)).clamp(0.0, 1.0) * 255.0).round() as u8
 }
 
+/// Software Vulkan takes minutes over the default model, and any other shows what a GPU does around the network.
+fn quickly_on_gpu() -> String {
+    format!("{} -n fast", device())
+}
+
 fn red_disc_over_transparent_green() -> RgbaImage {
     RgbaImage::from_fn(32, 32, |x, y| {
         if disc(x, y) > 0 { Rgba([255, 0, 0, disc(x, y)]) } else { Rgba([0, 255, 0, 0]) }
@@ -47,7 +52,7 @@ fn transparency_leaves_no_fringe_and_its_edge_is_as_sharp_as_colour() {
     let space = Workspace::new();
     space.save("disc.png", red_disc_over_transparent_green());
     space.save("grey.png", ImageBuffer::from_fn(32, 32, |x, y| Luma([disc(x, y)])));
-    for (scale, device) in [(3.0, "cpu"), (3.0, &device()), (2.5, "cpu"), (9.0, "cpu")] {
+    for (scale, device) in [(3.0, "cpu"), (3.0, &quickly_on_gpu()), (2.5, "cpu"), (9.0, "cpu")] {
         space.run(&format!("disc.png grey.png -o out --overwrite -s {scale} -g {device}"));
         let result = space.open("out/disc.png").into_rgba8();
         let grey = space.open("out/grey.png").into_luma8();
@@ -121,7 +126,7 @@ fn transparency_survives_every_format_but_jpeg_which_is_flattened_on_white() {
 fn a_sixteen_bit_ramp_keeps_its_levels() {
     let space = Workspace::new();
     space.save("ramp.png", ImageBuffer::from_fn(1024, 2, |x, _| Luma([30_000 + x as u16])));
-    for (name, device) in [("out.png", &*device()), ("out.tiff", "cpu")] {
+    for (name, device) in [("out.png", &*quickly_on_gpu()), ("out.tiff", "cpu")] {
         space.run(&format!("ramp.png -o {name} -g {device}"));
         let DynamicImage::ImageLuma16(result) = space.open(name) else { panic!("{name} is not 16-bit grey") };
         assert!(result.iter().collect::<HashSet<_>>().len() > 1000);

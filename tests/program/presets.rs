@@ -107,7 +107,8 @@ fn completion_offers_the_models_and_presets_that_there_are_now() {
         let output = space.shell("bash", &script).output().unwrap();
         assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
     }
-    let output = space.shell("fish", "vkupscale completions fish | source; complete -C 'vkupscale -n n'").output();
+    let output =
+        space.shell("fish", "vkupscale completions fish | source; complete -C 'vkupscale -n n'").output();
     assert!(output.expect("fish is installed").stdout.starts_with(b"natural\nnearest\nnight\n"));
     assert!(!space.path("hacked").exists());
 }

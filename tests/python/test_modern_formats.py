@@ -176,7 +176,7 @@ def test_heic_goes_on_to_libheif_if_ffmpeg_is_too_old(vkupscale):
 def test_separate_channels_keep_the_colours_under_clear_pixels(vkupscale):
     photo("RGBA").save("packed.png")
     photo("RGBA").getchannel("G").save("green.png")
-    vkupscale("packed.png", "-o", "out.dds", "--alpha", "separate")
+    vkupscale("packed.png", "-o", "out.dds", "--alpha", "separate", "-s", 3)
     vkupscale("packed.png", "green.png")
     expected = Image.open("green_x3.png")
     assert error(Image.open("out.dds").getchannel("G"), expected) == 0

@@ -152,7 +152,7 @@ fn an_excerpt_tells_the_time_of_the_whole_and_a_frame_can_be_compared_or_filled(
         space.run("in.mkv -o out.mkv -n bicubic --json").json()["files"][0]["estimated_seconds"].is_null()
     );
 
-    let report = space.run("compare in.mkv --start 2 -n nearest -n bicubic --json").json();
+    let report = space.run("compare in.mkv --start 2.02 -n nearest -n bicubic --json").json();
     let [x, y] = ["x", "y"].map(|field| report["models"][1][field].as_u64().unwrap() as u32);
     let shown = space.open("in_compare.png").into_rgb8()[(x + 9, y + 9)][0];
     assert!(shown.abs_diff(space.thumbnails("in.mkv")[50 * 16]) <= 2);

@@ -6,11 +6,12 @@ use egui::{Align, Layout, Rect, RichText, Sense, Stroke, StrokeKind, Ui, UiBuild
 use egui_phosphor::regular as symbols;
 
 use super::look::{RADIUS, palette};
-use super::widgets::{described, explained, icon_button, line, note, show_focus, strong};
+use super::widgets::{checkbox, described, explained, icon_button, line, note, show_focus, strong};
 use super::words::milliseconds;
 use super::{Status, picture};
 use crate::app::action::Action;
 use crate::app::comparison::Tile;
+use crate::app::language::Hinted;
 use crate::app::preview::RIGHT;
 use crate::app::state::{State, Tool};
 
@@ -45,10 +46,11 @@ fn header(ui: &mut Ui, keys: &[PathBuf], state: &mut State, status: &Status, act
     egui::Popup::menu(&button).close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
         egui::ScrollArea::vertical().max_height(400.0).show(ui, |ui| {
             for offer in state.menu.offers.iter().filter(|offer| offer.key != Path::new("auto")) {
-                let mut is_shown = keys.contains(&offer.key);
-                let is_last = is_shown && keys.len() == 1;
-                let response = ui.add_enabled(!is_last, egui::Checkbox::new(&mut is_shown, &offer.name));
-                if explained(response, &offer.purpose).changed() {
+                let (words, is_shown) =
+                    (Hinted { text: &offer.name, hint: &offer.purpose }, keys.contains(&offer.key));
+                if let Some(is_shown) =
+                    ui.add_enabled_ui(!is_shown || keys.len() > 1, |ui| checkbox(ui, words, is_shown)).inner
+                {
                     let others = keys.iter().filter(|&key| *key != offer.key);
                     let keys = others.chain(is_shown.then_some(&offer.key)).cloned().collect();
                     actions.push(Action::UseTool(Some(Tool::Compare(keys))));
@@ -58,7 +60,7 @@ fn header(ui: &mut Ui, keys: &[PathBuf], state: &mut State, status: &Status, act
     });
     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
         ui.add_space(4.0);
-        match status.comparison.is_some_and(|comparison| comparison.is_too_far_out()) {
+        match status.comparison.is_too_far_out() {
             true => line(ui, RichText::new(t!("zoom-in")).color(palette(ui).warning)),
             false => line(ui, RichText::new(t!("compare-how")).weak()),
         }
@@ -87,10 +89,10 @@ fn tile(
 
     state.tile_corners.push((key.into(), (frame.min * density).round()));
 
-    let remark = match status.comparison.and_then(|comparison| comparison.tiles.get(key)) {
+    let remark = match status.comparison.tiles.get(key) {
         Some(Ok(Tile { time: Some(time), .. })) => note(milliseconds(time.as_secs_f64() * 1e3)),
         Some(Err(error)) => note(error.to_string()).color(colours.bad),
-        _ if status.comparison.is_some_and(|comparison| comparison.is_too_far_out()) => note(""),
+        _ if status.comparison.is_too_far_out() => note(""),
         _ => note(t!("working")),
     };
 

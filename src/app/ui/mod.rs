@@ -44,7 +44,7 @@ pub(super) struct Status<'a> {
     pub preview: &'a Preview,
     pub feed: &'a Feed,
     pub worklist: &'a Worklist,
-    pub comparison: Option<&'a Comparison>,
+    pub comparison: &'a Comparison,
     pub estimate: &'a Estimate,
     pub presets: &'a [String],
     pub devices: &'a [DeviceOffer],

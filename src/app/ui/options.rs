@@ -1,15 +1,16 @@
 //! The further options, in sections of which one is open at a time.
 
-use egui::{Align, Button, Layout, TextEdit, Ui, vec2};
+use egui::{Align, Button, Layout, Ui, vec2};
 use egui_phosphor::regular as symbols;
 
 use super::look::{ROW_HEIGHT, palette};
 use super::slider::{share_slider, slider};
-use super::widgets::{checkbox, choice, explained, field, icon, menu, named, note, strong};
+use super::widgets::{checkbox, choice, explained, field, icon, menu, named, note, strong, text_field};
 use super::{Status, models};
 use crate::app::action::{Action, Effect};
 use crate::app::choices::Choices;
 use crate::app::language::Hinted;
+use crate::app::preview::RIGHT;
 use crate::app::state::State;
 use crate::video::Container;
 use crate::{Deinterlace, DeviceChoice};
@@ -137,8 +138,7 @@ fn typed(ui: &mut Ui, choices: &mut Choices, words: Hinted, key: &str, example: 
     let draft =
         ui.data(|data| data.get_temp::<String>(id)).filter(|_| ui.memory(|memory| memory.has_focus(id)));
     let mut text = draft.unwrap_or(choices.more.get(key).unwrap_or_default().into());
-    let edit = TextEdit::singleline(&mut text).id(id).hint_text(example).vertical_align(Align::Center);
-    let response = field(ui, words.text, |ui| ui.add_sized([ui.available_width(), ROW_HEIGHT], edit));
+    let response = field(ui, words.text, |ui| text_field(ui, id, &mut text, example, ui.available_width()));
     let response = explained(named(response, words.text), words.hint);
     if text.is_empty() {
         choices.more.remove(key);
@@ -270,12 +270,8 @@ fn presets(ui: &mut Ui, status: &Status, actions: &mut Vec<Action>) {
         vec2(ui.available_width(), ROW_HEIGHT),
         Layout::left_to_right(Align::Center),
         |ui| {
-            let edit = TextEdit::singleline(&mut text)
-                .id(id)
-                .hint_text(t!("preset.name"))
-                .vertical_align(Align::Center);
-            let response =
-                named(ui.add_sized([ui.available_width() - 98.0, ROW_HEIGHT], edit), t!("preset.name"));
+            let response = text_field(ui, id, &mut text, t!("preset.name"), ui.available_width() - 98.0);
+            let response = named(response, t!("preset.name"));
             let is_entered = response.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
             let (name, button) =
                 (text.trim(), Button::new(t!("preset.save")).min_size(vec2(92.0, ROW_HEIGHT)));
@@ -289,7 +285,7 @@ fn presets(ui: &mut Ui, status: &Status, actions: &mut Vec<Action>) {
 }
 
 fn device(ui: &mut Ui, state: &State, status: &Status, actions: &mut Vec<Action>) {
-    let in_use = status.engine.device_name(state.variants[crate::app::preview::RIGHT]);
+    let in_use = status.engine.device_name(state.variants[RIGHT]);
     let offers = status.devices.iter().map(|offer| (Some(offer.key.as_str()), offer.name.as_str()));
     let mut options = Vec::from_iter([(None, t!("automatic"))].into_iter().chain(offers));
     let is_chosen = |key: &&str| key.parse() == Ok(status.engine.choice.clone());

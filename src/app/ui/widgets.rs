@@ -90,9 +90,31 @@ pub(super) fn checkbox(ui: &mut Ui, Hinted { text, hint }: Hinted, mut is_on: bo
     let add = |ui: &mut Ui| {
         ui.spacing_mut().interact_size.y = 20.0;
         ui.visuals_mut().widgets.inactive.bg_stroke = Stroke::new(1.0, palette(ui).weak.gamma_multiply(0.6));
+        let widgets = &mut ui.visuals_mut().widgets;
+        // With a button's corners it would look like a radio button.
+        for look in [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active] {
+            look.corner_radius = 3.into();
+        }
         ui.checkbox(&mut is_on, text)
     };
     explained(ui.scope(add).inner, hint).changed().then_some(is_on)
+}
+
+/// A line of text of `width`, which shows `example` while it is empty.
+pub(super) fn text_field(
+    ui: &mut Ui,
+    id: egui::Id,
+    text: &mut String,
+    example: &str,
+    width: f32,
+) -> Response {
+    let add = |ui: &mut Ui| {
+        ui.visuals_mut().selection.stroke.color = palette(ui).accent_text;
+        ui.visuals_mut().selection.bg_fill = palette(ui).tint;
+        let edit = egui::TextEdit::singleline(text).id(id).hint_text(example).vertical_align(Align::Center);
+        ui.add_sized([width, ROW_HEIGHT], edit)
+    };
+    ui.scope(add).inner
 }
 
 /// Returns whether it changed. Half-typed figures are not tried.

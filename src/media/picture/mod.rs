@@ -133,8 +133,9 @@ pub(crate) fn size_stated_in(file: &[u8]) -> Option<Size> {
     imagesize::blob_size(file).ok().and_then(to_size)
 }
 
+/// A header that states no pixels is left for the decoder to refuse.
 fn to_size(size: imagesize::ImageSize) -> Option<Size> {
-    Some(Size::new(size.width.try_into().ok()?, size.height.try_into().ok()?))
+    Some(Size::new(size.width.try_into().ok()?, size.height.try_into().ok()?)).filter(|size| size.area() > 0)
 }
 
 /// The pictures directly in a folder, by name.
