@@ -190,11 +190,18 @@ impl Open {
         size.width == 0 || size.height == 0 || self.is_hidden || self.window.is_minimized() == Some(true)
     }
 
-    /// egui puts a frame's clicks wherever the pointer ends up, so what follows a button waits a frame.
+    /// egui puts a frame's clicks wherever the pointer ends up, and ends a drag where it was a frame before.
+    /// So what follows a button waits a frame, and so does a release that follows a move.
     fn take_input(&mut self) -> egui::RawInput {
         let mut input = self.input.take_egui_input(&self.window);
         let button = input.events.iter().position(|event| matches!(event, egui::Event::PointerButton { .. }));
-        if let Some(next) = button.map(|index| index + 1).filter(|&next| next < input.events.len()) {
+        let next = button.map(|index| {
+            let has_moved =
+                input.events[..index].iter().any(|event| matches!(event, egui::Event::PointerMoved(_)));
+            let is_release = matches!(input.events[index], egui::Event::PointerButton { pressed: false, .. });
+            if is_release && has_moved { index } else { index + 1 }
+        });
+        if let Some(next) = next.filter(|&next| next < input.events.len()) {
             self.input.egui_input_mut().events = input.events.split_off(next);
             self.window.request_redraw();
         }
