@@ -168,7 +168,9 @@ impl<'a> Desktop<'a> {
             let (x, y) = control.point(share);
             self.xdotool(&format!("mousemove {x} {y}"));
             let is_there = |other: &Control| other.name == "Pointer" && other.point(0.0) == (x, y);
-            self.wait_until("the pointer", |_| self.controls().iter().any(is_there));
+            self.wait_until("the pointer", |_| {
+                self.controls().iter().any(is_there) || !self.controls().contains(&control)
+            });
             self.controls().contains(&control)
         });
         self.xdotool("click 1");
@@ -196,7 +198,7 @@ impl<'a> Desktop<'a> {
     #[track_caller]
     pub fn fill_in(&self, part: &str, text: &str) {
         self.click(part);
-        self.xdotool(&format!("sleep 0.5 key ctrl+a type {text}"));
+        self.xdotool(&format!("sleep 1.5 key ctrl+a type {text}"));
         self.xdotool("sleep 0.3 key Return");
     }
 

@@ -106,6 +106,7 @@ fn presets_are_shared_with_the_command_line() {
     assert_eq!(space.read("game/ui/icon_h64.png"), space.read("expected/ui/icon.png"));
 
     desktop.click_each(&["Comics", "Save as grey", "Names"]);
+    desktop.find("These are filled in");
     desktop.fill_in("Name", "{name}-{model}");
     desktop.click("Presets");
     desktop.fill_in("A new preset's name", "mine");
