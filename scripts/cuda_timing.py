@@ -1,6 +1,7 @@
 """How the benchmarks time their peers on a GPU."""
 
 import statistics
+import time
 from collections.abc import Callable
 
 import torch
@@ -21,3 +22,15 @@ def replayed_ms(run: Callable[[], object], repeats: int, warm_ups: int = 3, drop
         stop.synchronize()
         times.append(start.elapsed_time(stop))
     return statistics.median(times[dropped:])
+
+
+def eager_ms(run: Callable[[], object], repeats: int) -> float:
+    """The median by the host's clock. The first two runs choose algorithms, and do not count."""
+    times = []
+    for _ in range(2 + repeats):
+        start = time.perf_counter()
+        run()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        times.append((time.perf_counter() - start) * 1e3)
+    return statistics.median(times[2:])

@@ -7,10 +7,8 @@ Needs spandrel, and torch with CUDA unless --cpu is given.
 import argparse
 import contextlib
 import json
-import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,6 +17,7 @@ import torch
 from spandrel.architectures import DAT, DRCT, HAT, RGT, OmniSR, SwinIR
 from torch import nn
 
+from cuda_timing import eager_ms
 from families_benchmark import Result, chart
 from lively import enliven
 
@@ -54,27 +53,15 @@ FAMILIES: dict[str, tuple[str, Callable[[], nn.Module]]] = {
 }
 
 
-def median_ms(run: Callable[[], object], repeats: int) -> float:
-    """The first two runs choose algorithms, and do not count."""
-    times = []
-    for _ in range(2 + repeats):
-        start = time.perf_counter()
-        run()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times[2:])
-
-
 def pytorch_on_gpu(network: nn.Module, width: int, height: int) -> float:
     """The better of autocast and plain fp16. The masks are made on the GPU, which spandrel would not do."""
     with torch.device("cuda"):
         picture = torch.rand(1, 3, height, width)
         with torch.autocast("cuda", torch.float16):
-            times = [median_ms(partial(network.cuda(), picture), 3)]
+            times = [eager_ms(partial(network.cuda(), picture), 3)]
         # Some families mix their types, and run only under autocast.
         with contextlib.suppress(RuntimeError):
-            times.append(median_ms(partial(network.half(), picture.half()), 3))
+            times.append(eager_ms(partial(network.half(), picture.half()), 3))
     return min(times)
 
 
@@ -100,7 +87,7 @@ def main() -> None:
             command += ["-g", "cpu"] if arguments.cpu else ["--variant", "coopmat", "--variant", "blocked"]
             report = json.loads(subprocess.check_output(command))
         if arguments.cpu:
-            peer = median_ms(partial(network, torch.rand(1, 3, height, width)), 3)
+            peer = eager_ms(partial(network, torch.rand(1, 3, height, width)), 3)
         else:
             peer = pytorch_on_gpu(network, width, height)
         rows = report["variants"]
