@@ -57,11 +57,14 @@ const uint STRIDE = UNSHUFFLES ? 2 : 1; // among the source's pixels
 const uint STORED_UNITS = SHUFFLES ? OUT_UNITS / 4 : OUT_UNITS;
 const uint SHARES = OUT_UNITS / N_UNITS / OUTPUTS / SLICES; // workgroups to a tile
 const uint COLUMN_MATRICES = FILTER_SIZE * OUTPUTS;
+// A 1×1 layer beside a shuffle only waits for memory, so it has two depths' loads under way at once.
+const uint DEPTHS_AT_ONCE = (UNSHUFFLES || SHUFFLES) && FILTER_SIZE == 1 && PARTS == 1 ? 2 - DEPTH % 2 : 1;
 const uint BATCH = 4; // rows that are finished ahead of any store, so that their loads overlap
 const uint BATCH_UNITS = BATCH * M * N_UNITS;
 
 // As one flat array, NVIDIA's compiler would keep these in memory.
 Sums sums[ROWS][OUTPUTS];
+uvec4 residuals[ROWS][OUTPUTS]; // only if BY_LANES
 // Unless BY_LANES, sums leave through here, so that each lane finishes and stores whole units.
 #ifdef MIXED
 #define SUM_UNITS(units) (2 * (units))
@@ -145,6 +148,16 @@ uint stored_index(uint unit, uvec2 at) {
 #define FURTHER_QUAD(view, at) (SHUFFLES ? LANE_QUAD(loaded_index(view, unit, at + uvec2(8, 0))) : LANE_QUAD(loaded_index(view, unit, at)) + SUBGROUP)
 #define LANE_QUADS(quads, view, at) uvec4(quads[LANE_QUAD(loaded_index(view, unit, at))], quads[FURTHER_QUAD(view, at)])
 
+// They are all loaded ahead of any store, so that the subgroup waits for memory only once.
+void fetch_residuals(uint share, uvec2 corner) {
+    corner.x += gl_SubgroupInvocationID / 4;
+    [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) {
+        const uint unit = (share * OUTPUTS + i / ROWS) * N_UNITS;
+        const uvec2 at = corner + uvec2(0, i % ROWS);
+        residuals[i % ROWS][i / ROWS] = LANE_QUADS(residual_quads, residual_view, at);
+    }
+}
+
 // These two store a batch of rows of one matrix of channels, which starts at `unit`.
 void store_by_lanes(uint top, uint matrix, uint unit, uvec2 corner) {
     const uint quad = 2 * unit + gl_SubgroupInvocationID % 4;
@@ -156,7 +169,7 @@ void store_by_lanes(uint top, uint matrix, uint unit, uvec2 corner) {
         const Sums own = sums[top + row][matrix];
         uvec4 words;
         [[unroll]] for (int i = 0; i < 4; i++) words[i] = packFloat2x16(f16vec2(own[2 * i], own[2 * i + 1]));
-        const uvec4 first = HAS_RESIDUAL ? LANE_QUADS(residual_quads, residual_view, at) : uvec4(0);
+        const uvec4 first = HAS_RESIDUAL ? residuals[top + row][matrix] : uvec4(0);
         const uvec4 second = HAS_OUTER ? LANE_QUADS(outer_quads, outer_view, at) : uvec4(0);
         quads[row] = finished(words, biases, slopes, first, second);
     }
@@ -195,6 +208,18 @@ void store_through_shared(uint top, uint matrix, uint unit, uvec2 corner) {
     subgroupBarrier();
 }
 
+// Adds the products of K inputs.
+void add_depth(uint depth, uint share, uvec2 first_tap) {
+    const uint SQUARE = STRIDE * STRIDE;
+    const uint first_pixel = unit_index(source_view, depth / SQUARE * K_UNITS, first_tap + square_pixel(depth % SQUARE));
+    const uint first_matrix = (share * DEPTH + depth) * FILTER_SIZE * COLUMN_MATRICES;
+    if (UNROLLS_COLUMNS) {
+        [[unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
+    } else {
+        [[dont_unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
+    }
+}
+
 // Adds the sums of the other parts to those of the first.
 void gather(uint part) {
     if (part > 0) [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) {
@@ -217,18 +242,15 @@ void main() {
 
     [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) sums[i / OUTPUTS][i % OUTPUTS] = Sums(0.0hf);
     const uvec2 first_tap = STRIDE * corner + square_pixel(SHIFTS_FILTERS ? share * OUTPUTS * N_UNITS / STORED_UNITS : 0);
-    [[dont_unroll]] for (uint depth = part; depth < DEPTH; depth += PARTS) {
-        const uint SQUARE = STRIDE * STRIDE;
-        const uint first_pixel = unit_index(source_view, depth / SQUARE * K_UNITS, first_tap + square_pixel(depth % SQUARE));
-        const uint first_matrix = (share * DEPTH + depth) * FILTER_SIZE * COLUMN_MATRICES;
-        if (UNROLLS_COLUMNS) {
-            [[unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
-        } else {
-            [[dont_unroll]] for (uint kx = 0; kx < FILTER_SIZE; kx++) multiply(first_pixel + 2 * kx, first_matrix + kx * COLUMN_MATRICES);
-        }
+    // A 1×1 layer is bound by memory and has registers to spare, so its residuals travel while it multiplies.
+    const bool HOLDS_RESIDUALS = BY_LANES && HAS_RESIDUAL;
+    if (HOLDS_RESIDUALS && FILTER_SIZE == 1) fetch_residuals(share, corner);
+    [[dont_unroll]] for (uint depth = part; depth < DEPTH; depth += PARTS * DEPTHS_AT_ONCE) {
+        [[unroll]] for (uint i = 0; i < DEPTHS_AT_ONCE; i++) add_depth(depth + i, share, first_tap);
     }
     if (PARTS > 1) gather(part);
     if (part > 0) return;
+    if (HOLDS_RESIDUALS && FILTER_SIZE > 1) fetch_residuals(share, corner);
     [[unroll]] for (uint batch = 0; batch < ROWS / BATCH * OUTPUTS; batch++) {
         const uint top = batch / OUTPUTS * BATCH, matrix = batch % OUTPUTS, unit = (share * OUTPUTS + matrix) * N_UNITS;
         if (BY_LANES) store_by_lanes(top, matrix, unit, corner);
