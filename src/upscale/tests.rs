@@ -11,7 +11,7 @@ use crate::image::samples::sample_picture;
 use crate::model::builder::{Builder, Padding};
 use crate::model::filters;
 use crate::model::op::{Activation, Binary, Filter, Resize, Shuffle, ShuffleOrder};
-use crate::testing::{Backends, for_cpu, noise, on_cpu, oracle, random_graph, run};
+use crate::testing::{Backends, for_cpu, noise, on_cpu, oracle, random_graph, random_transformer, run};
 use crate::{Channels, Depth, Edge, Frame, Model, PixelFormat, Rect, Size, Variant, Ycbcr};
 
 fn fast(scale: u32) -> Model {
@@ -390,7 +390,8 @@ fn ten_bits_are_summed_in_fp32() {
 fn the_cpu_alone_matches_the_oracle() {
     let frame = noise(Size::new(21, 7), PixelFormat::RGBA8, 2);
     let random = (0..3).flat_map(|seed| [random_graph::model(seed), random_graph::exact_model(seed)]);
-    for model in [fast(3), chain()].into_iter().chain(random) {
+    let transformers = (0..random_transformer::KINDS).map(random_transformer::model);
+    for model in [fast(3), chain()].into_iter().chain(random).chain(transformers) {
         let expected = oracle::upscale(&model.graph, &frame, Edge::Clamp);
         assert!(on_cpu(&model, &frame).max_difference(&expected) <= 1, "{model:?}");
     }
