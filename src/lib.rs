@@ -15,6 +15,8 @@
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 #![deny(unsafe_code)]
+// A few helpers of the engine serve only the window.
+#![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 
 #[macro_use]
 mod message;

@@ -50,6 +50,8 @@ settings! {
 
 /// A tile has this many rows.
 const ROWS: u32 = 8;
+/// [`Cost::waiting`] as it was fitted to this kernel. Its Winograd form loads in the same way.
+pub(super) const WAITING: u32 = 52;
 
 fn candidates(layers: &[Layer], caps: &Caps) -> Result<Vec<Candidate>, Unsupported> {
     let layer = &layers[0];
@@ -224,7 +226,7 @@ impl Tiling {
                 * f64::from(channels * size * size + 6 * pixels),
             local_bytes: f64::from(invocations * unit_moves * UNIT_BYTES) * f64::from(source.blocks()),
             invocations,
-            waiting: 52,
+            waiting: WAITING,
             registers: pixels * filters + 2 * (pixels + size - 1) + 5 * fetches + 24,
             shared_bytes: staged * (tile_units + filter_units) * UNIT_BYTES + UNIT_BYTES,
             workgroups: self.workgroups(layer),

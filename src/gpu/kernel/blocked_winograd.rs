@@ -1,6 +1,6 @@
 //! Stage 6 for wide layers of 3×3. `shaders/6-blocked-winograd.comp` explains the plan.
 
-use super::blocked::Blocking;
+use super::blocked::{Blocking, WAITING};
 use super::cost::{Arithmetic, Cost};
 use super::dispatch::indices;
 use super::layer::{centre_last, traffic_bytes};
@@ -74,7 +74,7 @@ impl<'a> Tiling<'a> {
     pub fn program(&self) -> Program {
         let (source, Blocking { pixels, filters, .. }) = (self.layer.source, self.settings);
         shader!("6-blocked-winograd", source.element)
-            .with(constants![IN_BLOCKS: source.blocks(), PIXELS: pixels, FILTERS: filters, SLICES: self.slices, PAIRS: PAIRS, ])
+            .with(constants![IN_BLOCKS: source.blocks(), PIXELS: pixels, FILTERS: filters, SLICES: self.slices, PAIRS: PAIRS])
     }
 
     pub fn workgroups(&self) -> [u32; 2] {
@@ -96,7 +96,7 @@ impl<'a> Tiling<'a> {
                 * f64::from(3 * source.stored_channels() + 6 * pixels),
             local_bytes: f64::from(invocations * unit_moves * UNIT_BYTES) * f64::from(source.blocks()),
             invocations,
-            waiting: 52,
+            waiting: WAITING,
             registers: pixels * filters + 2 * (pixels + 2) + 4 * fetches + 40,
             shared_bytes: 4 * (4 * PAIRS * (width.div_ceil(4) | 1)).max(invocations) * UNIT_BYTES,
             workgroups: self.workgroups(),

@@ -17,7 +17,8 @@ const EXTRA_BITS: usize = 17;
 const LENGTH_BYTES: usize = 21;
 const ARRAYS: usize = 22;
 
-pub(super) fn has_ffmpeg() -> bool {
+/// Whether an ffmpeg is installed that is new enough to do the decoding.
+pub(super) fn can_decode() -> bool {
     static IS_THERE: LazyLock<bool> =
         LazyLock::new(|| tool::is_installed("ffmpeg") && tool::old_ffmpeg().is_none());
     *IS_THERE

@@ -93,7 +93,7 @@ pub(super) fn decode(bytes: &[u8], max_pixels: u64) -> Result<Picture, Cause> {
     let primary = file.item(file.boxes.primary_item_id)?;
     file.check(size_of(primary)?)?;
     let is_hevc = file.boxes.items.iter().any(|item| item.item_type == *b"hvc1");
-    let frame = if is_hevc && !hevc::has_ffmpeg() {
+    let frame = if is_hevc && !hevc::can_decode() {
         hevc::through_libheif(bytes, max_pixels)?
     } else {
         properties(primary).try_fold(file.with_alpha(primary)?, transformed)?
