@@ -10,7 +10,7 @@ export SHADERC_LIB_DIR=$tools/shaderc/lib
 before=$(mktemp -d)
 trap 'rm -rf "$before"' EXIT
 mv shaders/spirv/* "$before"
-if ! LD_LIBRARY_PATH=$SHADERC_LIB_DIR cargo check --release --locked --features compile-shaders; then
+if ! LD_LIBRARY_PATH=$SHADERC_LIB_DIR cargo clippy --release --locked --features compile-shaders -- -D warnings; then
     cp "$before"/* shaders/spirv
     exit 1
 fi

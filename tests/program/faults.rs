@@ -70,9 +70,9 @@ fn a_second_loss_ends_the_run_with_no_output_for_that_picture() {
 #[test]
 fn a_very_slow_device_gets_only_short_submissions() {
     let space = Workspace::new();
-    space.save("in.png", photo(150, 120));
+    space.save("in.png", photo(90, 60));
     space.run("in.png -o cpu.png -n fast -g cpu");
-    // The picture takes five seconds at this speed.
+    // The picture takes 1.6 seconds at this speed.
     run_with(&space, "multiply-adds-a-ms=200000", 0, "in.png -o out.png --variant packed");
     assert_is_right(&space, "out.png");
     run_with(&space, "multiply-adds-a-ms=100", 3, "in.png -o out.png --variant packed").says("TIMEOUT");

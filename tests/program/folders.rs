@@ -255,7 +255,7 @@ mod on_linux {
     fn under_nohup_a_hang_up_changes_nothing() {
         let space = Workspace::new();
         space.save("in.png", image::RgbImage::new(700, 700));
-        let script = r#"nohup "$0" in.png -g cpu & while [ ! -e in_x3.png ] && ! ls -A | grep -q partial; do :; done
+        let script = r#"nohup "$0" in.png -g cpu -n fast & while [ ! -e in_x3.png ] && ! ls -A | grep -q partial; do :; done
                         kill -HUP $!; wait $!"#;
         expect(0, &mut shell(&space, script));
         assert_eq!(space.open("in_x3.png").width(), 2100);
@@ -279,7 +279,7 @@ mod on_linux {
         for (signal, status) in [("-INT", Some(130)), ("-KILL", None)] {
             let space = with_pictures(&["in/a.png"]);
             space.save("in/b.png", image::RgbImage::new(1000, 1500));
-            let mut child = space.process("in -o out -j 1 -g cpu").spawn().unwrap();
+            let mut child = space.process("in -o out -j 1 -g cpu -n fast").spawn().unwrap();
             let is_half_way = || {
                 space.path("out/a.png").exists()
                     && space.files().iter().any(|name| name.ends_with(".partial"))
@@ -292,7 +292,7 @@ mod on_linux {
             assert!(!space.path("out/b.png").exists());
             assert!(status.is_none() || space.files().len() == 3, "an interrupt tidies up");
 
-            assert_eq!(counts(&space.run("in -o out -j 1 -g cpu --json")), [1, 1, 0]);
+            assert_eq!(counts(&space.run("in -o out -j 1 -g cpu -n fast --json")), [1, 1, 0]);
             assert_eq!(space.files()[2..], ["out/a.png", "out/b.png"]);
         }
     }

@@ -21,9 +21,12 @@ def scorer(data, monkeypatch):
 
 
 @pytest.mark.parametrize("scale", MOST_LPIPS)
-def test_the_default_is_good_on_every_grade_of_picture(binary, data, scorer, scale):
+def test_the_default_is_good_on_every_grade_of_picture(binary, data, scorer, monkeypatch, scale):
     files = sorted((data / "eval" / "Set14").glob("*.png"))
-    ours, bicubic = (scorer("ladder").ladder(binary, files, scale, model) for model in ("auto", "bicubic"))
+    ours = scorer("ladder").ladder(binary, files, scale, "auto")
+    # Only bicubic's PSNR is wanted, and its LPIPS would take far longer.
+    monkeypatch.setattr(scorer("ladder"), "lpips", lambda *pictures: np.nan)
+    bicubic = scorer("ladder").ladder(binary, files, scale, "bicubic")
     for (rung, (lpips, psnr)), most in zip(ours.items(), MOST_LPIPS[scale], strict=True):
         assert lpips <= most and psnr >= bicubic[rung][1] + 0.3, rung
 

@@ -75,9 +75,11 @@ def saved(name, folder):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_seeded_network_matches_spandrel_whole_and_in_tiles(ours, tmp_path, device, name):
     _, path, theirs = saved(name, tmp_path)
-    is_typical = "-" not in name or name in ("realplksr-dysample", "realplksr-layer-norm", "esrgan-rgba")
-    paths = [*CPU, (device, "packed"), (device, "auto")] if is_typical else CPU
-    assert_same(ours, path, theirs, paths, photograph(channels_of(name)), tiles=True)
+    assert_same(ours, path, theirs, CPU, photograph(channels_of(name)), tiles=True)
+    if "-" not in name or name in ("realplksr-dysample", "realplksr-layer-norm", "esrgan-rgba"):
+        # Software Vulkan is slow, so its picture is only just large enough to be cut both ways.
+        levels = photograph(channels_of(name), (27, 23))
+        assert_same(ours, path, theirs, [(device, "packed"), (device, "auto")], levels, tiles=True)
 
 
 def renamed(state, body, dense, trunk, up, last):
@@ -274,16 +276,16 @@ def test_a_wrapped_picture_is_the_middle_of_many(ours, tmp_path, name):
 
 def test_span_stays_on_the_matrix_units_and_in_range_on_harsh_pictures(ours, data, device):
     """On the finer patterns its result is chaotic even in fp32, so only the brightness can be compared."""
-    path, (y, x) = data / "models-large" / "spanx2_ch48.safetensors", np.indices((40, 40))
+    path, (y, x) = data / "models-large" / "spanx2_ch48.safetensors", np.indices((24, 24))
     for pattern in (
         x * 0 + 1,
         x,
         x + y,
         x // 2 + y // 2,
         x // 8,
-        np.random.default_rng(0).integers(0, 2, (3, 40, 40)),
+        np.random.default_rng(0).integers(0, 2, (3, 24, 24)),
     ):
-        levels = np.broadcast_to(pattern % 2 * 255, (3, 40, 40)).astype(np.uint8)
+        levels = np.broadcast_to(pattern % 2 * 255, (3, 24, 24)).astype(np.uint8)
         (result, used), (expected, _) = (ours(path, levels, "-g", where) for where in (device, "cpu"))
         assert used == "coopmat" and abs(result.mean() - expected.mean()) < 20
 

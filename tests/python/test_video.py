@@ -3,8 +3,6 @@
 import json
 import subprocess
 
-from onnx import TensorProto, helper, save
-
 
 def ffprobe(path, *arguments):
     return json.loads(subprocess.check_output(["ffprobe", "-v", "error", "-of", "json", *arguments, path]))
@@ -12,21 +10,8 @@ def ffprobe(path, *arguments):
 
 def test_the_cockatoo_keeps_its_frames_and_its_sound(vkupscale, tmp_path, data):
     clip, result = data / "video" / "cockatoo.mp4", tmp_path / "out.mp4"
-    # Two cores would take many minutes over `fast`, so this model only repeats pixels.
-    repeat = helper.make_node("Resize", ["input", "", "scales"], ["output"], mode="nearest")
-    ends = [
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, None, None])]
-        for name in ("input", "output")
-    ]
-    scales = helper.make_tensor("scales", TensorProto.FLOAT, [4], [1, 1, 2, 2])
-    save(
-        helper.make_model(
-            helper.make_graph([repeat], "repeat", *ends, [scales]),
-            opset_imports=[helper.make_opsetid("", 13)],
-        ),
-        tmp_path / "repeat.onnx",
-    )
-    vkupscale(clip, "-o", result, "-n", "repeat.onnx", "--ffmpeg-option", "preset=ultrafast")
+    # Two cores would take minutes over a network, or over larger frames.
+    vkupscale(clip, "-o", result, "-n", "nearest", "-s", 1, "--ffmpeg-option", "preset=ultrafast")
 
     def packets(path, kind):
         entries = [
@@ -43,7 +28,7 @@ def test_the_cockatoo_keeps_its_frames_and_its_sound(vkupscale, tmp_path, data):
     assert len(times[1]) == 280 and times[1] == times[0]
     assert packets(result, "a") == packets(clip, "a")
     video = ffprobe(result, "-show_streams")["streams"][0]
-    assert (video["width"], video["height"], video["pix_fmt"]) == (2560, 1440, "yuv444p")
+    assert (video["width"], video["height"], video["pix_fmt"]) == (1280, 720, "yuv444p")
 
 
 def test_an_excerpt_of_an_old_x264_stream_has_the_frames_of_the_whole(vkupscale, tmp_path, data):
