@@ -10,8 +10,8 @@ def ffprobe(path, *arguments):
 
 def test_the_cockatoo_keeps_its_frames_and_its_sound(vkupscale, tmp_path, data):
     clip, result = data / "video" / "cockatoo.mp4", tmp_path / "out.mp4"
-    # Two cores would take minutes over a network, or over larger frames.
-    vkupscale(clip, "-o", result, "-n", "nearest", "-s", 1, "--ffmpeg-option", "preset=ultrafast")
+    # Two cores would take minutes over a network.
+    vkupscale(clip, "-o", result, "-n", "nearest", "-s", 2, "--ffmpeg-option", "preset=ultrafast")
 
     def packets(path, kind):
         entries = [
@@ -28,7 +28,7 @@ def test_the_cockatoo_keeps_its_frames_and_its_sound(vkupscale, tmp_path, data):
     assert len(times[1]) == 280 and times[1] == times[0]
     assert packets(result, "a") == packets(clip, "a")
     video = ffprobe(result, "-show_streams")["streams"][0]
-    assert (video["width"], video["height"], video["pix_fmt"]) == (1280, 720, "yuv444p")
+    assert (video["width"], video["height"], video["pix_fmt"]) == (2560, 1440, "yuv444p")
 
 
 def test_an_excerpt_of_an_old_x264_stream_has_the_frames_of_the_whole(vkupscale, tmp_path, data):
