@@ -148,7 +148,7 @@ uint stored_index(uint unit, uvec2 at) {
 #define FURTHER_QUAD(view, at) (SHUFFLES ? LANE_QUAD(loaded_index(view, unit, at + uvec2(8, 0))) : LANE_QUAD(loaded_index(view, unit, at)) + SUBGROUP)
 #define LANE_QUADS(quads, view, at) uvec4(quads[LANE_QUAD(loaded_index(view, unit, at))], quads[FURTHER_QUAD(view, at)])
 
-// They are all loaded ahead of any store, so that the subgroup waits for memory only once.
+// All residuals are loaded ahead of any store, so that the subgroup waits for memory only once.
 void fetch_residuals(uint share, uvec2 corner) {
     corner.x += gl_SubgroupInvocationID / 4;
     [[unroll]] for (uint i = 0; i < ROWS * OUTPUTS; i++) {
